@@ -1,0 +1,1 @@
+"""What every other package needs: errors, limits, files, time and safe display of text."""

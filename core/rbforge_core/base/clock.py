@@ -1,0 +1,26 @@
+"""Times as they are stored: UTC, ISO 8601, ending in Z. In this form they sort as text."""
+
+from datetime import UTC, datetime
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """`moment`, or now."""
+    moment = moment.astimezone(UTC) if moment else datetime.now(UTC)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def age(stamp: str | None) -> str:
+    """How long ago `stamp` was, such as `4m`; `?` if it is not a time."""
+    try:
+        seconds = (datetime.now(UTC) - datetime.fromisoformat(stamp or "")).total_seconds()
+    except (ValueError, TypeError):
+        return "?"
+    return span(seconds)
+
+
+def span(seconds: float) -> str:
+    """A length of time in its largest whole unit."""
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return f"{max(0, int(seconds))}s"

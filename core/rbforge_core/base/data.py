@@ -1,0 +1,98 @@
+"""JSON and YAML from outside, held to plain JSON values and to the nesting limit."""
+
+import json
+import math
+import os
+from typing import Any, NoReturn
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import StrPath, label, read_text
+from rbforge_core.base.limits import Limit
+
+_CONTAINERS = (dict, list, tuple)
+
+
+def read_data(path: StrPath, limit: Limit = Limit.DOCUMENT) -> Any:
+    """A JSON or YAML file's value. A name ending in `.json` is held to JSON."""
+    text, name = read_text(path, limit), label(path)
+    if not text.strip():
+        raise InputError(f"{name} is empty")
+    if os.fspath(path).lower().endswith(".json"):
+        return parse_json(text, name)
+    try:
+        # YAML is nearly a superset of JSON, but is slower and reads tabs and surrogate pairs differently.
+        return _loads(text, name)
+    except json.JSONDecodeError:
+        from rbforge_core.base.yaml_data import parse_yaml
+
+        return parse_yaml(text, name, limit)
+
+
+def parse_json(text: str, name: str) -> Any:
+    """Strict JSON: no NaN, no infinities. Errors give the line and column."""
+    try:
+        return _loads(text, name)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
+        raise InputError(f"{name} is not JSON: {error.msg.removesuffix(' at')} at {place}") from None
+
+
+def to_json(value: Any, name: str, limit: Limit) -> str:
+    """Compact JSON for a value that a caller passed in, or a refusal that says why there is none."""
+    check_nesting(value, name)
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} cannot be written as JSON: {error}") from None
+    try:
+        size = len(text) if text.isascii() else len(text.encode())
+    except UnicodeEncodeError:
+        # A lone surrogate can only travel as an escape.
+        text = json.dumps(value, separators=(",", ":"))
+        size = len(text)
+    limit.check(size, name)
+    return text
+
+
+def check_nesting(value: Any, name: str) -> None:
+    """Refuse a value that is nested too deeply, or that contains itself."""
+    level = [value] if isinstance(value, _CONTAINERS) else []
+    for _ in range(Limit.NESTING.get()):
+        # Keyed by identity, so that a shared part is walked once for each level and not once for each use.
+        level = list(
+            {
+                id(child): child
+                for parent in level
+                for child in (parent.values() if isinstance(parent, dict) else parent)
+                if isinstance(child, _CONTAINERS)
+            }.values()
+        )
+        if not level:
+            return
+    raise Limit.NESTING.refusal(name)
+
+
+def _loads(text: str, name: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise Limit.NESTING.refusal(name) from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{name} is not JSON: {error}") from None
+    if text.count("[") + text.count("{") > Limit.NESTING.get():
+        check_nesting(value, name)
+    return value
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise ValueError(f"{text[:30]} is not a finite number")
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    return number if math.isfinite(number) else _refuse_number(text)
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_number, parse_float=_finite)

@@ -1,0 +1,110 @@
+"""The one door for text files that users bring, however they were saved."""
+
+import codecs
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from rbforge_core.base.errors import InputError, os_cause
+from rbforge_core.base.limits import Limit
+
+StrPath = str | os.PathLike[str]
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding that a file's first four bytes show."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    zeros = [byte == 0 for byte in head[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    if zeros == [True, False, True, False]:
+        return "utf-16-be"
+    return "utf-8"
+
+
+def decode_text(data: bytes, name: str, *, lenient: bool = False) -> str:
+    """Text without a byte-order mark and with LF line ends.
+
+    Bytes that do not decode are refused, since their code page would be a guess. `lenient` is for
+    logs, where a stray byte should cost one character and not the file.
+    """
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding, "replace" if lenient else "strict")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(_undecodable(f"{name}, line {line}", encoding)) from None
+    text = text.replace("\r\n", "\n")
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
+def read_text(path: StrPath, limit: Limit = Limit.DOCUMENT, *, lenient: bool = False) -> str:
+    """A whole file, or standard input for `-`, as `decode_text` gives it."""
+    with _opened(path) as file:
+        data = file.read(limit.get() + 1)
+    limit.check(len(data), label(path))
+    return decode_text(data, label(path), lenient=lenient)
+
+
+def read_lines(path: StrPath, limit: Limit = Limit.LOG_LINE) -> Iterator[tuple[int, str | InputError]]:
+    """Stream a file's non-blank lines with their numbers. A bad line comes as an error at its place."""
+    most = limit.get()
+    with _opened(path) as raw:
+        buffered = raw if isinstance(raw, io.BufferedReader) else io.BufferedReader(raw)  # type: ignore[type-var]
+        encoding = encoding_of(buffered.peek(4))
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        file = io.TextIOWrapper(buffered, encoding, errors)
+        try:
+            for number, line in enumerate(iter(lambda: file.readline(most + 1), ""), 1):
+                if len(line) > most and not line.endswith("\n"):
+                    while (rest := file.readline(most)) and not rest.endswith("\n"):
+                        pass
+                    yield number, limit.refusal(f"line {number}")
+                # Files joined with `cat` carry a mark at each seam.
+                elif (line := line.rstrip("\n").lstrip("\ufeff")).strip():
+                    yield number, _decoded_line(line, number, encoding)
+        finally:
+            file.detach()
+
+
+def label(path: StrPath) -> str:
+    """What a message calls `path`."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def _decoded_line(line: str, number: int, encoding: str) -> str | InputError:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        return InputError(_undecodable(f"line {number}", encoding))
+    return line
+
+
+def _undecodable(place: str, encoding: str) -> str:
+    return f"{place}: not {encoding.removesuffix('-sig').upper()} text; save the file as UTF-8"
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[BinaryIO]:
+    try:
+        if path == "-":
+            yield sys.stdin.buffer
+        else:
+            with open(path, "rb") as file:
+                yield file
+    except OSError as error:
+        raise InputError(f"cannot read {os_cause(error)}") from None

@@ -1,0 +1,23 @@
+"""The user's state folder: the one trusted place on disk."""
+
+import os
+from pathlib import Path
+
+
+def state_folder() -> Path:
+    """`RBFORGE_HOME`, else the platform's user state folder, as a real path. It may not exist yet."""
+    if home := os.environ.get("RBFORGE_HOME"):
+        return Path(home).expanduser().resolve()
+    from platformdirs import user_state_path
+
+    return user_state_path("rbforge", appauthor=False).resolve()
+
+
+def private_folder(*parts: str) -> Path:
+    """A folder inside the state folder, created so that only the user can enter it."""
+    folder = state_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for part in parts:
+        folder /= part
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder

@@ -1,0 +1,1 @@
+"""Proposals, findings, versions, the registry, review and runs."""

@@ -1,0 +1,18 @@
+"""The entry point of the `rbforge` command."""
+
+import sys
+
+
+def main() -> None:
+    # A hook starts once for every tool call of its host, and click alone would double its cost.
+    if sys.argv[1:] == ["hook", "claude-code"]:
+        from rbforge_core.hosts.claude_hook import main as hook
+
+        sys.exit(hook())
+    from rbforge_tui.cli.root import rbforge
+
+    rbforge(prog_name="rbforge")
+
+
+if __name__ == "__main__":
+    main()

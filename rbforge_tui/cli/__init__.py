@@ -1,0 +1,1 @@
+"""The `rbforge` command: one module for each subcommand."""

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_USER_SETTINGS = ("RBFORGE_", "RBMEM_", "OPENAI_", "PROBBIT_", "HERMES_", "CLAUDE_PROJECT_DIR", "NO_COLOR")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_user_settings(tmp_path_factory):
+    """Covers fixtures that outlive one test, so that none of them can reach the real state folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(_USER_SETTINGS)]:
+            patch.delenv(name)
+        patch.setenv("RBFORGE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def state_home(tmp_path_factory, tmp_path, monkeypatch):
+    """Each test starts in its own `tmp_path`, with a state folder of its own outside it."""
+    home = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("RBFORGE_HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    return home
