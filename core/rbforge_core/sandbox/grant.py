@@ -1,0 +1,177 @@
+"""A grant: the only source of a tool's power."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbforge_core.base.errors import InputError
+
+KEYS = ("read", "write", "exec", "hosts", "sections")
+_MOST_ITEMS = 200
+_LONGEST_ITEM = 4096
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Paths to read and write, programs to start, hosts to reach and memory sections to use."""
+
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    exec: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    sections: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, value: object) -> "Grant":
+        """From None or a mapping of keys to lists. A lone string counts as a list of one."""
+        if value is None:
+            return cls()
+        if isinstance(value, Grant):
+            value = value.to_dict()
+        if not isinstance(value, Mapping):
+            raise InputError(f"grants must be a mapping with keys among {', '.join(KEYS)}")
+        return cls.of((key, item) for key, items in value.items() for item in _checked(key, items))
+
+    @classmethod
+    def of(cls, items: Iterable[tuple[str, str]]) -> "Grant":
+        """From (key, value) pairs, sorted and distinct."""
+        groups: dict[str, set[str]] = {}
+        for key, value in items:
+            groups.setdefault(_known(key), set()).add(value)
+        return cls(**{key: tuple(sorted(values)) for key, values in groups.items()})
+
+    def items(self) -> list[tuple[str, str]]:
+        return [(key, value) for key in KEYS for value in getattr(self, key)]
+
+    def to_dict(self) -> dict[str, list[str]]:
+        """Only the keys that have items."""
+        return {key: list(values) for key in KEYS if (values := getattr(self, key))}
+
+    def covers(self, key: str, value: str, workspace: Path) -> bool:
+        """Whether this grant allows one item. Either side may be as asked or resolved; write covers read."""
+        if "\0" in value:
+            return False
+        if key in ("read", "write"):
+            path = real_path(value, workspace)
+            roots = self.write + self.read if key == "read" else self.write
+            return any(within(path, real_path(root, workspace)) for root in roots)
+        if key == "exec":
+            found = find_program(value, workspace)
+            return any(own == value or (found and find_program(own, workspace) == found) for own in self.exec)
+        if key == "hosts":
+            return covers_host(self.hosts, value)
+        return key == "sections" and covers_section(self.sections, value)
+
+    def __bool__(self) -> bool:
+        return bool(self.read or self.write or self.exec or self.hosts or self.sections)
+
+    def __or__(self, other: "Grant") -> "Grant":
+        return Grant.of(self.items() + other.items())
+
+    def __str__(self) -> str:
+        return " | ".join(f"{key} {value}" for key, value in sorted(self.items())) or "no grant"
+
+
+def real_path(path: str, workspace: Path) -> str:
+    """Where a path in a grant leads now."""
+    return os.path.realpath(os.path.join(workspace, os.path.expanduser(path)))
+
+
+def within(path: str, root: str) -> bool:
+    """Whether one absolute path is another or lies beneath it."""
+    return path == root or path.startswith(root.rstrip(os.sep) + os.sep)
+
+
+def find_program(name: str, workspace: Path) -> str | None:
+    """The real path of a program: a bare name is looked up in the absolute entries of PATH."""
+    import shutil
+
+    if os.path.dirname(name):
+        path = real_path(name, workspace)
+        return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
+    search = os.pathsep.join(filter(os.path.isabs, [*os.get_exec_path(), *os.defpath.split(os.pathsep)]))
+    found = shutil.which(name, path=search)
+    return os.path.realpath(found) if found else None
+
+
+def covers_section(granted: Iterable[str], path: str) -> bool:
+    return not is_reserved_section(path) and any(f"{path}.".startswith(f"{own}.") for own in granted)
+
+
+def is_reserved_section(path: str) -> bool:
+    return path.partition(".")[0].strip().lower() == "tools"
+
+
+def is_section_path(path: str) -> bool:
+    return re.fullmatch(r"[\w-]+(?:\.[\w-]+)*", path) is not None
+
+
+def covers_host(granted: Iterable[str], target: str) -> bool:
+    """A name without a port covers every port of that name."""
+    wanted = split_host(target)
+    return wanted is not None and any(split_host(own) in (wanted, (wanted[0], None)) for own in granted)
+
+
+def split_host(text: str) -> tuple[str, int | None] | None:
+    """`name`, `name:port` or `[address]:port` in one spelling; None if it is none of them."""
+    match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([^:/@\[\]\s]+))(?::([0-9]{1,5}))?", text)
+    name, port = (match[1] or match[2], match[3]) if match else (text, None)
+    if port is not None and not 0 < int(port) < 65536:
+        return None
+    canonical = _canonical_name(name)
+    return (canonical, int(port) if port else None) if canonical else None
+
+
+def join_host(name: str, port: int | None) -> str:
+    name = f"[{name}]" if ":" in name else name
+    return name if port is None else f"{name}:{port}"
+
+
+def _canonical_name(name: str) -> str | None:
+    # Resolvers read `127.1` and `0x7f000001` as addresses, so only the plain spelling is a valid one.
+    if ":" in name or re.search(r"(?i)(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)\.?$", name):
+        import ipaddress
+
+        try:
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return None
+        return None if "%" in name else str(getattr(address, "ipv4_mapped", None) or address)
+    try:
+        name = (name if name.isascii() else name.encode("idna").decode()).lower().removesuffix(".")
+    except UnicodeError:
+        return None
+    valid = len(name) < 254 and re.fullmatch(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*", name)
+    return name if valid else None
+
+
+def _known(key: object) -> str:
+    if not isinstance(key, str) or key not in KEYS:
+        raise InputError(f"grants has the unknown key {str(key)[:40]!r}; the keys are {', '.join(KEYS)}")
+    return key
+
+
+def _checked(key: object, items: object) -> list[str]:
+    name = _known(key)
+    items = [] if items is None else [items] if isinstance(items, str | os.PathLike) else items
+    if not isinstance(items, list | tuple | set | frozenset):
+        raise InputError(f"grants.{name} must be a list of text, not {type(items).__name__}")
+    if len(items) > _MOST_ITEMS:
+        raise InputError(f"grants.{name} has more than {_MOST_ITEMS} items")
+    return [_checked_item(name, os.fspath(item) if isinstance(item, os.PathLike) else item) for item in items]
+
+
+def _checked_item(key: str, item: object) -> str:
+    if not isinstance(item, str):
+        raise InputError(f"grants.{key} must hold text, not {type(item).__name__}")
+    if not item.strip() or len(item) > _LONGEST_ITEM or re.search("[\0-\x1f\ud800-\udfff]", item):
+        raise InputError(f"grants.{key}: {item[:60]!r} is empty, too long or holds a control character")
+    if key == "hosts":
+        if not (host := split_host(item.strip())):
+            raise InputError(f"grants.hosts: {item[:60]!r} must be name or name:port, not a URL or a pattern")
+        return join_host(*host)
+    if key == "sections" and not is_section_path(item):
+        raise InputError(f"grants.sections: {item[:60]!r} must be a dotted section path such as notes.today")
+    return item

@@ -1,0 +1,101 @@
+"""What goes into the sandbox and what comes out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Protocol
+
+from rbforge_core.sandbox.grant import Grant
+
+_NO_GRANT = Grant()
+
+
+class Outcome(StrEnum):
+    """How an execution ended. REFUSED means that the tool never started."""
+
+    OK = "ok"
+    EXCEPTION = "exception"
+    TIMEOUT = "timeout"
+    MEMORY = "memory_limit"
+    BLOCKED = "blocked"
+    NOT_JSON = "not_json"
+    LIMIT = "over_limit"
+    CANCELLED = "cancelled"
+    CRASHED = "crashed"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Something that a tool tried. `key` is a grant key, or `native` for a call through ctypes."""
+
+    key: str
+    target: str
+    allowed: bool
+
+
+@dataclass(frozen=True)
+class Containment:
+    """What this machine can hold a tool to, and what it cannot."""
+
+    backend: str
+    summary: str
+    contained: bool
+    gaps: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of the function `entry` in `source`, under a resolved grant.
+
+    `arguments` is the JSON text of an object. `observe` also reports the effects that were allowed, and
+    `web` lets the tool import requests and httpx.
+    """
+
+    source: str
+    entry: str
+    arguments: str
+    grant: Grant = _NO_GRANT
+    workspace: Path | None = None
+    timeout: float | None = None
+    observe: bool = False
+    web: bool = False
+
+
+@dataclass(frozen=True)
+class Execution:
+    """What came of a job. `missing` holds what was refused, even if the tool carried on without it."""
+
+    outcome: Outcome
+    result: Any = None
+    error: str = ""
+    line: int | None = None
+    traceback: str = ""
+    stdout: str = ""
+    stderr: str = ""
+    effects: tuple[Effect, ...] = ()
+    missing: Grant = _NO_GRANT
+    containment: str = ""
+    duration_ms: float = 0.0
+    peak_memory: int = 0
+    returncode: int = 0
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    """What came of a command. `code` is 124 after a timeout."""
+
+    stdout: str
+    stderr: str
+    code: int
+    timed_out: bool = False
+    truncated: bool = False
+    containment: str = ""
+
+
+class Sections(Protocol):
+    """The memory file as a `sections` grant sees it. The sandbox checks the grant before each call."""
+
+    def read(self, path: str) -> Any: ...
+
+    def update(self, path: str, value: Any) -> None: ...
