@@ -1,0 +1,85 @@
+"""A ledger's tables, and where each memory file's ledger is kept."""
+
+import hashlib
+import os
+import shutil
+import time
+from pathlib import Path
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.state import private_folder, state_folder
+from rbforge_core.ledger.database import Database
+from rbforge_core.ledger.runs import RunTable
+from rbforge_core.ledger.tools import ToolTable
+from rbforge_core.ledger.versions import VersionTable
+
+_FILE = "ledger.sqlite"
+_OWNER = "memory-path"
+_TOOL_TABLES = ("meta", "tools", "versions", "bodies", "decisions", "runs", "drafts")
+
+
+class Ledger:
+    """The tables of one ledger file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.db = Database(path)
+        self.tools = ToolTable(self.db)
+        self.versions = VersionTable(self.db)
+        self.runs = RunTable(self.db)
+
+    @classmethod
+    def of(cls, memory_file: Path) -> "Ledger":
+        """The ledger of `memory_file`, whichever path leads to it."""
+        folder = private_folder("ledgers", _key(memory_file))
+        if not (folder / _OWNER).exists():
+            (folder / _OWNER).write_bytes(os.fsencode(memory_file.resolve()))
+        return cls(folder / _FILE)
+
+    def meta(self, key: str) -> str | None:
+        row = self.db.row("SELECT value FROM meta WHERE key = ?", key)
+        return row["value"] if row else None
+
+    def set_meta(self, key: str, value: str) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    def retire(self) -> None:
+        """Keep a copy for repair, then forget every tool. Goals stay: one may be running."""
+        if not self.tools.any():
+            return
+        # Emptied in place, because other processes have the file open.
+        self.db.copy_to(self.path.with_name(f"retired-{time.time_ns()}.sqlite"))
+        with self.db.transaction(durable=True):
+            for table in _TOOL_TABLES:
+                self.db.execute(f"DELETE FROM {table}")
+
+    def retired(self) -> list["Ledger"]:
+        """The ledgers of earlier files at this path, newest first."""
+        return [Ledger(path) for path in sorted(self.path.parent.glob("retired-*.sqlite"), reverse=True)]
+
+    def adopt(self, old_memory_file: Path) -> None:
+        """Take over the ledger of a memory file that has moved here."""
+        old = state_folder() / "ledgers" / _key(old_memory_file) / _FILE
+        if old == self.path or not old.exists():
+            raise InputError(f"there is no other ledger for {old_memory_file}")
+        self.retire()
+        source = Database(old)
+        source.copy_to(self.path)
+        source.close()
+        if not old_memory_file.exists():
+            shutil.rmtree(old.parent)
+
+    @staticmethod
+    def prune() -> list[str]:
+        """Drop the ledgers of memory files that are gone, and return those files' paths."""
+        pruned = []
+        for owner in sorted(state_folder().glob(f"ledgers/*/{_OWNER}")):
+            memory_file = os.fsdecode(owner.read_bytes())
+            if memory_file and not os.path.lexists(memory_file):
+                shutil.rmtree(owner.parent)
+                pruned.append(memory_file)
+        return pruned
+
+
+def _key(memory_file: Path) -> str:
+    return hashlib.sha256(os.fsencode(memory_file.resolve())).hexdigest()[:24]

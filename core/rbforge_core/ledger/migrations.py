@@ -1,0 +1,79 @@
+"""The ledger's schema, as numbered steps. A released step never changes: add another."""
+
+_TOOLS = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE tools (
+    name TEXT PRIMARY KEY,
+    stored_id INTEGER,                     -- the version that tools.custom.NAME should hold; NULL once removed
+    queued_id INTEGER,                     -- the version that waits for review
+    outside_id INTEGER,                    -- what tools.custom.NAME holds instead, after an edit from outside
+    missing INTEGER NOT NULL DEFAULT 0,    -- the record has vanished from the memory file
+    reviewed INTEGER NOT NULL DEFAULT 0,   -- this name has needed review
+    unwritten INTEGER NOT NULL DEFAULT 0,  -- the memory file lags: 1 in the metrics, 2 in the record
+    seen TEXT,                             -- checksum of the section when it was last compared
+    usage_count INTEGER NOT NULL DEFAULT 0,
+    success_count INTEGER NOT NULL DEFAULT 0,
+    last_used_at TEXT
+) WITHOUT ROWID;
+CREATE INDEX tools_unwritten ON tools (unwritten) WHERE unwritten > 0;
+CREATE INDEX tools_missing ON tools (missing) WHERE missing;
+
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT NOT NULL DEFAULT '',
+    decision_id INTEGER,
+    created_at TEXT NOT NULL,
+    queued_at TEXT,
+    category TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    dependencies TEXT NOT NULL,
+    fingerprint TEXT,
+    goal_id TEXT,
+    origin TEXT,
+    UNIQUE (name, digest)
+);
+CREATE INDEX versions_goal ON versions (goal_id) WHERE goal_id IS NOT NULL;
+
+-- Apart from versions, so that listing tools does not read their source.
+CREATE TABLE bodies (version_id INTEGER PRIMARY KEY, proposal TEXT NOT NULL, trial TEXT);
+
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    version_id INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    at TEXT NOT NULL,
+    who TEXT NOT NULL,
+    route TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    granted TEXT NOT NULL,
+    expires_at TEXT
+);
+CREATE INDEX decisions_name ON decisions (name);
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    decision_id INTEGER,
+    started_at TEXT NOT NULL,
+    outcome TEXT NOT NULL DEFAULT 'unfinished',
+    goal_id TEXT,
+    origin TEXT,
+    details TEXT,
+    arguments TEXT,
+    result TEXT
+);
+CREATE INDEX runs_name ON runs (name);
+CREATE INDEX runs_goal ON runs (goal_id) WHERE goal_id IS NOT NULL;
+
+CREATE TABLE drafts (name TEXT PRIMARY KEY, text TEXT NOT NULL);
+"""
+
+MIGRATIONS = (_TOOLS,)

@@ -1,0 +1,162 @@
+"""What an agent proposes, and the digest that names it."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from rbforge_core.base.data import to_json
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.limits import Limit
+from rbforge_core.sandbox import Grant
+
+WEB_CATEGORIES = ("web_bubble", "web_research", "social_monitor")
+REVIEW_CATEGORIES = ("filesystem", "memory", "shell", *WEB_CATEGORIES)
+DEFAULT_FORGER = "rbforge-agent"
+
+_NAME = re.compile(r"[a-z][a-z0-9_]{2,63}")
+_REQUIRED = ("name", "description", "schema", "implementation", "category")
+_OPTIONAL = ("dependencies", "language", "expected_args", "expected_output_keys", "review_required")
+FIELDS = (*_REQUIRED, *_OPTIONAL, "forged_by", "grants")
+_LONGEST_LABEL = 200
+_MOST_LABELS = 200
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A tool as proposed. The fields up to `asks` are what a reviewer is shown, and what the digest covers."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    source: str
+    category: str
+    dependencies: tuple[str, ...] = ()
+    asks: Grant = field(default_factory=Grant)
+    expected_args: dict[str, Any] | None = None
+    expected_output_keys: tuple[str, ...] = ()
+    review_required: bool = False
+    forged_by: str = DEFAULT_FORGER
+
+    @cached_property
+    def digest(self) -> str:
+        # Stored approvals are bound to this exact recipe, so it can never change.
+        shown = [self.name, self.description, self.schema, self.source, self.category, self.dependencies]
+        text = json.dumps(["rbforge.digest.v1", *shown, self.asks.to_dict()], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def high_impact(self) -> bool:
+        return self._plain_category in REVIEW_CATEGORIES
+
+    @property
+    def is_web(self) -> bool:
+        return self._plain_category in WEB_CATEGORIES
+
+    @property
+    def wants_power(self) -> bool:
+        """Whether the source may use modules and calls that give power."""
+        return self.high_impact or bool(self.asks)
+
+    @property
+    def _plain_category(self) -> str:
+        return unicodedata.normalize("NFKC", self.category).strip().casefold()
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> "Proposal":
+        """From `forge_tool`'s keywords. Checks their types and lengths, not the source or the schema."""
+        if unknown := [str(key) for key in fields if key not in FIELDS]:
+            raise InputError(f"unknown field {unknown[0][:60]!r}; a proposal has {', '.join(FIELDS)}")
+        if absent := [key for key in _REQUIRED if fields.get(key) is None]:
+            raise InputError(f"the proposal lacks {', '.join(absent)}")
+        given = {key: value for key, value in fields.items() if value is not None}
+        if given.get("language", "python") != "python":
+            raise InputError(f"language must be 'python', not {_brief(given['language'])}")
+        if not isinstance(given.get("review_required", False), int):
+            raise InputError(f"review_required must be true or false, not {_brief(given['review_required'])}")
+        return cls(
+            name=_name(given["name"]),
+            description=_text(given["description"], "description", 12),
+            schema=_object(given["schema"], "schema", Limit.SCHEMA),
+            source=_text(given["implementation"], "implementation", 10),
+            category=_text(given["category"], "category", 2, _LONGEST_LABEL),
+            dependencies=_labels(given.get("dependencies", ()), "dependencies"),
+            asks=Grant.parse(given.get("grants")),
+            expected_args=_object(given.get("expected_args", {}), "expected_args", Limit.ARGUMENTS) or None,
+            expected_output_keys=_labels(given.get("expected_output_keys", ()), "expected_output_keys"),
+            review_required=bool(given.get("review_required")),
+            forged_by=_text(given.get("forged_by", DEFAULT_FORGER), "forged_by", 0, _LONGEST_LABEL),
+        )
+
+    @classmethod
+    def from_trusted(cls, fields: Mapping[str, Any]) -> "Proposal":
+        """The inverse of `fields`, with no checks, so that a limit lowered later cannot hide a version."""
+        return cls(
+            *(fields[key] for key in _REQUIRED),
+            dependencies=tuple(fields["dependencies"]),
+            asks=Grant.of((key, value) for key, values in fields["grants"].items() for value in values),
+            expected_args=fields["expected_args"],
+            expected_output_keys=tuple(fields["expected_output_keys"]),
+            review_required=fields["review_required"],
+            forged_by=fields["forged_by"],
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """As `forge_tool`'s keywords."""
+        return {
+            "name": self.name,
+            "description": self.description,
+            "category": self.category,
+            "dependencies": list(self.dependencies),
+            "grants": self.asks.to_dict(),
+            "schema": self.schema,
+            "expected_args": self.expected_args,
+            "expected_output_keys": list(self.expected_output_keys),
+            "review_required": self.review_required,
+            "forged_by": self.forged_by,
+            "implementation": self.source,
+        }
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not _NAME.fullmatch(value):
+        raise InputError(
+            f"name must be snake_case: a lower-case letter, then 2 to 63 lower-case letters, digits or "
+            f"underscores; {_brief(value)} is not"
+        )
+    return value
+
+
+def _text(value: object, what: str, shortest: int, longest: int | None = None) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{what} must be text, not {_brief(value)}")
+    if len(value) < shortest:
+        raise InputError(f"{what} must have at least {shortest} characters; {value!r} has {len(value)}")
+    if longest and len(value) > longest:
+        raise InputError(f"{what} may have at most {longest} characters; it has {len(value):,}")
+    Limit.SOURCE.check(len(value.encode(errors="surrogatepass")), what)
+    return value
+
+
+def _object(value: object, what: str, limit: Limit) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{what} must be a JSON object, not {_brief(value)}")
+    # A copy through JSON: what is tested must equal what is stored, whatever the caller does next.
+    copy: dict[str, Any] = json.loads(to_json(value, what, limit))
+    return copy
+
+
+def _labels(value: object, what: str) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or len(value) > _MOST_LABELS:
+        raise InputError(f"{what} must be a list of at most {_MOST_LABELS} strings, not {_brief(value)}")
+    return tuple(_text(item, f"each of {what}", 0, _LONGEST_LABEL) for item in value)
+
+
+def _brief(value: object) -> str:
+    import reprlib
+
+    return reprlib.repr(value)

@@ -1,0 +1,324 @@
+"""The values that the engine hands out: tools, versions, decisions, trials and runs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from sqlite3 import Row
+from typing import Any, NamedTuple
+
+from rbforge_core.base.clock import timestamp
+from rbforge_core.sandbox import Effect, Grant, Outcome
+from rbforge_core.tools.proposal import Proposal
+
+
+class Status(StrEnum):
+    """Where a version stands in the ledger."""
+
+    UNCHECKED = "unchecked"  # from elsewhere; admitted at its first use if it passes the checks
+    FAILED = "failed"
+    QUEUED = "queued"
+    ADMITTED = "admitted"
+    REJECTED = "rejected"
+    REVOKED = "revoked"
+    UNDECIDED = "undecided"  # found in the file, or overtaken in the queue by a newer version
+
+
+class State(StrEnum):
+    """Where a tool stands. Only an active one runs; an unchecked one becomes active or failed when used."""
+
+    ACTIVE = "active"
+    UNCHECKED = "unchecked"
+    QUEUED = "queued"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    REVOKED = "revoked"
+    EXPIRED = "expired"
+    CHANGED = "CHANGED"
+    MISSING = "MISSING"
+
+
+_STATE_OF = {status: State.__members__.get(status.name, State.QUEUED) for status in Status}
+_STATE_OF[Status.ADMITTED] = State.ACTIVE
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a forge or a run came from, by recorded ids."""
+
+    goal_id: str | None = None
+    step: int | None = None
+    strand: str | None = None
+    event: int | None = None
+    alert: str | None = None
+    """The passage that set off the security sense earlier on. A version forged after one needs review."""
+    worker: str | None = None
+
+    def columns(self) -> dict[str, str | None]:
+        known = {key: value for key, value in vars(self).items() if value is not None}
+        return {"goal_id": self.goal_id, "origin": json.dumps(known) if known else None}
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Origin":
+        return cls(**json.loads(row["origin"])) if row["origin"] else NO_ORIGIN
+
+
+NO_ORIGIN = Origin()
+
+
+class Metrics(NamedTuple):
+    usage_count: int = 0
+    success_count: int = 0
+    last_used_at: str | None = None
+
+    @property
+    def failure_count(self) -> int:
+        return self.usage_count - self.success_count
+
+    @property
+    def success_rate(self) -> float:
+        return round(self.success_count / self.usage_count, 4) if self.usage_count else 0.0
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Metrics":
+        return cls(row["usage_count"], row["success_count"], row["last_used_at"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self._asdict(), "failure_count": self.failure_count, "success_rate": self.success_rate}
+
+
+class Tool(NamedTuple):
+    """A row of the registry: light enough to list ten thousand."""
+
+    name: str
+    state: State
+    number: int
+    digest: str
+    category: str
+    summary: str
+    """The start of the description."""
+    waiting: int | None
+    """The number of the version that waits in Review."""
+    metrics: Metrics
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Tool":
+        return cls(
+            *(row["name"], state_of(row), row["number"], row["digest"], row["category"], row["summary"]),
+            *(row["waiting"], Metrics.from_row(row)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "state": self.state.lower(),
+            "version": self.number,
+            "digest": self.digest,
+            "category": self.category,
+            "description": self.summary,
+            "waiting_version": self.waiting,
+            "metrics": self.metrics.to_dict(),
+        }
+
+
+def state_of(row: Row) -> State:
+    if row["outside_id"]:
+        return State.CHANGED
+    if row["missing"]:
+        return State.MISSING
+    state = _STATE_OF[row["status"]]
+    return State.EXPIRED if state is State.ACTIVE and _has_passed(row["expires_at"]) else state
+
+
+def _has_passed(stamp: str | None) -> bool:
+    return stamp is not None and stamp <= timestamp()
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Who decided what about a version, when, by which route and why."""
+
+    id: int
+    name: str
+    number: int
+    digest: str
+    kind: str
+    """`admitted` (by rule), `approved`, `rolled_back`, `rejected`, `revoked`, `removed` or `retried`."""
+    at: str
+    who: str
+    route: str
+    reason: str
+    grant: Grant
+    expires_at: str | None
+
+    @property
+    def expired(self) -> bool:
+        return _has_passed(self.expires_at)
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Decision":
+        plain = ("id", "name", "number", "digest", "kind", "at", "who", "route", "reason", "expires_at")
+        return cls(**{key: row[key] for key in plain}, grant=grant_from(json.loads(row["granted"])))
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {**vars(self), "grant": self.grant.to_dict()}
+        values["version"] = values.pop("number")
+        return values
+
+
+def grant_from(stored: dict[str, list[str]]) -> Grant:
+    return Grant.of((key, value) for key, values in stored.items() for value in values)
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    """How a version did on one saved case."""
+
+    name: str
+    verdict: str
+    """`passed`, `broken` or `needs grant`."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a version did with its sample arguments and no grant, and how it did on the saved cases."""
+
+    arguments: str
+    """JSON, clipped."""
+    outcome: str
+    problem: str
+    """Why the test did not pass; empty if it did."""
+    containment: str = ""
+    duration_ms: float = 0.0
+    returncode: int = 1
+    stdout: str = ""
+    stderr: str = ""
+    effects: tuple[Effect, ...] = ()
+    missing: Grant = field(default_factory=Grant)
+    cases: tuple[CaseResult, ...] = ()
+
+    @property
+    def refused(self) -> bool:
+        """Whether the sandbox kept it from something."""
+        return self.outcome == Outcome.BLOCKED or bool(self.missing)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "effects": [effect_dict(effect) for effect in self.effects],
+            "missing": self.missing.to_dict(),
+            "cases": [asdict(case) for case in self.cases],
+        }
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Trial":
+        rebuilt = {
+            "effects": tuple(Effect(**effect) for effect in values["effects"]),
+            "missing": grant_from(values["missing"]),
+            "cases": tuple(CaseResult(**case) for case in values["cases"]),
+        }
+        return cls(**values | rebuilt)
+
+
+def effect_dict(effect: Effect) -> dict[str, Any]:
+    return {"key": effect.key, "target": effect.target, "allowed": effect.allowed}
+
+
+@dataclass(frozen=True)
+class Version:
+    """One proposal that reached the ledger."""
+
+    id: int
+    number: int
+    proposal: Proposal
+    status: Status
+    reason: str
+    """Why it waits, or why it failed."""
+    decision: Decision | None
+    """The decision in force."""
+    trial: Trial | None
+    created_at: str
+    queued_at: str | None
+    origin: Origin
+
+    @property
+    def name(self) -> str:
+        return self.proposal.name
+
+    @property
+    def digest(self) -> str:
+        return self.proposal.digest
+
+    @property
+    def grant(self) -> Grant:
+        """The power that it was given."""
+        return self.decision.grant if self.decision and self.status is Status.ADMITTED else Grant()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "version": self.number,
+            "digest": self.digest,
+            "status": self.status,
+            "reason": self.reason,
+            "created_at": self.created_at,
+            "forged_by": self.proposal.forged_by,
+            "decision": self.decision.to_dict() if self.decision else None,
+        }
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of a version."""
+
+    id: int
+    name: str
+    number: int | None
+    digest: str
+    kind: str
+    """`run` for the active version; else `trial`, `test`, `case` or `fuzz`."""
+    started_at: str
+    outcome: str
+    """A sandbox `Outcome`, or `bad_arguments`, `not_admitted` or `unfinished`."""
+    arguments: str | None
+    """JSON. None if it was too large to keep; only its start in a list of runs."""
+    decision_id: int | None = None
+    origin: Origin = NO_ORIGIN
+    result: Any = None
+    result_kept: bool = True
+    error: str = ""
+    line: int | None = None
+    traceback: str = ""
+    stdout: str = ""
+    stderr: str = ""
+    effects: tuple[Effect, ...] = ()
+    missing: Grant = field(default_factory=Grant)
+    grant: Grant = field(default_factory=Grant)
+    containment: str = "not started"
+    duration_ms: float = 0.0
+    peak_memory: int = 0
+    returncode: int = 1
+    metrics: Metrics = field(default_factory=Metrics)
+    """The tool's metrics just after this run."""
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome == Outcome.OK
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `run_forged_tool` returns it."""
+        extras = {"stdout": self.stdout, "traceback": self.traceback, "missing_grant": self.missing.to_dict()}
+        return {
+            "ok": self.ok,
+            "name": self.name,
+            "section_path": f"tools.custom.{self.name}",
+            "result": self.result,
+            "error": self.error,
+            "metrics": self.metrics.to_dict(),
+            "outcome": str(self.outcome),
+            "run_id": self.id,
+            "version": self.number,
+            "containment": self.containment,
+            "duration_ms": round(self.duration_ms, 2),
+            **{key: value for key, value in (extras | {"worker": self.origin.worker}).items() if value},
+        }
