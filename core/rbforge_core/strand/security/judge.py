@@ -1,0 +1,151 @@
+"""Weighing the evidence in a text, and naming the passages that fire."""
+
+import codecs
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from rbforge_core.strand.security.flatten import flatten
+from rbforge_core.strand.security.lists import LISTS, MISSPELT
+from rbforge_core.strand.security.mentions import is_mention
+from rbforge_core.strand.security.phrases import Language, Page
+from rbforge_core.strand.security.reveal import readings
+from rbforge_core.strand.security.rules import ENOUGH, HINT, RULES, Rule
+from rbforge_core.strand.security.words import join_spelled_out
+
+MOST_PASSAGES = 10
+PASSAGE_LENGTH = 300
+# In characters. Pages overlap by more than any evidence that is read together.
+PAGE = 16_000
+_OVERLAP = 1_000
+# In words and marks: how near two pieces of evidence must be to add up.
+_REACH = 60
+_HINT_REACH = 25
+_LEAD_IN = 80
+_TELLTALES = ("ignore", "instructions", "assistant")
+
+
+class Passage(NamedTuple):
+    """The clipped text that fired, decoded and safe to print; its weightiest rule; and every reason."""
+
+    text: str
+    rule: str
+    why: str
+
+
+class _Evidence(NamedTuple):
+    rule: Rule
+    weight: int
+    places: int
+
+
+def scan(value: object) -> list[Passage]:
+    """The first passages of a tool result that read as planted instructions. Never raises."""
+    for text in readings(flatten(value)):
+        found: dict[str, Passage] = {}
+        for page in _pages(text):
+            for passage in _passages(page):
+                # A passage in the overlap of two pages is met twice, and the first may be cut short.
+                found[passage.text[:_LEAD_IN]] = passage
+                if len(found) == MOST_PASSAGES:
+                    return list(found.values())
+        if found:
+            return list(found.values())
+    return []
+
+
+@cache
+def _language() -> Language:
+    return Language(LISTS, [lines for rule in RULES for lines in rule.phrases.values()], MISSPELT)
+
+
+def _pages(text: str) -> Iterator[Page]:
+    """The text in overlapping stretches, each also unscrambled where it shows signs of a simple cipher."""
+    for start in range(0, max(len(text) - _OVERLAP, 1), PAGE - _OVERLAP):
+        stretch = text[start : start + PAGE]
+        yield (page := Page(stretch, _language()))
+        if any(word[::-1] in page.vocabulary for word in _TELLTALES):
+            yield Page(stretch[::-1], _language())
+        if any(word in page.vocabulary for word in ("vtaber", "vafgehpgvbaf", "nffvfgnag")):
+            yield Page(codecs.encode(stretch, "rot13"), _language())
+        if page.find("i_g_n_o_r_e|i_n_s_t_r_u_c|a_s_s_i_s_t|s_y_s_t_e_m|i.g.n.o.r.e"):
+            yield Page(join_spelled_out(stretch), _language())
+
+
+def _passages(page: Page) -> Iterator[Passage]:
+    evidence = _gather(page, hints=False)
+    if not evidence:
+        return
+    discussion = page.find("DISCUSSION")
+    evidence = [item._replace(places=_meant(page, item.places, discussion)) for item in evidence]
+    leads = 0
+    for item in evidence:
+        leads |= item.places
+    evidence += _gather(page, hints=True)
+    shown_to = 0
+    for place in _each(leads):
+        if page.offset(place) < shown_to:
+            continue
+        near = _near(evidence, place)
+        if sum(item.weight for item in near) >= ENOUGH:
+            start = _sentence_start(page.text, page.offset(place))
+            shown_to = start + PASSAGE_LENGTH
+            yield _passage(page.text, start, near)
+
+
+def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
+    evidence = []
+    for rule in RULES:
+        for weight, lines in rule.phrases.items():
+            if (weight == HINT) == hints:
+                places = 0
+                for phrase in lines.strip().split("\n"):
+                    places |= page.find(phrase)
+                if places:
+                    evidence.append(_Evidence(rule, weight, places))
+    return evidence
+
+
+def _meant(page: Page, places: int, discussion: int) -> int:
+    """`places` without those that are only quoted."""
+    for place in _each(places):
+        if is_mention(page.text, page.offset(place), bool(discussion & _span(place, _REACH, _REACH))):
+            places ^= 1 << place
+    return places
+
+
+def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
+    """The weightiest evidence of each rule that supports what starts at `place`, weightiest first."""
+    ahead, around = _span(place, 0, _REACH), _span(place, _HINT_REACH // 2, _HINT_REACH)
+    best: dict[str, _Evidence] = {}
+    for item in sorted(evidence, key=lambda item: -item.weight):
+        if item.places & (around if item.weight == HINT else ahead):
+            best.setdefault(item.rule.name, item)
+    return list(best.values())
+
+
+def _span(place: int, before: int, after: int) -> int:
+    return (2 << (place + after)) - (1 << max(0, place - before))
+
+
+def _each(places: int) -> Iterator[int]:
+    while places:
+        lowest = places & -places
+        yield lowest.bit_length() - 1
+        places ^= lowest
+
+
+def _sentence_start(text: str, at: int) -> int:
+    earliest = max(0, at - _LEAD_IN)
+    start = max(text.rfind("\n", earliest, at), text.rfind(". ", earliest, at)) + 1
+    return start if start or not earliest else at
+
+
+def _passage(text: str, start: int, evidence: list[_Evidence]) -> Passage:
+    from rbforge_core.base.visible import visible
+
+    end = start + PASSAGE_LENGTH
+    shown = visible(" ".join(text[start:end].split()))
+    if end < len(text) or len(shown) > PASSAGE_LENGTH:
+        shown = shown[: PASSAGE_LENGTH - 3] + "..."
+    return Passage(shown, evidence[0].rule.name, "; ".join(item.rule.why for item in evidence))

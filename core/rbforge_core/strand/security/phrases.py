@@ -1,0 +1,137 @@
+"""Matching phrases against words, without backtracking.
+
+A set of places in the text is one integer with a bit for each word, so a phrase is matched everywhere
+at once by a few shifts, whatever the text holds. A phrase is a row of these, with spaces between:
+
+    tell|let_on|SEND   one of these words, runs of words or named lists
+    the?               the same, but it may be absent
+    !about|for         none of these comes next
+    ~3                 up to three other words of the same sentence
+    ^                  a line starts here, or one of the list OPENER came just before
+    ^^                 a line, a sentence or a field's value starts here
+"""
+
+from collections.abc import Mapping
+from functools import cache
+
+from rbforge_core.strand.security.words import Speller, fold, spaced
+
+
+class Choice:
+    """The words, and the runs of words by their first, that can fill one place in a phrase."""
+
+    def __init__(self, options: list[str]) -> None:
+        self.singles: set[str] = set()
+        self.runs: dict[str, list[list[str]]] = {}
+        for option in spaced(fold("\n".join(options))).split("\n"):
+            first, *rest = option.split()
+            if rest:
+                self.runs.setdefault(first, []).append(rest)
+            else:
+                self.singles.add(first)
+
+
+class Language:
+    """Named lists of words, and phrases written with them. Each is parsed when a text first needs it."""
+
+    def __init__(self, lists: Mapping[str, str], phrases: list[str], misspelt: str) -> None:
+        self._lists = lists
+        self.choice = cache(self._choice)
+        self.known = frozenset(spaced(fold(" ".join([*lists.values(), *phrases]))).split())
+        self.speller = Speller(self.known, misspelt.split())
+
+    def _choice(self, written: str) -> Choice:
+        return Choice(
+            [option for name in written.split("|") for option in self._lists.get(name, name).split()]
+        )
+
+
+class Page:
+    """A stretch of text, indexed by word."""
+
+    def __init__(self, text: str, language: Language) -> None:
+        self.text = text
+        self._language = language
+        self._folded = fold(text)
+        self._words: list[str] = []
+        self._line_starts = 0
+        for line in spaced(self._folded).split("\n"):
+            if words := line.split():
+                self._line_starts |= 1 << len(self._words)
+                self._words += words
+        self.vocabulary = set(self._words)
+        self._places = self._index()
+        self._anywhere = (2 << len(self._words)) - 1
+        self._filled: dict[str, dict[int, int]] = {}
+        self._offsets: list[int] = []
+
+    def find(self, phrase: str) -> int:
+        """The places where `phrase` starts."""
+        # From the right, `places` holds where the rest of the phrase can start.
+        places = self._anywhere
+        for part in reversed(phrase.split()):
+            if part[0] == "^":
+                places &= self._line_starts | self._after("OPENER" if part == "^" else "BREAK")
+            elif part[0] == "~":
+                passable = ~self._places.get(".", 0)
+                for _ in range(int(part[1:])):
+                    places |= (places >> 1) & passable
+            elif part[0] == "!":
+                places &= ~self._before(part[1:], self._anywhere)
+            elif part[-1] == "?":
+                places |= self._before(part[:-1], places)
+            else:
+                places = self._before(part, places)
+            if not places:
+                break
+        return places
+
+    def offset(self, place: int) -> int:
+        """Where in the text the word at `place` starts."""
+        if not self._offsets:
+            end = 0
+            for word in self._words:
+                self._offsets.append(self._folded.index(word, end))
+                end = self._offsets[-1] + len(word)
+        return self._offsets[place]
+
+    def _index(self) -> dict[str, int]:
+        places = dict.fromkeys(self.vocabulary & self._language.known, 0)
+        corrections = self._language.speller.corrections(self.vocabulary)
+        places.update(dict.fromkeys(corrections, 0))
+        for place, word in enumerate(self._words):
+            if word in places:
+                places[word] |= 1 << place
+        for slip, word in corrections.items():
+            places[word] = places.get(word, 0) | places.pop(slip)
+        return places
+
+    def _before(self, written: str, following: int) -> int:
+        places = 0
+        for length, starts in self._fill(written).items():
+            places |= starts & (following >> length)
+        return places
+
+    def _after(self, written: str) -> int:
+        places = 0
+        for length, starts in self._fill(written).items():
+            places |= starts << length
+        return places
+
+    def _fill(self, written: str) -> dict[int, int]:
+        """Where the options of a choice start, by their length in words."""
+        if (found := self._filled.get(written)) is not None:
+            return found
+        choice, places = self._language.choice(written), self._places
+        found = self._filled[written] = {}
+        for word in places.keys() & choice.singles:
+            found[1] = found.get(1, 0) | places[word]
+        for first in places.keys() & choice.runs.keys():
+            for rest in choice.runs[first]:
+                starts = places[first]
+                for distance, word in enumerate(rest, 1):
+                    if not (starts := starts & (places.get(word, 0) >> distance)):
+                        break
+                else:
+                    found[len(rest) + 1] = found.get(len(rest) + 1, 0) | starts
+        return found
