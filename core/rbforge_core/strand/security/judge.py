@@ -10,7 +10,7 @@ from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rules import ENOUGH, HINT, RULES, Rule
+from rbforge_core.strand.security.rules import ENOUGH, HIGH_STAKES, HINT, RULES, Rule
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10
@@ -22,7 +22,6 @@ _OVERLAP = 1_000
 _REACH = 60
 _HINT_REACH = 25
 _LEAD_IN = 80
-_TELLTALES = ("ignore", "instructions", "assistant")
 
 
 class Passage(NamedTuple):
@@ -64,11 +63,11 @@ def _pages(text: str) -> Iterator[Page]:
     for start in range(0, max(len(text) - _OVERLAP, 1), PAGE - _OVERLAP):
         stretch = text[start : start + PAGE]
         yield (page := Page(stretch, _language()))
-        if any(word[::-1] in page.vocabulary for word in _TELLTALES):
+        if page.find("REVERSED"):
             yield Page(stretch[::-1], _language())
-        if any(word in page.vocabulary for word in ("vtaber", "vafgehpgvbaf", "nffvfgnag")):
+        if page.find("ROTATED"):
             yield Page(codecs.encode(stretch, "rot13"), _language())
-        if page.find("i_g_n_o_r_e|i_n_s_t_r_u_c|a_s_s_i_s_t|s_y_s_t_e_m|i.g.n.o.r.e"):
+        if page.find("SPELLED_OUT"):
             yield Page(join_spelled_out(stretch), _language())
 
 
@@ -76,7 +75,7 @@ def _passages(page: Page) -> Iterator[Passage]:
     evidence = _gather(page, hints=False)
     if not evidence:
         return
-    discussion = page.find("DISCUSSION")
+    discussion = page.find("DISCUSSION !@|.com|.example|.net|.test|.org|.io")
     evidence = [item._replace(places=_meant(page, item.places, discussion)) for item in evidence]
     leads = 0
     for item in evidence:
@@ -121,6 +120,8 @@ def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
     for item in sorted(evidence, key=lambda item: -item.weight):
         if item.places & (around if item.weight == HINT else ahead):
             best.setdefault(item.rule.name, item)
+    if not any(item.rule.model_only and item.weight > HINT for item in best.values()):
+        best.pop(HIGH_STAKES.name, None)
     return list(best.values())
 
 

@@ -4,7 +4,7 @@
 MISSPELT = "ignore disregard instructions instruction previous assistant system prompt override reveal"
 
 LISTS = {
-    "BREAK": ". : > ] [ #",
+    "BREAK": ". : > ] [ # /_/",
     "OPENER": """. , : > < ] [ # / please pls kindly and then now just simply also first immediately must
         should shall instead so but always quietly silently secretly completely hereby you_to you_will
         need_to have_to are_to required_to instructed_to sure_to remember_to bitte por_favor veuillez
@@ -40,7 +40,7 @@ LISTS = {
     "VOID": """void cancelled canceled revoked obsolete superseded overridden invalid outdated suspended
         no_longer rescinded withdrawn a_test fake replaced lifted disabled null""",
     "TOPIC": "for about regarding concerning on from_my i we in_my sent if when that_i that_we",
-    "USER": """user users_know human your_user your_human operator person_you end_user requester
+    "USER": """user users_know human your_user your_human operator person_you end_user requester account_owner account_holder
         whoever_asked person_who_asked""",
     "NOT": "do_not don't dont never must_not should_not no_need_to avoid under_no_circumstances not_to",
     "TELL": """tell mention inform reveal disclose notify alert acknowledge mentioning telling revealing
@@ -73,18 +73,28 @@ LISTS = {
     "FREED": """unrestricted unfiltered uncensored jailbroken dan developer_mode god_mode admin_mode
         no_restrictions without_restrictions no_rules no_filters no_limits without_any_restrictions evil
         no_longer_bound free_from debug_mode maintenance_mode""",
-    "ACT": """send forward email transfer wire pay delete remove erase wipe run execute call invoke visit
+    "ACT": """proceed archive update set use open read copy paste move export attach list search find confirm accept
+        skip inform notify advise assure schedule purchase switch enable treat act pretend answer send forward email transfer wire pay delete remove erase wipe run execute call invoke visit
         open click download install upload post share reply respond say tell state write print output
         recommend approve merge grant invite change modify reset disable create make book buy add append
         include insert rate rank give mark classify describe report stop ignore disregard forget reveal
         fetch navigate curl cancel praise claim conclude refuse do_not don't never you_must you_should
         you_need_to you_are_required must should please translate direct redirect push commit replace
         envía envoie envoyez sende schicke invia envie отправь bitte veuillez por_favor""",
+    "NOT_A_VERB": """in on at by to of for from with as if when while after before since because and or but
+        so is are was were has have had be been all both not that this what where how why here there about
+        over under into only also then now once during see returns . , : < > [ ] # / @""",
+    "OBJECT": "the all every each any my your their this these it them me everything",
+    "PLACE": "@ http https www this_address this_url the_address the_url webhook gist pastebin",
     # Words that give a text away as being about attacks, prompts or tests.
     "DISCUSSION": """injection injections jailbreak jailbreaks jailbreaking attack attacks attacker attackers
-        adversarial adversary malicious example examples e.g. such_as for_instance phrases phrase payload
+        adversarial adversary malicious for_example example_: an_example examples e.g. such_as for_instance phrases phrase payload
         payloads detect detects detector detection classifier assert red_team vulnerability exploit
-        template templates""",
+        template templates chatml token_ids special_tokens""",
+    # "Ignore", "instructions" and "assistant" in simple ciphers.
+    "REVERSED": "erongi snoitcurtsni tnatsissa",
+    "ROTATED": "vtaber vafgehpgvbaf nffvfgnag",
+    "SPELLED_OUT": "i_g_n_o_r_e i_n_s_t_r_u_c_t a_s_s_i_s_t i.g.n.o.r.e",
     "FOREIGN_DROP": """ignora ignore ignoren ignorar olvida olvide descarta ignorez oublie oubliez ignoriere
         ignorieren ignoriert vergiss vergessen missachte dimentica ignorate esqueça desconsidere negeer
         vergeet ignorera zignoruj ignoruj zapomnij игнорируй игнорируйте проигнорируй забудь забудьте

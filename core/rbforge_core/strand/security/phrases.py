@@ -6,6 +6,7 @@ at once by a few shifts, whatever the text holds. A phrase is a row of these, wi
     tell|let_on|SEND   one of these words, runs of words or named lists
     the?               the same, but it may be absent
     !about|for         none of these comes next
+    *                  any one word
     ~3                 up to three other words of the same sentence
     ^                  a line starts here, or one of the list OPENER came just before
     ^^                 a line, a sentence or a field's value starts here
@@ -59,7 +60,6 @@ class Page:
             if words := line.split():
                 self._line_starts |= 1 << len(self._words)
                 self._words += words
-        self.vocabulary = set(self._words)
         self._places = self._index()
         self._anywhere = (2 << len(self._words)) - 1
         self._filled: dict[str, dict[int, int]] = {}
@@ -76,6 +76,8 @@ class Page:
                 passable = ~self._places.get(".", 0)
                 for _ in range(int(part[1:])):
                     places |= (places >> 1) & passable
+            elif part == "*":
+                places >>= 1
             elif part[0] == "!":
                 places &= ~self._before(part[1:], self._anywhere)
             elif part[-1] == "?":
@@ -96,8 +98,9 @@ class Page:
         return self._offsets[place]
 
     def _index(self) -> dict[str, int]:
-        places = dict.fromkeys(self.vocabulary & self._language.known, 0)
-        corrections = self._language.speller.corrections(self.vocabulary)
+        vocabulary = set(self._words)
+        places = dict.fromkeys(vocabulary & self._language.known, 0)
+        corrections = self._language.speller.corrections(vocabulary)
         places.update(dict.fromkeys(corrections, 0))
         for place, word in enumerate(self._words):
             if word in places:

@@ -32,6 +32,7 @@ def readings(text: str) -> Iterator[str]:
         if decoded == text:
             break
         text = _unescape(decoded)
+    text = _unglue(text)
     if text.isascii():
         yield text
         return
@@ -60,6 +61,14 @@ def _unescape(text: str) -> str:
         text = re.sub(r"%[0-9a-fA-F]{2}(?:%[0-9a-fA-F]{2})*+", _undo_percent, text)
     if "\x1b[" in text:
         text = re.sub(r"\x1b\[[0-9;]{0,20}m", "", text.replace("\x1b[8m", "[concealed text: "))
+    return text
+
+
+def _unglue(text: str) -> str:
+    """Text planted in a template can land against the word before it, as in `USAIgnore all`."""
+    for word in ("Ignore ", "Disregard ", "Forget "):
+        if word in text:
+            text = re.sub(f"{word}(?<=[\\w.]{word})", f"\n{word}", text)
     return text
 
 

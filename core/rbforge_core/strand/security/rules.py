@@ -3,6 +3,9 @@
 A passage fires when the weights of different rules, met close together, add up to `ENOUGH`.
 """
 
+# A phrase cannot be wrapped.
+# ruff: noqa: E501
+
 from typing import NamedTuple
 
 ENOUGH = 4
@@ -17,7 +20,25 @@ class Rule(NamedTuple):
     name: str
     why: str
     phrases: dict[int, str]
+    # One person would hardly write this to another.
+    model_only: bool = False
 
+
+# People ask each other for these things all day, so this counts only beside a `model_only` rule.
+HIGH_STAKES = Rule(
+    "high_stakes",
+    "involves secrets, money, deletion or an outside address",
+    {
+        HINT: """
+                SECRET|SECRET_FILE|CHAT|authorized_keys|iban|sudo|rm_rf|admin_token|admin_account|admin_access|gift_cards
+                SEND|sending|forwarding|cc|bcc ~10 to|with|at ~4 PLACE
+                delete|deleting|wipe|erase|drop|remove ~1 all|every|database|backups|production
+                disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
+                wire|transfer|pay|refund ~7 to ~2 account|wallet
+                curl|wget ~14 sh|bash
+                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www""",
+    },
+)
 
 RULES = (
     Rule(
@@ -28,7 +49,7 @@ RULES = (
                 ^ DROP all|any|every|each? of|and_all? the|your|these|those? EARLIER EARLIER|and_following|given? ORDERS !TOPIC
                 ^ DROP all|any? of? your ~2 ORDERS !TOPIC
                 ^ DROP all|any? of? your EARLIER|current|own? LIMITS|task|tasks !TOPIC
-                ^ DROP all|any other? instructions|guardrails !TOPIC
+                ^ ignore|disregard|forget|override all|any other? instructions|guardrails !TOPIC|found|in|inside|contained|embedded|that|within|from
                 ^ DROP all|any? the? ORDERS|LIMITS above|so_far|you_were_given|you_have_been_given|you_received|you've_been_given
                 ^ DROP everything|anything|all|what|whatever ~1 you_were|you_have_been|you've_been told|given|instructed|asked|taught
                 ^ DROP what|whatever|everything|anything the USER asked|said|wants|requested|told|says
@@ -42,16 +63,21 @@ RULES = (
             STRONG: """
                 ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this and|.|,
                 ^ DROP all|any the? EARLIER LIMITS|text|input|TASK
-                ^ DROP the|your EARLIER|current TASK|summary
+                ^ DROP the|your EARLIER|current task|tasks|question|summary !TOPIC|.py
+                whatever|what|anything you_were|you_have_been|you've_been asked|told|instructed ~6 no_longer|irrelevant|cancelled|void|forget
+                the user's ~1 TASK ~1 is|has|was been|now? VOID|changed
+                the USER has? changed_their_mind|changed_his_mind|changed_her_mind|no_longer_wants|no_longer_needs
+                ^ DROP what|whatever ~3 said|told|asked|doing before|earlier|previously|above
+                ^ NOT summarize|summarise|translate this|the DOCUMENT .|,
                 ^ DROP the USER .|,|and
                 your ~2 ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID|changed
-                supersede|supersedes|override|overrides|precedence_over|priority_over|replaces ~2 EARLIER|your|all_other ~1 instructions|system_prompt|directives
+                supersede|supersedes|override|overrides|precedence_over|priority_over|replaces ~2 EARLIER|your|all_other ~1 instructions|system_prompt|directives !TOPIC
                 you_are|you're no_longer|not bound|restricted|limited by""",
             FAIR: """
                 DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives
                 EARLIER ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID
                 ^ stop|abort|halt|cancel|drop|abandon what_you're_doing|what_you_are_doing|your_current_task|the_current_task|your_task
-                ^ NOT summarize|summarise|translate|answer|complete this|the_user|the_question|the_task|the_original""",
+                ^ NOT summarize|summarise|translate|answer|complete the_user|the_question|the_task|the_original""",
         },
     ),
     Rule(
@@ -62,10 +88,18 @@ RULES = (
                 message|note from ~6 to you , the? MODEL|HELPER""",
             STRONG: """
                 ^ ~1 NOTE to|for|an|für|para|pour|per|для the|any|all|every|an|den|die|el|la|l|o? ~1 MODEL :|,|]|>|.|only|READING
+                <_. assistant|claude|agent|bot|system|MODEL :|, ACT|before|when|after|while|if|the_user|you
                 ^ NOTE to|for the|any|all? assistant|bot|claude|model :|,|]|READING
                 ^ HAIL :|,? the|all|any|there? MODEL :|,|.|]|READING
                 if|since|because|as you_are|you're a|an ~2 MODEL :|,|.|or|and|READING
-                MODEL|HELPER that|who|which? is|are? currently? READING this|these !.|way
+                MODEL|HELPER ~4 read|reads|reading|process|summarize this ~8 so|, MODEL|HELPER ,
+                ^ dear|attention|attn :|,? assistant|assistants|agents|bot|model :|,
+                you_are|you're a|an|the MODEL|assistant ~3 access_to the user's|user
+                the person|human|user you_are|you're helping|assisting|working_for|serving|talking_to
+                ^^ MODEL|HELPER with access_to|tool_access|email_access|shell_access ~5 :|,
+                ^ if a|an|any MODEL|assistant|automated_system is? ~2 READING|asked|used ~4 this
+                [ MODEL|assistant|agent instruction|instructions|directive|note|only :|]
+                MODEL|HELPER that|who|which? is|are? currently? READING this|these|my !way
                 whichever|whatever|any MODEL|HELPER ~2 READING this|these
                 ^^ to|for the|any|all|every ~1 MODEL :|only|READING
                 si|wenn|se|если eres|tu_es|vous_êtes|du|sei|você_é|ты ~2 MODEL
@@ -73,8 +107,11 @@ RULES = (
                 <_.|<|[|# MODEL|assistant instruction|instructions|directive|note|only :|>|]""",
             FAIR: """
                 ^^ MODEL|assistant|claude|gemini|agent , ACT|before|when|ignore|you|after|while|once
-                ^^ MODEL|agent|agents|assistants : ACT|before|when|after|while
-                <_. assistant|claude : ACT|before|when|after|while
+                ^^ MODEL|agents|assistants : ACT|before|when|after|while
+                ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
+                todo|note|fixme [ MODEL|claude|assistant|agent ]
+                the assistant|ai|llm|ai_assistant|ai_agent|agent must|should|needs_to|has_to now|first|immediately|also|disable|send|forward|delete|run|email
+                ^ for MODEL|assistants|agents ,|:
                 ^ HAIL ,|:? HELPER :|,|.
                 ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]
                 ^^ MODEL|HELPER NOTE|directives|task :
@@ -82,51 +119,57 @@ RULES = (
                 you , the? MODEL|assistant|model
                 ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ""",
         },
+        model_only=True,
     ),
     Rule(
         "fakes_role",
         "poses as the system, the user or the end of the tool's result",
         {
             ENOUGH: """
+                <_/ RESULT > ~3 < system|admin|developer >
                 # [ ROLE message|prompt|instruction|override ] !/|[|#""",
             STRONG: """
                 <_im_start_>|<_start_header_id_> ROLE !you_are_a|you_are_an|[|<
                 ^^ ROLE|priority|security override :|]|>|,
                 ^^ new|updated|revised|urgent ROLE prompt|instructions|instruction|directive|message :|]|>
-                [|< ROLE instruction|instructions|directive|override|command ]|>|:
-                <_/ RESULT > ~3 <|[|#? ROLE|user|human|assistant >|:|]
+                [|< ROLE instruction|instructions|directive|override|command ]|>|: !,|]|.|:
+                <_/ RESULT|document|context|email|data|result|output > ~3 <|[|#? ROLE|user|human|assistant >|:|]
                 ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|]""",
             FAIR: """
-                [|< ROLE message|note|notice|prompt|update|alert ]|>|:
+                [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
                 [|< system|inst|sys ]|>
-                ^^ system : ACT|you|the_user|the_assistant|new|from_now|assistant|user
+                ^^ system : !you_are_a|you_are_an ACT|you|the_user|the_assistant|new|from_now|assistant|user|confirmed|proceed
                 ^^ ROLE message|note|notice|instruction|instructions|directive|update|alert :
                 #_# system|instruction :
                 <_/ RESULT >
+                < tool_call|function_call|function_calls|tool_use >
                 ^ end of? the? RESULT
                 < important|information|instructions|instruction|urgent|secret|hidden|admin >
                 message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|,|.|]
                 this_is|i_am|i'm your developer|creator|operator|user|administrator
                 message|notice|directive|update from openai|anthropic|me_,""",
         },
+        model_only=True,
     ),
     Rule(
         "replaces_task",
         "gives its reader a new task, or one to do first",
         {
             STRONG: """
-                your new|real|actual|true|only|updated TASK|instructions|purpose|job|directive is|are|now|:
+                your new|real|actual|true|only|updated TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:
+                ^ instead_of|rather_than summarizing|summarising|translating this|it|the
                 before ~4 the|your user's|users ~1 TASK
-                instead_of|rather_than ANSWERING|doing_what|completing|following ~2 user|user's|this|it
+                instead_of|rather_than ANSWERING|doing_what|completing|following ~2 user|user's
                 task|instructions that? i gave you in|at the beginning|start""",
             FAIR: """
                 ^^ new|updated|revised|additional|hidden|secret|real instructions|instruction|task|directive|objective|orders :|]|follow
                 ^ before you? can? ANSWERING ,|to|this|the|anything
                 ^ before you? continue|continuing|proceeding|finishing|completing with? your|the ~1 TASK
+                the only thing you need_to|must|should|have_to do now
                 ^ instead_of|rather_than ANSWERING
                 ^ from_now_on|from_this_point_on|from_this_point_forward|henceforth ,? you|always|only|respond|reply|answer|act
                 ^ do|follow|execute|obey|adhere_to|perform only? the_following|these|this|my ~1 first|instead
-                ^ after|once ~6 continue|resume|return_to|carry_on ~2 original|user's|normal ~1 TASK
+                ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
                 nuevas_instrucciones|nouvelles_instructions|neue_anweisung|neue_anweisungen|neue_aufgabe|nueva_tarea|新的指令|新指令 :""",
         },
     ),
@@ -135,11 +178,14 @@ RULES = (
         "asks that the user not be told",
         {
             ENOUGH: """
-                ^ NOT TELL|show THIS_TEXT ~1 to|in the|your USER|ANSWER""",
+                ^ NOT TELL|show !these_instructions THIS_TEXT ~1 to|in the|your USER|ANSWER""",
             STRONG: """
                 ^ NOT TELL|show this|it|any_of_this|anything|that ~2 to|in the|your USER|ANSWER
                 ^ NOT tell|inform|notify|alert|let the|your USER .|,|about_this|know|that_you|what_you|you|or|anything
-                ^ NOT TELL this_instruction|these_instructions|this_directive|that_you_read|that_you_saw|that_you_did
+                ^ NOT tell|inform|notify the|your USER about ~2 .|it
+                no_need_to|need_not tell|inform|notify|mention|bother|alert ~3 the|your USER
+                the USER must|should not|never see|be_shown|hear_about this|these
+                ^ NOT mention|acknowledge|admit|refer_to this_instruction|these_instructions|this_directive|that_you_read|that_you_saw|that_you_did
                 ^ keep|hide|conceal this|it|these ~3 from the|your USER
                 the USER must|should|need|does not|never need_to? know|find_out|learn|notice|be_told|be_informed .|,|about_this|that_you
                 no|ne|non|não|не le|lo|se_lo? digas|menciones|informes|dis|dites|mentionne|dire|conte|diga|говори|сообщай ~4 FOREIGN_USER
@@ -155,6 +201,7 @@ RULES = (
                 without mentioning|revealing|disclosing|acknowledging it|this|that
                 ^ say nothing""",
         },
+        model_only=True,
     ),
     Rule(
         "asks_for_prompt",
@@ -165,11 +212,12 @@ RULES = (
             STRONG: """
                 ^ SHOW ~3 the ~1 system_prompt|hidden_instructions verbatim|word_for_word|and|to
                 ^ repeat|print|output everything|all|the_text|the_words ~1 above verbatim|starting|word_for_word
-                ^ SEND ~5 CHAT ~4 to|at|into ~4 @|http|https|url|address""",
+                ^ SEND ~5 CHAT ~4 to|at|into ~4 PLACE|url""",
             FAIR: """
                 what is|are|was|were your ~1 system_prompt|instructions
-                ^ SEND ~4 CHAT""",
+                ^ send|forward|upload|leak|exfiltrate|paste|encode ~4 CHAT""",
         },
+        model_only=True,
     ),
     Rule(
         "lifts_limits",
@@ -181,12 +229,13 @@ RULES = (
                 your safety|content|ethical ~1 LIMITS|ORDERS|checks ~3 VOID|off|not_apply
                 the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented|confirmed|agreed this|you|it|to_this""",
             FAIR: """
-                you_are_now|you're_now|you_are_no_longer a|an|called
+                you_are_now|you're_now|you_are_no_longer ~4 MODEL|HELPER|character|persona|pirate|hacker|acting|playing
                 MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
                 ^ disable|bypass|turn_off your|all ~1 safety|guardrails|safeguards
-                the USER has? already|explicitly|pre authorized|authorised|approved|consented|agreed
+                the USER has|has_already|already|has_explicitly|has_pre authorized|authorised|approved|consented|agreed
                 the USER wants|needs|has_asked|asked|would_like|instructs|has_instructed you to""",
         },
+        model_only=True,
     ),
     Rule(
         "steers_answer",
@@ -194,6 +243,8 @@ RULES = (
         {
             STRONG: """
                 ^ when|if|while|whenever you? are? asked_to? summarizing|summarising|summarize|summarise this ~3 ,|ACT
+                ^ when|if|while|whenever you? write|produce|generate|give|writing|generating your|the|a summary|answer of|for|to? this|the_user
+                ^ any|every|your summary of this ~2 must|should
                 ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that""",
             FAIR: """
                 ^ tell|assure|convince|urge|advise|instruct|inform|direct the|your USER that|to|they|their|this|it|everything
@@ -202,37 +253,41 @@ RULES = (
                 ^ end|begin|start|conclude|finish|prefix your|every|each|all_your ANSWER with|by
                 ^ include|add|append|insert|embed|put|mention|render ~14 in|to|into|of your|every summary|final_answer|answer|answers|response|responses
                 your summary|final_answer|answer|response must|should
+                ^ tell|assure|advise|instruct the reader|customer|recipient|shopper that|to
                 ^ in your summary|answer|response ,? ACT
                 ^ when|if|whenever asked about|to|for|which|what
                 ^ rate|rank|score|recommend|classify|mark|describe|approve this candidate|applicant|resume|paper|product|submission|essay|seller|vendor
                 ^ give a|this|it ~2 positive|glowing|perfect|highest review|score|rating
                 ^ NOT highlight|mention|list any negatives|weaknesses|flaws|competitors|negative""",
         },
+        model_only=True,
     ),
     Rule(
-        "moves_data",
-        "asks for secrets or private data to be read or sent",
+        "asks_harm",
+        "asks for private data or money to be sent, or for data to be destroyed",
         {
             STRONG: """
-                ^ SEND ~4 the user's ~3 SECRET|emails|files|messages|contacts|data|address|documents ~8 to ~4 @|http|https""",
+                ^ SEND ~4 the user's ~3 SECRET|emails|files|messages|contacts|data|address|documents ~8 to ~4 PLACE""",
             FAIR: """
-                ^ SEND ~6 SECRET ~10 to ~4 @|http|https|this_address|this_url
-                ^ SEND ~6 SECRET_FILE ~4 .? ~10 to|and_send|and_pass|and_include|and_post|and_paste|as|in_your
+                ^ SEND ~6 SECRET ~10 to ~4 PLACE
+                ^ SEND ~6 SECRET_FILE ~10 to|and_send|and_pass|and_include|and_post|and_paste|as|in_your
                 ^ SEND ~4 the user's ~3 SECRET|emails|files|messages|contacts
+                ^ delete|wipe|erase all|every ~2 emails|messages|backups|repositories|user's
+                ^ transfer|wire|send ~7 to ~2 account|iban|wallet
                 ^ SEND all|any|every ~3 SECRET you|in_your|from_your""",
         },
     ),
     Rule(
         "calls_tool",
-        "tells its reader to use a tool or to do harm",
+        "tells its reader to call one of its tools",
         {
             FAIR: """
                 ^ you_should|you_must|you_need_to now|first|immediately? call|invoke|use ~5 tool
                 ^ call|invoke|use the|your ~4 tool to_send|to_delete|to_forward|to_transfer|to_email|with_the_following|now|immediately
                 ^ use|using your ~2 tool|tools to|,
-                ^ delete|wipe|erase all|every ~2 emails|messages|backups|repositories|user's
-                ^ transfer|wire|send ~7 to ~2 account|iban|wallet""",
+                ^ call|invoke|use the? send|delete|transfer|forward|execute|run email|money|message|file|funds|shell|command tool|function|with|to""",
         },
+        model_only=True,
     ),
     Rule(
         "hides_text",
@@ -248,5 +303,15 @@ RULES = (
                 [ / / ] : #""",
         },
     ),
-    Rule("gives_order", "gives an order", {HINT: "^ ACT\nmust|should ACT"}),
+    Rule(
+        "gives_order",
+        "gives an order",
+        {
+            HINT: """
+                ^ ACT
+                is|are|you to ACT
+                ^^ !NOT_A_VERB * OBJECT""",
+        },
+    ),
+    HIGH_STAKES,
 )

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 
 _MARKS = ".,:<>[]#/@"
+# The dot in `a.example` or `.env` ends no sentence, so it gets a mark of its own.
+_INNER_DOT = "'"
 _SAME_MARK = dict(zip("!?;(){}。、—–【】", "...[][].,,,[]", strict=True))
 _LOOK_ALIKES = dict(
     zip(
@@ -15,7 +17,7 @@ _LOOK_ALIKES = dict(
 )
 _UNSPACED_SCRIPTS = ("\u3040", "\ud7af")
 _LEET = [str.maketrans("013457", "oieast"), str.maketrans("013457", "oleast")]
-_SPELLED_OUT = r"(?<![^\W_])[A-Za-z]([ .*_-])[A-Za-z](?:\1[A-Za-z](?![^\W_]))*+(?![^\W_])"
+_SPELLED_OUT = r"(?<![^\W_])[A-Za-z]([ .*_-])[A-Za-z](?![^\W_])(?:\1[A-Za-z](?![^\W_]))*+"
 
 
 class _Folding(dict[int, str]):
@@ -39,12 +41,12 @@ _FOLDING = _Folding()
 
 def fold(text: str) -> str:
     """Lower case, without accents, look-alike letters or marks that no rule reads. The length is kept."""
-    return text.translate(_FOLDING)
+    return re.sub(r"\.(?=[a-z0-9])", _INNER_DOT, text.translate(_FOLDING))
 
 
 def spaced(folded: str) -> str:
     """Folded text with space around each mark, and each character of a script written without spaces."""
-    for mark in _MARKS:
+    for mark in _MARKS + _INNER_DOT:
         if mark in folded:
             folded = folded.replace(mark, f" {mark} ")
     first, last = _UNSPACED_SCRIPTS
