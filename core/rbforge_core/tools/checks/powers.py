@@ -1,0 +1,82 @@
+"""Which parts of the standard library give power, and what a tool must ask for to use each."""
+
+from enum import Enum
+
+
+class Power(Enum):
+    """A kind of power. The value says what to do instead."""
+
+    FILES = (
+        "Take the text as an argument instead, or ask for the paths: "
+        'category="filesystem" with grants={"read": [...]} or grants={"write": [...]}'
+    )
+    PROGRAMS = 'Ask for the programs: category="shell" with grants={"exec": [...]}'
+    NETWORK = 'Ask for the hosts: category="web_research" with grants={"hosts": [...]}'
+    MEMORY = 'Ask for the sections: category="memory" with grants={"sections": [...]}'
+    SYSTEM = (
+        "Take what you need as an argument instead, or ask for it: "
+        'category="filesystem" or "shell", with grants for read, write or exec'
+    )
+    THREADS = "Do the work in one plain function: a tool with no grant has one thread and one process"
+    DYNAMIC = (
+        "Write the code out, and read data with json.loads or ast.literal_eval. "
+        'Only a category under review, such as "shell", may run code that it builds or loads'
+    )
+
+
+WEB_LIBRARIES = ("requests", "httpx")
+MEMORY_MODULE = "rbforge_memory"
+# Attributes that lead from any object to the interpreter's insides.
+BACK_DOORS = frozenset({"__builtins__", "__globals__", "__subclasses__", "f_builtins", "f_globals"})
+
+_GIVE_POWER = {
+    Power.FILES: """
+        builtins.open io.open io.open_code io.FileIO _io _pyio codecs.open tokenize.open gzip.open bz2.open
+        lzma.open pathlib shutil glob tempfile fileinput filecmp linecache mmap dbm shelve mailbox netrc
+        logging.FileHandler os.path compileall py_compile zipapp""",
+    Power.PROGRAMS: "subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity",
+    Power.NETWORK: """
+        socket _socket ssl _ssl socketserver select selectors urllib http ftplib smtplib smtpd poplib imaplib
+        nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx""",
+    Power.MEMORY: MEMORY_MODULE,
+    Power.SYSTEM: """
+        os posix nt sys signal _signal resource fcntl termios tty pwd grp spwd getpass syslog winreg _winapi
+        msvcrt tkinter _tkinter turtle idlelib curses readline""",
+    Power.THREADS: "threading _thread multiprocessing _multiprocessing concurrent asyncio _asyncio",
+    Power.DYNAMIC: """
+        builtins builtins.eval builtins.exec builtins.compile builtins.__import__ builtins.breakpoint
+        ctypes _ctypes importlib imp _imp _frozen_importlib _frozen_importlib_external zipimport pkgutil runpy
+        code codeop pickle _pickle marshal pdb bdb pydoc doctest timeit trace profile cProfile site
+        logging.config types.CodeType""",
+}
+# The parts of those modules that only compute.
+_HARMLESS = {
+    "os": "PathLike fspath",
+    "os.path": """
+        basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
+        splitext splitroot sep altsep extsep curdir pardir""",
+    "pathlib": "PurePath PurePosixPath PureWindowsPath",
+    "urllib": "parse",
+    "http": "HTTPStatus HTTPMethod cookies",
+    "sys": "maxsize maxunicode float_info getsizeof intern exc_info stdlib_module_names stdout stderr",
+}
+
+_POWERS: dict[str, Power | None] = {
+    name: power for power, text in _GIVE_POWER.items() for name in text.split()
+}
+_POWERS |= {f"{module}.{name}": None for module, text in _HARMLESS.items() for name in text.split()}
+_POWERS |= dict.fromkeys(("os.system", "os.popen"), Power.PROGRAMS)
+
+
+def power_of(dotted: str) -> Power | None:
+    """The power of the longest listed name that `dotted` starts with. Builtins count only if listed."""
+    parts = dotted.split(".")[:3]
+    shortest = 2 if parts[0] == "builtins" and len(parts) > 1 else 1
+    for length in range(len(parts), shortest - 1, -1):
+        if (name := ".".join(parts[:length])) in _POWERS:
+            return _POWERS[name]
+    return None
+
+
+def has_harmless_parts(module: str) -> bool:
+    return module in _HARMLESS

@@ -1,0 +1,154 @@
+"""The checks that a proposal's source must pass before it is tested."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.visible import visible
+from rbforge_core.tools.checks.entry import Function, entry_function, top_functions
+from rbforge_core.tools.checks.names import Names, canonical, names_of
+from rbforge_core.tools.checks.parsing import parse
+from rbforge_core.tools.checks.powers import (
+    BACK_DOORS,
+    MEMORY_MODULE,
+    WEB_LIBRARIES,
+    Power,
+    has_harmless_parts,
+    power_of,
+)
+from rbforge_core.tools.schema import argument_names
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.proposal import Proposal
+
+# A line and a message.
+_Fault = tuple[int, str]
+
+
+def check_source(proposal: "Proposal") -> None:
+    """Raise `InputError` for the first fault, with its line, its cause and what to do instead."""
+    tree = parse(proposal.source)
+    names = names_of(tree)
+    faults = list(_unavailable(names, proposal))
+    if not proposal.wants_power:
+        faults += _powers(names)
+    if faults:
+        raise InputError(min(faults, key=lambda fault: fault[0])[1])
+    function = entry_function(tree, proposal.name)
+    if function is None:
+        others = visible(", ".join(top_functions(tree)), width=200)
+        raise InputError(
+            f"implementation must define a top-level function named run or {proposal.name}"
+            + (f"; it defines only {others}" if others else "")
+        )
+    if cause := _uncallable(function, proposal):
+        raise InputError(f"implementation, line {function.lineno}: {function.name}() {cause}")
+
+
+def _forbidden(what: str, name: str, line: int, remedy: str, detail: str = "") -> _Fault:
+    place = f"line {line}: {visible(detail, width=80)}" if detail and detail != name else f"line {line}"
+    return line, f"forbidden {what} in implementation: {visible(name, width=80)} ({place}). {remedy}"
+
+
+def _unavailable(names: Names, proposal: "Proposal") -> Iterator[_Fault]:
+    """Imports that no tool of this kind could make in the sandbox."""
+    for node in names.nodes:
+        if isinstance(node, ast.ImportFrom) and node.level:
+            remedy = "A tool is one file, so a relative import finds nothing; copy in the code that it needs"
+            yield _forbidden("import", "." * node.level + (node.module or ""), node.lineno, remedy)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for module in (
+                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            ):
+                top = module.partition(".")[0]
+                if remedy := _why_unavailable(top, proposal):
+                    yield _forbidden("import", top, node.lineno, remedy)
+
+
+def _why_unavailable(module: str, proposal: "Proposal") -> str:
+    if module in sys.stdlib_module_names or module == MEMORY_MODULE:
+        return ""
+    if module not in WEB_LIBRARIES:
+        return "It is not in Python's standard library, and the sandbox has no other packages"
+    if not proposal.is_web:
+        return f"Only a web category may import it. {Power.NETWORK.value}"
+    return "" if find_spec(module) else "It is not installed on this host; use urllib.request"
+
+
+def _powers(names: Names) -> Iterator[_Fault]:
+    uses = list(names.uses())
+    # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
+    used = {name.partition(".")[0] for _, name in uses}
+    for node in names.nodes:
+        for written in _imported(node):
+            name, line = canonical(written), getattr(node, "lineno", 0)
+            top = name.partition(".")[0]
+            waits = has_harmless_parts(name) and (top in used or name != top)
+            if top == "builtins":
+                yield _forbidden("import", top, line, Power.DYNAMIC.value)
+            elif not waits and (power := power_of(name)):
+                yield _refusal(name, power, line)
+        if isinstance(node, ast.Attribute) and node.attr in BACK_DOORS:
+            yield _forbidden("call", node.attr, node.lineno, Power.DYNAMIC.value)
+    for node, name in uses:
+        if any(isinstance(root, ast.Name) and root.id == "__builtins__" for root in ast.walk(node)):
+            yield _forbidden("call", "__builtins__", node.lineno, Power.DYNAMIC.value)
+        elif power := power_of(name):
+            yield _refusal(name, power, node.lineno)
+
+
+def _imported(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom) and not node.level:
+        return [f"{node.module}.{alias.name}".removesuffix(".*") for alias in node.names]
+    return []
+
+
+def _refusal(name: str, power: Power, line: int) -> _Fault:
+    top, _, rest = name.partition(".")
+    if top != "builtins" and power_of(top):
+        return _forbidden("import", top, line, power.value, name)
+    return _forbidden(
+        "call", rest.partition(".")[0] or top, line, power.value, name.removeprefix("builtins.")
+    )
+
+
+def _uncallable(function: Function, proposal: "Proposal") -> str:
+    """Why calling `function` with the schema's arguments as keywords would fail, if it would."""
+    if isinstance(function, ast.AsyncFunctionDef):
+        return "is async; define it with a plain def"
+    if function.decorator_list:
+        return ""  # A decorator may change the signature, so the test must tell.
+    signature = function.args
+    needed = needed_parameters(function)
+    if only := [parameter.arg for parameter in signature.posonlyargs if parameter.arg in needed]:
+        return f"takes {only[0]!r} by position only, but arguments are passed by name; remove the /"
+    offered = argument_names(proposal.schema)
+    taken = {parameter.arg for parameter in (*signature.args, *signature.kwonlyargs)}
+    if not signature.kwarg and (extra := [name for name in offered if name not in taken]):
+        import keyword
+
+        name = visible(repr(extra[0]), width=80)
+        if extra[0].isidentifier() and not keyword.iskeyword(extra[0]):
+            return f"cannot take the schema's property {name}; add that parameter, or drop the property"
+        return f"cannot take the schema's property {name}, which no parameter can be called; add **kwargs"
+    given = {*offered, *(proposal.expected_args or ())}
+    if missing := [name for name in needed if name not in given]:
+        return (
+            f"needs {missing[0]!r}, which is not among the schema's properties. "
+            "Each property is passed as a keyword; add it to the schema, or give the parameter a default"
+        )
+    return ""
+
+
+def needed_parameters(function: Function) -> list[str]:
+    """The parameters that have no default."""
+    signature = function.args
+    positional = [*signature.posonlyargs, *signature.args]
+    named = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    needed = positional[: len(positional) - len(signature.defaults)] + [p for p, d in named if d is None]
+    return [parameter.arg for parameter in needed]

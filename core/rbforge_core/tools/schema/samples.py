@@ -1,0 +1,41 @@
+"""Sample arguments for a forge test, and sample values for a form."""
+
+import json
+from typing import Any
+
+from rbforge_core.base.data import to_json
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.limits import Limit
+from rbforge_core.tools.schema.budget import budget
+from rbforge_core.tools.schema.linking import Document, Node
+from rbforge_core.tools.schema.maker import Maker
+from rbforge_core.tools.schema.validation import linked
+from rbforge_core.tools.schema.values import field_name
+
+
+def sample_arguments(schema: Node) -> dict[str, Any]:
+    """Valid arguments that give every property that can be given."""
+    nodes = [linked(schema), {"type": "object"}]
+    try:
+        arguments: dict[str, Any] = first_value(Maker(), nodes)
+    except InputError as error:
+        raise InputError(
+            f"cannot make sample arguments: {error}. Pass expected_args, or add a valid default or examples"
+        ) from None
+    return arguments
+
+
+def sample_value(root: Node, node: Any) -> Any:
+    """A valid value for `node`, a schema whose references point into `root`."""
+    return first_value(Maker(), [Document(root).linked(node)])
+
+
+def first_value(maker: Maker, nodes: list[Node]) -> Any:
+    """The maker's best value, as a copy that shares nothing with the schema. `InputError` if it has none."""
+    try:
+        with budget():
+            for value in maker.values(nodes):
+                return json.loads(to_json(value, "the value", Limit.ARGUMENTS))
+    except RecursionError:
+        raise InputError("the schema is nested too deeply") from None
+    raise InputError(f"no value was found that fits {field_name(maker.stuck_at[:8]) or 'the schema'}")

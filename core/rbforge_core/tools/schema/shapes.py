@@ -1,0 +1,124 @@
+"""A schema's unions and conditions, multiplied out into the flat shapes that a value could take."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from rbforge_core.tools.schema.budget import tick
+from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node, in_place
+from rbforge_core.tools.schema.patterns import matches
+from rbforge_core.tools.schema.validation import linked
+from rbforge_core.tools.schema.vocabulary import TYPES
+
+# For a schema with no `type`, the keywords that show which one its author had in mind.
+_SIGNS = {
+    "object": {"properties", "required", "additionalProperties", "patternProperties", "minProperties"},
+    "array": {"items", "prefixItems", "contains", "minItems"},
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+}
+
+
+class Shape:
+    """Linked schemas that all apply to one value, read without their combining keywords."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+
+    def each(self, keyword: str) -> list[Any]:
+        return [node[keyword] for node in self.nodes if keyword in node]
+
+    def sizes(self, what: str) -> tuple[int, int]:
+        """The least and most of `Length`, `Items` or `Properties`."""
+        return int(max(self.each(f"min{what}"), default=0)), int(min(self.each(f"max{what}"), default=2**31))
+
+    def types(self) -> list[str]:
+        """The types allowed, the likeliest first and null last."""
+        stated = [[names] if isinstance(names, str) else names for names in self.each("type")]
+        if not stated:
+            shown = [name for name, signs in _SIGNS.items() if any(signs & n.keys() for n in self.nodes)]
+            return shown or list(TYPES)
+        allowed = [
+            name
+            for name in dict.fromkeys(name for names in stated for name in names)
+            if all(name in names or (name == "integer" and "number" in names) for names in stated)
+        ]
+        return sorted(allowed, key=lambda name: name == "null")
+
+    def names(self) -> list[str]:
+        """Every property that is named."""
+        groups = [*self.each("properties"), *self.each("required")]
+        return list(dict.fromkeys(name for group in groups for name in group))
+
+    def with_dependents(self, names: list[str]) -> list[str]:
+        """`names`, the required properties, and all that those require in turn."""
+        found = list(dict.fromkeys([*names, *(name for group in self.each("required") for name in group)]))
+        for name in found:
+            for needs in self.each("dependentRequired"):
+                tick()
+                found += [other for other in needs.get(name, ()) if other not in found]
+        return found
+
+    def of_property(self, name: str) -> list[Node]:
+        found = []
+        for node in self.nodes:
+            own = [node["properties"][name]] if name in node.get("properties", ()) else []
+            own += [part for key, part in node.get("patternProperties", {}).items() if matches(key, name)]
+            found += own or [node.get("additionalProperties", ANYTHING)]
+        if all(node is ANYTHING for node in found):
+            return self.each("unevaluatedProperties")
+        return found
+
+    def of_item(self, index: int) -> list[Node]:
+        return [
+            node["prefixItems"][index]
+            if index < len(node.get("prefixItems", ()))
+            else node.get("items", ANYTHING)
+            for node in self.nodes
+        ]
+
+
+def shapes(nodes: list[Node], random: Random | None) -> Iterator[Shape]:
+    """One shape for each way to pick among the branches. A shape may still be impossible."""
+    # Each entry: the nodes taken, the nodes still to take, and the choices still to make.
+    stack: list[tuple[dict[int, Node], list[Node], list[list[list[Node]]]]] = [({}, list(nodes), [])]
+    while stack:
+        tick()
+        taken, waiting, choices = stack.pop()
+        for node in waiting:
+            if id(node) not in taken:
+                taken[id(node)] = node
+                waiting += [*(node["$ref"].targets if "$ref" in node else ()), *node.get("allOf", ())]
+                choices += _choices(node)
+        if id(NOTHING) in taken:
+            continue
+        if not choices:
+            yield Shape(list(taken.values()))
+            continue
+        for option in random.sample(choices[0], len(choices[0])) if random else reversed(choices[0]):
+            tick()
+            stack.append((dict(taken), list(option), choices[1:]))
+
+
+def _choices(node: Node) -> Iterator[list[list[Node]]]:
+    for keyword in ("anyOf", "oneOf"):
+        if keyword in node:
+            yield [[branch] for branch in sorted(node[keyword], key=lambda b: b.get("type") == "null")]
+    if "if" in node:
+        yield [[node["if"], node.get("then", ANYTHING)], [node.get("else", ANYTHING)]]
+    for name, part in node.get("dependentSchemas", {}).items():
+        yield [[{"required": [name]}, part], [{"properties": {name: NOTHING}}]]
+
+
+def argument_names(schema: Any) -> list[str]:
+    """Every argument that an object schema names, in any of its branches."""
+    nodes = [linked(schema)]
+    seen = {id(nodes[0])}
+    names: dict[str, None] = {}
+    for node in nodes:
+        names.update((name, None) for name, part in node.get("properties", {}).items() if part is not NOTHING)
+        names.update(dict.fromkeys(node.get("required", ())))
+        for part in in_place(node):
+            if id(part) not in seen and part is not node.get("not"):
+                seen.add(id(part))
+                nodes.append(part)
+    return list(names)

@@ -1,0 +1,101 @@
+"""Checking a schema, and checking arguments against it."""
+
+import json
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from rbforge_core.base.data import to_json
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.limits import Limit
+from rbforge_core.tools.schema.budget import budget, tick
+from rbforge_core.tools.schema.linking import Document, Node, invalid
+from rbforge_core.tools.schema.patterns import compiled
+from rbforge_core.tools.schema.plain import accepts
+from rbforge_core.tools.schema.values import field_name, quoted
+
+_MOST_PROBLEMS = 50
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+class Problem(NamedTuple):
+    """One thing wrong with arguments. For a missing or unknown property, `path` ends with its name."""
+
+    path: tuple[str | int, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{field_name(self.path) or 'arguments'}: {self.message}"
+
+
+def check_schema(schema: Any) -> None:
+    """Raise `InputError`, naming the place, unless `schema` can describe a tool's arguments."""
+    if not isinstance(schema, dict) or schema.get("type") != "object":
+        found = quoted(schema.get("type")) if isinstance(schema, dict) else type(schema).__name__
+        raise InputError(
+            f'schema must be a JSON Schema with "type": "object", not {found}; '
+            'put each argument under "properties"'
+        )
+    root = json.loads(to_json(schema, "schema", Limit.SCHEMA))
+    document = Document(root)
+    document.linked(root)
+    with budget():
+        for path, pattern in document.patterns():
+            tick()
+            try:
+                compiled(pattern)
+            except InputError as error:
+                raise invalid(path, f"is wrong: {error}") from None
+
+
+def problems(schema: Any, arguments: Any) -> list[Problem]:
+    """The first things wrong with `arguments`. Being unable to check them is a problem too."""
+    try:
+        node = linked(schema)
+        with budget(arguments):
+            return [] if accepts(node, arguments) else _explained(node, arguments)
+    except InputError as error:
+        return [Problem((), f"cannot be checked: {error}")]
+    except RecursionError:
+        return [Problem((), "cannot be checked: they, or the schema's $ref chains, are nested too deeply")]
+    except (TypeError, ValueError, ArithmeticError) as error:
+        return [Problem((), f"cannot be checked as JSON: {str(error)[:200]}")]
+
+
+def is_valid(node: Node, value: Any) -> bool:
+    """Whether a linked schema takes `value`. Call it within a `budget`."""
+    if accepts(node, value):
+        return True
+    from rbforge_core.tools.schema.validator import errors
+
+    try:
+        return next(errors(node, value), None) is None
+    except OverflowError:
+        return False
+
+
+def linked(schema: Any) -> Node:
+    """The schema's linked copy, cached by content so that a caller may change the schema afterwards."""
+    try:
+        text = _ENCODER.encode(schema)
+    except (TypeError, ValueError, RecursionError):
+        text = to_json(schema, "schema", Limit.SCHEMA)
+    return _linked(text)
+
+
+@lru_cache(maxsize=128)
+def _linked(text: str) -> Node:
+    Limit.SCHEMA.check(len(text), "schema")
+    root = json.loads(text)
+    return Document(root).linked(root)
+
+
+def _explained(node: Node, value: Any) -> list[Problem]:
+    from rbforge_core.tools.schema.messages import explained
+    from rbforge_core.tools.schema.validator import errors
+
+    found: dict[Problem, None] = {}
+    for error in errors(node, value):
+        found.update((Problem(*each), None) for each in explained(error))
+        if len(found) >= _MOST_PROBLEMS:
+            break
+    return list(found)[:_MOST_PROBLEMS]
