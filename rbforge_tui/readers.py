@@ -1,0 +1,59 @@
+"""What the app's reading dialogs hold: help, the rbmem calls and the recent messages."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from rbforge_core.base.clock import age
+from rbforge_widgets import tones
+from rbforge_widgets.actions import Offer, key_label
+from rbforge_widgets.code import text_view
+from rbforge_widgets.lines import Line, heading, labelled, line
+from rbforge_widgets.text import fit, safe, styled
+
+if TYPE_CHECKING:
+    from rbforge_core.rbmem import Call
+
+_KEYS_WIDTH = 17
+
+
+def help_lines(offers: Sequence[Offer]) -> list[Line]:
+    """The pane's or dialog's own keys first, then the shared ones."""
+    shared = ("pane", "dialog", "move", "app")
+    ordered = sorted(offers, key=lambda one: shared.index(s) if (s := one.actions.scope) in shared else -1)
+    lines = []
+    for title, group in groupby(ordered, lambda offer: offer.actions.title):
+        lines += [heading(title), *(_help_row(offer) for offer in group if offer.keys), Line()]
+    return [*lines, line(("The palette has these and more. keymap.yaml changes the keys.", tones.QUIET))]
+
+
+def call_lines(calls: Sequence["Call"]) -> list[Line]:
+    lines = [line((f"{'AGO':>4}  {'EXIT':<6}{'TIME':>9}  COMMAND", tones.QUIET))]
+    for call in reversed(calls):
+        code = "none" if call.exit_code is None else str(call.exit_code)
+        columns = styled(
+            (f"{age(call.at):>4}  ", tones.QUIET),
+            (f"{code:<6}", tones.GOOD if call.exit_code == 0 else tones.ALARM),
+            f"{call.duration_ms:>6,.0f} ms  ",
+        )
+        lines.append(Line(safe(shlex.join(map(str, call.argv)), limit=600), columns))
+        if call.error:
+            lines += text_view(call.error, limit=2000)
+    return lines if calls else [line("No rbmem call has been made yet.")]
+
+
+def message_lines(messages: Iterable[tuple[str, Content]]) -> list[Line]:
+    lines = [labelled(f"{age(at):>4}", text, width=6) for at, text in messages]
+    return lines or [line("No messages yet.")]
+
+
+def _help_row(offer: Offer) -> Line:
+    why_not = offer.why_not()
+    keys = safe(" ".join(map(key_label, offer.keys)), tones.QUIET if why_not else tones.KEY)
+    text = (
+        safe(f"{offer.action.help} (not now: {why_not})", tones.QUIET) if why_not else safe(offer.action.help)
+    )
+    return Line(text, fit(keys.pad_left(1), _KEYS_WIDTH) + " ")

@@ -1,0 +1,60 @@
+"""A thread that notices changes in the workspace, whichever process made them."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.message import Message
+
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+_EVERY_SECONDS = 0.3
+
+
+@dataclass
+class Polled(Message):
+    """The workspace is not as it was at the last look."""
+
+    queued: frozenset[str]
+    """The digests that wait in Review."""
+
+
+@dataclass
+class PollFailed(Message):
+    error: Exception
+
+
+class Watcher:
+    """Posts nothing while nothing changes, so an idle app does not even repaint."""
+
+    def __init__(self, workspace: Callable[[], "Workspace"], post: Callable[[Message], object]) -> None:
+        self._workspace, self._post = workspace, post
+        self._wake = threading.Event()
+        self._stopped = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._watch, daemon=True, name="workspace watcher").start()
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+
+    def _watch(self) -> None:
+        seen: object = None
+        while not self._stopped:
+            try:
+                workspace = self._workspace()
+                if (token := workspace.change_token()) != seen:
+                    self._post(Polled(frozenset(version.digest for version in workspace.queue())))
+                    seen = token
+            except Exception as error:
+                if repr(error) != seen:
+                    seen = repr(error)
+                    self._post(PollFailed(error))
+            self._wake.wait(_EVERY_SECONDS)
+            self._wake.clear()

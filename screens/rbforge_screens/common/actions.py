@@ -1,0 +1,45 @@
+"""The rows of the action table that all panes, and the common dialogs, share."""
+
+from rbforge_widgets.actions import Action, Actions
+
+PANE = Actions(
+    "pane",
+    "Every pane",
+    Action("open", "enter", "open", "Go from the list to its detail", footer=1, palette=False),
+    Action("leave", "escape", "back", "Leave a field, the detail, the zoom or the filter", 15, palette=False),
+    Action("next_tab", "right l", "next tab", "Show the next tab", footer=16),
+    Action("previous_tab", "left h", "previous tab", "Show the tab before"),
+    Action("links", "g", "go to", "Go to something that the selection is tied to", footer=20),
+    Action("filter", "/", "filter", "Filter the list", footer=21),
+    Action("zoom", "z", "zoom", "Zoom: give the focused side the whole width", footer=24),
+    Action("copy", "y", "copy", "Copy what is shown", footer=23),
+    Action("export", "Y", "save", "Save to a file, or copy another part or the raw text"),
+    Action("retry", "f5 R", "retry", "Read everything again"),
+)
+
+DIALOG = Actions(
+    "dialog",
+    "Every dialog",
+    Action("cancel", "escape ctrl+c", "close", "Close this and change nothing", footer=19),
+)
+
+PROMPT = Actions("prompt", "Question", Action("accept", "enter", "ok", "Use what is typed", footer=1))
+
+CONFIRM = Actions(
+    "confirm",
+    "Confirmation",
+    Action("accept", "ctrl+y", "yes", "Go ahead", footer=1),
+    Action("hint", "enter y", "how", "Say which key goes ahead"),
+)
+
+PICK = Actions(
+    "pick",
+    "Choice",
+    Action("accept", "enter", "choose", "Take the selected row", footer=1),
+    Action("down", "down ctrl+n", "next", "Down a row", footer=2),
+    Action("up", "up ctrl+p", "previous", "Up a row"),
+    Action("page_down", "pagedown", "page down", "Down a page"),
+    Action("page_up", "pageup", "page up", "Up a page"),
+)
+
+READER = Actions("reader", "Reading", Action("close", "q enter", "close", "Close this"))

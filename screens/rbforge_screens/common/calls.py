@@ -1,0 +1,138 @@
+"""Engine calls, made on threads so that no key waits for a disk, a lock or a subprocess."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from textual.widget import Widget
+
+from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_screens.common.shell import Shell
+from rbforge_widgets import tones
+from rbforge_widgets.actions import Actions, key_label
+from rbforge_widgets.text import Text
+
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+T = TypeVar("T")
+Failed = Callable[[str], object]
+_Load = tuple[Callable[[], Any], Callable[[Any], object], Failed | None]
+
+
+def cause_of(error: Exception, shell: Shell) -> str:
+    """What to tell the user about `error`."""
+    if isinstance(error, OSError):
+        return os_cause(error)
+    if isinstance(error, RBForgeError | sqlite3.Error):
+        return str(error)
+    shell.fault(error)
+    return f"a fault in the workbench: {type(error).__name__}: {error}"
+
+
+class Caller(Widget):
+    """The part of a pane or dialog that calls the engine and reports to the user."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.failures: dict[str, str] = {}
+        """Why the last load of each group failed."""
+        self._latest: dict[str, _Load] = {}
+        self._busy: set[str] = set()
+
+    @property
+    def shell(self) -> Shell:
+        return cast(Shell, self.app)
+
+    @property
+    def workspace(self) -> "Workspace":
+        """The engine. Call it only inside the `work` of `load` or `act`."""
+        return self.shell.workspace
+
+    def say(self, text: Text, tone: str = "") -> None:
+        self.shell.say(text, tone)
+
+    def key_for(self, actions: Actions, verb: str) -> str:
+        """The key to name in a hint, whatever the user's keymap has made it."""
+        default = next(action.keys for action in actions.rows if action.verb == verb)
+        return key_label(self.shell.key_for(actions.scope, verb, default))
+
+    def load(
+        self, group: str, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None
+    ) -> None:
+        """Read something. A group runs one call at a time, and skips to the newest of those that waited.
+
+        A failure leaves the screen as it is, marked stale until the group next succeeds.
+        """
+        self._latest[group] = (work, done, failed)
+        if group not in self._busy:
+            self._busy.add(group)
+            self._start(partial(self._load, group))
+
+    def act(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None) -> None:
+        """Change something. It is never skipped, and the program does not exit under it.
+
+        A refusal goes to `failed`, else to the status row.
+        """
+        outcome = _on_thread(work, daemon=False)
+
+        async def finish() -> None:
+            try:
+                result = await outcome
+            except Exception as error:
+                cause = cause_of(error, self.shell)
+                failed(cause) if failed else self.say(cause, tones.BAD)
+            else:
+                done(result)
+            self.shell.check_now()
+            self.shell.refresh_keys()
+
+        self._start(finish)
+
+    def retry_failed(self) -> None:
+        for group in list(self.failures):
+            self.load(group, *self._latest[group])
+
+    def _start(self, job: Callable[[], Any]) -> None:
+        self.run_worker(job, group="engine")
+
+    async def _load(self, group: str) -> None:
+        ran = None
+        while ran is not self._latest[group]:
+            work, done, failed = ran = self._latest[group]
+            try:
+                result = await _on_thread(work, daemon=True)
+            except Exception as error:
+                self.failures[group] = cause_of(error, self.shell)
+                if failed:
+                    failed(self.failures[group])
+            else:
+                self.failures.pop(group, None)
+                done(result)
+            self.shell.refresh_keys()
+        self._busy.discard(group)
+
+
+def _on_thread(work: Callable[[], T], *, daemon: bool) -> asyncio.Future[T]:
+    # Textual's thread workers share a pool that is joined at exit, so a stuck read would block quitting.
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        # The loop may have closed by the time there is a result.
+        with suppress(RuntimeError):
+            try:
+                result = work()
+            except Exception as error:
+                future.set_exception(error)
+            else:
+                future.set_result(result)
+
+    threading.Thread(target=copy_context().run, args=[run], daemon=daemon, name="engine call").start()
+    return asyncio.wrap_future(future)

@@ -1,0 +1,83 @@
+"""Copying and saving. A copy spells hidden characters out unless raw is asked for; a file is always raw."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.base.limits import KB, size_text
+from rbforge_core.base.visible import count_hidden, visible
+from rbforge_screens.common.actions import PANE
+from rbforge_screens.common.calls import Caller
+from rbforge_screens.common.dialogs import Choice, Pick, Prompt
+from rbforge_widgets import tones
+from rbforge_widgets.text import counted
+
+# Terminals drop longer OSC 52 requests without a word.
+_MOST_COPIED = 512 * KB
+
+
+class Clip(NamedTuple):
+    """Something to copy or save: what it is, its raw text, and a file name to suggest."""
+
+    label: str
+    text: str
+    file_name: str
+
+
+def copy(owner: Caller, clip: Clip, *, raw: bool = False) -> None:
+    other = owner.key_for(PANE, "export")
+    if len(clip.text) > _MOST_COPIED:
+        owner.say(
+            f"Over {size_text(_MOST_COPIED)}, too much to copy. {other} saves it to a file.", tones.WARN
+        )
+        return
+    text = clip.text if raw else visible(clip.text.replace("\r\n", "\n"), multiline=True)
+    owner.app.copy_to_clipboard(_encoded(text).decode())
+    if not raw and (hidden := count_hidden(clip.text)):
+        spelled = counted(hidden, "hidden character")
+        owner.say(f"Copied {clip.label} with {spelled} spelled out. {other} for raw.", tones.WARN)
+    else:
+        owner.say(f"Copied {clip.label}. {other} saves to a file.")
+
+
+def export(owner: Caller, clips: Sequence[Clip]) -> None:
+    """Offer each way to take each clip."""
+    choices: list[Choice[Callable[[], None]]] = []
+    for clip in clips:
+        choices.append(
+            Choice(f"Save {clip.label} to a file", partial(_ask_where, owner, clip), clip.file_name)
+        )
+        choices.append(Choice(f"Copy {clip.label}", partial(copy, owner, clip)))
+        if hidden := count_hidden(clip.text[:_MOST_COPIED]):
+            detail = f"with {counted(hidden, 'hidden character')}"
+            choices.append(Choice(f"Copy {clip.label} raw", partial(copy, owner, clip, raw=True), detail))
+    owner.app.push_screen(Pick("Save or copy", choices), lambda take: take and take())
+
+
+def _ask_where(owner: Caller, clip: Clip) -> None:
+    def save(name: str | None) -> None:
+        if name is not None:
+            owner.act(
+                lambda: _write_new(name, clip.text), lambda path: owner.say(f"Saved {path}", tones.GOOD)
+            )
+
+    suggested = "".join(c if c.isalnum() or c in "._-" else "_" for c in clip.file_name).lstrip(".")
+    owner.app.push_screen(Prompt(f"Save {clip.label} as", suggested), save)
+
+
+def _write_new(name: str, text: str) -> Path:
+    try:
+        path = Path(name).expanduser().absolute()
+        with path.open("xb") as file:
+            file.write(_encoded(text))
+    except FileExistsError:
+        raise RefusedError(f"{name or '.'} exists and was left as it is; choose another name") from None
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"cannot save as {name}: {error}") from None
+    return path
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")

@@ -1,0 +1,57 @@
+"""The base of every dialog: a sheet at the bottom of the screen, so that what it is about stays in view."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import TypeVar
+
+from textual.app import ComposeResult
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from rbforge_screens.common.actions import DIALOG
+from rbforge_screens.common.calls import Caller
+from rbforge_screens.common.foot import Foot
+from rbforge_widgets import tones
+from rbforge_widgets.drawn import Rule
+from rbforge_widgets.split import Side
+from rbforge_widgets.text import Text, safe
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T | None], Caller):
+    """Subclasses yield their rows from `body` and end with `dismiss(value)`; `esc` gives None."""
+
+    ACTIONS = DIALOG
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = """
+    Dialog, Dialog:ansi { background: transparent; align-vertical: bottom; }
+    Dialog > #sheet { height: auto; max-height: 100%; background: $surface; }
+    Dialog > #sheet.tall { height: 100%; margin-top: 1; }
+    """
+
+    def __init__(self, title: Text, *, tall: bool = False) -> None:
+        """A `tall` dialog fills the screen under the top line, so its rows may be `1fr` high."""
+        super().__init__()
+        self.ready = asyncio.Event()
+        self.heading = Rule(safe(title, tones.STRONG))
+        self.foot = Foot()
+        self._sheet = Side(id="sheet", classes="tall" if tall else "")
+
+    def body(self) -> Iterable[Widget]:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with self._sheet:
+            yield self.heading
+            yield from self.body()
+            yield self.foot
+
+    def on_mount(self) -> None:
+        if self.focused is None:
+            self._sheet.enter()
+        self.ready.set()
+        self.shell.refresh_keys()
+
+    def action_cancel(self) -> None:
+        self.dismiss(None)

@@ -1,0 +1,161 @@
+"""The common dialogs: ask for a line, confirm, pick one of many, read."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from textual.widget import Widget
+
+from rbforge_screens.common.actions import CONFIRM, PICK, PROMPT, READER
+from rbforge_screens.common.dialog import Dialog
+from rbforge_widgets import tones
+from rbforge_widgets.field import Field
+from rbforge_widgets.lines import Line, line, wrap
+from rbforge_widgets.rows import Column, RowList
+from rbforge_widgets.text import Text, safe, styled
+from rbforge_widgets.viewer import TextView
+
+T = TypeVar("T")
+
+_MOST_ROWS = 12
+
+
+class Passage(TextView):
+    """A few lines in a dialog, as high as they need."""
+
+    def on_mount(self) -> None:
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        rows = sum(len(wrap(one, self.app.size.width - 2)) for one in self.lines[:_MOST_ROWS])
+        self.styles.height = min(rows, _MOST_ROWS)
+
+
+class Prompt(Dialog[str]):
+    """Asks for one line. `check` gives what is wrong with an answer, or None."""
+
+    ACTIONS = PROMPT
+
+    def __init__(
+        self,
+        title: Text,
+        value: str = "",
+        *,
+        about: Sequence[Line] = (),
+        placeholder: str = "",
+        check: Callable[[str], str | None] = lambda _answer: None,
+    ) -> None:
+        super().__init__(title)
+        self._about = Passage(about)
+        self._about.can_focus = False
+        self._field = Field(value, label=" > ", placeholder=placeholder)
+        self._check = check
+
+    def body(self) -> Iterable[Widget]:
+        return self._about, self._field
+
+    def action_accept(self) -> None:
+        if wrong := self._check(self._field.value):
+            self.say(wrong, tones.BAD)
+        else:
+            self.dismiss(self._field.value)
+
+
+class Confirm(Dialog[bool]):
+    """Gives True on `ctrl+y` only: `enter`, a held key or pasted text confirms nothing."""
+
+    ACTIONS = CONFIRM
+
+    def __init__(self, title: Text, about: Sequence[Line]) -> None:
+        super().__init__(title)
+        self._about = about
+
+    def body(self) -> Iterable[Widget]:
+        yield Passage(self._about)
+
+    def action_accept(self) -> None:
+        self.dismiss(True)
+
+    def action_hint(self) -> None:
+        self.say(f"Press {self.key_for(CONFIRM, 'accept')} to go ahead.")
+
+
+@dataclass(frozen=True)
+class Choice(Generic[T]):
+    label: Text
+    value: T
+    detail: Text = ""
+    why_not: str = ""
+    """If set, the row is listed with this reason and cannot be taken."""
+
+
+class Pick(Dialog[T]):
+    """Gives the value of one choice. Typing narrows them."""
+
+    ACTIONS = PICK
+
+    def __init__(
+        self, title: Text, choices: Sequence[Choice[T]], *, placeholder: str = "type to narrow", rows: int = 0
+    ) -> None:
+        super().__init__(title)
+        self.choices = choices
+        self.field = Field(label=" / ", placeholder=placeholder)
+        self.list: RowList[Choice[T]] = RowList([Column(), Column()], _cells, key=id)
+        self.list.can_focus = False
+        self.list.styles.height = rows or max(2, min(len(choices), _MOST_ROWS))
+        self.offer(choices)
+
+    def body(self) -> Iterable[Widget]:
+        return self.field, self.list
+
+    def offer(self, choices: Sequence[Choice[T]]) -> None:
+        self.list.show(choices, empty=[line(("Nothing matches.", tones.QUIET))])
+
+    def narrowed(self, text: str) -> list[Choice[T]]:
+        words = text.casefold().split()
+        spelled = ((choice, f"{choice.label} {choice.detail}".casefold()) for choice in self.choices)
+        return [choice for choice, text in spelled if all(word in text for word in words)]
+
+    def on_field_changed(self) -> None:
+        self.offer(self.narrowed(self.field.value))
+        self.list.select_index(0)
+
+    def action_accept(self) -> None:
+        if (choice := self.list.selected) and choice.why_not:
+            self.say(choice.why_not, tones.WARN)
+        elif choice:
+            self.dismiss(choice.value)
+
+    def action_down(self) -> None:
+        self.list.action_down()
+
+    def action_up(self) -> None:
+        self.list.action_up()
+
+    def action_page_down(self) -> None:
+        self.list.action_page_down()
+
+    def action_page_up(self) -> None:
+        self.list.action_page_up()
+
+
+class Reader(Dialog[None]):
+    """Shows lines over the whole pane."""
+
+    ACTIONS = READER
+
+    def __init__(self, title: Text, lines: Sequence[Line]) -> None:
+        super().__init__(title, tall=True)
+        self.view = TextView(lines)
+
+    def body(self) -> Iterable[Widget]:
+        yield self.view
+
+    def action_close(self) -> None:
+        self.dismiss(None)
+
+
+def _cells(choice: Choice[T]) -> list[Text]:
+    if choice.why_not:
+        return [safe(choice.label, tones.QUIET), styled((choice.why_not, f"{tones.QUIET} italic"))]
+    return [choice.label, safe(choice.detail, tones.QUIET)]

@@ -1,0 +1,62 @@
+"""The two bottom rows of every screen: the status row and the keys."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.content import Content
+
+from rbforge_widgets import tones
+from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.text import fit, rule, spread, styled
+
+_MOST_KEYS = 7
+
+
+class Hint(NamedTuple):
+    key: str
+    label: str
+    enabled: bool = True
+
+
+class Status(NamedTuple):
+    """A message, what always stands at its right, and what stands there if the message is cut."""
+
+    text: Content = Content("")
+    remedy: Content = Content("")
+    if_cut: Content = Content("")
+
+
+class Foot(Drawn):
+    DEFAULT_CSS = "Foot { height: 2; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[Status, Sequence[Hint]] = (Status(), ())
+
+    def show(self, status: Status, hints: Sequence[Hint]) -> None:
+        """The last hint is never left out."""
+        if (status, hints) != self._shown:
+            self._shown = (status, hints)
+            self.refresh()
+
+    def draw(self, y: int, width: int) -> Content:
+        status, hints = self._shown
+        return _keys(hints, width) if y else _status(status, width)
+
+
+def _status(status: Status, width: int) -> Content:
+    if not status.text:
+        return rule(width)
+    room = width - 2 - (status.remedy.cell_length + 2 if status.remedy else 0)
+    ends = [status.remedy, status.if_cut] if status.text.cell_length > room else [status.remedy]
+    return spread(status.text, Content("  ").join(filter(None, ends)), width - 2).pad_left(1)
+
+
+def _keys(hints: Sequence[Hint], width: int) -> Content:
+    shown = [
+        styled((key, tones.KEY), " ", label) if enabled else styled((f"{key} {label}", tones.QUIET))
+        for key, label, enabled in (*hints[:-1][: _MOST_KEYS - 1], *hints[-1:])
+    ]
+    while len(shown) > 1 and sum(hint.cell_length + 2 for hint in shown) > width:
+        del shown[-2]
+    return fit(Content("  ").join(shown).pad_left(1), width)

@@ -1,0 +1,193 @@
+"""The base of the five panes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from textual.widget import Widget
+
+from rbforge_core.base.addresses import Address, Link
+from rbforge_core.base.errors import RBForgeError
+from rbforge_screens.common.actions import PANE
+from rbforge_screens.common.calls import Caller, cause_of
+from rbforge_screens.common.clips import Clip, copy, export
+from rbforge_screens.common.dialog import Dialog
+from rbforge_screens.common.dialogs import Choice, Pick
+from rbforge_widgets import tones
+from rbforge_widgets.field import Field, FilterField
+from rbforge_widgets.split import Side, Split
+from rbforge_widgets.tabs import Tabs
+
+T = TypeVar("T")
+W = TypeVar("W", bound=Widget)
+
+
+class Pane(Caller, Side):
+    """A pane composes its widgets and overrides the hooks below.
+
+    The keys of `PANE` find its `Split`, `Tabs` and `FilterField` by themselves.
+    """
+
+    ACTIONS = PANE
+    DEFAULT_CSS = "Pane { width: 1fr; height: 1fr; }"
+
+    def reload(self) -> None:
+        """Hook: read the pane's data. Called when it is first shown, when the workspace changes, on retry."""
+
+    def shown(self) -> None:
+        """Hook: the pane has come to the front."""
+
+    def hidden(self) -> None:
+        """Hook: another pane has."""
+
+    def open(self, address: Address) -> None:
+        """Hook: show `address`. The first `reload` may not have finished."""
+
+    def open_with(self, address: Address, arguments: dict[str, Any]) -> None:
+        """Hook: as `open`, with arguments for a tool."""
+        self.open(address)
+
+    @property
+    def address(self) -> Address | None:
+        """Hook: the address of the selection."""
+        return None
+
+    def state(self) -> Any:
+        """Hook: what `restore` needs to bring back the selection, filter and scroll."""
+        return self.address
+
+    def restore(self, state: Any) -> None:
+        """Hook: return to what `state` gave."""
+        if state:
+            self.open(state)
+
+    def links(self, address: Address) -> Sequence[Link]:
+        """Hook, called on a thread: what `address` is tied to."""
+        return self.workspace.links(address)
+
+    def clips(self) -> Sequence[Clip]:
+        """Hook: what can be copied or saved, the one on screen first."""
+        return ()
+
+    def filter_changed(self, text: str) -> None:
+        """Hook: the user changed the filter."""
+
+    def offers(self, verb: str) -> bool:
+        """Hook: whether an action has any meaning just now. Overrides end with `super()`."""
+        split = self._part(Split)
+        match verb:
+            case "open":
+                return split is not None and not split.in_detail
+            case "leave":
+                return self._way_out() is not None
+            case "zoom":
+                return split is not None and (split.zoomed or not split.single)
+            case "next_tab" | "previous_tab":
+                return self._tabs() is not None
+            case "filter":
+                return self._part(FilterField) is not None
+        return True
+
+    def why_not(self, verb: str) -> str | None:
+        """Hook: why an action is disabled. Overrides end with `super()`."""
+        return "nothing is selected" if verb == "links" and self.address is None else None
+
+    def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
+        """Show `dialog`, and call `then` with its answer unless it was cancelled."""
+
+        def answered(answer: T | None) -> None:
+            if answer is not None:
+                then(answer)
+            self.shell.refresh_keys()
+
+        self.app.push_screen(dialog, answered)
+
+    def edit(self, text: str, file_name: str) -> str | None:
+        """`text` after the user's editor; None, with the cause in the status row, if that failed."""
+        from rbforge_screens.common.editor import edit
+
+        try:
+            return edit(self.app, text, file_name)
+        except (RBForgeError, OSError) as error:
+            self.say(cause_of(error, self.shell), tones.BAD)
+            return None
+
+    def action_open(self) -> None:
+        if split := self._part(Split):
+            split.show_detail()
+
+    def action_leave(self) -> None:
+        if leave := self._way_out():
+            leave()
+
+    def action_next_tab(self) -> None:
+        if tabs := self._tabs():
+            tabs.step(1)
+
+    def action_previous_tab(self) -> None:
+        if tabs := self._tabs():
+            tabs.step(-1)
+
+    def action_zoom(self) -> None:
+        if split := self._part(Split):
+            split.toggle_zoom()
+
+    def action_filter(self) -> None:
+        if field := self._part(FilterField):
+            if (split := self._part(Split)) and split.first in field.ancestors:
+                split.show_list()
+            field.focus()
+
+    def action_links(self) -> None:
+        def choose(links: Sequence[Link]) -> None:
+            choices = [Choice(label, to, str(to or ""), "" if to else "not recorded") for label, to in links]
+            if not choices:
+                self.say(f"Nothing is tied to {address}.")
+            elif self.display and self.screen.is_active:
+                self.ask(Pick(f"Go from {address} to", choices), lambda to: self.shell.go(to) if to else None)
+
+        if address := self.address:
+            self.act(lambda: self.links(address), choose)
+
+    def action_copy(self) -> None:
+        if clips := self._clips():
+            copy(self, clips[0])
+
+    def action_export(self) -> None:
+        if clips := self._clips():
+            export(self, clips)
+
+    def action_retry(self) -> None:
+        self.retry_failed()
+        self.reload()
+        self.shell.check_now()
+
+    def on_field_changed(self, event: Field.Changed) -> None:
+        if isinstance(event.field, FilterField):
+            self.filter_changed(event.field.value)
+
+    def on_filter_field_left(self) -> None:
+        self.enter()
+
+    def _clips(self) -> Sequence[Clip]:
+        if not (clips := self.clips()):
+            self.say("There is nothing here to copy or save.", tones.WARN)
+        return clips
+
+    def _way_out(self) -> Callable[[], None] | None:
+        split, field = self._part(Split), self._part(FilterField)
+        if split and split.zoomed:
+            return split.toggle_zoom
+        if split and split.in_detail:
+            return split.show_list
+        return field.action_clear if field and field.value else None
+
+    def _tabs(self) -> Tabs | None:
+        """The tabs on screen; of several, those on the side that has the focus."""
+        shown = [
+            tabs for tabs in self.walk_children(Tabs) if all(n.display for n in tabs.ancestors_with_self)
+        ]
+        focus = self.screen.focused.ancestors if self.screen.focused else []
+        return next((tabs for tabs in shown if tabs.parent in focus), shown[-1] if shown else None)
+
+    def _part(self, kind: type[W]) -> W | None:
+        return next((part for part in self.walk_children(kind, method="breadth") if part.display), None)

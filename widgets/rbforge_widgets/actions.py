@@ -1,0 +1,104 @@
+"""Named actions. A widget's rows of the table feed its keys, the footer, help, the palette and the keymap."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textual.dom import DOMNode
+
+
+@dataclass(frozen=True)
+class Action:
+    """One row. It runs the method `action_VERB` of the widget that lists it."""
+
+    verb: str
+    keys: str
+    """Parted by spaces: a character as it is typed, or a name such as `ctrl+r`, `enter`, `space`."""
+    label: str
+    """A word or two, for the footer."""
+    help: str
+    """What it does, for help and the palette."""
+    footer: int = 0
+    """Its rank in the footer, lowest first; 0 keeps it out. Ranks under 10 are for a pane's own verbs."""
+    palette: bool = True
+
+
+class Actions:
+    """The rows of one widget, pane or dialog, which holds them as its `ACTIONS`."""
+
+    def __init__(self, scope: str, title: str, *rows: Action) -> None:
+        self.scope = scope
+        self.title = title
+        self.rows = rows
+
+    def name(self, action: Action) -> str:
+        """What the keymap calls `action`."""
+        return f"{self.scope}.{action.verb}"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An action as it stands now: who would run it, and the keys that reach it from the focus."""
+
+    owner: DOMNode
+    actions: Actions
+    action: Action
+    keys: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.actions.name(self.action)
+
+    def why_not(self) -> str | None:
+        """Why it is disabled, from the owner's `why_not(verb)`."""
+        ask = getattr(self.owner, "why_not", None)
+        return ask(self.action.verb) if ask else None
+
+    def run(self) -> Any:
+        return getattr(self.owner, f"action_{self.action.verb}")()
+
+
+def offers(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> Iterator[Offer]:
+    """The actions of `chain`, which runs outwards from the focus. The first to claim a key has it.
+
+    An owner's `offers(verb)` can withdraw an action that has no meaning at present, which frees its keys.
+    """
+    takes = getattr(chain[0], "takes_key", lambda _key: False)
+    claimed: set[str] = set()
+    for owner in chain:
+        applies = getattr(owner, "offers", lambda _verb: True)
+        for actions in _declared(type(owner)):
+            for action in actions.rows:
+                if applies(action.verb):
+                    wanted = keymap.get(actions.name(action), action.keys.split())
+                    keys = tuple(key for key in wanted if key not in claimed and not takes(key))
+                    claimed.update(keys)
+                    yield Offer(owner, actions, action, keys)
+
+
+def key_label(key: str) -> str:
+    """A key as the screen names it."""
+    return {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn"}.get(key, key)
+
+
+def _declared(kind: type) -> list[Actions]:
+    return [vars(base)["ACTIONS"] for base in kind.__mro__ if "ACTIONS" in vars(base)]
+
+
+MOVE = Actions(
+    "move",
+    "Moving",
+    Action("down", "down j", "down", "Down a row", palette=False),
+    Action("up", "up k", "up", "Up a row", palette=False),
+    Action("page_down", "pagedown ctrl+d", "page down", "Down a page", palette=False),
+    Action("page_up", "pageup ctrl+u", "page up", "Up a page", palette=False),
+    Action("first", "home", "first", "To the start", palette=False),
+    Action("last", "end G", "last", "To the end", palette=False),
+)
+
+FILTER = Actions(
+    "filter",
+    "Filter",
+    Action("keep", "enter down", "keep", "Keep the filter and return to the list", footer=1, palette=False),
+    Action("clear", "escape", "clear", "Clear the filter and return to the list", footer=2, palette=False),
+)

@@ -1,0 +1,126 @@
+"""Bases for widgets that draw themselves a row at a time, and so cost the same at any size of data."""
+
+from typing import Self
+
+from rich.segment import Segment
+from textual import events
+from textual.content import Content
+from textual.strip import Strip
+from textual.widget import Widget
+
+from rbforge_widgets import tones
+from rbforge_widgets.actions import MOVE
+from rbforge_widgets.text import Text, fit, rule, safe, spread
+
+_WHEEL_ROWS = 3
+
+
+class Drawn(Widget):
+    """A widget whose `draw(y, width)` gives each row."""
+
+    ALLOW_SELECT = False
+
+    def draw(self, y: int, width: int) -> Content:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        runs = self.draw(y, width).render(self.visual_style, "", self.app.stylesheet.parse_style)
+        strip = Strip([Segment(text, style.rich_style) for text, style in runs])
+        return strip.adjust_cell_length(width, self.visual_style.rich_style)
+
+    def focus(self, scroll_visible: bool = True) -> Self:
+        # Textual would queue this behind keys already typed, and they would go to the wrong widget.
+        self.screen.set_focus(self, scroll_visible=scroll_visible)
+        return self
+
+    @property
+    def in_focus(self) -> bool:
+        """Like `has_focus`, but true at once and also while the terminal's window is behind another."""
+        return self.screen.focused is self
+
+
+class Bar(Drawn):
+    """Fixed rows of text that are cut, never wrapped. A row is text, or a (left, right) pair."""
+
+    DEFAULT_CSS = "Bar { height: 1; }"
+
+    def __init__(self, *rows: Text | tuple[Text, Text], id: str | None = None, classes: str = "") -> None:
+        super().__init__(id=id, classes=classes)
+        self._rows = rows
+        self.styles.height = max(1, len(rows))
+
+    def show(self, *rows: Text | tuple[Text, Text]) -> None:
+        if max(1, len(rows)) != max(1, len(self._rows)):
+            self.styles.height = max(1, len(rows))
+        self._rows = rows
+        self.refresh()
+
+    def draw(self, y: int, width: int) -> Content:
+        row = self._rows[y] if y < len(self._rows) else ""
+        return spread(*row, width) if isinstance(row, tuple) else fit(row, width)
+
+
+class Rule(Drawn):
+    """A horizontal rule with an optional title."""
+
+    DEFAULT_CSS = "Rule { height: 1; }"
+
+    def __init__(self, title: Text = "", *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._title = safe(title)
+
+    def show(self, title: Text) -> None:
+        self._title = safe(title)
+        self.refresh()
+
+    def draw(self, y: int, width: int) -> Content:
+        return rule(width, self._title)
+
+
+class Scrolled(Drawn, can_focus=True):
+    """A drawn widget with more rows than fit: the moving keys, the wheel and a thumb at its right edge."""
+
+    ACTIONS = MOVE
+    DEFAULT_CSS = "Scrolled { height: 1fr; width: 1fr; }"
+
+    @property
+    def page(self) -> int:
+        """How many rows are on screen."""
+        return max(1, self.size.height)
+
+    def move(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def action_down(self) -> None:
+        self.move(1)
+
+    def action_up(self) -> None:
+        self.move(-1)
+
+    def action_page_down(self) -> None:
+        self.move(max(1, self.page - 1))
+
+    def action_page_up(self) -> None:
+        self.move(-max(1, self.page - 1))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
+        self.move(_WHEEL_ROWS)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
+        self.move(-_WHEEL_ROWS)
+
+    def thumb(self, y: int, before: int, after: int) -> Content:
+        """The edge cell of row `y`, given how many items lie before and after the page."""
+        if not before and not after:
+            return Content(" ")
+        page = self.page
+        length = max(1, min(page - 2, page * page // (before + page + after)))
+        # The thumb touches an end only when nothing more lies that way.
+        inner = 1 + (page - length - 2) * before // (before + after)
+        start = 0 if not before else page - length if not after else inner
+        if start <= y < start + length:
+            return Content.styled("▐", tones.ACCENT if self.in_focus else tones.RULE)
+        return Content(" ")

@@ -1,0 +1,91 @@
+"""Untrusted text as styled `Content`: never markup, and never a character that the terminal would obey."""
+
+import re
+from collections.abc import Iterator
+
+from textual.content import Content, Span
+
+from rbforge_core.base.visible import pieces
+from rbforge_widgets import tones
+
+Text = str | Content
+Part = Text | tuple[str, str]
+
+_NOT_ASCII = re.compile(r"([^\x00-\x7f])")
+_ascii_only = False
+
+
+def use_ascii(wanted: bool) -> None:
+    """Spell out every character beyond ASCII from now on, for a terminal that cannot draw them."""
+    global _ascii_only
+    _ascii_only = wanted
+
+
+def safe(text: Text, style: str = "", *, multiline: bool = False, limit: int | None = None) -> Content:
+    """`text` with hidden characters as styled tokens. Past `limit` characters it says how much is left.
+
+    `Content` is taken to have come from here, and passes unchanged.
+    """
+    if isinstance(text, Content):
+        return text.stylize_before(style) if style else text
+    if limit is not None and len(text) > limit:
+        rest = Content.styled(f"… +{len(text) - limit:,} more", tones.QUIET)
+        return safe(text[:limit], style, multiline=multiline) + rest
+    shown, spans, end = [], [], 0
+    for piece, is_token in _pieces(text, multiline):
+        shown.append(piece := piece.expandtabs(4))
+        if is_token:
+            spans.append(Span(end, end + len(piece), tones.TOKEN))
+        end += len(piece)
+    return Content("".join(shown), [Span(0, end, style), *spans] if style and end else spans)
+
+
+def styled(*parts: Part) -> Content:
+    """One line from strings, `(string, tone)` pairs and `Content`. Every string goes through `safe`."""
+    return Content("").join(safe(*part) if isinstance(part, tuple) else safe(part) for part in parts)
+
+
+def dotted(*parts: Part | None) -> Content:
+    """The parts that are not empty, with a quiet dot between them."""
+    shown = [content for part in parts if part and (content := styled(part))]
+    return Content.styled(" · ", tones.RULE).join(shown)
+
+
+def fit(text: Text, width: int, *, right: bool = False) -> Content:
+    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    if width <= 0:
+        return Content("")
+    # A cell may hold megabytes; only its start can be seen.
+    content = safe(text[: 4 * width + 1])
+    spare = width - content.cell_length
+    if spare < 0:
+        return content.truncate(width, ellipsis=True)
+    return content.pad_left(spare) if right else content.pad_right(spare)
+
+
+def spread(left: Text, right: Text, width: int) -> Content:
+    """`left` and `right` at the two ends of a row. `left` gives way first."""
+    end = safe(right)
+    if not end:
+        return fit(left, width)
+    return fit(fit(left, width - end.cell_length - 2) + "  " + end, width)
+
+
+def rule(width: int, title: Text = "") -> Content:
+    """A horizontal rule, with a title near its start."""
+    start = Content.styled("─ ", tones.RULE) + safe(title) + " " if title else Content("")
+    return fit(start + Content.styled("─" * max(0, width - start.cell_length), tones.RULE), width)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 tool`, `1,200 tools`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _pieces(text: str, multiline: bool) -> Iterator[tuple[str, bool]]:
+    for piece, is_token in pieces(text, multiline=multiline):
+        if not _ascii_only or piece.isascii():
+            yield piece, is_token
+            continue
+        for place, run in enumerate(_NOT_ASCII.split(piece)):
+            yield (f"<U+{ord(run):04X}>", True) if place % 2 else (run, False)
