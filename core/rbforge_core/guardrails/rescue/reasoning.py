@@ -1,0 +1,52 @@
+"""Stretches of a reply that are never calls: reasoning, and results or arguments that the model echoes."""
+
+import re
+
+from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax, cut_off
+from rbforge_core.guardrails.rescue.values import extent, read_json
+from rbforge_core.guardrails.toolset import Toolset
+
+_WORD = r"(?:seed:|mm:)?(?:think|thinking|thought|reasoning)"
+_OPENER = rf"(?i:<{_WORD}(?:\s[^<>\n]{{0,80}}+)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>)"
+CLOSER = re.compile(rf"(?i:</{_WORD}\s?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>)")
+_OBJECT = re.compile(r"""\{\s*+["']""")
+_ECHOES = ("tool_response", "tool_result", "invoke", "parameter", "arg_value")
+_ECHO_ENDS = {tag: re.compile(f"</{tag}>") for tag in _ECHOES}
+
+
+def read_reasoning(text: str, start: int, closer: re.Pattern[str]) -> Piece:
+    """Reasoning up to `closer`, or to the end if there is none. A closer inside a JSON string is data."""
+    position = start
+    found = closer.search(text, position)
+    while found and (draft := _OBJECT.search(text, position, found.start())):
+        end = extent(text, draft.start(), is_call=False)
+        position = end.end if isinstance(end, Piece) else end
+        if position > found.start():
+            if read_json(text, draft.start(), is_call=False)[1].kind is Kind.TEXT:
+                break
+            found = closer.search(text, position)
+    end = found.end() if found else len(text)
+    # A draft that ran on past the closer was scanned in vain; the scanner bounds such work.
+    return Piece(Kind.REASONING, end, ignored=Ignored.REASONING, overrun=max(0, position - end))
+
+
+def _read_block(opening: re.Match[str], tools: Toolset) -> Piece:
+    # Only a closer of the same kind ends the block.
+    ending = re.sub(r"\s.*(?=>)", "", opening[0]).replace("begin_of", "end_of")
+    if "end_of" not in ending:
+        ending = f"{ending[0]}/{ending[1:]}"
+    return read_reasoning(opening.string, opening.end(), re.compile(re.escape(ending.lower()), re.IGNORECASE))
+
+
+def _read_closer(opening: re.Match[str], tools: Toolset) -> Piece:
+    return Piece(Kind.END_OF_REASONING, opening.end())
+
+
+def _read_echo(opening: re.Match[str], tools: Toolset) -> Piece:
+    found = _ECHO_ENDS[opening["tag"]].search(opening.string, opening.end())
+    return Piece(Kind.TEXT, found.end()) if found else cut_off(opening.string)
+
+
+BLOCK = Syntax("reasoning", re.compile(_OPENER), _read_block)
+STRAY_CLOSER = Syntax("reasoning", CLOSER, _read_closer)
+ECHO = Syntax("echo", re.compile(rf"<(?P<tag>{'|'.join(_ECHOES)})(?:[ =][^<>\n]{{1,200}}+)?>"), _read_echo)

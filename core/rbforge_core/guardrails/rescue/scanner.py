@@ -1,0 +1,99 @@
+"""One pass over a reply, left to right. Each syntax reads its calls whole, so their values stay data."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from rbforge_core.guardrails.rescue import reasoning
+from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax, malformed
+from rbforge_core.guardrails.rescue.quoting import TICKS, Context, Found
+from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
+from rbforge_core.guardrails.toolset import Toolset
+from rbforge_core.guardrails.verdicts import Reading
+
+_UNITS = (reasoning.BLOCK, reasoning.STRAY_CLOSER, reasoning.ECHO, *SYNTAXES)
+# Going back over text is the one thing that could make a scan quadratic, so it has a budget.
+_REREADS = 16
+_CALL_LIKE = re.compile(r"""\{\s*+["']|<function=|<tool_call>|\w\(\w++=""")
+
+
+def rescue(text: str, tools: Toolset) -> Reading:
+    """The calls of declared tools that `text` makes, in order."""
+    scanner = _Scanner(text, tools)
+    return _reading(scanner.run(), scanner.context.ignored, tools)
+
+
+@cache
+def _openings() -> re.Pattern[str]:
+    """Every opening in one pattern, with one group for each unit and a last one for backticks."""
+    patterns = [*(unit.opening.pattern for unit in _UNITS), TICKS.pattern]
+    # The empty group comes last, so that a branch is passed over on its first character alone.
+    branches = "|".join(re.sub(r"\(\?P<\w+>", "(?:", f"(?:{pattern})()") for pattern in patterns)
+    return re.compile(f"(?=[{re.escape(FIRST_CHARACTERS)}`~◁])(?:{branches})")
+
+
+class _Scanner:
+    def __init__(self, text: str, tools: Toolset) -> None:
+        self.context = Context()
+        self._text = text
+        self._tools = tools
+        self._may_reread = _REREADS * len(text)
+
+    def run(self) -> list[Found]:
+        text, position, openings = self._text, 0, _openings()
+        while found := openings.search(text, position):
+            index = (found.lastindex or 0) - 1
+            if index < len(_UNITS):
+                position = self._read(_UNITS[index], position, found.start())
+            elif ticks := TICKS.match(text, found.start()):
+                self.context.text(text[position : found.start()])
+                position = self.context.ticks(ticks)
+        self.context.text(text[position:])
+        return self.context.finish()
+
+    def _read(self, unit: Syntax, position: int, start: int) -> int:
+        """Read the piece that opens at `start`, and return where to go on."""
+        text = self._text
+        opening = unit.opening.match(text, start)
+        assert opening
+        if self.context.span and text[start - 1] == "`" and text.startswith("`", opening.end()):
+            piece = Piece(Kind.TEXT, opening.end())  # a token that is only being named
+        else:
+            piece = unit.read(opening, self._tools)
+        self.context.text(text[position : max(position, start - piece.lead)])
+        if piece.ignored in (Ignored.CUT_OFF, Ignored.MALFORMED):
+            piece = self._fragment(piece, start)
+        elif piece.kind is Kind.REASONING and not _CALL_LIKE.search(text, start, piece.end):
+            piece = Piece(Kind.REASONING, piece.end, overrun=piece.overrun)
+        self._may_reread -= piece.overrun
+        if self._may_reread < 0:
+            piece = malformed(len(text))
+            self.context.forget()
+        self.context.piece(unit.name, piece)
+        return piece.end
+
+    def _fragment(self, piece: Piece, start: int) -> Piece:
+        """Settle how much a broken call hides."""
+        if span := self.context.span:
+            # Inline code may well show half a call; its closing backtick ends the fragment.
+            closing = self._text.find(span.run, start, piece.end)
+            if closing > start and self._text.find("\n", start, closing) < 0:
+                return Piece(Kind.TEXT, closing, overrun=piece.end - closing)
+        if reasoning.CLOSER.search(self._text, start, piece.end):
+            self.context.forget()
+        return piece
+
+
+def _reading(found: Iterable[Found], ignored: dict[Ignored, None], tools: Toolset) -> Reading:
+    calls, syntaxes, repairs = [], [], []
+    for syntax, piece in found:
+        known = [call for call in piece.calls if tools.resolve(call.tool) is not None]
+        if len(known) < len(piece.calls):
+            ignored[Ignored.UNKNOWN_TOOL] = None
+        if known:
+            calls += known
+            syntaxes.append(syntax)
+            repairs += list(piece.repairs)
+    return Reading(
+        tuple(calls), tuple(dict.fromkeys(syntaxes)), tuple(repairs), tuple(w.value for w in ignored)
+    )

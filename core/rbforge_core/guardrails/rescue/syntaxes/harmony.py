@@ -1,0 +1,34 @@
+"""Harmony (gpt-oss): `<|channel|>commentary to=functions.NAME <|constrain|>json<|message|>`, then JSON."""
+
+import re
+
+from rbforge_core.guardrails.rescue.pieces import NAME, Kind, Piece, Syntax
+from rbforge_core.guardrails.rescue.reasoning import read_reasoning
+from rbforge_core.guardrails.rescue.values import call_with_json
+from rbforge_core.guardrails.toolset import Toolset
+
+_WORDS = r"[^<{]{0,300}+"
+_RECIPIENT = re.compile(rf"\bto=({NAME})")
+_END_OF_ANALYSIS = re.compile(r"<\|end\|>|(?=<\|start\|>assistant)")
+
+
+def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+    text, channel = opening.string, opening["channel"].lower()
+    if channel == "analysis":
+        return read_reasoning(text, opening.end(), _END_OF_ANALYSIS)
+    recipient = _RECIPIENT.search(opening[0])
+    if not recipient:
+        return Piece(Kind.MARKER if opening["message"] else Kind.TEXT, opening.end())
+    piece = call_with_json(tools.unprefixed(recipient[1]), text, opening.end())
+    return piece if channel == "commentary" else Piece(Kind.TEXT, piece.end, ignored=piece.ignored)
+
+
+# The recipient may stand before the channel or after it.
+SYNTAX = Syntax(
+    "harmony",
+    re.compile(
+        rf"(?:<\|start\|>{_WORDS})?<\|channel\|>\s*+(?P<channel>\w++)"
+        rf"(?:{_WORDS}(?:<\|constrain\|>{_WORDS})?(?P<message><\|message\|>))?"
+    ),
+    _read,
+)

@@ -1,0 +1,26 @@
+"""Tokens that stand around a call without being part of it, such as `<|python_tag|>` and `</tool_call>`."""
+
+import re
+
+from rbforge_core.guardrails.rescue.pieces import Kind, Piece, Syntax
+from rbforge_core.guardrails.toolset import Toolset
+
+# What follows one of these is some call's arguments, and not a call itself.
+_BEFORE_ARGUMENTS = re.compile("argument|sep")
+
+
+def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+    token = opening[0]
+    if _BEFORE_ARGUMENTS.search(token):
+        return Piece(Kind.TEXT, opening.end())
+    return Piece(Kind.CLOSER if token[1] == "/" else Kind.MARKER, opening.end())
+
+
+SYNTAX = Syntax(
+    "marker",
+    re.compile(
+        r"<\|start\|>assistant|<[|｜][\w▁/]{1,60}+[|｜]>|\[/?TOOL_(?:CALLS?|REQUEST)\]"
+        r"|</?(?i:tool_?calls?|function_?calls?|tool_use)>"
+    ),
+    _read,
+)

@@ -1,0 +1,168 @@
+"""The declared tools: which one a name means, and what its arguments should be."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.limits import Limit
+from rbforge_core.guardrails import loose_json, settings
+from rbforge_core.guardrails.replies import ToolCall
+from rbforge_core.guardrails.settings import Names, Schemas
+
+_MOST_DECODINGS = 2
+_TYPES_OF: dict[type, set[str]] = {
+    bool: {"boolean"},
+    int: {"integer", "number"},
+    float: {"number"},
+    list: {"array"},
+    dict: {"object"},
+}
+
+Node = Mapping[str, Any]
+
+
+class Toolset:
+    """Tool names and, where they are known, their schemas."""
+
+    def __init__(self, tool_names: Names, schemas: Schemas | None) -> None:
+        self.names = dict.fromkeys(settings.names(tool_names, "tool_names"))
+        self.schemas = settings.by_tool(schemas, "schemas")
+
+    def resolve(self, name: object) -> str | None:
+        """The declared tool that `name` means: itself, or else its last dotted segment."""
+        if not isinstance(name, str):
+            return None
+        return next((known for known in (name, name.rpartition(".")[2]) if known in self.names), None)
+
+    def unprefixed(self, name: str) -> str:
+        """`name` without the `functions.` that some syntaxes put before every tool."""
+        return name if name in self.names else name.removeprefix("functions.")
+
+    def parameters(self, name: str) -> Node | None:
+        """The tool's declared properties, if its schema lists them."""
+        schema = self.schemas.get(self.resolve(name) or "")
+        properties = schema.get("properties") if isinstance(schema, Mapping) else None
+        return properties if isinstance(properties, Mapping) and properties else None
+
+    def normalise(self, call: ToolCall, repairs: list[str]) -> ToolCall:
+        """`call` with its declared name and typed arguments. What was changed is added to `repairs`."""
+        tool = self.resolve(call.tool)
+        if tool is None:
+            return call
+        if tool != call.tool:
+            repairs.append("dotted_name")
+        args = _decoded(call.args, repairs)
+        if isinstance(args, dict) and tool in self.schemas:
+            schema = self.schemas[tool]
+            args = _Converter(schema, repairs).convert(args, [schema], Limit.NESTING.get())
+        return replace(call, tool=tool, args=args)
+
+
+def _decoded(args: object, repairs: list[str]) -> object:
+    """The object that a string holds. Anything else stays as it came, for the nudge to show."""
+    value, made = args, []
+    for _ in range(_MOST_DECODINGS):
+        if not isinstance(value, str):
+            break
+        try:
+            value, more = loose_json.loads(value)
+        except InputError:
+            return args
+        made += ["decoded_arguments", *more]
+    if not isinstance(value, dict):
+        return args
+    repairs += made
+    return value
+
+
+class _Converter:
+    """Turns strings into the types that one schema wants. It validates nothing."""
+
+    def __init__(self, root: object, repairs: list[str]) -> None:
+        self._root = root
+        self._repairs = repairs
+
+    def convert(self, value: Any, schemas: list[Any], depth: int) -> Any:
+        """`value` under any one of `schemas`."""
+        if not schemas or depth == 0 or not isinstance(value, str | list | dict):
+            return value
+        nodes = list(self._alternatives(schemas))
+        if isinstance(value, str):
+            value = self._from_string(value, nodes)
+        if isinstance(value, dict):
+            return {key: self.convert(item, _for_key(nodes, key), depth - 1) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.convert(item, _for_index(nodes, at), depth - 1) for at, item in enumerate(value)]
+        return value
+
+    def _from_string(self, text: str, nodes: list[Node]) -> object:
+        wanted = {name for node in nodes for name in _types(node)}
+        if not wanted or "string" in wanted:
+            return text
+        try:
+            value, made = loose_json.loads(text)
+        except InputError:
+            return text
+        if not wanted & _TYPES_OF.get(type(value), set()):
+            return text
+        self._repairs += [*made, "converted_types"]
+        return value
+
+    def _alternatives(self, schemas: list[Any]) -> Iterator[Node]:
+        """The schemas and all that they refer to or combine, each once."""
+        waiting, seen = list(schemas), set()
+        while waiting:
+            node = waiting.pop()
+            if node is True or node == {}:
+                yield {"type": "string"}  # anything goes, so a string is already right
+            elif isinstance(node, Mapping) and id(node) not in seen:
+                seen.add(id(node))
+                yield node
+                waiting.append(self._target(node.get("$ref")))
+                for keyword in ("anyOf", "oneOf", "allOf"):
+                    waiting += _listed(node.get(keyword))
+
+    def _target(self, reference: object) -> object:
+        if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+            return None
+        node = self._root
+        for part in reference.split("/")[1:]:
+            key = part.replace("~1", "/").replace("~0", "~")
+            node = node.get(key) if isinstance(node, Mapping) else None
+        return node
+
+
+def _listed(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def _types(node: Node) -> set[str]:
+    if "type" in node:
+        return {name for name in _listed(node["type"]) or [node["type"]] if isinstance(name, str)}
+    choices = [node["const"]] if "const" in node else _listed(node.get("enum"))
+    kinds = {str: {"string"}, **_TYPES_OF}
+    return {name for choice in choices for name in kinds.get(type(choice), ())}
+
+
+def _for_key(nodes: list[Node], key: str) -> list[Any]:
+    found = []
+    for node in nodes:
+        properties = node.get("properties")
+        if isinstance(properties, Mapping) and key in properties:
+            found.append(properties[key])
+        # A schema's patterns are never run, so beside them it is unknown which keys are additional.
+        elif isinstance(node.get("additionalProperties"), Mapping) and "patternProperties" not in node:
+            found.append(node["additionalProperties"])
+    return found
+
+
+def _for_index(nodes: list[Node], index: int) -> list[Any]:
+    found = []
+    for node in nodes:
+        leading = _listed(node.get("prefixItems", node.get("items")))
+        if index < len(leading):
+            found.append(leading[index])
+        elif isinstance(node.get("items"), Mapping):
+            found.append(node["items"])
+    return found
