@@ -1,0 +1,141 @@
+"""A memory file on disk: cached reads, and locked, atomic writes."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from rbforge_core.base.atomic import remove_leftovers, write_atomic
+from rbforge_core.base.errors import os_cause
+from rbforge_core.rbmem.edit import Edit
+from rbforge_core.rbmem.errors import DamagedError, RbmemError
+from rbforge_core.rbmem.flux import age_of, in_flux, stamp_is_final, stamp_of, take_reading
+from rbforge_core.rbmem.lock import Note, WriteLock
+from rbforge_core.rbmem.meta import Meta
+from rbforge_core.rbmem.snapshot import Snapshot
+
+PATIENCE = 10.0
+_PAUSE = 0.005
+
+
+class _OvertakenError(Exception):
+    """A writer that takes no lock changed the file after we read it."""
+
+
+class MemoryFile:
+    """Safe to share between threads. `meta` heads the file if it has to be created."""
+
+    def __init__(self, path: Path, meta: Meta | None = None, *, human: bool = False) -> None:
+        self.path = Path(path)
+        self._meta = meta
+        self._human = human
+        # The last whole snapshot, and whether an unchanged stamp is enough to use it again.
+        self._cached = (Snapshot.missing(), False)
+
+    def stamp(self) -> str:
+        """Changes whenever the file does; empty if there is no file."""
+        try:
+            return stamp_of(os.stat(self.path))
+        except (OSError, ValueError):
+            return ""
+
+    def read(self) -> Snapshot:
+        """The file now. It takes no lock, and waits if another program is partway through a rewrite."""
+        return self._settled(time.monotonic() + PATIENCE, to_write=False)
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Keep other writers out, across threads and processes. Re-entrant; creates missing folders."""
+        return WriteLock.of(self.path).hold()
+
+    def change(self, apply: Callable[[Edit], None], *, base: Snapshot | None = None) -> Snapshot:
+        """Save the changes that `apply` makes, all or none, and return the file as it was written.
+
+        `apply` is called again if a program that takes no lock wrote meanwhile. With `base`, which is
+        for repair, the changes are made to that snapshot, and the result replaces even a damaged file.
+        """
+        with self.lock():
+            deadline = time.monotonic() + PATIENCE
+            while True:
+                current = self._settled(deadline, to_write=True)
+                edit = Edit(self.starting_point(current if base is None else base))
+                apply(edit)
+                changed = edit.result()
+                if changed is current:
+                    return current
+                with suppress(_OvertakenError):
+                    return self._write(changed, current)
+                self._wait(deadline)
+
+    def starting_point(self, snapshot: Snapshot) -> Snapshot:
+        """What a change to `snapshot` is made on: a new header if it is blank, and a refusal if damaged."""
+        if snapshot.damage:
+            raise DamagedError(f"{self.path} is damaged, so it was not written to: {snapshot.damage}")
+        if snapshot.index.entries or snapshot.meta.version is not None:
+            return snapshot
+        return Snapshot.parse((self._meta or Meta.new()).render(human=self._human).encode())
+
+    def _settled(self, deadline: float, *, to_write: bool) -> Snapshot:
+        known, final = self._cached
+        if final and known.stamp == self.stamp():
+            return known
+        snapshot = known
+        while True:
+            try:
+                reading = take_reading(self.path)
+            except (FileNotFoundError, NotADirectoryError):
+                self._cached = (Snapshot.missing(), False)
+                return self._cached[0]
+            except OSError as error:
+                raise RbmemError(f"cannot read {os_cause(error)}") from None
+            if reading.steady:
+                if reading.data != snapshot.data:
+                    snapshot = Snapshot.parse(reading.data, reading.stamp)
+                elif reading.stamp != snapshot.stamp:
+                    snapshot = snapshot.stamped(reading.stamp)
+                note = WriteLock.of(self.path).read_note()
+                shrunken = _has_shrunk(snapshot, known, note)
+                safe = note.stamp == reading.stamp or not in_flux(reading, snapshot, shrunken, to_write=True)
+                if safe or not (to_write or in_flux(reading, snapshot, shrunken, to_write=False)):
+                    if snapshot.index is not known.index:
+                        snapshot.inherit(known)
+                    if safe:
+                        self._cached = (snapshot, stamp_is_final(reading.age))
+                    return snapshot
+            self._wait(deadline)
+
+    def _wait(self, deadline: float) -> None:
+        if time.monotonic() > deadline:
+            raise RbmemError(f"another program keeps rewriting {self.path}; try again when it has finished")
+        time.sleep(_PAUSE)
+
+    def _write(self, changed: Snapshot, current: Snapshot) -> Snapshot:
+        def check_unchanged() -> None:
+            if self.stamp() != current.stamp:
+                raise _OvertakenError
+
+        # A rename would get past the file's mode, which is how a user says "leave this alone".
+        if current.exists and not os.access(self.path, os.W_OK):
+            raise RbmemError(f"cannot write {self.path}: it is read-only")
+        try:
+            with suppress(OSError):
+                remove_leftovers(self.path)
+            write_atomic(self.path, changed.utf8, before_replace=check_unchanged)
+            status = os.stat(self.path)
+        except OSError as error:
+            raise RbmemError(f"cannot write {os_cause(error)}") from None
+        if status.st_size != len(changed.utf8):
+            # Already rewritten by another program. This stamp matches no file, so the next read looks.
+            return changed.stamped("overtaken")
+        written = Snapshot(changed.utf8, changed.utf8, changed.index, stamp_of(status))
+        WriteLock.of(self.path).leave_note(Note(written.stamp, len(written.index.entries)))
+        self._cached = (written, stamp_is_final(age_of(status)))
+        return written
+
+
+def _has_shrunk(snapshot: Snapshot, known: Snapshot, note: Note) -> bool:
+    """A torn read lacks the end of the file: it has fewer sections, or not the one that was last."""
+    before = known.index.entries
+    if len(snapshot.index.entries) < max(len(before), note.sections):
+        return True
+    return bool(before) and before[-1].path not in snapshot

@@ -1,0 +1,134 @@
+"""The lock that writers of one memory file share, and the note that the last of them left in it."""
+
+import os
+import stat
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from rbforge_core.base.errors import os_cause
+from rbforge_core.rbmem.errors import RbmemError
+
+PATIENCE = 60.0
+_NOTE_VERSION = "1"
+_NOTE_SIZE = 128
+# The folder is untrusted: a link there must not lead us to another file, nor a pipe stall us.
+_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class Note(NamedTuple):
+    """The last locked write. It tells other processes that a fresh file is whole, or that it has shrunk."""
+
+    stamp: str = ""
+    sections: int = 0
+
+
+class WriteLock:
+    """Exclusive across threads and processes, and re-entrant. The kernel frees it when its holder dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._threads = threading.RLock()
+        self._held = False
+
+    @staticmethod
+    def of(memory_file: Path) -> "WriteLock":
+        """The same lock for every path that leads to `memory_file`."""
+        folder, name = os.path.split(os.path.realpath(memory_file))
+        path = Path(folder, f".{name}.lock")
+        with _LOCKS_GUARD:
+            return _LOCKS.setdefault((os.getpid(), path), WriteLock(path))
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        if not self._threads.acquire(timeout=PATIENCE):
+            raise self._stuck()
+        try:
+            if self._held:
+                yield
+                return
+            with self._across_processes():
+                self._held = True
+                try:
+                    yield
+                finally:
+                    self._held = False
+        finally:
+            self._threads.release()
+
+    def read_note(self) -> Note:
+        with suppress(OSError, ValueError), self._opened(os.O_RDONLY) as descriptor:
+            version, stamp, sections = os.read(descriptor, _NOTE_SIZE).decode().split()
+            if version == _NOTE_VERSION:
+                return Note(stamp, int(sections))
+        return Note()
+
+    def leave_note(self, note: Note) -> None:
+        """It is only a hint, so failing to leave it is no error."""
+        with suppress(OSError), self._opened(os.O_WRONLY) as descriptor:
+            status = os.fstat(descriptor)
+            if stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
+                os.write(
+                    descriptor, f"{_NOTE_VERSION} {note.stamp} {note.sections}".ljust(_NOTE_SIZE).encode()
+                )
+
+    @contextmanager
+    def _opened(self, flags: int) -> Iterator[int]:
+        descriptor = os.open(self._path, flags | _CAREFULLY, 0o666)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def _across_processes(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(self._windows_lock() if sys.platform == "win32" else self._flock())
+            except TimeoutError:
+                raise self._stuck() from None
+            except OSError as error:
+                raise RbmemError(f"cannot lock the memory file for writing: {os_cause(error)}") from None
+            yield
+
+    def _windows_lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        # Apart from the note, because Windows lets nobody read a locked range.
+        return FileLock(f"{self._path}.held", timeout=PATIENCE)
+
+    @contextmanager
+    def _flock(self) -> Iterator[None]:
+        # Not `filelock`, which empties the file and takes longer to import than a write takes.
+        import fcntl
+
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            # NFS wants it open for writing, but another user's lock file may allow only reading.
+            theirs = os.path.exists(self._path) and not os.access(self._path, os.W_OK)
+            with self._opened(os.O_RDONLY if theirs else os.O_RDWR | os.O_CREAT) as descriptor:
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    time.sleep(0.003)
+                    continue
+                try:
+                    yield
+                    return
+                finally:
+                    # A forked child may share the descriptor, so closing it is not enough.
+                    fcntl.flock(descriptor, fcntl.LOCK_UN)
+        raise TimeoutError
+
+    def _stuck(self) -> RbmemError:
+        return RbmemError(f"another writer has held {self._path} for {PATIENCE:.0f} s; is it stopped?")
+
+
+_LOCKS: WeakValueDictionary[tuple[int, Path], WriteLock] = WeakValueDictionary()
+_LOCKS_GUARD = threading.Lock()
