@@ -8,6 +8,7 @@ from rbforge_core.rbmem.file import MemoryFile
 from rbforge_core.rbmem.health import hermes_doctor
 from rbforge_core.rbmem.section import Section
 from rbforge_core.rbmem.snapshot import Snapshot
+from rbforge_core.rbmem.store import RbmemStore
 from rbforge_core.rbmem.views import preview
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "MemoryFile",
     "RbmemClient",
     "RbmemError",
+    "RbmemStore",
     "Relation",
     "Section",
     "Snapshot",

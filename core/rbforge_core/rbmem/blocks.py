@@ -1,6 +1,8 @@
 """A section's `temporal:`, `source:` and `graph:` blocks, each read from and written to its lines."""
 
 import math
+import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rbforge_core.rbmem.scalars import (
@@ -13,6 +15,11 @@ from rbforge_core.rbmem.scalars import (
     trim,
 )
 
+_USUAL_TEMPORAL = re.compile(
+    r'\n  created_at: "([-+:.\w]+)"\n  updated_at: "([-+:.\w]+)"\n  expires_at: null'
+)
+_SHORT_GRAPH = 1000
+
 
 class Temporal(NamedTuple):
     """A section's times. One that is missing or not a time is None."""
@@ -23,6 +30,8 @@ class Temporal(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Temporal":
+        if usual := _USUAL_TEMPORAL.fullmatch(text):
+            return cls(read_time(usual[1]), read_time(usual[2]), None)
         fields = read_fields(text)
         return cls(*[read_time(fields.get(name)) for name in cls._fields])
 
@@ -78,23 +87,8 @@ class Graph(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Graph | None":
-        node_type = None
-        opened: list[dict[str, Any]] = []
-        # Most lines of a large graph are these two, and they say nothing.
-        text = text.replace("\n      valid_from: null\n      valid_until: null\n", "\n")
-        for line in text.split("\n"):
-            key, colon, value = trim(line).partition(":")
-            if not colon:
-                continue
-            if key == "- to":
-                opened.append({"to": read_scalar(value) or ""})
-            elif key == "node_type":
-                node_type = read_scalar(value)
-            elif opened and key in _RELATION_FIELDS:
-                opened[-1][key] = _RELATION_FIELDS[key](read_scalar(value))
-        if node_type is None and not opened:
-            return None
-        return cls(node_type, tuple([Relation(**fields) for fields in opened]))
+        # Tools of one category mostly have the same few lines.
+        return _parse_short_graph(text) if len(text) < _SHORT_GRAPH else _parse_graph(text)
 
     def check(self) -> None:
         check_scalar(self.node_type or "", "node type")
@@ -110,6 +104,31 @@ class Graph(NamedTuple):
         return text
 
 
+def _parse_graph(text: str) -> Graph | None:
+    node_type = None
+    opened: list[dict[str, Any]] = []
+    # Most lines of a large graph are these two, and they say nothing.
+    text = text.replace("\n      valid_from: null\n      valid_until: null\n", "\n")
+    for line in text.split("\n"):
+        key, colon, value = trim(line).partition(":")
+        if not colon:
+            continue
+        if key == "- to":
+            opened.append({"to": read_scalar(value) or ""})
+        elif key == "node_type":
+            node_type = read_scalar(value)
+        elif opened and key in _RELATION_FIELDS:
+            opened[-1][key] = _RELATION_FIELDS[key](read_scalar(value))
+    if node_type is None and not opened:
+        return None
+    return Graph(node_type, tuple([Relation(**fields) for fields in opened]))
+
+
+_parse_short_graph = lru_cache(maxsize=256)(_parse_graph)
+
+
+# The registry's relations are written again with every forge.
+@lru_cache(maxsize=1 << 15)
 def _relation_lines(relation: Relation) -> str:
     to, kind, valid_from, valid_until, inferred, confidence = relation
     text = (

@@ -18,7 +18,7 @@ from rbforge_core.rbmem.snapshot import Snapshot
 from rbforge_core.rbmem.splice import Written, newline_of, splice
 
 _APPENDING_TYPES = ("list", "timeline", MEMORY)
-_OURS = Source("cli", actor="rbforge")
+OURS = Source("cli", actor="rbforge")
 
 
 class Edit:
@@ -41,7 +41,7 @@ class Edit:
         """Make `value` the section's content. Without `graph`, the section keeps the one it has."""
         content = json_text.escape_markers(json_text.dumps(value))
         old = self._existing(path)
-        new = (old or self._blank(path, _OURS))._replace(type="json", content=content)
+        new = (old or self._blank(path, OURS))._replace(type="json", content=content)
         if graph is not None:
             graph.check()
             new = new._replace(graph_lines=graph.lines())
@@ -49,7 +49,7 @@ class Edit:
             self._put(new, graph, valid_json=not json_text.may_hold_surrogate(content))
 
     def update(
-        self, path: str, type: str, content: str, *, append: bool = False, source: Source = _OURS
+        self, path: str, type: str, content: str, *, append: bool = False, source: Source = OURS
     ) -> None:
         """`rbmem`'s update, which appends to lists, timelines and Hermes memory and replaces the rest."""
         kind = section_type(type)

@@ -10,7 +10,7 @@ from rbforge_core.base.atomic import remove_leftovers, write_atomic
 from rbforge_core.base.errors import os_cause
 from rbforge_core.rbmem.edit import Edit
 from rbforge_core.rbmem.errors import DamagedError, RbmemError
-from rbforge_core.rbmem.flux import age_of, in_flux, stamp_is_final, stamp_of, take_reading
+from rbforge_core.rbmem.flux import Reading, Trust, age_of, judge, stamp_is_final, stamp_of, take_reading
 from rbforge_core.rbmem.lock import Note, WriteLock
 from rbforge_core.rbmem.meta import Meta
 from rbforge_core.rbmem.snapshot import Snapshot
@@ -80,29 +80,19 @@ class MemoryFile:
         if final and known.stamp == self.stamp():
             return known
         snapshot = known
-        while True:
-            try:
-                reading = take_reading(self.path)
-            except (FileNotFoundError, NotADirectoryError):
-                self._cached = (Snapshot.missing(), False)
-                return self._cached[0]
-            except OSError as error:
-                raise RbmemError(f"cannot read {os_cause(error)}") from None
+        while reading := take_reading(self.path):
             if reading.steady:
-                if reading.data != snapshot.data:
-                    snapshot = Snapshot.parse(reading.data, reading.stamp)
-                elif reading.stamp != snapshot.stamp:
-                    snapshot = snapshot.stamped(reading.stamp)
-                note = WriteLock.of(self.path).read_note()
-                shrunken = _has_shrunk(snapshot, known, note)
-                safe = note.stamp == reading.stamp or not in_flux(reading, snapshot, shrunken, to_write=True)
-                if safe or not (to_write or in_flux(reading, snapshot, shrunken, to_write=False)):
+                snapshot = _snapshot_of(reading, snapshot)
+                trust = judge(reading, snapshot, known, WriteLock.of(self.path).read_note())
+                if trust >= (Trust.WRITE if to_write else Trust.READ):
                     if snapshot.index is not known.index:
                         snapshot.inherit(known)
-                    if safe:
+                    if trust is Trust.WRITE:
                         self._cached = (snapshot, stamp_is_final(reading.age))
                     return snapshot
             self._wait(deadline)
+        self._cached = (missing := Snapshot.missing(), False)
+        return missing
 
     def _wait(self, deadline: float) -> None:
         if time.monotonic() > deadline:
@@ -133,9 +123,7 @@ class MemoryFile:
         return written
 
 
-def _has_shrunk(snapshot: Snapshot, known: Snapshot, note: Note) -> bool:
-    """A torn read lacks the end of the file: it has fewer sections, or not the one that was last."""
-    before = known.index.entries
-    if len(snapshot.index.entries) < max(len(before), note.sections):
-        return True
-    return bool(before) and before[-1].path not in snapshot
+def _snapshot_of(reading: Reading, last: Snapshot) -> Snapshot:
+    if reading.data != last.data:
+        return Snapshot.parse(reading.data, reading.stamp)
+    return last if reading.stamp == last.stamp else last.stamped(reading.stamp)

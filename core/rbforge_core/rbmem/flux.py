@@ -4,18 +4,29 @@ import os
 import stat
 import sys
 import time
+from enum import IntEnum
 from typing import NamedTuple
 
+from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.rbmem.errors import RbmemError
+from rbforge_core.rbmem.lock import Note
 from rbforge_core.rbmem.snapshot import Snapshot
 
 # How long a file must have been left alone, in seconds, before what was read is believed.
-_WHILE_OPEN = 5.0
+_WHILE_OPEN = 3.0
 _SUSPECT_TO_READ, _SUSPECT_TO_WRITE = 0.5, 1.0
 _UNKNOWN_TO_WRITE = 0.1
 # File times come from a coarse clock: within one tick, a change can leave the stamp as it was.
 _TICK = 0.011
 _LAST_META_VALUES = (b"mode: full", b"mode: compact", b"mode: minified")
+
+
+class Trust(IntEnum):
+    """What a reading is good for."""
+
+    NONE = 0
+    READ = 1
+    WRITE = 2
 
 
 class Reading(NamedTuple):
@@ -42,26 +53,52 @@ def stamp_is_final(age: float) -> bool:
     return age > _TICK
 
 
-def take_reading(path: os.PathLike[str]) -> Reading:
-    with open(path, "rb", buffering=0, opener=_open_at_once) as file:
-        before = os.fstat(file.fileno())
-        if not stat.S_ISREG(before.st_mode):
-            raise RbmemError(f"{os.fspath(path)} is not a regular file")
-        age = age_of(before)
-        data = file.readall()
-        being_written = _has_writer(file.fileno()) if age < _WHILE_OPEN else None
-        steady = len(data) == before.st_size and stamp_of(os.fstat(file.fileno())) == stamp_of(before)
+def take_reading(path: os.PathLike[str]) -> Reading | None:
+    """None if there is no such file."""
+    try:
+        with open(path, "rb", buffering=0, opener=_open_at_once) as file:
+            before = os.fstat(file.fileno())
+            if not stat.S_ISREG(before.st_mode):
+                raise RbmemError(f"{os.fspath(path)} is not a regular file")
+            age = age_of(before)
+            data = file.readall()
+            being_written = _has_writer(file.fileno())
+            steady = len(data) == before.st_size and stamp_of(os.fstat(file.fileno())) == stamp_of(before)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise RbmemError(f"cannot read {os_cause(error)}") from None
+    except ValueError as error:
+        raise InputError(f"{os.fspath(path)!r} cannot be a file's path: {error}") from None
     return Reading(data, stamp_of(before), age, steady, being_written)
 
 
-def in_flux(reading: Reading, snapshot: Snapshot, shrunken: bool, *, to_write: bool) -> bool:
-    """Whether a file that another program wrote may be only partly there."""
-    if reading.being_written:
+def judge(reading: Reading, snapshot: Snapshot, known: Snapshot, note: Note) -> Trust:
+    """How far to believe that `snapshot` is the whole file, given the last one that was."""
+    if reading.stamp == note.stamp:
+        return Trust.WRITE
+    shrunken = _has_shrunk(snapshot, known, note)
+    if reading.being_written and reading.age < _WHILE_OPEN:
+        return Trust.NONE
+    if reading.being_written and shrunken:
+        return Trust.READ
+    if shrunken or snapshot.damage or _is_unfinished(snapshot):
+        if reading.age < _SUSPECT_TO_READ:
+            return Trust.NONE
+        return Trust.READ if reading.age < _SUSPECT_TO_WRITE else Trust.WRITE
+    return Trust.READ if reading.being_written is None and reading.age < _UNKNOWN_TO_WRITE else Trust.WRITE
+
+
+def _has_shrunk(snapshot: Snapshot, known: Snapshot, note: Note) -> bool:
+    """A torn read lacks the end of the file: it has fewer sections, or not the one that was last."""
+    before = known.index.entries
+    if len(snapshot.index.entries) < max(len(before), note.sections):
         return True
-    unfinished = not snapshot.index.entries and not snapshot.utf8.rstrip(b"\r\n").endswith(_LAST_META_VALUES)
-    if shrunken or snapshot.damage or unfinished:
-        return reading.age < (_SUSPECT_TO_WRITE if to_write else _SUSPECT_TO_READ)
-    return to_write and reading.being_written is None and reading.age < _UNKNOWN_TO_WRITE
+    return bool(before) and before[-1].path not in snapshot
+
+
+def _is_unfinished(snapshot: Snapshot) -> bool:
+    return not snapshot.index.entries and not snapshot.utf8.rstrip().endswith(_LAST_META_VALUES)
 
 
 def _open_at_once(path: str, flags: int) -> int:

@@ -3,14 +3,18 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Sequence
 from json.encoder import encode_basestring as _string
+from operator import itemgetter
 from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem.scalars import END, HUMAN_END, HUMAN_START, START
 
 _DEEPEST = 127
+_TABLE_ROWS = 8
 _SURROGATE = "[\ud800-\udfff]"
+_CONTAINERS = (dict, list, tuple)
 _WORDS = {None: "null", True: "true", False: "false"}
 # Python's wording of a syntax error, and `rbmem`'s.
 _CAUSES = {
@@ -67,7 +71,7 @@ def may_hold_surrogate(text: str) -> bool:
 
 
 def _encode(value: Any, margin: str) -> str:
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, _CONTAINERS):
         if len(margin) > 2 * _DEEPEST:
             raise ValueError(f"it is nested more than {_DEEPEST} levels deep")
         return _encode_object(value, margin) if isinstance(value, dict) else _encode_array(value, margin)
@@ -93,12 +97,32 @@ def _encode_object(value: dict[Any, Any], margin: str) -> str:
     return f"{{{inner}{f',{inner}'.join(items)}{margin}}}" if items else "{}"
 
 
-def _encode_array(value: list[Any] | tuple[Any, ...], margin: str) -> str:
+def _encode_array(value: Sequence[Any], margin: str) -> str:
     if not value:
         return "[]"
     inner = margin + "  "
-    items = [_string(item) if type(item) is str else _encode(item, inner) for item in value]
-    return f"[{inner}{f',{inner}'.join(items)}{margin}]"
+    return f"[{inner}{f',{inner}'.join(_encode_each(value, inner))}{margin}]"
+
+
+def _encode_each(values: Sequence[Any], margin: str) -> Iterable[str]:
+    """Values of one type are encoded without a Python call for each, which a long registry needs."""
+    types = set(map(type, values))
+    if types == {str}:
+        return map(_string, values)
+    if types == {int} or (types == {float} and all(map(math.isfinite, values))):
+        return map(repr, values)
+    if types == {dict} and len(values) > _TABLE_ROWS and len(margin) < _DEEPEST:
+        keys = values[0].keys()
+        if set(map(type, keys)) == {str} and all(map(keys.__eq__, map(dict.keys, values))):
+            return _encode_table(values, sorted(keys), margin)
+    return [_encode(value, margin) for value in values]
+
+
+def _encode_table(rows: Sequence[dict[str, Any]], keys: list[str], margin: str) -> Iterable[str]:
+    inner = margin + "  "
+    fields = ",".join(f"{inner}{_string(key).replace('%', '%%')}: %s" for key in keys)
+    columns = [_encode_each(list(map(itemgetter(key), rows)), inner) for key in keys]
+    return map(f"{{{fields}{margin}}}".__mod__, zip(*columns, strict=True))
 
 
 def _too_deep(value: Any) -> bool:
