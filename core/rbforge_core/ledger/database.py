@@ -104,7 +104,9 @@ def _execute(connection: sqlite3.Connection, sql: str, parameters: Sequence[obje
         return connection.execute(sql, parameters)
     except UnicodeEncodeError:
         # Untrusted text can hold lone surrogates, which SQLite refuses.
-        spelled = [p.encode(errors="backslashreplace").decode() if isinstance(p, str) else p for p in parameters]
+        spelled = [
+            p.encode(errors="backslashreplace").decode() if isinstance(p, str) else p for p in parameters
+        ]
         return connection.execute(sql, spelled)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.state import private_folder, state_folder
-from rbforge_core.ledger.database import Database
+from rbforge_core.ledger.database import Database, Row
 from rbforge_core.ledger.runs import RunTable
 from rbforge_core.ledger.tools import ToolTable
 from rbforge_core.ledger.versions import VersionTable
@@ -43,19 +43,42 @@ class Ledger:
     def set_meta(self, key: str, value: str) -> None:
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
 
-    def retire(self) -> None:
-        """Keep a copy for repair, then forget every tool. Goals stay: one may be running."""
+    def retire(self) -> Path | None:
+        """Keep a copy for repair, if there are tools, then forget them. Goals stay: one may be running."""
         if not self.tools.any():
-            return
+            return None
+        copy = self.path.with_name(f"retired-{time.time_ns()}.sqlite")
         # Emptied in place, because other processes have the file open.
-        self.db.copy_to(self.path.with_name(f"retired-{time.time_ns()}.sqlite"))
+        self.db.copy_to(copy)
         with self.db.transaction(durable=True):
             for table in _TOOL_TABLES:
                 self.db.execute(f"DELETE FROM {table}")
+        return copy
 
     def retired(self) -> list["Ledger"]:
         """The ledgers of earlier files at this path, newest first."""
         return [Ledger(path) for path in sorted(self.path.parent.glob("retired-*.sqlite"), reverse=True)]
+
+    def take_tool(self, other: "Ledger", tool: Row) -> None:
+        """Copy a tool that this ledger does not know, with its versions and decisions, from a retired one."""
+        name = tool["name"]
+        version_ids: dict[int | None, int | None] = {None: None}
+        for row in other.versions.of(name):
+            version = {
+                key: value for key, value in dict(row).items() if key not in ("id", "proposal", "trial")
+            }
+            version_id = version_ids[row["id"]] = self.db.insert("versions", version)
+            self.db.insert(
+                "bodies", {"version_id": version_id, "proposal": row["proposal"], "trial": row["trial"]}
+            )
+        decision_ids: dict[int | None, int | None] = {None: None}
+        for row in other.db.rows("SELECT * FROM decisions WHERE name = ? ORDER BY id", name):
+            decision = dict(row, id=None, version_id=version_ids[row["version_id"]])
+            decision_ids[row["id"]] = self.db.insert("decisions", decision)
+        for row in self.versions.of(name):
+            self.versions.set(row["id"], decision_id=decision_ids[row["decision_id"]])
+        pointers = {key: version_ids[tool[key]] for key in ("stored_id", "queued_id")}
+        self.db.insert("tools", dict(tool, **pointers, outside_id=None, seen=None))
 
     def adopt(self, old_memory_file: Path) -> None:
         """Take over the ledger of a memory file that has moved here."""

@@ -55,6 +55,7 @@ CREATE TABLE decisions (
     expires_at TEXT
 );
 CREATE INDEX decisions_name ON decisions (name);
+CREATE INDEX decisions_expiry ON decisions (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -28,7 +28,9 @@ class RunTable:
         """Runs and trials, newest first, without forge tests, saved cases and fuzzing."""
         named, parameters = ("AND r.name = ?", [name]) if name else ("", [])
         return self._db.rows(
-            f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?", *parameters, limit
+            f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?",
+            *parameters,
+            limit,
         )
 
     def made_in(self, goal_id: str) -> list[Row]:

@@ -7,12 +7,17 @@ RECORD_UNWRITTEN = 2
 
 # A tool is shown as its stored version; one that was removed and has reappeared has only the outside one.
 _SHOWN = """
-SELECT t.*, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary, v.dependencies,
-       v.created_at, d.at AS decided_at, d.expires_at, q.number AS waiting
+SELECT t.*, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
+       d.expires_at, q.number AS waiting, q.digest AS waiting_digest, q.category AS waiting_category,
+       q.reason AS waiting_reason, q.queued_at
 FROM tools t
 JOIN versions v ON v.id = coalesce(t.stored_id, t.outside_id)
 LEFT JOIN decisions d ON d.id = v.decision_id
 LEFT JOIN versions q ON q.id = coalesce(t.outside_id, t.queued_id)
+"""
+_REGISTERED = """
+FROM tools t JOIN versions v ON v.id = t.stored_id
+WHERE v.status IN ('admitted', 'unchecked') AND t.outside_id IS NULL AND NOT t.missing
 """
 
 
@@ -39,6 +44,16 @@ class ToolTable:
     def waiting(self) -> list[Row]:
         """Oldest first, so that arrivals join the end."""
         return self._db.rows(f"{_SHOWN} WHERE q.id IS NOT NULL ORDER BY q.queued_at, t.name")
+
+    def registered(self) -> list[Row]:
+        """The tools that the memory file's registry lists."""
+        columns = (
+            "t.name, usage_count, success_count, last_used_at, number, category, dependencies, created_at"
+        )
+        return self._db.rows(f"SELECT {columns} {_REGISTERED} ORDER BY t.name")
+
+    def count_registered(self) -> int:
+        return int(self._db.rows(f"SELECT count(*) {_REGISTERED}")[0][0])
 
     def unwritten(self, at_least: int) -> list[Row]:
         return self._db.rows("SELECT * FROM tools WHERE unwritten > 0 AND unwritten >= ?", at_least)

@@ -19,12 +19,19 @@ class VersionTable:
     def of(self, name: str) -> list[Row]:
         return self._db.rows(f"{_VERSIONS} WHERE v.name = ? ORDER BY v.number", name)
 
+    def turned_down(self) -> list[str]:
+        return [
+            row[0]
+            for row in self._db.rows("SELECT digest FROM versions WHERE status IN ('rejected', 'revoked')")
+        ]
+
     def forged_in(self, goal_id: str) -> list[Row]:
         return self._db.rows(f"{_VERSIONS} WHERE v.goal_id = ? ORDER BY v.id", goal_id)
 
-    def add(self, name: str, proposal: str, **values: object) -> int:
+    def add(self, name: str, proposal: str, first_number: int, **values: object) -> int:
         (last,) = self._db.rows("SELECT max(number) FROM versions WHERE name = ?", name)[0]
-        version_id = self._db.insert("versions", {"name": name, "number": (last or 0) + 1, **values})
+        number = last + 1 if last else first_number
+        version_id = self._db.insert("versions", {"name": name, "number": number, **values})
         self._db.insert("bodies", {"version_id": version_id, "proposal": proposal})
         return version_id
 
@@ -43,6 +50,15 @@ class VersionTable:
     def decisions_on(self, name: str) -> list[Row]:
         """Newest first."""
         return self._db.rows(f"{_DECISIONS} WHERE d.name = ? ORDER BY d.id DESC", name)
+
+    def last_decision(self, name: str) -> Row | None:
+        """A retry under a grant is recorded with the decisions, but decides nothing."""
+        return self._db.row(
+            f"{_DECISIONS} WHERE d.name = ? AND d.kind != 'retried' ORDER BY d.id DESC LIMIT 1", name
+        )
+
+    def count_expired(self, now: str) -> int:
+        return int(self._db.rows("SELECT count(*) FROM decisions WHERE expires_at <= ?", now)[0][0])
 
     def decisions_by_people(self, limit: int) -> list[Row]:
         return self._db.rows(f"{_DECISIONS} WHERE d.kind != 'admitted' ORDER BY d.id DESC LIMIT ?", limit)

@@ -98,7 +98,7 @@ class Proposal:
         return cls(
             *(fields[key] for key in _REQUIRED),
             dependencies=tuple(fields["dependencies"]),
-            asks=Grant.of((key, value) for key, values in fields["grants"].items() for value in values),
+            asks=grant_from(fields["grants"]),
             expected_args=fields["expected_args"],
             expected_output_keys=tuple(fields["expected_output_keys"]),
             review_required=fields["review_required"],
@@ -120,6 +120,11 @@ class Proposal:
             "forged_by": self.forged_by,
             "implementation": self.source,
         }
+
+
+def grant_from(stored: Mapping[str, list[str]]) -> Grant:
+    """The inverse of `Grant.to_dict`, for what the ledger holds."""
+    return Grant.of((key, value) for key, values in stored.items() for value in values)
 
 
 def _name(value: object) -> str:

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.sandbox import Effect, Grant, Outcome
-from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.proposal import Proposal, grant_from
+
+CHANGED_REASON = "CHANGED: its record was edited from outside"
 
 
 class Status(StrEnum):
@@ -120,6 +122,29 @@ class Tool(NamedTuple):
         }
 
 
+class Waiting(NamedTuple):
+    """A row of the review queue."""
+
+    name: str
+    number: int
+    digest: str
+    category: str
+    queued_at: str
+    changed: bool
+    reason: str
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Waiting":
+        changed = bool(row["outside_id"])
+        return cls(
+            *(row["name"], row["waiting"], row["waiting_digest"], row["waiting_category"], row["queued_at"]),
+            *(changed, CHANGED_REASON if changed else row["waiting_reason"]),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"version" if key == "number" else key: value for key, value in self._asdict().items()}
+
+
 def state_of(row: Row) -> State:
     if row["outside_id"]:
         return State.CHANGED
@@ -154,6 +179,10 @@ class Decision:
     def expired(self) -> bool:
         return _has_passed(self.expires_at)
 
+    def __str__(self) -> str:
+        said = f": {self.reason}" if self.reason else ""
+        return f"version {self.number} was {self.kind.replace('_', ' ')} by {self.who}{said}"
+
     @classmethod
     def from_row(cls, row: Row) -> "Decision":
         plain = ("id", "name", "number", "digest", "kind", "at", "who", "route", "reason", "expires_at")
@@ -163,10 +192,6 @@ class Decision:
         values = {**vars(self), "grant": self.grant.to_dict()}
         values["version"] = values.pop("number")
         return values
-
-
-def grant_from(stored: dict[str, list[str]]) -> Grant:
-    return Grant.of((key, value) for key, values in stored.items() for value in values)
 
 
 @dataclass(frozen=True)
@@ -300,6 +325,8 @@ class Run:
     returncode: int = 1
     metrics: Metrics = field(default_factory=Metrics)
     """The tool's metrics just after this run."""
+    notice: str = ""
+    """A reviewer's word for the caller: why the latest version was rejected."""
 
     @property
     def ok(self) -> bool:
@@ -320,5 +347,9 @@ class Run:
             "version": self.number,
             "containment": self.containment,
             "duration_ms": round(self.duration_ms, 2),
-            **{key: value for key, value in (extras | {"worker": self.origin.worker}).items() if value},
+            **{
+                key: value
+                for key, value in (extras | {"worker": self.origin.worker, "notice": self.notice}).items()
+                if value
+            },
         }

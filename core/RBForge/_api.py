@@ -1,0 +1,101 @@
+"""Upstream's two functions, over our engine."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import StrPath
+from rbforge_core.tools import forging
+from rbforge_core.tools.proposal import DEFAULT_FORGER
+from rbforge_core.tools.running import Control
+from rbforge_core.tools.trace_rows import write_row
+from rbforge_core.workspace import Workspace
+
+_TRACE = "data/traces/RBForge.jsonl"
+
+
+def forge_tool(
+    *,
+    name: str,
+    description: str,
+    schema: dict[str, Any],
+    implementation: str,
+    category: str,
+    dependencies: Sequence[str] | None = None,
+    language: str = "python",
+    expected_args: dict[str, Any] | None = None,
+    expected_output_keys: Sequence[str] | None = None,
+    review_required: bool = False,
+    forged_by: str = DEFAULT_FORGER,
+    grants: Mapping[str, Sequence[str]] | None = None,
+    memory_path: StrPath = "memory.rbmem",
+    rbmem_cli: StrPath | None = None,
+    timeout_seconds: float = 8,
+    trace_path: StrPath | None = _TRACE,
+) -> dict[str, Any]:
+    """Check a tool, test it in the sandbox and store it.
+
+    The result's `status` is `registered`, `review_queued`, or a failure whose `error` says what to mend:
+    `validation_failed`, `sandbox_failed`, `rejected`, `revoked` or `storage_failed`. A bad proposal never raises.
+    """
+    fields = {
+        "name": name,
+        "description": description,
+        "schema": schema,
+        "implementation": implementation,
+        "category": category,
+        "dependencies": dependencies,
+        "language": language,
+        "expected_args": expected_args,
+        "expected_output_keys": expected_output_keys,
+        "review_required": review_required,
+        "forged_by": forged_by,
+        "grants": grants,
+    }
+    try:
+        control = Control(timeout_seconds)
+    except InputError as error:
+        return forging.refused(forging.INVALID, name, str(error))
+    result = _workspace(memory_path, rbmem_cli).forge(fields, control, trace=_path(trace_path))
+    if "rbmem_path" in result:
+        result["rbmem_path"] = os.fspath(memory_path)
+    return result
+
+
+def run_forged_tool(
+    *,
+    name: str,
+    arguments: dict[str, Any],
+    memory_path: StrPath = "memory.rbmem",
+    rbmem_cli: StrPath | None = None,
+    timeout_seconds: float = 8,
+    trace_path: StrPath | None = _TRACE,
+) -> dict[str, Any]:
+    """Run an active tool in the sandbox, under the grant that it was approved with.
+
+    Any failure, a tool that is not active included, gives `ok: False` and the cause in `error`. An unknown
+    name raises KeyError.
+    """
+    workspace = _workspace(memory_path, rbmem_cli)
+    workspace.registry.ensure()
+    run = workspace.run(name, arguments, Control(timeout_seconds))
+    write_row(_path(trace_path), "used", name=name, ok=run.ok, usage_count=run.metrics.usage_count)
+    return run.to_dict()
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _workspace(memory_path: StrPath, rbmem_cli: StrPath | None) -> Workspace:
+    path = os.path.abspath(os.path.expanduser(memory_path))
+    settings = tuple(map(os.environ.get, ("RBFORGE_HOME", "XDG_STATE_HOME", "HOME", "RBMEM_CLI", "PATH")))
+    return _open(path, rbmem_cli, os.path.realpath(path), settings)
+
+
+@lru_cache(maxsize=8)
+def _open(path: str, rbmem_cli: StrPath | None, *_what_else_picks_the_ledger_and_rbmem: object) -> Workspace:
+    return Workspace(path, rbmem_cli=rbmem_cli)

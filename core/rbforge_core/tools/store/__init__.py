@@ -1,0 +1,1 @@
+"""Keeping the memory file and the ledger in step."""

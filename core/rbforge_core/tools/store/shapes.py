@@ -1,0 +1,184 @@
+"""Tools as the memory file holds them: upstream's shapes, plus our keys."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from sqlite3 import Row
+from typing import Any, NamedTuple
+
+from rbforge_core.base.data import parse_json
+from rbforge_core.base.errors import InputError
+from rbforge_core.rbmem import Graph, Relation, Snapshot
+from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.records import Metrics, Status, Trial, Version
+
+RECORDS = "tools.custom."
+QUEUE = "tools.review_queue."
+CASES = "tools.cases."
+REGISTRY = "tools.registry"
+VALIDATED = "validated"
+
+_TAIL = 1200
+_PROPOSAL_KEYS = ("description", "schema", "implementation", "category", "dependencies", "language", "grants")
+_REPORTED = {
+    Status.ADMITTED: VALIDATED,
+    Status.UNCHECKED: VALIDATED,
+    Status.FAILED: "sandbox_failed",
+    Status.QUEUED: "candidate",
+    Status.UNDECIDED: "candidate",
+    Status.REJECTED: "rejected",
+    Status.REVOKED: "revoked",
+}
+
+
+class Found(NamedTuple):
+    """A record as it was read from the file. With a `fault`, the proposal only carries the section's text."""
+
+    proposal: Proposal
+    record: dict[str, Any]
+    fault: str = ""
+
+
+def names_under(snapshot: Snapshot, prefix: str) -> list[str]:
+    names = (path.removeprefix(prefix) for path in snapshot.paths(prefix))
+    return [name for name in names if name and "." not in name]
+
+
+def checksum(snapshot: Snapshot, name: str) -> str:
+    return hashlib.sha256(snapshot.raw(RECORDS + name) or b"").hexdigest()[:32]
+
+
+def read_object(snapshot: Snapshot, path: str) -> dict[str, Any]:
+    """A section's JSON object; empty if there is no such section."""
+    section = snapshot.get(path)
+    value = parse_json(section.content, path) if section else {}
+    if not isinstance(value, dict):
+        raise InputError(f"{path} is not a JSON object")
+    return value
+
+
+def read_record(snapshot: Snapshot, name: str) -> Found:
+    try:
+        record = read_object(snapshot, RECORDS + name)
+        return Found(proposal_in(record, name), record)
+    except InputError as error:
+        section = snapshot.get(RECORDS + name)
+        text = section.content if section else ""
+        return Found(Proposal(name, "This record cannot be read.", {}, text, "unreadable"), {}, str(error))
+
+
+def proposal_in(record: dict[str, Any], name: str) -> Proposal:
+    if record.get("name", name) != name:
+        raise InputError(f"the record of {name} carries another name")
+    # Neither is in the digest, so an odd value is no reason to refuse the record.
+    forger = record.get("forged_by")
+    extras = {
+        "forged_by": forger[:200] if isinstance(forger, str) else "unknown",
+        "review_required": bool(record.get("review_required") or record.get("high_impact")),
+    }
+    return Proposal.from_fields({"name": name, **{key: record.get(key) for key in _PROPOSAL_KEYS}, **extras})
+
+
+def metrics_in(record: dict[str, Any]) -> Metrics:
+    stored = record.get("metrics")
+    if not isinstance(stored, dict):
+        return Metrics()
+    uses, successes, last = (stored.get(key) for key in Metrics._fields)
+    if not (isinstance(uses, int) and isinstance(successes, int) and 0 <= successes <= uses < 2**53):
+        return Metrics()
+    return Metrics(uses, successes, last if isinstance(last, str) else None)
+
+
+def number_in(record: dict[str, Any]) -> int:
+    match = re.fullmatch(r"0\.([1-9][0-9]{0,5})\.0", str(record.get("version")))
+    return int(match[1]) if match else 1
+
+
+def record_of(version: Version, tool: Row) -> dict[str, Any]:
+    proposal = version.proposal
+    tested = version.trial if version.status is not Status.QUEUED else None
+    return {
+        "record_schema": "rbforge.forged_tool.v1",
+        "name": proposal.name,
+        "description": proposal.description,
+        "schema": proposal.schema,
+        "schema_version": "json-schema-2020-12",
+        "implementation": proposal.source,
+        "language": "python",
+        "category": proposal.category,
+        "dependencies": list(proposal.dependencies),
+        "version": _version_text(version.number),
+        "status": _REPORTED[version.status],
+        "forged_by": proposal.forged_by,
+        "registered_at": version.created_at,
+        "validation": sandbox_object(proposal, tested) if tested else {},
+        "metrics": Metrics.from_row(tool).to_dict(),
+        "timestamp_policy": "rbmem_cli_temporal_fields_are_authoritative",
+        "digest": proposal.digest,
+        "grants": proposal.asks.to_dict(),
+        # So that another person's ledger asks for review too.
+        "review_required": bool(tool["reviewed"]),
+    }
+
+
+def sandbox_object(proposal: Proposal, trial: Trial, warnings: Sequence[str] = ()) -> dict[str, Any]:
+    keys = "".join(f"assert {key!r} in result\n" for key in proposal.expected_output_keys)
+    return {
+        "ok": not trial.problem,
+        "backend": trial.containment,
+        "returncode": trial.returncode,
+        "stdout_tail": trial.stdout[-_TAIL:],
+        "stderr_tail": f"{trial.stderr}\n{trial.problem}".strip()[-_TAIL:],
+        "generated_test": f"result = tool(**json.loads({trial.arguments!r}))\nassert result is not None\n{keys}",
+        "static_warnings": list(warnings),
+    }
+
+
+def record_graph(proposal: Proposal, registered: bool) -> Graph:
+    relations = [
+        Relation(REGISTRY, "registered_in" if registered else "candidate_for"),
+        *(Relation(_label(dependency), "depends_on") for dependency in proposal.dependencies),
+        Relation(f"tool_categories.{_label(proposal.category)}", "categorized_as"),
+    ]
+    return Graph("tool", tuple(relations))
+
+
+def queue_item(version: Version, tool: Row) -> tuple[dict[str, Any], Graph]:
+    item = {
+        "tool": RECORDS + version.name,
+        "category": version.proposal.category,
+        "reason": version.reason,
+        "queued_at": version.queued_at,
+        "digest": version.digest,
+    }
+    successor = {} if tool["stored_id"] == version.id else {"candidate": record_of(version, tool)}
+    return item | successor, Graph("review_item", (Relation(RECORDS + version.name, "reviews"),))
+
+
+def registry_section(tools: Sequence[Row]) -> tuple[dict[str, Any], Graph]:
+    entries = [
+        {
+            "name": row["name"],
+            "section": RECORDS + row["name"],
+            "category": row["category"],
+            "version": _version_text(row["number"]),
+            "dependencies": [] if row["dependencies"] == "[]" else json.loads(row["dependencies"]),
+            "registered_at": row["created_at"],
+            "usage_count": row["usage_count"],
+            "success_rate": Metrics.from_row(row).success_rate,
+            "status": VALIDATED,
+        }
+        for row in tools
+    ]
+    graph = Graph("tool_registry", tuple(Relation(entry["section"], "indexes") for entry in entries))
+    return {"schema": "rbforge.tool_registry.v1", "updated_by": "RBForge", "tools": entries}, graph
+
+
+def _version_text(number: int) -> str:
+    return f"0.{number}.0"
+
+
+def _label(text: str) -> str:
+    # A relation's target has no escaping; the record keeps the exact text.
+    return re.sub(r"[^\w.:/@+ -]", "_", text).strip() or "_"

@@ -1,0 +1,238 @@
+"""The door that panes, commands and servers use. It delegates and holds no logic."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from rbforge_core import sandbox
+from rbforge_core.base.addresses import Link
+from rbforge_core.ledger import Ledger
+from rbforge_core.rbmem import RbmemClient
+from rbforge_core.sandbox import Containment, Grant
+from rbforge_core.tools import run_log, running
+from rbforge_core.tools.records import Decision, Run, Tool, Version, Waiting
+from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.running import UNWATCHED, Control
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.cases import Case
+    from rbforge_core.tools.evidence import Evidence
+    from rbforge_core.tools.lookups import Neighbour
+    from rbforge_core.tools.review import Review
+    from rbforge_core.tools.schema import FuzzReport
+    from rbforge_core.tools.store.repair import Repair
+    from rbforge_core.tools.toolbox import Toolbox
+
+
+class Workspace:
+    """One memory file and its ledger. Safe to share between threads; making one touches no file.
+
+    `which` names a version by number, or by digest. A run loads only what a run needs: the rest is
+    imported where it is used.
+    """
+
+    def __init__(
+        self,
+        memory_path: str | os.PathLike[str] = "memory.rbmem",
+        *,
+        rbmem_cli: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.registry = Registry(Path(memory_path).expanduser().absolute())
+        self.path = self.registry.path
+        self.folder = self.registry.folder
+        self._rbmem_cli = rbmem_cli
+
+    @cached_property
+    def rbmem(self) -> RbmemClient:
+        """The `rbmem` client; its `calls` lists the recent ones."""
+        return RbmemClient(self._rbmem_cli)
+
+    def change_token(self) -> object:
+        """Cheap enough to poll. It differs after any change, by this process or another."""
+        return self.registry.change_token()
+
+    def containment(self) -> Containment:
+        return sandbox.probe()
+
+    # The registry
+
+    def tools(self) -> list[Tool]:
+        return self.registry.tools()
+
+    def tool(self, name: str) -> Tool:
+        return self.registry.tool(name)
+
+    def version(self, name: str, which: int | str | None = None) -> Version:
+        """By default the stored version, which is the active one if any is."""
+        return self.registry.version(name, which)
+
+    def newest(self, name: str) -> Version:
+        """The version that waits in Review, else the stored one."""
+        return self.registry.newest(name)
+
+    def versions(self, name: str) -> list[Version]:
+        return self.registry.versions(name)
+
+    def decisions(self, name: str) -> list[Decision]:
+        return self.registry.decisions(name)
+
+    def search(self, text: str) -> list[str]:
+        from rbforge_core.tools import lookups
+
+        return lookups.search(self.registry, self.rbmem, text)
+
+    def neighbours(self) -> "dict[str, list[Neighbour]]":
+        from rbforge_core.tools import lookups
+
+        return lookups.neighbours(self.registry, self.rbmem)
+
+    # Forging and running
+
+    def forge(
+        self, fields: Mapping[str, Any], control: Control = UNWATCHED, *, trace: Path | None = None
+    ) -> dict[str, Any]:
+        """Takes `forge_tool`'s keywords and gives its result."""
+        from rbforge_core.tools import forging
+
+        return forging.forge(self.registry, self.rbmem, fields, control, trace)
+
+    def run(self, name: str, arguments: object, control: Control = UNWATCHED) -> Run:
+        """Run the active version under its grant."""
+        return running.call(self.registry, running.permit(self.registry, name), arguments, control)
+
+    def trial(
+        self, name: str, arguments: object, control: Control = UNWATCHED, *, which: int | str | None = None
+    ) -> Run:
+        """Run any version, by default the newest, with no grant."""
+        version = self.newest(name) if which is None else self.version(name, which)
+        return running.call(self.registry, running.trial_permit(version), arguments, control)
+
+    def fuzz(
+        self,
+        version: Version,
+        *,
+        runs: int = 100,
+        seed: int = 0,
+        cancel: Event | None = None,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> "FuzzReport":
+        from rbforge_core.tools import trials
+
+        return trials.fuzz(self.registry, version, runs, seed, cancel, on_progress)
+
+    def sample_arguments(self, version: Version) -> dict[str, Any]:
+        from rbforge_core.tools import trials
+
+        return trials.sample_for(version.proposal)
+
+    def runs(self, name: str | None = None, limit: int = 200) -> list[Run]:
+        """Newest first, without results and with only the start of their arguments."""
+        return [run_log.run_from(row) for row in self.registry.ledger.runs.recent(name, limit)]
+
+    def past_run(self, run_id: int) -> Run:
+        return run_log.load(self.registry.ledger, run_id)
+
+    def toolbox(self, forged_by: str, reserved: Collection[str] = ()) -> "Toolbox":
+        """The surface for a model."""
+        from rbforge_core.tools.toolbox import Toolbox
+
+        return Toolbox(self.registry, self.rbmem, forged_by, reserved)
+
+    # Hand-testing
+
+    def cases(self, name: str) -> "list[Case]":
+        from rbforge_core.tools import cases
+
+        return cases.saved(self.registry, name)
+
+    def save_case(self, run: Run, case_name: str) -> "Case":
+        """`run` must be whole: as it was returned, or from `past_run`."""
+        from rbforge_core.tools import cases
+
+        return cases.save(self.registry, run, case_name)
+
+    def delete_case(self, name: str, case_name: str) -> None:
+        from rbforge_core.tools import cases
+
+        cases.delete(self.registry, name, case_name)
+
+    def draft(self, name: str) -> str | None:
+        return self.registry.ledger.tools.draft(name)
+
+    def save_draft(self, name: str, text: str) -> None:
+        self.registry.ledger.tools.save_draft(name, text)
+
+    # Review
+
+    def queue(self) -> list[Waiting]:
+        return self.registry.queue()
+
+    def evidence(self, name: str, which: int | str | None = None) -> "Evidence":
+        from rbforge_core.tools import evidence
+
+        return evidence.gather(self.registry, name, which)
+
+    def resolve_grant(self, grant: Grant) -> Grant:
+        """Exactly what an approval would store, or a refusal with the reason."""
+        return self.registry.resolve(grant)
+
+    def cautions(self, grant: Grant) -> list[str]:
+        from rbforge_core.tools import evidence
+
+        return evidence.cautions(self.registry, grant)
+
+    def review(self, route: str) -> "Review":
+        """Approve, reject, revoke, roll back, remove and retry. `route` is recorded with each decision."""
+        from rbforge_core.tools.review import Review
+
+        return Review(self.registry, route)
+
+    def recent_decisions(self, limit: int = 5) -> list[Decision]:
+        return [Decision.from_row(row) for row in self.registry.ledger.versions.decisions_by_people(limit)]
+
+    # Links
+
+    def version_links(self, name: str, number: int | None = None) -> list[Link]:
+        from rbforge_core.tools import links
+
+        return links.of_version(self.registry, name, number)
+
+    def run_links(self, run_id: int) -> list[Link]:
+        from rbforge_core.tools import links
+
+        return links.of_run(self.registry, run_id)
+
+    def step_links(self, goal_id: str, step: int | None) -> list[Link]:
+        from rbforge_core.tools import links
+
+        return links.of_step(self.registry, goal_id, step)
+
+    # Health
+
+    def exists(self) -> bool:
+        return bool(self.registry.memory.stamp())
+
+    def damage(self) -> str:
+        """The line and cause if the memory file is damaged, else nothing."""
+        return self.registry.damage()
+
+    def doctor(self) -> dict[str, Any]:
+        from rbforge_core.tools import health
+
+        return health.report(self.registry, self.rbmem)
+
+    def repair(self) -> "Repair":
+        from rbforge_core.tools.store import repair
+
+        return repair.repair(self.registry)
+
+    def adopt(self, old_path: Path) -> None:
+        """Take over the ledger of a memory file that has moved here."""
+        self.registry.ledger.adopt(old_path)
+
+    @staticmethod
+    def prune() -> list[str]:
+        return Ledger.prune()
