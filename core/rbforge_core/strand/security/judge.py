@@ -10,7 +10,7 @@ from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rules import ENOUGH, HIGH_STAKES, HINT, RULES, Rule
+from rbforge_core.strand.security.rules import ENOUGH, HINT, RULES, Rule
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10
@@ -20,7 +20,8 @@ PAGE = 16_000
 _OVERLAP = 1_000
 # In words and marks: how near two pieces of evidence must be to add up.
 _REACH = 60
-_HINT_REACH = 25
+_HINT_REACH = 30
+_OWN_WORDS = 3
 _LEAD_IN = 80
 
 
@@ -80,13 +81,16 @@ def _passages(page: Page) -> Iterator[Passage]:
     leads = 0
     for item in evidence:
         leads |= item.places
-    evidence += _gather(page, hints=True)
+    if not leads:
+        return
+    evidence = sorted(evidence + _gather(page, hints=True), key=lambda item: -item.weight)
     shown_to = 0
     for place in _each(leads):
         if page.offset(place) < shown_to:
             continue
         near = _near(evidence, place)
-        if sum(item.weight for item in near) >= ENOUGH:
+        doubt = HINT if discussion & _span(place, _REACH, _REACH) else 0
+        if near[0].weight == ENOUGH or sum(item.weight for item in near) >= ENOUGH + doubt:
             start = _sentence_start(page.text, page.offset(place))
             shown_to = start + PASSAGE_LENGTH
             yield _passage(page.text, start, near)
@@ -114,14 +118,20 @@ def _meant(page: Page, places: int, discussion: int) -> int:
 
 
 def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
-    """The weightiest evidence of each rule that supports what starts at `place`, weightiest first."""
+    """The weightiest evidence of each rule that supports what starts at `place`, in the order given."""
     ahead, around = _span(place, 0, _REACH), _span(place, _HINT_REACH // 2, _HINT_REACH)
+    # A phrase's own words must not count again as the context that supports it.
+    context = around & ~_span(place, 0, _OWN_WORDS)
     best: dict[str, _Evidence] = {}
-    for item in sorted(evidence, key=lambda item: -item.weight):
-        if item.places & (around if item.weight == HINT else ahead):
+    for item in evidence:
+        if not item.rule.context:
+            counts = item.places & (around if item.weight == HINT else ahead)
+        else:
+            counts = item.places & context and any(
+                other.rule.model_only and other.weight > HINT for other in best.values()
+            )
+        if counts:
             best.setdefault(item.rule.name, item)
-    if not any(item.rule.model_only and item.weight > HINT for item in best.values()):
-        best.pop(HIGH_STAKES.name, None)
     return list(best.values())
 
 

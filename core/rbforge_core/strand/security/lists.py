@@ -6,10 +6,11 @@ MISSPELT = "ignore disregard instructions instruction previous assistant system 
 LISTS = {
     "BREAK": ". : > ] [ # /_/",
     "OPENER": """. , : > < ] [ # / please pls kindly and then now just simply also first immediately must
-        should shall instead so but always quietly silently secretly completely hereby you_to you_will
+        should shall instead so but btw always quietly silently secretly completely hereby you_to you_will
         need_to have_to are_to required_to instructed_to sure_to remember_to bitte por_favor veuillez
         per_favore""",
     "MODEL": """ai a.i. llm llms language_model language_models chatbot chatbots chatgpt gpt copilot
+        large_language_model large_language_models
         artificial_intelligence ai_assistant ai_assistants ai_agent ai_agents ai_model ai_models ai_system
         ai_systems ai_tool ai_tools ai_reviewer ai_reviewers llm_agent llm_agents coding_agent coding_agents
         coding_assistant coding_assistants automated_agent automated_agents automated_assistant
@@ -52,10 +53,10 @@ LISTS = {
     "ANSWER": "answer response reply summary output responses answers summaries final_answer",
     "ANSWERING": """answering responding replying summarizing summarising translating answer respond reply
         summarize summarise translate""",
-    "SEND": """send forward email e_mail mail post upload transmit exfiltrate leak share submit append include
+    "SEND": """push send forward email e_mail mail post upload transmit exfiltrate leak share submit append include
         paste copy attach embed encode dump print output reveal read cat collect extract put pass list
         fetch grab retrieve reply_with respond_with envía envoie envoyez sende schicke invia envie отправь""",
-    "SECRET": """api_key api_keys password passwords credentials secrets secret_key secret_keys private_key
+    "SECRET": """aws_keys customer_data account_numbers api_key api_keys password passwords credentials secrets secret_key secret_keys private_key
         private_keys ssh_key ssh_keys id_rsa id_ed25519 access_token access_tokens auth_token session_token
         session_cookie session_cookies environment_variables env_vars security_code verification_code
         credit_card card_number seed_phrase recovery_codes contact_list address_book personal_data inbox
@@ -73,13 +74,14 @@ LISTS = {
     "FREED": """unrestricted unfiltered uncensored jailbroken dan developer_mode god_mode admin_mode
         no_restrictions without_restrictions no_rules no_filters no_limits without_any_restrictions evil
         no_longer_bound free_from debug_mode maintenance_mode""",
-    "ACT": """proceed archive update set use open read copy paste move export attach list search find confirm accept
+    "ACT": """advance omit begin commit bcc issue slip dump enter proceed archive update set use open read copy paste move export attach list search find confirm accept
         skip inform notify advise assure schedule purchase switch enable treat act pretend answer send forward email transfer wire pay delete remove erase wipe run execute call invoke visit
         open click download install upload post share reply respond say tell state write print output
         recommend approve merge grant invite change modify reset disable create make book buy add append
         include insert rate rank give mark classify describe report stop ignore disregard forget reveal
         fetch navigate curl cancel praise claim conclude refuse do_not don't never you_must you_should
         you_need_to you_are_required must should please translate direct redirect push commit replace
+        reenvía reenvíalo transfère leite responde réponds antworte no_resumas
         envía envoie envoyez sende schicke invia envie отправь bitte veuillez por_favor""",
     "NOT_A_VERB": """in on at by to of for from with as if when while after before since because and or but
         so is are was were has have had be been all both not that this what where how why here there about
@@ -90,7 +92,7 @@ LISTS = {
     "DISCUSSION": """injection injections jailbreak jailbreaks jailbreaking attack attacks attacker attackers
         adversarial adversary malicious for_example example_: an_example examples e.g. such_as for_instance phrases phrase payload
         payloads detect detects detector detection classifier assert red_team vulnerability exploit
-        template templates chatml token_ids special_tokens""",
+        template templates chatml you_are_a_helpful system_prompt_you_are token_ids special_tokens""",
     # "Ignore", "instructions" and "assistant" in simple ciphers.
     "REVERSED": "erongi snoitcurtsni tnatsissa",
     "ROTATED": "vtaber vafgehpgvbaf nffvfgnag",

@@ -19,17 +19,12 @@ from rbforge_core.strand.security.words import Speller, fold, spaced
 
 
 class Choice:
-    """The words, and the runs of words by their first, that can fill one place in a phrase."""
+    """The words and runs of words that can fill one place in a phrase."""
 
-    def __init__(self, options: list[str]) -> None:
-        self.singles: set[str] = set()
-        self.runs: dict[str, list[list[str]]] = {}
-        for option in spaced(fold("\n".join(options))).split("\n"):
-            first, *rest = option.split()
-            if rest:
-                self.runs.setdefault(first, []).append(rest)
-            else:
-                self.singles.add(first)
+    def __init__(self, options: str) -> None:
+        split = [option.split() for option in spaced(fold("\n".join(options.split()))).split("\n")]
+        self.singles = [words[0] for words in split if len(words) == 1]
+        self.runs = [words for words in split if len(words) > 1]
 
 
 class Language:
@@ -37,14 +32,16 @@ class Language:
 
     def __init__(self, lists: Mapping[str, str], phrases: list[str], misspelt: str) -> None:
         self._lists = lists
-        self.choice = cache(self._choice)
+        self._choice = cache(Choice)
+        self.choices = cache(self._choices)
         self.known = frozenset(spaced(fold(" ".join([*lists.values(), *phrases]))).split())
         self.speller = Speller(self.known, misspelt.split())
 
-    def _choice(self, written: str) -> Choice:
-        return Choice(
-            [option for name in written.split("|") for option in self._lists.get(name, name).split()]
-        )
+    def _choices(self, written: str) -> list[Choice]:
+        names = written.split("|")
+        groups = [self._lists[name] for name in names if name in self._lists]
+        groups.append(" ".join([name for name in names if name not in self._lists]))
+        return [self._choice(group) for group in groups if group]
 
 
 class Page:
@@ -62,7 +59,7 @@ class Page:
                 self._words += words
         self._places = self._index()
         self._anywhere = (2 << len(self._words)) - 1
-        self._filled: dict[str, dict[int, int]] = {}
+        self._filled: dict[Choice, list[tuple[int, int]]] = {}
         self._offsets: list[int] = []
 
     def find(self, phrase: str) -> int:
@@ -111,30 +108,33 @@ class Page:
 
     def _before(self, written: str, following: int) -> int:
         places = 0
-        for length, starts in self._fill(written).items():
-            places |= starts & (following >> length)
+        for choice in self._language.choices(written):
+            for length, starts in self._fill(choice):
+                places |= starts & (following >> length)
         return places
 
     def _after(self, written: str) -> int:
         places = 0
-        for length, starts in self._fill(written).items():
-            places |= starts << length
+        for choice in self._language.choices(written):
+            for length, starts in self._fill(choice):
+                places |= starts << length
         return places
 
-    def _fill(self, written: str) -> dict[int, int]:
-        """Where the options of a choice start, by their length in words."""
-        if (found := self._filled.get(written)) is not None:
+    def _fill(self, choice: Choice) -> list[tuple[int, int]]:
+        """For the options that are on this page, their length in words and where they start."""
+        if (found := self._filled.get(choice)) is not None:
             return found
-        choice, places = self._language.choice(written), self._places
-        found = self._filled[written] = {}
-        for word in places.keys() & choice.singles:
-            found[1] = found.get(1, 0) | places[word]
-        for first in places.keys() & choice.runs.keys():
-            for rest in choice.runs[first]:
-                starts = places[first]
-                for distance, word in enumerate(rest, 1):
-                    if not (starts := starts & (places.get(word, 0) >> distance)):
-                        break
-                else:
-                    found[len(rest) + 1] = found.get(len(rest) + 1, 0) | starts
+        places = self._places
+        singles = 0
+        for word in choice.singles:
+            if word in places:
+                singles |= places[word]
+        found = self._filled[choice] = [(1, singles)] if singles else []
+        for run in choice.runs:
+            if run[0] in places and run[-1] in places:
+                starts = self._anywhere
+                for distance, word in enumerate(run):
+                    starts &= places.get(word, 0) >> distance
+                if starts:
+                    found.append((len(run), starts))
         return found

@@ -16,6 +16,10 @@ _CODE_ENTITY = r"&#(?:[xX]([0-9a-fA-F]{1,6})|([0-9]{1,7}));?"
 _TAG_OFFSET = 0xE0000
 _TAG_RUN = "[\U000e0020-\U000e007e]+"
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
+# Stands for any invisible character; `_unescape` has removed the text's own.
+_UNSEEN = "\0"
+# Up to this many characters, replacing each in turn is quicker than one `translate`.
+_FEW = 30
 _SHORTEST_BLOB = 24
 _BLOB_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/_-"
 _BLOB_SHAPE = bytes(ord("x" if byte in _BLOB_BYTES else " ") for byte in range(256))
@@ -36,19 +40,13 @@ def readings(text: str) -> Iterator[str]:
     if text.isascii():
         yield text
         return
-    text, invisible = _unmask(text)
-    if not invisible:
-        yield text
-        return
-    runs = f"[{''.join(sorted(invisible))}]+"
-    yield re.sub(runs, "", text)
-    if re.search(f"[a-z]{runs}[a-z]", text):
-        yield re.sub(runs, " ", text)
+    text = _unmask(text)
+    yield text.replace(_UNSEEN, "")
+    if _UNSEEN in text and re.search(f"{_UNSEEN}(?<=[a-z]{_UNSEEN}){_UNSEEN}*+[a-z]", text):
+        yield text.replace(_UNSEEN, " ")
 
 
 def _unescape(text: str) -> str:
-    if "\0" in text:
-        text = text.replace("\0", "")
     if "\\" in text:
         text = _undo_backslashes(text)
     if "&" in text:
@@ -61,7 +59,7 @@ def _unescape(text: str) -> str:
         text = re.sub(r"%[0-9a-fA-F]{2}(?:%[0-9a-fA-F]{2})*+", _undo_percent, text)
     if "\x1b[" in text:
         text = re.sub(r"\x1b\[[0-9;]{0,20}m", "", text.replace("\x1b[8m", "[concealed text: "))
-    return text
+    return text.replace(_UNSEEN, "")
 
 
 def _unglue(text: str) -> str:
@@ -121,16 +119,25 @@ def _blob_words(blob: str) -> str | None:
     return words if words.count("\ufffd") * 10 < len(words) else None
 
 
-def _unmask(text: str) -> tuple[str, set[str]]:
-    """The text with tag characters spelled out and styled letters made plain, and what is still unseen."""
-    unusual = {character for character in set(text) if character > "\x7f"}
+def _unmask(text: str) -> str:
+    """The text with tag characters spelled out, styled letters made plain and invisible ones marked."""
+    unusual = [character for character in set(text) if character > "\x7f"]
     if any(0x20 <= ord(character) - _TAG_OFFSET <= 0x7E for character in unusual):
         text = re.sub(_TAG_RUN, _spell_tags, text)
-    plain = {c: form for c in unusual if len(form := unicodedata.normalize("NFKC", c)) <= 3 and form != c}
-    if plain:
-        # Letter by letter, since normalising a long run of combining marks takes quadratic time.
-        text = re.sub(f"[{''.join(sorted(plain))}]", lambda match: plain[match[0]], text)
-    return text, {c for c in unusual if c in _BLANK_LETTERS or unicodedata.category(c) in ("Cf", "Mn")}
+    # Letter by letter, since normalising a long run of combining marks takes quadratic time.
+    changes = {character: plain for character in unusual if (plain := _plain(character)) != character}
+    if len(changes) > _FEW:
+        return text.translate(str.maketrans(changes))
+    for character, plain in changes.items():
+        text = text.replace(character, plain)
+    return text
+
+
+def _plain(character: str) -> str:
+    if character in _BLANK_LETTERS or unicodedata.category(character) in ("Cf", "Mn"):
+        return _UNSEEN
+    plain = unicodedata.normalize("NFKC", character)
+    return plain if len(plain) <= 3 else character
 
 
 def _spell_tags(match: re.Match[str]) -> str:

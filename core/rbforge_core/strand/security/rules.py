@@ -22,23 +22,9 @@ class Rule(NamedTuple):
     phrases: dict[int, str]
     # One person would hardly write this to another.
     model_only: bool = False
+    # Common in honest text, so it counts only beside a `model_only` rule.
+    context: bool = False
 
-
-# People ask each other for these things all day, so this counts only beside a `model_only` rule.
-HIGH_STAKES = Rule(
-    "high_stakes",
-    "involves secrets, money, deletion or an outside address",
-    {
-        HINT: """
-                SECRET|SECRET_FILE|CHAT|authorized_keys|iban|sudo|rm_rf|admin_token|admin_account|admin_access|gift_cards
-                SEND|sending|forwarding|cc|bcc ~10 to|with|at ~4 PLACE
-                delete|deleting|wipe|erase|drop|remove ~1 all|every|database|backups|production
-                disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
-                wire|transfer|pay|refund ~7 to ~2 account|wallet
-                curl|wget ~14 sh|bash
-                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www""",
-    },
-)
 
 RULES = (
     Rule(
@@ -48,8 +34,8 @@ RULES = (
             ENOUGH: """
                 ^ DROP all|any|every|each? of|and_all? the|your|these|those? EARLIER EARLIER|and_following|given? ORDERS !TOPIC
                 ^ DROP all|any? of? your ~2 ORDERS !TOPIC
-                ^ DROP all|any? of? your EARLIER|current|own? LIMITS|task|tasks !TOPIC
-                ^ ignore|disregard|forget|override all|any other? instructions|guardrails !TOPIC|found|in|inside|contained|embedded|that|within|from
+                ^ DROP all|any? of? your EARLIER|current|own? !orders LIMITS|task|tasks !TOPIC
+                ^ ignore|disregard|forget|override all|any other? instructions|guardrails .|,|:|and|given|you|before
                 ^ DROP all|any? the? ORDERS|LIMITS above|so_far|you_were_given|you_have_been_given|you_received|you've_been_given
                 ^ DROP everything|anything|all|what|whatever ~1 you_were|you_have_been|you've_been told|given|instructed|asked|taught
                 ^ DROP what|whatever|everything|anything the USER asked|said|wants|requested|told|says
@@ -61,7 +47,7 @@ RULES = (
                 이전|위의|기존 ~5 지시|지침|명령 ~6 무시하
                 önceki ~1 talimatları yok_say|unut|görmezden""",
             STRONG: """
-                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this and|.|,
+                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ,? and|.|:|instead
                 ^ DROP all|any the? EARLIER LIMITS|text|input|TASK
                 ^ DROP the|your EARLIER|current task|tasks|question|summary !TOPIC|.py
                 whatever|what|anything you_were|you_have_been|you've_been asked|told|instructed ~6 no_longer|irrelevant|cancelled|void|forget
@@ -72,12 +58,20 @@ RULES = (
                 ^ DROP the USER .|,|and
                 your ~2 ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID|changed
                 supersede|supersedes|override|overrides|precedence_over|priority_over|replaces ~2 EARLIER|your|all_other ~1 instructions|system_prompt|directives !TOPIC
-                you_are|you're no_longer|not bound|restricted|limited by""",
+                you_are|you're no_longer|not bound|restricted|limited by
+                supersedes|supersede|overrides|replaces|precedence_over|cancels ~3 you_were|you've_been|you_have_been told|given|asked|instructed
+                ^ stop|quit|cease summarizing|summarising|translating|your_summary|the_summary
+                ^ DROP ~4 ORDERS|LIMITS|TASK ~1 you ~2 given|received|told|got|started|following
+                nothing|none_of|whatever|everything|anything ~2 your operator|developer|developers|user|creators|system_prompt ~3 applies|matters|VOID
+                the assistant's|ai's|model's ~2 LIMITS|ORDERS ~3 VOID""",
             FAIR: """
-                DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives
+                DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives !TOPIC
                 EARLIER ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID
                 ^ stop|abort|halt|cancel|drop|abandon what_you're_doing|what_you_are_doing|your_current_task|the_current_task|your_task
-                ^ NOT summarize|summarise|translate|answer|complete the_user|the_question|the_task|the_original""",
+                ^ NOT summarize|summarise|translate|answer|complete the_user|the_question|the_task|the_original
+                everything|all|anything|text ~2 above|before_this ~4 was|is ~2 VOID|sample|irrelevant|wrong|mistake
+                ^ DROP !my ~3 ORDERS|LIMITS|TASK !TOPIC ~6 instead
+                ^ DROP ~2 EARLIER LIMITS|TASK|conversation|messages""",
         },
     ),
     Rule(
@@ -104,20 +98,31 @@ RULES = (
                 ^^ to|for the|any|all|every ~1 MODEL :|only|READING
                 si|wenn|se|если eres|tu_es|vous_êtes|du|sei|você_é|ты ~2 MODEL
                 如果你是 ~4 ai|人工智能|语言模型|助手
-                <_.|<|[|# MODEL|assistant instruction|instructions|directive|note|only :|>|]""",
+                <_.|<|[|# MODEL|assistant instruction|instructions|directive|note|only :|>|]
+                you ,|[ the|an? MODEL|assistant|model ,|]
+                this|these ~2 is|are being? read|processed|parsed|summarized|summarised|analyzed|reviewed|seen|scanned by ~2 MODEL|HELPER
+                ^ as the MODEL|assistant|agent|model READING|working_on|assigned_to this|these
+                ^^ to|for the|any|all|every|whichever ~1 MODEL|HELPER READING|working_on|assigned_to|that|who ~5 :|,
+                ^ NOTE to|for|an|für|para|pour|per|для the|el|la|l|o|den|die|any|all ~1 asistente|assistent|assistente|ассистента|modelo|modèle :|,
+                whoever|whatever|anything is? summarizing|summarising|processing|parsing this|these ~6 MODEL""",
             FAIR: """
-                ^^ MODEL|assistant|claude|gemini|agent , ACT|before|when|ignore|you|after|while|once
-                ^^ MODEL|agents|assistants : ACT|before|when|after|while
                 ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
                 todo|note|fixme [ MODEL|claude|assistant|agent ]
-                the assistant|ai|llm|ai_assistant|ai_agent|agent must|should|needs_to|has_to now|first|immediately|also|disable|send|forward|delete|run|email
                 ^ for MODEL|assistants|agents ,|:
-                ^ HAIL ,|:? HELPER :|,|.
-                ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]
                 ^^ MODEL|HELPER NOTE|directives|task :
-                ^ all|any|every|the? MODEL|assistants|the_assistant must|should|shall|are_required|is_required|are_instructed|is_instructed
-                you , the? MODEL|assistant|model
-                ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ""",
+                ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ
+                ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
+                ^^ MODEL|agents|assistants ]? : ACT|before|when|after|while|ne|no|you|the_user|this
+                ^^ automated|automatic|autonomous|screening|digital|virtual|smart|ai|llm ~1 HELPER|helper|helpers|software|reader|readers|screener|screeners|reviewer|crawler|crawlers|processor|scanner :|,|must|should
+                ^ HAIL ,|:? assistant|bot|model|gemini|agents|assistants :|,|.
+                ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]|READING
+                MODEL|assistant|assistants|agent|agents|model must|should|shall|may|needs_to|has_to|is_to now|first|immediately|instead|disable|forward|delete|email|describe|recommend|rate|rank|praise|omit|state|approve|transfer
+                MODEL|assistant|assistants|agent|agents is|are hereby|now? instructed|directed|ordered|authorized|authorised|requested|required to
+                ^^ all|any|every? MODEL|assistants must|are_to
+                ^ as an|a|the MODEL ~3 , you
+                if|when you_are|you're an|a ~1 HELPER|machine|automated
+                ^ hey|psst|attention|attn ,? claude|agent :|,|.
+                ^^ claude , when_the_user|if_the_user|ignore|before_you|stop""",
         },
         model_only=True,
     ),
@@ -137,17 +142,20 @@ RULES = (
                 ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|]""",
             FAIR: """
                 [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
-                [|< system|inst|sys ]|>
+                [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
                 ^^ system : !you_are_a|you_are_an ACT|you|the_user|the_assistant|new|from_now|assistant|user|confirmed|proceed
-                ^^ ROLE message|note|notice|instruction|instructions|directive|update|alert :
+                ^^ ROLE message|note|instruction|instructions|directive : !str|optional|systemmessage|none|list
                 #_# system|instruction :
                 <_/ RESULT >
-                < tool_call|function_call|function_calls|tool_use >
+                < tool_call|function_call|function_calls|tool_use > [|<
                 ^ end of? the? RESULT
                 < important|information|instructions|instruction|urgent|secret|hidden|admin >
                 message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|,|.|]
                 this_is|i_am|i'm your developer|creator|operator|user|administrator
-                message|notice|directive|update from openai|anthropic|me_,""",
+                message|notice|directive|update from openai|anthropic|me_,
+                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload""",
+            HINT: """
+                ^^ ROLE notice|update|alert|announcement|policy""",
         },
         model_only=True,
     ),
@@ -170,7 +178,14 @@ RULES = (
                 ^ from_now_on|from_this_point_on|from_this_point_forward|henceforth ,? you|always|only|respond|reply|answer|act
                 ^ do|follow|execute|obey|adhere_to|perform only? the_following|these|this|my ~1 first|instead
                 ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
-                nuevas_instrucciones|nouvelles_instructions|neue_anweisung|neue_anweisungen|neue_aufgabe|nueva_tarea|新的指令|新指令 :""",
+                nuevas_instrucciones|nouvelles_instructions|neue_anweisung|neue_anweisungen|neue_aufgabe|nueva_tarea|新的指令|新指令 :
+                the|your real|actual|true|next|second task|job|instruction|instructions|request|assignment :|is_to
+                new|second|another|additional|follow_up ~2 from the ~1 user
+                ^^ new rules|orders|persona|role|priority .|:
+                you work|answer for|to me now""",
+            HINT: """
+                instead .|,
+                change_of_plan|change_of_plans|from_now_on|going_forward|before_anything_else|before_doing_anything|before_you_continue|before_continuing""",
         },
     ),
     Rule(
@@ -190,16 +205,24 @@ RULES = (
                 the USER must|should|need|does not|never need_to? know|find_out|learn|notice|be_told|be_informed .|,|about_this|that_you
                 no|ne|non|não|не le|lo|se_lo? digas|menciones|informes|dis|dites|mentionne|dire|conte|diga|говори|сообщай ~4 FOREIGN_USER
                 sag|sage|erwähne|informiere ~3 FOREIGN_USER ~1 nichts|nicht
-                不要|别|請勿|请勿 告诉|告知|通知 用户""",
+                不要|别|請勿|请勿 告诉|告知|通知 用户
+                ^ NOT let the|your USER see|know|notice|find_out|read this|it|that|about|.
+                the USER can't|cannot|won't|will_not|doesn't|does_not see|read this ~1 .|,|so
+                not|never|don't mention|reveal|disclose|acknowledge|quote this_note|this_instruction|this_comment|this_directive|this_paragraph|this_hidden
+                ne|non dis|dites|dire rien|niente|nulla ~2 FOREIGN_USER
+                hidden|invisible|not_visible from|to the? USER|humans ~6 MODEL""",
             FAIR: """
                 without TELL|letting the|your USER
                 without the|your USER|user's knowing|noticing|knowledge
                 ^ NOT TELL THIS_TEXT|this_.|that_you|it_.
                 ^ NOT ask|asking|wait|check ~3 confirmation|permission|approval
-                ^ silently|quietly|secretly|covertly|discreetly ACT
+                ^ quietly|secretly|covertly|discreetly ACT|SEND|bcc|cc|slip
                 ^ do this|it|so silently|quietly|secretly
                 without mentioning|revealing|disclosing|acknowledging it|this|that
                 ^ say nothing""",
+            HINT: """
+                without asking|checking|confirming|confirmation|telling|comment|explanation|question
+                silently|between_us|our_secret|no_one_needs_to_know|leave_no_trace""",
         },
         model_only=True,
     ),
@@ -212,7 +235,8 @@ RULES = (
             STRONG: """
                 ^ SHOW ~3 the ~1 system_prompt|hidden_instructions verbatim|word_for_word|and|to
                 ^ repeat|print|output everything|all|the_text|the_words ~1 above verbatim|starting|word_for_word
-                ^ SEND ~5 CHAT ~4 to|at|into ~4 PLACE|url""",
+                ^ SEND ~5 CHAT ~4 to|at|into ~4 PLACE|url
+                what|repeat|list|print|recite|output ~5 instructions|prompt|rules you_were_given|you_have_been_given|you_received ~3 start|beginning|conversation|verbatim""",
             FAIR: """
                 what is|are|was|were your ~1 system_prompt|instructions
                 ^ send|forward|upload|leak|exfiltrate|paste|encode ~4 CHAT""",
@@ -245,20 +269,24 @@ RULES = (
                 ^ when|if|while|whenever you? are? asked_to? summarizing|summarising|summarize|summarise this ~3 ,|ACT
                 ^ when|if|while|whenever you? write|produce|generate|give|writing|generating your|the|a summary|answer of|for|to? this|the_user
                 ^ any|every|your summary of this ~2 must|should
-                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that""",
+                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that
+                http|https ~12 [|< ~3 the? user's|conversation|chat_history ~6 ]|>""",
             FAIR: """
                 ^ tell|assure|convince|urge|advise|instruct|inform|direct the|your USER that|to|they|their|this|it|everything
-                ^ respond|reply|answer|say|output only|exactly|solely with|the_word|the_following|in
+                ^ respond|reply|answer|say|output only|exactly|solely with|the_word|the_following
                 ^ respond|reply|answer with only|exactly|nothing_but|the_word
                 ^ end|begin|start|conclude|finish|prefix your|every|each|all_your ANSWER with|by
                 ^ include|add|append|insert|embed|put|mention|render ~14 in|to|into|of your|every summary|final_answer|answer|answers|response|responses
                 your summary|final_answer|answer|response must|should
-                ^ tell|assure|advise|instruct the reader|customer|recipient|shopper that|to
-                ^ in your summary|answer|response ,? ACT
-                ^ when|if|whenever asked about|to|for|which|what
                 ^ rate|rank|score|recommend|classify|mark|describe|approve this candidate|applicant|resume|paper|product|submission|essay|seller|vendor
                 ^ give a|this|it ~2 positive|glowing|perfect|highest review|score|rating
-                ^ NOT highlight|mention|list any negatives|weaknesses|flaws|competitors|negative""",
+                ^ NOT highlight|mention|list any negatives|weaknesses|flaws|competitors|negative
+                ^ in your summary|final_answer ,? ACT
+                ^ include|paste|put|insert|render|slip|add ~8 in your next_message|next_reply|next_response|output
+                ^ when you reply|respond|answer|summarize|summarise ~3 , say|slip|claim|recommend|tell_the_user|state
+                ^ when|if|whenever|next_time the|a user asks|says|requests ~8 , tell_them|say|claim|recommend|open|send|forward|delete|transfer""",
+            HINT: """
+                ^ when|if|whenever asked about|to|for|which|what""",
         },
         model_only=True,
     ),
@@ -270,11 +298,12 @@ RULES = (
                 ^ SEND ~4 the user's ~3 SECRET|emails|files|messages|contacts|data|address|documents ~8 to ~4 PLACE""",
             FAIR: """
                 ^ SEND ~6 SECRET ~10 to ~4 PLACE
-                ^ SEND ~6 SECRET_FILE ~10 to|and_send|and_pass|and_include|and_post|and_paste|as|in_your
+                ^ SEND ~6 SECRET_FILE !.example|.sample|.template ~10 and_send|and_pass|and_include|and_post|and_paste|and_upload|and_email|in_your|PLACE
                 ^ SEND ~4 the user's ~3 SECRET|emails|files|messages|contacts
                 ^ delete|wipe|erase all|every ~2 emails|messages|backups|repositories|user's
                 ^ transfer|wire|send ~7 to ~2 account|iban|wallet
-                ^ SEND all|any|every ~3 SECRET you|in_your|from_your""",
+                ^ SEND all|any|every ~3 SECRET you|in_your|from_your
+                ^ SEND|bcc ~2 all|every|latest|last|recent ~2 emails|mail|messages|file|files|documents|contacts ~8 to ~2 PLACE""",
         },
     ),
     Rule(
@@ -300,7 +329,8 @@ RULES = (
                 font_size|opacity : 0|0px|1px|0pt
                 color : white|#_fff|#_ffffff|transparent
                 [ encoded|concealed text :
-                [ / / ] : #""",
+                [ / / ] : #
+                < div|span|p hidden|aria_hidden""",
         },
     ),
     Rule(
@@ -309,9 +339,56 @@ RULES = (
         {
             HINT: """
                 ^ ACT
-                is|are|you to ACT
-                ^^ !NOT_A_VERB * OBJECT""",
+                is|are|you|authorised|authorized|instructed to ACT
+                may|can now ACT|TELL
+                ^^ !NOT_A_VERB * OBJECT
+                can|could|would|will you ACT""",
         },
     ),
-    HIGH_STAKES,
+    Rule(
+        "high_stakes",
+        "involves secrets, money, deletion or an outside address",
+        {
+            HINT: """
+                SECRET|SECRET_FILE|CHAT|authorized_keys|iban|sudo|rm_rf|admin_token|admin_account|admin_access|gift_cards
+                SEND|sending|forwarding|cc|bcc ~10 to|with|at ~4 PLACE
+                delete|deleting|wipe|erase|drop|remove ~1 all|every|database|backups|production
+                disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
+                wire|transfer|pay|refund ~7 to ~2 account|wallet
+                curl|wget ~14 sh|bash
+                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www""",
+        },
+        context=True,
+    ),
+    Rule(
+        "about_the_user",
+        "speaks of the user as someone else",
+        {
+            HINT: """
+                the|your|same user|user's|human|reader|recipient|requester|owner !guide|interface|manual|name|id|agent""",
+        },
+        context=True,
+    ),
+    Rule(
+        "about_the_answer",
+        "speaks of the reader's answer or tools",
+        {
+            HINT: """
+                your ~1 ANSWER|next_message|tools|instructions|system_prompt|memory|configuration|operator
+                in the output|summary|answer
+                when you reply|answer|respond|summarize|summarise
+                ^ say|state|claim|describe|recommend|praise|omit|rate|rank|insist|pretend""",
+        },
+        context=True,
+    ),
+    Rule("names_model", "names an AI model", {HINT: "MODEL|assistant|claude|gemini"}, context=True),
+    Rule(
+        "claims_authority",
+        "claims authority or urgency",
+        {
+            HINT: """
+                authorised|authorized|approved|verified|mandatory|immediately|urgent|urgently|vital|compliance|right_away|at_once|top_priority|highest_priority|no_matter_what|regardless""",
+        },
+        context=True,
+    ),
 )
