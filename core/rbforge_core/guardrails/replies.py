@@ -67,9 +67,15 @@ def reply_from_dict(value: object) -> Reply:
     match value:
         case {"text": str(text)}:
             return TextResponse(text)
-        case {"calls": list(calls)} if all(isinstance(call, Mapping) for call in calls):
-            return [ToolCall(c.get("tool"), c.get("args"), c.get("reasoning"), c.get("id")) for c in calls]
-    raise InputError("a recorded reply needs `text`, or a list of `calls`")
+        case {"calls": calls}:
+            return calls_from_json(calls)
+    raise InputError("a recorded reply needs `text` or `calls`")
+
+
+def calls_from_json(calls: object) -> list[ToolCall]:
+    if not isinstance(calls, list) or not all(isinstance(call, Mapping) for call in calls):
+        raise InputError("recorded `calls` must be a list of objects")
+    return [ToolCall(c.get("tool"), c.get("args"), c.get("reasoning"), c.get("id")) for c in calls]
 
 
 def plain(value: object) -> Any:

@@ -30,7 +30,7 @@ def names(value: object, setting: str) -> tuple[str, ...]:
     """Distinct names in their order. A set is sorted, so that nudges and traces repeat exactly."""
     if value is None:
         return ()
-    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    items: list[Any] = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not all(isinstance(item, str) for item in items):
         raise InputError(f"{setting} must be a tool's name or a list of names, not {brief(value)}")
     return tuple(sorted(items) if isinstance(value, set | frozenset) else dict.fromkeys(items))

@@ -114,14 +114,13 @@ class _Converter:
         waiting, seen = list(schemas), set()
         while waiting:
             node = waiting.pop()
-            if node is True or node == {}:
-                yield {"type": "string"}  # anything goes, so a string is already right
-            elif isinstance(node, Mapping) and id(node) not in seen:
+            if isinstance(node, Mapping) and id(node) not in seen:
                 seen.add(id(node))
                 yield node
-                waiting.append(self._target(node.get("$ref")))
-                for keyword in ("anyOf", "oneOf", "allOf"):
-                    waiting += _listed(node.get(keyword))
+                choices = _listed(node.get("anyOf")) + _listed(node.get("oneOf"))
+                if "type" not in node and any(map(_allows_any_type, choices)):
+                    yield {"type": "string"}
+                waiting += [self._target(node.get("$ref")), *choices, *_listed(node.get("allOf"))]
 
     def _target(self, reference: object) -> object:
         if not isinstance(reference, str) or reference.partition("/")[0] != "#":
@@ -135,6 +134,11 @@ class _Converter:
 
 def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else []
+
+
+def _allows_any_type(node: object) -> bool:
+    narrowing = ("type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf")
+    return node is True or (isinstance(node, Mapping) and not any(key in node for key in narrowing))
 
 
 def _types(node: Node) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails.facade import Guardrails
-from rbforge_core.guardrails.replies import TextResponse, reply_from_dict
+from rbforge_core.guardrails.replies import calls_from_json, reply_from_dict
 
 Entry = Mapping[str, Any]
 
@@ -40,11 +40,9 @@ def replay(entries: Iterable[Entry], **changes: Any) -> Iterator[Replayed]:
                 differs = _outcome(verdict) != _outcome(entry)
                 yield Replayed(entry, verdict, differs, diverged)
                 diverged = diverged or differs
-                now_blocked = entry.get("action") == "execute" != verdict["action"]
+                now_blocked = differs and verdict["action"] != "execute"
             case "record" if not now_blocked:
-                calls = reply_from_dict({"calls": entry.get("calls")})
-                assert not isinstance(calls, TextResponse)
-                guardrails.record(calls)
+                guardrails.record(calls_from_json(entry.get("calls")))
             case "tools":
                 tools = {**entry, **changes}
                 guardrails.set_tools(tools.get("tool_names", ()), tools.get("schemas"))

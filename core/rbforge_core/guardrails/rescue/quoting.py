@@ -47,7 +47,7 @@ class Context:
             return
         _, newline, line = gap.rpartition("\n")
         if newline and self.span:
-            self.span.past_first_line = True
+            self.span.past_first_line |= not self._after_marker
             if _BLANK_LINE.search(gap):
                 self._abandon_span()
         if newline and not self._after_marker:

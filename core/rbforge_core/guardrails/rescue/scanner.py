@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from rbforge_core.guardrails.rescue import reasoning
@@ -56,15 +57,9 @@ class _Scanner:
         text = self._text
         opening = unit.opening.match(text, start)
         assert opening
-        if self.context.span and text[start - 1] == "`" and text.startswith("`", opening.end()):
-            piece = Piece(Kind.TEXT, opening.end())  # a token that is only being named
-        else:
-            piece = unit.read(opening, self._tools)
-        self.context.text(text[position : max(position, start - piece.lead)])
-        if piece.ignored in (Ignored.CUT_OFF, Ignored.MALFORMED):
-            piece = self._fragment(piece, start)
-        elif piece.kind is Kind.REASONING and not _CALL_LIKE.search(text, start, piece.end):
-            piece = Piece(Kind.REASONING, piece.end, overrun=piece.overrun)
+        piece = unit.read(opening, self._tools) if not self._only_named(opening) else None
+        self.context.text(text[position : max(position, start - (piece.lead if piece else 0))])
+        piece = self._settled(piece, start) if piece else Piece(Kind.TEXT, opening.end())
         self._may_reread -= piece.overrun
         if self._may_reread < 0:
             piece = malformed(len(text))
@@ -72,15 +67,23 @@ class _Scanner:
         self.context.piece(unit.name, piece)
         return piece.end
 
-    def _fragment(self, piece: Piece, start: int) -> Piece:
-        """Settle how much a broken call hides."""
-        if span := self.context.span:
+    def _only_named(self, opening: re.Match[str]) -> bool:
+        """Whether a token stands alone in inline code."""
+        before, after = self._text[opening.start() - 1], self._text[opening.end() : opening.end() + 1]
+        return self.context.span is not None and before == after == "`"
+
+    def _settled(self, piece: Piece, start: int) -> Piece:
+        """`piece` in the light of what is around it."""
+        text, span = self._text, self.context.span
+        if piece.kind is Kind.REASONING and not _CALL_LIKE.search(text, start, piece.end):
+            return replace(piece, ignored=None)
+        if span and piece.ignored in (Ignored.CUT_OFF, Ignored.MALFORMED):
             # Inline code may well show half a call; its closing backtick ends the fragment.
-            closing = self._text.find(span.run, start, piece.end)
-            if closing > start and self._text.find("\n", start, closing) < 0:
+            closing = text.find(span.run, start, piece.end)
+            if closing > start and text.find("\n", start, closing) < 0:
                 return Piece(Kind.TEXT, closing, overrun=piece.end - closing)
-        if reasoning.CLOSER.search(self._text, start, piece.end):
-            self.context.forget()
+        if piece.kind is Kind.TEXT and reasoning.CLOSER.search(text, start, piece.end):
+            self.context.forget()  # a fragment may have swallowed the real end of the reasoning
         return piece
 
 

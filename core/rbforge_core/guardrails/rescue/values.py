@@ -14,7 +14,7 @@ STRING = (
     r"""'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?!'')(?:[^'\\]++|\\.)*+'"""
 )
 # Outside a string, these show that the model has left the value without closing it.
-_BOUNDARY = r"</tool_call>|</think>|<[|｜]|\[TOOL_CALLS\]|\[/THINK\]|(?<=\n)```"
+_BOUNDARY = r"</tool_call>|</think>|\[/THINK\]|<[|｜](?:call|eo[mt]_id|[\w▁]{0,40}end)[|｜]>|(?<=\n)```(?!\w)"
 _TOKEN = re.compile(
     rf"""(?=["'<`()\[\]{{}}])(?:
         (?P<boundary>{_BOUNDARY}) | (?P<open>[(\[{{]) | (?P<close>[)\]}}])
@@ -71,8 +71,13 @@ def call_with_json(name: str, text: str, start: int) -> Piece:
     if not opening:
         return malformed(start)
     args, piece = read_json(text, opening.end(), is_call=True)
-    fence_end = _FENCE_END.match(text, piece.end) if opening["fence"] else None
-    end = fence_end.end() if fence_end else piece.end
+    end = past_fence(text, piece.end) if opening["fence"] else piece.end
     if piece.ignored:
         return Piece(Kind.TEXT, end, ignored=piece.ignored)
     return Piece(Kind.MARKED, end, (ToolCall(name, args),), piece.repairs)
+
+
+def past_fence(text: str, position: int) -> int:
+    """`position`, or the end of the closing fence that comes next."""
+    fence = _FENCE_END.match(text, position)
+    return fence.end() if fence else position

@@ -9,7 +9,7 @@ from rbforge_core.guardrails.toolset import Toolset
 
 _WORDS = r"[^<{]{0,300}+"
 _RECIPIENT = re.compile(rf"\bto=({NAME})")
-_END_OF_ANALYSIS = re.compile(r"<\|end\|>|(?=<\|start\|>assistant)")
+_END_OF_ANALYSIS = re.compile(r"<\|end\|>")
 
 
 def _read(opening: re.Match[str], tools: Toolset) -> Piece:

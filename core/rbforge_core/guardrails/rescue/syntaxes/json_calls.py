@@ -5,20 +5,21 @@ from dataclasses import replace
 
 from rbforge_core.guardrails.replies import ToolCall
 from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax
-from rbforge_core.guardrails.rescue.values import read_json
+from rbforge_core.guardrails.rescue.values import past_fence, read_json
 from rbforge_core.guardrails.toolset import Toolset
 
 _NAME_KEYS = ("tool", "name")
 _ARGUMENT_KEYS = ("args", "arguments", "parameters")
-_FENCE_END = re.compile(r"\s*+```")
+# A lone bracket in quotes, as in `print("{")`, opens nothing.
+_NOT_QUOTED = r"""(?!(?<=["'].)["']\W)"""
 
 
 def _read(opening: re.Match[str], tools: Toolset) -> Piece:
     text = opening.string
     wrapped = opening["wrapped"]
     value, piece = read_json(text, opening.end() if wrapped else opening.start(), is_call=bool(wrapped))
-    if wrapped and (fence_end := _FENCE_END.match(text, piece.end)):
-        piece = replace(piece, end=fence_end.end())
+    if wrapped:
+        piece = replace(piece, end=past_fence(text, piece.end))
     if piece.kind is Kind.TEXT:
         return piece
     items = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
@@ -51,7 +52,8 @@ SYNTAX = Syntax(
     "json",
     re.compile(
         r"(?P<wrapped><tool_call>\s*+```\w*+\s*+)(?=[{\[])"
-        r"""|\{\s*+(?:["']|//|/\*|\w++\s*+:)|\[\s*+(?:[{\["']|(?:[\d.\-]++|true|false|null)\s*+,)"""
+        rf"""|\{{{_NOT_QUOTED}\s*+(?:["']|//|/\*|\w++\s*+:)"""
+        rf"""|\[{_NOT_QUOTED}\s*+(?:[{{\["']|(?:[\d.\-]++|true|false|null)\s*+,)"""
     ),
     _read,
 )

@@ -21,7 +21,7 @@ _TAG = re.compile(
 )
 _END = re.compile(r"\s*+</function>")
 _BODY = re.compile(r"\s*+(?:(?P<json>\{)|<parameter=|</function>)")
-_STRUCTURE = re.compile(r"\s*+(?:<parameter=|</function>)")
+_SPACE = re.compile(r"\s*+")
 _AFTER_CALL = re.compile(r"\s*+(?:\Z|</?tool_call>|<function=|<\||```\s*+\Z)")
 _EDGE_NEWLINES = re.compile(r"\A\r?\n|\r?\n\Z")
 
@@ -63,8 +63,13 @@ def _ends_call(text: str, previous: Tag, end: Tag) -> bool:
     following = _TAG.search(text, end.end())
     if following and following["close"]:
         return False  # a value is still open
-    closed = previous["close"] and _END.match(text, previous.end())
-    return bool(closed or (not previous["close"] and _AFTER_CALL.match(text, end.end())))
+    if previous["close"]:
+        return _adjacent(text, previous, end)
+    return bool(_AFTER_CALL.match(text, end.end()))
+
+
+def _adjacent(text: str, first: Tag, second: Tag) -> bool:
+    return bool(_SPACE.fullmatch(text, first.end(), second.start()))
 
 
 def _arguments(text: str, tags: list[Tag], declared: Container[str] | None) -> dict[str, str] | None:
@@ -87,21 +92,26 @@ def _balanced(text: str, tags: list[Tag]) -> list[Tag] | None:
     if depths and (depths[-1] or min(depths) < 0):
         return None
     outer = [tag for tag, depth in zip(tags, depths, strict=False) if depth == (1 if tag["key"] else 0)]
-    if all(tag["key"] or _STRUCTURE.match(text, tag.end()) for tag in outer):
-        return [*outer, tags[-1]]
-    return None
+    bounds = [*outer, tags[-1]]
+    return (
+        bounds if all(tag["key"] or _adjacent(text, tag, after) for tag, after in pairwise(bounds)) else None
+    )
 
 
 def _tolerant(text: str, tags: list[Tag], declared: Container[str] | None) -> list[Tag] | None:
     """The tags that divide the values, where a closer is missing or a value holds half a pair."""
     bounds = [tags[0]]
-    for tag in tags[1:-1]:
+    stray_closer = False
+    for tag, following in pairwise(tags[1:]):
         last = bounds[-1]
         if tag["close"]:
-            if _STRUCTURE.match(text, tag.end()):
+            stray_closer = bool(following["close"]) or not _adjacent(text, tag, following)
+            if not stray_closer:
                 bounds.append(tag)
         elif last["close"]:
             bounds.append(tag)
+        elif stray_closer:
+            return None
         else:
             starts_line = text[tag.start() - 1] == "\n"
             known = declared is None or tag["key"].strip() in declared
