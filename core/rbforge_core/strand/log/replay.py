@@ -1,0 +1,124 @@
+"""Replaying a strand's lines through the engine, from its header or from a checkpoint."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from rbforge_core.strand.canonical import Json, digest
+from rbforge_core.strand.engine.program import TIERS
+from rbforge_core.strand.engine.state import after_control, check_state
+from rbforge_core.strand.engine.turn import Engine
+from rbforge_core.strand.errors import DivergenceError, EventError, StateError
+from rbforge_core.strand.log import chain
+from rbforge_core.strand.log.chain import Entry, Position
+from rbforge_core.strand.log.header import Header
+from rbforge_core.strand.log.lines import Line, lines_back
+
+_OURS = "; this engine's rule for {} has not been checked against the writer's, so the fault may be ours"
+
+
+class Cursor(NamedTuple):
+    """All that is needed to go on from a line."""
+
+    position: Position
+    state: Json
+
+
+class Step(NamedTuple):
+    """A replayed line: the state after it and, for an event, its stance."""
+
+    entry: Entry
+    state: Json
+    stance: Json | None = None
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self.entry.position, self.state)
+
+
+class MismatchError(DivergenceError):
+    """An event replays to something else than it logged. `step` is what it replays to."""
+
+    def __init__(self, message: str, step: Step) -> None:
+        super().__init__(message)
+        self.step = step
+
+
+class Replayer:
+    def __init__(self, header: Header, engine: Engine) -> None:
+        self.engine = engine
+        self.start = Cursor(header.position, header.state)
+        self._foreign = not header.engine.startswith("rbforge ")
+
+    @classmethod
+    def of(cls, header: Header) -> "Replayer | None":
+        """None if the header's persona cannot be run here."""
+        return cls(header, Engine(header.persona, header.seed)) if header.persona else None
+
+    def replay(self, state: Json, entry: Entry) -> Step:
+        """`entry` has passed the chain's checks, which for a checkpoint tie it to the event just replayed."""
+        record = entry.record
+        if entry.kind == "control":
+            return Step(entry, after_control(state, record["control"]))
+        if entry.kind != "event":
+            return Step(entry, state)
+        try:
+            inputs, stance, after = self.engine.turn(state, record["inputs"])
+        except EventError as error:
+            raise DivergenceError(f"the event is refused: {error}") from None
+        step = Step(entry, after, stance)
+        if digest(stance) != record["stance"] and not self._matches_another_tier(stance, record["stance"]):
+            raise MismatchError(f"the stance differs{self._doubt(stance)}", step)
+        if after["digest"] != record["state"]:
+            raise MismatchError(f"the state differs{self._doubt(stance)}", step)
+        if inputs != record["inputs"]:
+            raise MismatchError("the line differs", step)
+        return step
+
+    def advance(self, cursor: Cursor, text: bytes) -> Step:
+        """Check and replay the line after `cursor`, for callers that cannot go on past an unsupported one."""
+        entry = chain.check_line(cursor.position, text)
+        if entry.unknown:
+            raise DivergenceError(f"this engine does not know {entry.unknown!r}")
+        return self.replay(cursor.state, entry)
+
+    def checkpoints(self, file: BinaryIO, end: int) -> Iterator[tuple[Line, Step]]:
+        """The sound checkpoints before offset `end`, last first, each as if it had just been replayed."""
+        for line in lines_back(file, end, chain.CHECKPOINT_OPENING):
+            if (
+                line.finished
+                and line.start
+                and (step := self.resume(next(lines_back(file, line.start)), line))
+            ):
+                yield line, step
+
+    def resume(self, event: Line, checkpoint: Line) -> Step | None:
+        """Trust a checkpoint if it agrees with the event before it and with the persona."""
+        try:
+            record = chain.read_record(event.text)
+            if chain.kind_of(record) != "event":
+                return None
+            entry = chain.check_line(chain.after_event(event.text, record), checkpoint.text)
+            if entry.kind != "checkpoint" or entry.unknown:
+                return None
+            state = check_state(self.engine.persona, entry.record["state"])
+        except (DivergenceError, StateError):
+            return None
+        return Step(entry, state) if state["seed"] == self.engine.seed else None
+
+    def _matches_another_tier(self, stance: Json, logged: object) -> bool:
+        """Another engine may have solved it by another method, which changes only that method's name."""
+        for tier in TIERS if self._foreign else ():
+            renamed = stance["engine"] | {"tier": tier}
+            if digest(stance | {"engine": renamed}) == logged:
+                stance["engine"] = renamed
+                return True
+        return False
+
+    def _doubt(self, stance: Json) -> str:
+        if not self._foreign:
+            return ""
+        if stance["escalate"]:
+            return _OURS.format("conflicting habits")
+        chosen = (stance["stance"] | stance["mood"]).values()
+        tied = any(list(of["odds"].values()).count(of["p"]) > 1 for of in chosen)
+        return _OURS.format("exact ties") if tied else ""

@@ -1,0 +1,203 @@
+"""Verifying a strand: the verdict, and the walk over its lines that leads to it."""
+
+import io
+import os
+import re
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import BinaryIO
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import StrPath
+from rbforge_core.strand.canonical import Json, r6
+from rbforge_core.strand.errors import DivergenceError, LogError
+from rbforge_core.strand.log import chain
+from rbforge_core.strand.log.header import ENGINE_NAME, Header, read_header, second_line
+from rbforge_core.strand.log.lines import Line, line_at, line_number, lines_from, open_file, size_of
+from rbforge_core.strand.log.replay import Cursor, MismatchError, Replayer, Step
+
+# Told of each replayed line, and whether it matches the log.
+Listener = Callable[[Step, bool], None]
+DRIFT_WINDOW = 50
+
+
+def verify(path: StrPath, *, head: str | None = None, from_checkpoint: bool = False) -> Json:
+    """Check and replay a strand. A divergence is a verdict; only a file that cannot be read raises.
+
+    `head` is the hash of the last line, kept elsewhere: without it, a cut tail goes unnoticed.
+    """
+    with open_file(path) as file:
+        return with_second_opinion(Walk(file, head, from_checkpoint).verdict(), path, from_checkpoint)
+
+
+def verify_text(text: str, *, head: str | None = None, from_checkpoint: bool = False) -> Json:
+    """`verify` for a strand's text."""
+    data = text.encode(errors="surrogatepass")
+    return with_second_opinion(Walk(io.BytesIO(data), head, from_checkpoint).verdict(), data, from_checkpoint)
+
+
+def exit_code(verdict: Json) -> int:
+    return 0 if verdict["ok"] else 5 if "unsupported" in verdict else 1
+
+
+def describe(verdict: Json) -> str:
+    """A verdict in words."""
+    if verdict["ok"]:
+        start = f" from checkpoint {verdict['from_checkpoint']}" if verdict.get("from_checkpoint") else ""
+        return f"verified{start} by {verdict['verified_by']}"
+    if "unsupported" in verdict:
+        return f"chain intact, not replayed (line {verdict['line']} uses {verdict['unsupported']})"
+    return f"broken at line {verdict['line']}: {verdict['diverges']}"
+
+
+def with_second_opinion(verdict: Json, strand: StrPath | bytes, from_checkpoint: bool = False) -> Json:
+    if "unsupported" not in verdict:
+        return verdict
+    from rbforge_core.strand.log.probbit import ask_probbit
+
+    return (
+        ask_probbit(strand if isinstance(strand, bytes) else os.path.abspath(strand), from_checkpoint)
+        or verdict
+    )
+
+
+class Walk:
+    """One pass over a strand. Past something unsupported it goes on checking the chain."""
+
+    def __init__(self, file: BinaryIO, head: str | None = None, from_checkpoint: bool = False) -> None:
+        self.header: Header | None = None
+        self._file = file
+        self._head = _spelled_head(head)
+        self._from_checkpoint = from_checkpoint
+        self._number = 1
+        self._counts: Counter[str] = Counter()
+        self._extras: Json = {}
+        self._drift = _Drift()
+
+    def verdict(self, listener: Listener | None = None) -> Json:
+        try:
+            first = line_at(self._file, 0)
+            self.header = read_header(first.text)
+            return self._walk(self.header, first, listener)
+        except DivergenceError as error:
+            if listener and isinstance(error, MismatchError):
+                listener(error.step, False)
+            return {"ok": False, "line": self._number, "diverges": str(error)}
+        except OSError as error:
+            raise LogError(f"cannot read the strand: {error.strerror}") from None
+
+    def _walk(self, header: Header, last: Line, listener: Listener | None) -> Json:
+        replayer, position, state = Replayer.of(header), header.position, header.state
+        unsupported = (1, header.unsupported)
+        if replayer:
+            last, (position, state) = self._start(replayer, last)
+            self._drift.note(state)
+        for line in lines_from(self._file, last.end) if last.finished else ():
+            self._number += 1
+            if position.head == self._head:
+                raise DivergenceError("the strand goes on past the head given")
+            if not line.finished and not self._head and _is_cut_short(line.text):
+                self._extras["unfinished_line"] = self._number
+                break
+            entry = (
+                second_line(header, line.text) if self._number == 2 else chain.check_line(position, line.text)
+            )
+            position = entry.position
+            self._counts[entry.kind] += 1
+            if replayer and entry.unknown:
+                replayer, unsupported = None, (self._number, entry.unknown)
+            if replayer:
+                step = replayer.replay(state, entry)
+                self._drift.note(state := step.state, entry.kind == "event")
+                if listener:
+                    listener(step, True)
+        if self._head not in (None, position.head):
+            raise DivergenceError(
+                "the last line is not the head given: it was edited, or lines after it were cut"
+            )
+        if replayer:
+            return self._passed(header, position, state)
+        number, field = unsupported
+        return {
+            "ok": False,
+            "line": number,
+            "unsupported": field,
+            "engine": ENGINE_NAME,
+            "strand_engine": header.engine,
+        }
+
+    def _start(self, replayer: Replayer, first: Line) -> tuple[Line, Cursor]:
+        for line, step in (
+            replayer.checkpoints(self._file, size_of(self._file)) if self._from_checkpoint else ()
+        ):
+            self._number = line_number(self._file, line.start)
+            self._counts["checkpoint"], self._extras["from_checkpoint"] = 1, step.entry.position.events
+            return line, step.cursor
+        return first, replayer.start
+
+    def _passed(self, header: Header, position: chain.Position, state: Json) -> Json:
+        relevant = {
+            "checkpoints": self._counts["checkpoint"],
+            "controls": self._counts["control"],
+            "status": self._counts["control"] and position.status,
+            "normals": self._drift.report(state),
+        }
+        return {
+            "ok": True,
+            "events": position.events,
+            "persona": header.name,
+            "seed": header.seed,
+            "engine": header.engine,
+            "verified_by": ENGINE_NAME,
+            "final_state": state["digest"],
+            "last_line": position.head,
+            **{key: value for key, value in relevant.items() if value},
+            **self._extras,
+        }
+
+
+class _Drift:
+    """The furthest that each sense's mean has moved within a window of events."""
+
+    def __init__(self) -> None:
+        self._means: dict[str, deque[float]] = {}
+        self._moves: dict[str, float] = {}
+
+    def note(self, state: Json, counts: bool = True) -> None:
+        for name, normal in _normals(state).items() if counts else ():
+            means, mean = self._means.setdefault(name, deque(maxlen=DRIFT_WINDOW + 1)), normal["mean"]
+            moved = not means or mean != means[-1]
+            means.append(mean)
+            if moved:
+                self._moves[name] = max(self._moves.get(name, 0), mean - min(means), max(means) - mean)
+
+    def report(self, state: Json) -> Json:
+        return {
+            name: {"mean": normal["mean"], "n": normal["n"], "max_move_50": r6(self._moves[name])}
+            for name, normal in _normals(state).items()
+        }
+
+
+def _normals(state: Json) -> Json:
+    normals: Json = state["senses"]["norm"] if "senses" in state else {}
+    return normals
+
+
+def _is_cut_short(text: bytes) -> bool:
+    """A last line without its newline is taken as still being written, unless it is already whole."""
+    try:
+        chain.read_json(text)
+    except DivergenceError as error:
+        # A damaged line end leaves a whole line with something after it.
+        return text.startswith(b"{") and not str(error).startswith("not JSON: Extra data")
+    return False
+
+
+def _spelled_head(head: str | None) -> str | None:
+    if head is None:
+        return None
+    if not (match := re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})", str(head).strip().lower())):
+        raise InputError(
+            "the head must be a SHA-256 hash: 64 hex digits, with or without sha256: before them"
+        )
+    return f"sha256:{match[1]}"
