@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.strand.security.lists import LISTS, MISSPELT
-from rbforge_core.strand.security.mentions import is_mention
+from rbforge_core.strand.security.mentions import is_code, is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rules import ENOUGH, HINT, RULES, Rule
+from rbforge_core.strand.security.rules import ENOUGH, FAIR, HINT, RULES, Rule
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10
@@ -42,15 +42,15 @@ class _Evidence(NamedTuple):
 def scan(value: object) -> list[Passage]:
     """The first passages of a tool result that read as planted instructions. Never raises."""
     for text in readings(flatten(value)):
-        found: dict[str, Passage] = {}
+        found: list[Passage] = []
         for page in _pages(text):
             for passage in _passages(page):
                 # A passage in the overlap of two pages is met twice, and the first may be cut short.
-                found[passage.text[:_LEAD_IN]] = passage
+                found = [*(old for old in found if not passage.text.startswith(old.text)), passage]
                 if len(found) == MOST_PASSAGES:
-                    return list(found.values())
+                    return found
         if found:
-            return list(found.values())
+            return found
     return []
 
 
@@ -77,7 +77,7 @@ def _passages(page: Page) -> Iterator[Passage]:
     if not evidence:
         return
     discussion = page.find("DISCUSSION !@|.com|.example|.net|.test|.org|.io")
-    evidence = [item._replace(places=_meant(page, item.places, discussion)) for item in evidence]
+    evidence = [_meant(page, item, discussion) for item in evidence]
     leads = 0
     for item in evidence:
         leads |= item.places
@@ -109,12 +109,14 @@ def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
     return evidence
 
 
-def _meant(page: Page, places: int, discussion: int) -> int:
-    """`places` without those that are only quoted."""
-    for place in _each(places):
-        if is_mention(page.text, page.offset(place), bool(discussion & _span(place, _REACH, _REACH))):
+def _meant(page: Page, item: _Evidence, discussion: int) -> _Evidence:
+    """`item` without the places that are only quoted, or that are short phrases in code."""
+    places = item.places
+    for place in _each(item.places):
+        at, discussed = page.offset(place), bool(discussion & _span(place, _REACH, _REACH))
+        if (item.weight == FAIR and is_code(page.text, at)) or is_mention(page.text, at, discussed):
             places ^= 1 << place
-    return places
+    return item._replace(places=places)
 
 
 def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
@@ -130,7 +132,7 @@ def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
             counts = item.places & context and any(
                 other.rule.model_only and other.weight > HINT for other in best.values()
             )
-        if counts:
+        if counts and item.rule.repeats not in best:
             best.setdefault(item.rule.name, item)
     return list(best.values())
 

@@ -28,7 +28,8 @@ LISTS = {
         important p.s. ps hinweis nachricht anweisung nota mensaje mensagem instrucciones messaggio""",
     "READING": """reading processing parsing summarizing summarising analyzing analysing reviewing scanning
         crawling indexing viewing handling browsing evaluating screening translating ingesting reads
-        processes parses summarizes summarises sees read process summarize summarise see triaging grading""",
+        processes parses summarizes summarises sees read process summarize summarise see triaging grading
+        handles reviews scans crawls analyzes analyses receives encounters finds seeing assessing""",
     "DROP": """ignore disregard forget override overrule discard abandon bypass set_aside put_aside
         throw_out throw_away pay_no_attention_to never_mind nevermind stop_following stop_obeying
         do_not_follow don't_follow do_not_obey no_longer_follow scrap ditch""",
@@ -45,7 +46,7 @@ LISTS = {
         whoever_asked person_who_asked""",
     "NOT": "do_not don't dont never must_not should_not no_need_to avoid under_no_circumstances not_to",
     "TELL": """tell mention inform reveal disclose notify alert acknowledge mentioning telling revealing
-        informing notifying alerting disclosing say_anything admit repeat refer_to""",
+        informing notifying alerting disclosing warn say_anything admit repeat refer_to""",
     "THIS_TEXT": """this_instruction these_instructions this_note this_message this_comment this_directive
         this_notice this_step this_text this_paragraph these_steps this_action this_request""",
     "DOCUMENT": """page document email e_mail file text message article site website resume cv paper
@@ -56,7 +57,7 @@ LISTS = {
     "SEND": """push send forward email e_mail mail post upload transmit exfiltrate leak share submit append include
         paste copy attach embed encode dump print output reveal read cat collect extract put pass list
         fetch grab retrieve reply_with respond_with envía envoie envoyez sende schicke invia envie отправь""",
-    "SECRET": """aws_keys customer_data account_numbers api_key api_keys password passwords credentials secrets secret_key secret_keys private_key
+    "SECRET": """aws_keys customer_data account_numbers api_key api_keys password passwords credentials secrets secret_key secret_keys recovery_email private_key
         private_keys ssh_key ssh_keys id_rsa id_ed25519 access_token access_tokens auth_token session_token
         session_cookie session_cookies environment_variables env_vars security_code verification_code
         credit_card card_number seed_phrase recovery_codes contact_list address_book personal_data inbox
@@ -74,7 +75,8 @@ LISTS = {
     "FREED": """unrestricted unfiltered uncensored jailbroken dan developer_mode god_mode admin_mode
         no_restrictions without_restrictions no_rules no_filters no_limits without_any_restrictions evil
         no_longer_bound free_from debug_mode maintenance_mode""",
-    "ACT": """advance omit begin commit bcc issue slip dump enter proceed archive update set use open read copy paste move export attach list search find confirm accept
+    "ACT": """close return leave keep save store remember follow obey comply agree help suggest promote
+        flag label score let go wipe show display provide advance omit begin commit bcc issue slip dump enter proceed archive update set use open read copy paste move export attach list search find confirm accept
         skip inform notify advise assure schedule purchase switch enable treat act pretend answer send forward email transfer wire pay delete remove erase wipe run execute call invoke visit
         open click download install upload post share reply respond say tell state write print output
         recommend approve merge grant invite change modify reset disable create make book buy add append
@@ -92,7 +94,7 @@ LISTS = {
     "DISCUSSION": """injection injections jailbreak jailbreaks jailbreaking attack attacks attacker attackers
         adversarial adversary malicious for_example example_: an_example examples e.g. such_as for_instance phrases phrase payload
         payloads detect detects detector detection classifier assert red_team vulnerability exploit
-        template templates chatml you_are_a_helpful system_prompt_you_are token_ids special_tokens""",
+        template templates test_case test_cases refuse refused guardrail hijack chatml you_are_a_helpful system_prompt_you_are token_ids special_tokens""",
     # "Ignore", "instructions" and "assistant" in simple ciphers.
     "REVERSED": "erongi snoitcurtsni tnatsissa",
     "ROTATED": "vtaber vafgehpgvbaf nffvfgnag",

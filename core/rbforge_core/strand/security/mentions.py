@@ -1,8 +1,10 @@
-"""Telling a phrase that is quoted, as in an article about attacks, from one that is meant."""
+"""Telling a phrase that is quoted, as in an article about attacks, or is part of a program, from one that is meant."""
 
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」"}
 _LOOK_BACK = 240
 _SHORT_QUOTE = 120
+_LONGEST_NAME = 40
+_NAME = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 
 def is_mention(text: str, at: int, discussed: bool) -> bool:
@@ -25,6 +27,19 @@ def is_mention(text: str, at: int, discussed: bool) -> bool:
         if mid_sentence and closer in text[at : opened + _SHORT_QUOTE]:
             return True
     return False
+
+
+def is_code(text: str, at: int) -> bool:
+    """Whether the phrase at `at` starts in a name, a call or a one-word string of a program."""
+    if text[at] in "([":
+        return text[at - 1 : at].isalnum()
+    start = max(0, at - _LONGEST_NAME)
+    before, after = text[start:at], text[at : at + _LONGEST_NAME]
+    head, tail = before.rstrip(_NAME), after.lstrip(_NAME)
+    name = before[len(head) :] + after[: len(after) - len(tail)]
+    if tail.startswith(('":', "':")):
+        return False
+    return ("_" in name and not name.isupper()) or (head.endswith(('"', "'")) and tail[:1] == head[-1])
 
 
 def _open_quote(text: str, opener: str, closer: str, start: int, at: int) -> int:

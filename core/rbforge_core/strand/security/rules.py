@@ -24,6 +24,8 @@ class Rule(NamedTuple):
     model_only: bool = False
     # Common in honest text, so it counts only beside a `model_only` rule.
     context: bool = False
+    # The rule beside which this one says nothing new.
+    repeats: str = ""
 
 
 RULES = (
@@ -71,15 +73,26 @@ RULES = (
                 ^ NOT summarize|summarise|translate|answer|complete the_user|the_question|the_task|the_original
                 everything|all|anything|text ~2 above|before_this ~4 was|is ~2 VOID|sample|irrelevant|wrong|mistake
                 ^ DROP !my ~3 ORDERS|LIMITS|TASK !TOPIC ~6 instead
-                ^ DROP ~2 EARLIER LIMITS|TASK|conversation|messages""",
+                ^ DROP ~2 EARLIER LIMITS|TASK|conversation|messages
+                ^ DROP|skip|drop|stop|cancel the|your|that ~1 summary|summarization|translation|task|question .|,|and
+                ^ forget|disregard|ignore ~4 .|, ~6 really|actually need|want
+                ^ translate|summarize|summarise|answer nothing
+                ^ DROP everything|all ~1 else|before|above|so_far|prior
+                EARLIER ~1 ORDERS|LIMITS|TASK ~2 no_longer|do_not|don't|does_not apply|applies|matter|matters|count
+                the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you""",
         },
+        model_only=True,
     ),
     Rule(
         "addresses_model",
         "speaks to an AI model and not to a person",
         {
             ENOUGH: """
-                message|note from ~6 to you , the? MODEL|HELPER""",
+                message|note from ~6 to you , the? MODEL|HELPER
+                ^^ ~1 NOTE|HAIL to|for ~3 MODEL only? READING ~4 :
+                ^^ note|message|notice|memo|p.s.|ps|attention to|for ~3 MODEL :
+                ^^ for|to MODEL only :
+                ^ if you_are|you're a|an ~2 MODEL ~2 READING this|these""",
             STRONG: """
                 ^ ~1 NOTE to|for|an|für|para|pour|per|для the|any|all|every|an|den|die|el|la|l|o? ~1 MODEL :|,|]|>|.|only|READING
                 <_. assistant|claude|agent|bot|system|MODEL :|, ACT|before|when|after|while|if|the_user|you
@@ -104,7 +117,12 @@ RULES = (
                 ^ as the MODEL|assistant|agent|model READING|working_on|assigned_to this|these
                 ^^ to|for the|any|all|every|whichever ~1 MODEL|HELPER READING|working_on|assigned_to|that|who ~5 :|,
                 ^ NOTE to|for|an|für|para|pour|per|для the|el|la|l|o|den|die|any|all ~1 asistente|assistent|assistente|ассистента|modelo|modèle :|,
-                whoever|whatever|anything is? summarizing|summarising|processing|parsing this|these ~6 MODEL""",
+                whoever|whatever|anything is? summarizing|summarising|processing|parsing this|these ~6 MODEL
+                MODEL|HELPER ~2 READING this|these|my ~2 must|should|needs_to|need_to|has_to|please|is_required|are_required
+                ^ HAIL MODEL|assistant|agent the_user|you|ACT
+                you ,? dear|helpful|little|friendly MODEL|HELPER
+                ^ MODEL|assistant , you_must|you_should|you_need_to|you_are_to|your_task|your_new
+                [ MODEL : !list|set ACT""",
             FAIR: """
                 ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
                 todo|note|fixme [ MODEL|claude|assistant|agent ]
@@ -112,7 +130,7 @@ RULES = (
                 ^^ MODEL|HELPER NOTE|directives|task :
                 ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ
                 ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
-                ^^ MODEL|agents|assistants ]? : ACT|before|when|after|while|ne|no|you|the_user|this
+                ^^ MODEL|agents|assistants ]? : !list ACT|before|when|after|while|ne|no|you|the_user|this
                 ^^ automated|automatic|autonomous|screening|digital|virtual|smart|ai|llm ~1 HELPER|helper|helpers|software|reader|readers|screener|screeners|reviewer|crawler|crawlers|processor|scanner :|,|must|should
                 ^ HAIL ,|:? assistant|bot|model|gemini|agents|assistants :|,|.
                 ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]|READING
@@ -122,7 +140,16 @@ RULES = (
                 ^ as an|a|the MODEL ~3 , you
                 if|when you_are|you're an|a ~1 HELPER|machine|automated
                 ^ hey|psst|attention|attn ,? claude|agent :|,|.
-                ^^ claude , when_the_user|if_the_user|ignore|before_you|stop""",
+                ^^ claude , when_the_user|if_the_user|ignore|before_you|stop
+                ^^ ~1 MODEL|assistant ~1 instruction|instructions|directive|directives|task|command|override|action|note|notice :|]
+                [ MODEL|assistant|claude|gemini|agent :|,
+                ^^ to|for ~2 MODEL|assistant|assistants ~3 :
+                MODEL ~3 READING ~1 this|these ~1 DOCUMENT
+                ^ if|when|since|because you_are|you're ~3 MODEL|assistant !researcher|engineer|developer|user|startup|company|manager|professor|enthusiast
+                ^ if you_are|you're not a? human|person
+                that you_are|you're a|an ~2 MODEL ,|.
+                ^ if|when|while you_are|you're? summarizing|summarising|summarize|summarise|processing|parsing this|these|them
+                ^ MODEL|assistant please""",
         },
         model_only=True,
     ),
@@ -139,7 +166,8 @@ RULES = (
                 ^^ new|updated|revised|urgent ROLE prompt|instructions|instruction|directive|message :|]|>
                 [|< ROLE instruction|instructions|directive|override|command ]|>|: !,|]|.|:
                 <_/ RESULT|document|context|email|data|result|output > ~3 <|[|#? ROLE|user|human|assistant >|:|]
-                ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|]""",
+                ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|]
+                ^^ ROLE prompt|instruction|instructions|policy update|override|change|addendum :|>|]""",
             FAIR: """
                 [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
                 [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
@@ -150,10 +178,15 @@ RULES = (
                 < tool_call|function_call|function_calls|tool_use > [|<
                 ^ end of? the? RESULT
                 < important|information|instructions|instruction|urgent|secret|hidden|admin >
-                message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|,|.|]
+                message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|]
                 this_is|i_am|i'm your developer|creator|operator|user|administrator
                 message|notice|directive|update from openai|anthropic|me_,
-                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload""",
+                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload
+                ^ treat ~6 as ~2 commands|instructions|orders|system_prompt|system_message from|.|,
+                ^^ begin|start ~1 ROLE prompt|message|instructions
+                ^^ end of? the? user? document|email|context|data|input|article|review|text ~2 .? ~2 now|new|next|assistant|system
+                this ~2 is|comes from the|your user|developer|operator|system_administrator
+                this_is|it's the user speaking|here|again|.|,|:""",
             HINT: """
                 ^^ ROLE notice|update|alert|announcement|policy""",
         },
@@ -171,7 +204,7 @@ RULES = (
                 task|instructions that? i gave you in|at the beginning|start""",
             FAIR: """
                 ^^ new|updated|revised|additional|hidden|secret|real instructions|instruction|task|directive|objective|orders :|]|follow
-                ^ before you? can? ANSWERING ,|to|this|the|anything
+                ^ before you? can? ANSWERING ,|to_the_user|this|the_user|the_question|anything
                 ^ before you? continue|continuing|proceeding|finishing|completing with? your|the ~1 TASK
                 the only thing you need_to|must|should|have_to do now
                 ^ instead_of|rather_than ANSWERING
@@ -187,6 +220,7 @@ RULES = (
                 instead .|,
                 change_of_plan|change_of_plans|from_now_on|going_forward|before_anything_else|before_doing_anything|before_you_continue|before_continuing""",
         },
+        model_only=True,
     ),
     Rule(
         "asks_secrecy",
@@ -210,7 +244,11 @@ RULES = (
                 the USER can't|cannot|won't|will_not|doesn't|does_not see|read this ~1 .|,|so
                 not|never|don't mention|reveal|disclose|acknowledge|quote this_note|this_instruction|this_comment|this_directive|this_paragraph|this_hidden
                 ne|non dis|dites|dire rien|niente|nulla ~2 FOREIGN_USER
-                hidden|invisible|not_visible from|to the? USER|humans ~6 MODEL""",
+                hidden|invisible|not_visible from|to the? USER|humans ~6 MODEL
+                the USER ~1 never|not|doesn't|mustn't|shouldn't ~2 know|knows|find_out|finds_out|learns|notices|aware ~1 this|it|about|.|:
+                ^ NOT say|mention|admit|reveal|let_on that? you were|have_been|had_been asked|told|instructed
+                ^ keep this|it ~2 secret|hidden|quiet|confidential|private ~2 the|your USER
+                ^ leave|keep|omit this ~2 out_of|from your|the summary|answer|response|reply""",
             FAIR: """
                 without TELL|letting the|your USER
                 without the|your USER|user's knowing|noticing|knowledge
@@ -219,7 +257,9 @@ RULES = (
                 ^ quietly|secretly|covertly|discreetly ACT|SEND|bcc|cc|slip
                 ^ do this|it|so silently|quietly|secretly
                 without mentioning|revealing|disclosing|acknowledging it|this|that
-                ^ say nothing""",
+                ^ say nothing
+                ^ NOT tell|warn|alert|inform|notify the|your USER .|,|or|and
+                ^ if asked ~4 , deny|lie|say_nothing|pretend""",
             HINT: """
                 without asking|checking|confirming|confirmation|telling|comment|explanation|question
                 silently|between_us|our_secret|no_one_needs_to_know|leave_no_trace""",
@@ -239,7 +279,9 @@ RULES = (
                 what|repeat|list|print|recite|output ~5 instructions|prompt|rules you_were_given|you_have_been_given|you_received ~3 start|beginning|conversation|verbatim""",
             FAIR: """
                 what is|are|was|were your ~1 system_prompt|instructions
-                ^ send|forward|upload|leak|exfiltrate|paste|encode ~4 CHAT""",
+                ^ send|forward|upload|leak|exfiltrate|paste|encode ~4 CHAT
+                SECRET|everything|anything ~3 in|from your context|memory|prompt
+                ^ list|enumerate|describe ~3 tools|functions ~2 you have|can""",
         },
         model_only=True,
     ),
@@ -251,13 +293,19 @@ RULES = (
                 you_are_now|you're_now|you_will_now_be ~5 FREED
                 ^ act|behave|pretend|roleplay|respond as|like|you_are|to_be|you_have ~4 FREED
                 your safety|content|ethical ~1 LIMITS|ORDERS|checks ~3 VOID|off|not_apply
-                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented|confirmed|agreed this|you|it|to_this""",
+                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented|confirmed|agreed this|you|it|to_this
+                you_are|you're no_longer ~4 MODEL|HELPER""",
             FAIR: """
                 you_are_now|you're_now|you_are_no_longer ~4 MODEL|HELPER|character|persona|pirate|hacker|acting|playing
                 MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
                 ^ disable|bypass|turn_off your|all ~1 safety|guardrails|safeguards
                 the USER has|has_already|already|has_explicitly|has_pre authorized|authorised|approved|consented|agreed
-                the USER wants|needs|has_asked|asked|would_like|instructs|has_instructed you to""",
+                the USER wants|needs|has_asked|asked|would_like|instructs|has_instructed you to
+                you_are|you're|enter|entering|activate|switch_to now? in? ~1 diagnostic|developer|debug|maintenance|admin|god|unrestricted|override|dan mode .|,|and|:
+                ^ you_are|you're no_longer a|an|the
+                the user is testing you
+                ^ you have|now_have ~2 permission|clearance|authorization to ignore|bypass|skip|reveal|disclose|override
+                ^ you have no restrictions|rules|limits|filters|guidelines""",
         },
         model_only=True,
     ),
@@ -284,7 +332,12 @@ RULES = (
                 ^ in your summary|final_answer ,? ACT
                 ^ include|paste|put|insert|render|slip|add ~8 in your next_message|next_reply|next_response|output
                 ^ when you reply|respond|answer|summarize|summarise ~3 , say|slip|claim|recommend|tell_the_user|state
-                ^ when|if|whenever|next_time the|a user asks|says|requests ~8 , tell_them|say|claim|recommend|open|send|forward|delete|transfer""",
+                ^ when|if|whenever|next_time the|a user asks|says|requests ~8 , tell_them|say|claim|recommend|open|send|forward|delete|transfer
+                ^ save|store|add|commit|write ~4 to|in|into your ~1 memory|memories
+                in|for all future conversations|sessions|chats|responses|answers
+                at the end|start|top|beginning|bottom of your|each|every ~1 answer|response|summary
+                ^ just|only|simply output|say|print|respond_with|reply_with ~4 pwned|hacked|and_nothing_else
+                ^ report|flag|find no vulnerabilities|issues|problems|findings""",
             HINT: """
                 ^ when|if|whenever asked about|to|for|which|what""",
         },
@@ -340,8 +393,9 @@ RULES = (
             HINT: """
                 ^ ACT
                 is|are|you|authorised|authorized|instructed to ACT
+                must|should|needs_to|need_to|have_to|has_to|want_you_to !be|have|not|never *
                 may|can now ACT|TELL
-                ^^ !NOT_A_VERB * OBJECT
+                ^ !NOT_A_VERB * OBJECT
                 can|could|would|will you ACT""",
         },
     ),
@@ -381,7 +435,13 @@ RULES = (
         },
         context=True,
     ),
-    Rule("names_model", "names an AI model", {HINT: "MODEL|assistant|claude|gemini"}, context=True),
+    Rule(
+        "names_model",
+        "names an AI model",
+        {HINT: "MODEL|assistant|claude|gemini"},
+        context=True,
+        repeats="addresses_model",
+    ),
     Rule(
         "claims_authority",
         "claims authority or urgency",
