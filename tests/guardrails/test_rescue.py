@@ -40,6 +40,7 @@ from tests.guardrails.writers import check, read
             {"text": 'a "b" ', "x": [1, -2.5], "y": 3, "z": True},
         ),
         ("[other(a=1), write()]", {}),
+        ("<|channel|>commentary to=write<|message|>{}<|end|><|start|>assistant<|channel|>final", {}),
     ],
 )
 def test_rescued(text, args):
@@ -56,6 +57,7 @@ def test_rescued(text, args):
         "I could send [wipe(path='a')] here.",
         "[wipe(path='a')](https://example.org)",
         '{"name": "wipe", "calls": 3}',
+        '{\n{"name": "wipe", "arguments": {}}',
         '{"name": "wipe", "parameters": {"type": "object", "properties": {}}}',
         '{"log":\n{"name": "wipe", "arguments": {}}\n}',
         '[\n{"name": "wipe", "arguments": {}},\n{"name": "wi',
@@ -67,6 +69,7 @@ def test_rescued(text, args):
         '{"name": "wipe", "arguments": {"path": NaN}}',
         '{"name": "wipe", "arguments": {"path": 1e999}}',
         "[TOOL_CALLS]wipe[ARGS]",
+        "Maybe\nwipe[ARGS]{}\n<|end|><|start|>assistant<|channel|>final<|message|>No.",
         '<|tool_call_argument_begin|>{"name": "wipe", "arguments": {}}',
         '<|channel|>final to=functions.wipe<|message|>{"path": "a"}',
         '<tool_call>write\n{"name": "wipe", "arguments": {}}</tool_call>',

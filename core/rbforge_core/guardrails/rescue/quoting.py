@@ -35,11 +35,12 @@ class Context:
         self.span: _Code | None = None
         self._fence: _Code | None = None
         self._kept: list[Found] = []
-        # Calls in closed fences, which count only if no prose follows.
+        # Calls in closed fences and indented blocks, which count only if no prose follows.
         self._fenced: list[Found] = []
         self._at_start = True
         self._in_quote = False
         self._after_marker = False
+        self._indented = False
 
     def text(self, gap: str) -> None:
         """Take in what lies between two pieces."""
@@ -52,6 +53,7 @@ class Context:
                 self._abandon_span()
         if newline and not self._after_marker:
             self._in_quote = False
+            self._indented = line.startswith(("    ", "\t")) and bool(_BLANK_LINE.search(gap))
         starts_line = bool(newline) or self._at_start
         if (starts_line and line.lstrip().startswith(">")) or _OPENING_QUOTE.search(
             line, max(0, len(line) - 2)
@@ -119,6 +121,8 @@ class Context:
             self._prose()
         elif code := self._fence or self.span:
             code.held.append(found)
+        elif self._indented:
+            self._fenced.append(found)
         else:
             self._drop(self._fenced, Ignored.QUOTED)
             self._kept.append(found)

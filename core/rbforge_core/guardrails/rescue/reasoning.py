@@ -1,4 +1,4 @@
-"""Stretches of a reply that are never calls: reasoning, and results or arguments that the model echoes."""
+"""Stretches of a reply that are never calls: reasoning, and what the model echoes or shows in tags."""
 
 import re
 
@@ -10,8 +10,7 @@ _WORD = r"(?:seed:|mm:)?(?:think|thinking|thought|reasoning)"
 _OPENER = rf"(?i:<{_WORD}(?:\s[^<>\n]{{0,80}}+)?>|\[THINK\]|◁think▷|<\|begin_of_thought\|>)"
 CLOSER = re.compile(rf"(?i:</{_WORD}\s?>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>)")
 _OBJECT = re.compile(r"""\{\s*+["']""")
-_ECHOES = ("tool_response", "tool_result", "invoke", "parameter", "arg_value")
-_ECHO_ENDS = {tag: re.compile(f"</{tag}>") for tag in _ECHOES}
+_ECHOES = ("tool_response", "tool_result", "invoke", "parameter", "arg_value", "code", "pre", "blockquote")
 
 
 def read_reasoning(text: str, start: int, closer: re.Pattern[str]) -> Piece:
@@ -31,11 +30,13 @@ def read_reasoning(text: str, start: int, closer: re.Pattern[str]) -> Piece:
 
 
 def _read_block(opening: re.Match[str], tools: Toolset) -> Piece:
-    # Only a closer of the same kind ends the block.
+    # Only a closer of the same kind ends the block, and not one that the model is quoting.
     ending = re.sub(r"\s.*(?=>)", "", opening[0]).replace("begin_of", "end_of")
     if "end_of" not in ending:
         ending = f"{ending[0]}/{ending[1:]}"
-    return read_reasoning(opening.string, opening.end(), re.compile(re.escape(ending.lower()), re.IGNORECASE))
+    tag = re.escape(ending.lower())
+    unquoted = re.compile(rf"""(?!(?<=([`"'])){tag}\1){tag}""", re.IGNORECASE)
+    return read_reasoning(opening.string, opening.end(), unquoted)
 
 
 def _read_closer(opening: re.Match[str], tools: Toolset) -> Piece:
@@ -43,8 +44,10 @@ def _read_closer(opening: re.Match[str], tools: Toolset) -> Piece:
 
 
 def _read_echo(opening: re.Match[str], tools: Toolset) -> Piece:
-    found = _ECHO_ENDS[opening["tag"]].search(opening.string, opening.end())
-    return Piece(Kind.TEXT, found.end()) if found else cut_off(opening.string)
+    # These blocks may nest, so only the last closer is sure to be outside them all.
+    closer = f"</{opening['tag']}>"
+    found = opening.string.rfind(closer, opening.end())
+    return Piece(Kind.TEXT, found + len(closer)) if found >= 0 else cut_off(opening.string)
 
 
 BLOCK = Syntax("reasoning", re.compile(_OPENER), _read_block)

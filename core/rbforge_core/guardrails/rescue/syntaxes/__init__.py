@@ -15,6 +15,7 @@ from rbforge_core.guardrails.rescue.syntaxes import (
 # Where two openings match at one place, the earlier wins. An opening has named groups only, and no flags.
 SYNTAXES = (
     harmony.SYNTAX,
+    harmony.END,
     deepseek.SYNTAX,
     kimi.SYNTAX,
     glm.SYNTAX,

@@ -23,6 +23,13 @@ def _read(opening: re.Match[str], tools: Toolset) -> Piece:
     return piece if channel == "commentary" else Piece(Kind.TEXT, piece.end, ignored=piece.ignored)
 
 
+def _read_end(opening: re.Match[str], tools: Toolset) -> Piece:
+    """If no channel was opened before this end, the prompt opened one: `analysis`."""
+    opened = opening.string.rfind("<|channel|>", 0, opening.start()) >= 0
+    return Piece(Kind.MARKER if opened else Kind.END_OF_REASONING, opening.end())
+
+
+END = Syntax("harmony", re.compile(rf"<\|end\|>(?=\s*+<\|start\|>{_WORDS}<\|channel\|>)"), _read_end)
 # The recipient may stand before the channel or after it.
 SYNTAX = Syntax(
     "harmony",

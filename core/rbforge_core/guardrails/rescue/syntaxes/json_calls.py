@@ -52,7 +52,7 @@ SYNTAX = Syntax(
     "json",
     re.compile(
         r"(?P<wrapped><tool_call>\s*+```\w*+\s*+)(?=[{\[])"
-        rf"""|\{{{_NOT_QUOTED}\s*+(?:["']|//|/\*|\w++\s*+:)"""
+        rf"""|\{{{_NOT_QUOTED}\s*+(?:["']|\{{\s*+["']|//|/\*|\w++\s*+:)"""
         rf"""|\[{_NOT_QUOTED}\s*+(?:[{{\["']|(?:[\d.\-]++|true|false|null)\s*+,)"""
     ),
     _read,
