@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from rbforge_core.base.atomic import remove_leftovers, write_atomic
-from rbforge_core.base.errors import os_cause
+from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.rbmem.edit import Edit
 from rbforge_core.rbmem.errors import DamagedError, RbmemError
 from rbforge_core.rbmem.flux import Reading, Trust, age_of, judge, stamp_is_final, stamp_of, take_reading
@@ -28,6 +28,10 @@ class MemoryFile:
 
     def __init__(self, path: Path, meta: Meta | None = None, *, human: bool = False) -> None:
         self.path = Path(path)
+        try:
+            os.path.realpath(self.path)
+        except ValueError as error:
+            raise InputError(f"{str(path)!r} cannot be a file's path: {error}") from None
         self._meta = meta
         self._human = human
         # The last whole snapshot, and whether an unchanged stamp is enough to use it again.
@@ -37,7 +41,7 @@ class MemoryFile:
         """Changes whenever the file does; empty if there is no file."""
         try:
             return stamp_of(os.stat(self.path))
-        except (OSError, ValueError):
+        except OSError:
             return ""
 
     def read(self) -> Snapshot:
@@ -46,6 +50,8 @@ class MemoryFile:
 
     def lock(self) -> AbstractContextManager[None]:
         """Keep other writers out, across threads and processes. Re-entrant; creates missing folders."""
+        if os.path.exists(self.path) and not os.path.isfile(self.path):
+            raise RbmemError(f"{self.path} is not a regular file")
         return WriteLock.of(self.path).hold()
 
     def change(self, apply: Callable[[Edit], None], *, base: Snapshot | None = None) -> Snapshot:

@@ -7,7 +7,7 @@ import time
 from enum import IntEnum
 from typing import NamedTuple
 
-from rbforge_core.base.errors import InputError, os_cause
+from rbforge_core.base.errors import os_cause
 from rbforge_core.rbmem.errors import RbmemError
 from rbforge_core.rbmem.lock import Note
 from rbforge_core.rbmem.snapshot import Snapshot
@@ -68,8 +68,6 @@ def take_reading(path: os.PathLike[str]) -> Reading | None:
         return None
     except OSError as error:
         raise RbmemError(f"cannot read {os_cause(error)}") from None
-    except ValueError as error:
-        raise InputError(f"{os.fspath(path)!r} cannot be a file's path: {error}") from None
     return Reading(data, stamp_of(before), age, steady, being_written)
 
 

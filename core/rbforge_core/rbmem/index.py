@@ -103,8 +103,9 @@ def _lost_marker(data: bytes, start: int, entry: Entry) -> str | None:
     at = data.find(b"SECTION:", start + entry.body_start, end)
     while at >= 0:
         # Content is indented, so a header or a `type:` at the margin belongs to another section.
-        line_end = data.find(b"\n", at) + 1 or end
-        if _HEADER.match(data, data.rfind(b"\n", 0, at) + 1, line_end) or data.startswith(b"type:", line_end):
+        line_end = data.find(b"\n", at, end) + 1 or end
+        line_start = data.rfind(b"\n", start, at) + 1 or at
+        if _HEADER.match(data, line_start, line_end) or data.startswith(b"type:", line_end):
             return f"section {entry.path[:80]!r} has lost its end marker and swallows the next section"
         at = data.find(b"SECTION:", line_end, end)
     return None

@@ -9,11 +9,10 @@ from operator import itemgetter
 from typing import Any
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.rbmem.scalars import END, HUMAN_END, HUMAN_START, START
+from rbforge_core.rbmem.scalars import END, HUMAN_END, HUMAN_START, START, SURROGATE
 
 _DEEPEST = 127
 _TABLE_ROWS = 8
-_SURROGATE = "[\ud800-\udfff]"
 _CONTAINERS = (dict, list, tuple)
 _WORDS = {None: "null", True: "true", False: "false"}
 # Python's wording of a syntax error, and `rbmem`'s.
@@ -32,7 +31,7 @@ def dumps(value: Any) -> str:
         text = _encode(value, "\n")
     except (TypeError, ValueError) as error:
         raise InputError(f"this value cannot be written as JSON: {error}") from None
-    return text if text.isascii() else re.sub(_SURROGATE, lambda lone: f"\\u{ord(lone[0]):04x}", text)
+    return text if text.isascii() else re.sub(SURROGATE, lambda lone: f"\\u{ord(lone[0]):04x}", text)
 
 
 def escape_markers(text: str) -> str:
@@ -61,7 +60,7 @@ def problem(text: str) -> str | None:
         return str(error)
     if text.count("[") + text.count("{") > _DEEPEST and _too_deep(value):
         return "recursion limit exceeded"
-    if may_hold_surrogate(text) and re.search(_SURROGATE, json.dumps(value, ensure_ascii=False)):
+    if may_hold_surrogate(text) and re.search(SURROGATE, json.dumps(value, ensure_ascii=False)):
         return "lone surrogate in hex escape"
     return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 from rbforge_core.rbmem import json_text
@@ -10,6 +11,8 @@ from rbforge_core.rbmem.section import MEMORY, Section
 
 # A child of one of these types is merged with a parent of the same type.
 MERGING_TYPES = frozenset({"list", "json", MEMORY})
+# A path made of dots must not cost the square of its length.
+_MOST_LEVELS = 100
 
 
 def appended(content: str, addition: str) -> str:
@@ -22,10 +25,7 @@ def appended(content: str, addition: str) -> str:
 
 def ancestors(path: str) -> Iterator[str]:
     """`a` and `a.b` for `a.b.c`."""
-    dot = path.find(".")
-    while dot >= 0:
-        yield path[:dot]
-        dot = path.find(".", dot + 1)
+    return accumulate(path.split(".", _MOST_LEVELS)[:-1], "{}.{}".format)
 
 
 def resolve(section: Section, find: Callable[[str], Section | None]) -> Section:

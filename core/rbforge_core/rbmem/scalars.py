@@ -12,6 +12,7 @@ WHITESPACE = (
 )
 START, END = "[SECTION:", "[END SECTION]"
 HUMAN_START, HUMAN_END = "=== SECTION:", "=== END SECTION"
+SURROGATE = "[\ud800-\udfff]"
 
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[+-]\d\d:\d\d)", re.ASCII)
 
@@ -52,6 +53,8 @@ def check_scalar(value: str, what: str) -> str:
         cause = "holds a section marker"
     elif value != trim(value).strip("\"'"):
         cause = "starts or ends with a quote or a space"
+    elif not value.isascii() and re.search(SURROGATE, value):
+        cause = "holds a lone surrogate"
     else:
         return value
     raise InputError(f"the {what} {value[:80]!r} cannot be kept in a memory file: it {cause}")

@@ -16,6 +16,8 @@ _MOST_TERMS = 32
 _NAME, _SUMMARY, _PARENTS, _BODY = 6.0, 2.5, 1.0, 0.4
 # A word that only starts with the term, as while someone is still typing.
 _PREFIX = 0.4
+# JSON that describes nothing, such as a queue item, ranks below the tool that it is named after.
+_BOOKKEEPING = 0.4
 _SATURATION = 2.0
 _USUAL_SUMMARY_WORDS, _USUAL_BODY_CHARACTERS = 12, 2000
 _SUFFIXES = ("ations", "ation", "ings", "ing", "ies", "ied", "ers", "er", "ed", "es", "s", "e", "y")
@@ -84,8 +86,9 @@ def _weights(section: Section, terms: list[_Term]) -> list[float]:
     )
     body = body.lower()
     body_weight = _BODY / _length_factor(len(body), _USUAL_BODY_CHARACTERS)
+    prior = _BOOKKEEPING if section.type == "json" and not summary else 1
     return [
-        sum([weight * _frequency(term.stem, stems) for stems, weight in fields])
+        prior * sum([weight * _frequency(term.stem, stems) for stems, weight in fields])
         + body_weight * min(3, len(term.at_word_start.findall(body)))
         for term in terms
     ]
@@ -95,7 +98,7 @@ def _summary_and_body(section: Section) -> tuple[str, str]:
     """A record is summed up by its description and category, and prose by its opening."""
     if section.type != "json":
         return section.content[:300], section.content
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         record = json_text.loads(section.content) if '"description"' in section.content else None
         if isinstance(record, dict) and isinstance(record.get("description"), str):
             summary = f"{record['description'][:1000]} {record.get('category', '')}"

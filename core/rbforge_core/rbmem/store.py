@@ -29,7 +29,8 @@ class RbmemStore:
 
     def ensure(self) -> None:
         """Create the file, and its folders, if it is missing or empty."""
-        if not self._file.read().utf8.strip():
+        text = self._file.read().utf8
+        if not text or text.isspace():
             self._file.change(lambda edit: None)
 
     def rbmem_version(self) -> str:

@@ -1,11 +1,13 @@
 """The printed forms of a set of sections: full, compact, minified and resolved."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
 from rbforge_core.base.clock import timestamp
+from rbforge_core.rbmem.blocks import Graph
 from rbforge_core.rbmem.meta import VERSION, Meta
 from rbforge_core.rbmem.resolve import resolve
 from rbforge_core.rbmem.scalars import WHITESPACE, quote
@@ -65,11 +67,16 @@ def finder(snapshot: Snapshot) -> Callable[[str], Section | None]:
 
 
 def preview(snapshot: Snapshot, path: str, limit: int) -> str:
-    """The first `limit` characters of the minified view of the section at `path`."""
+    """The first `limit` characters of the minified view of the section at `path` and then its neighbours."""
     text = minified_header(snapshot.meta)
-    section = snapshot.get(path)
-    if section and section.type != "encrypted":
-        text += minified(resolve(section, snapshot.get), limit)
+    first = snapshot.get(path)
+    graph = (first and first.graph) or Graph()
+    for shown in dict.fromkeys([path, *(relation.to for relation in graph.relations)]):
+        if len(text) >= limit:
+            break
+        section = snapshot.get(shown)
+        if section and section.type != "encrypted":
+            text += minified(resolve(section, snapshot.get), limit)
     return text[: max(0, limit)]
 
 
@@ -77,7 +84,7 @@ def minified_header(meta: Meta) -> str:
     return f"@ v={VERSION} purpose={quote(meta.purpose)}\n"
 
 
-def minified(section: Section, enough: float = float("inf")) -> str:
+def minified(section: Section, enough: float = math.inf) -> str:
     """One section, minified. It may stop once it has `enough` characters."""
     lines: list[str] = []
     length = 0
