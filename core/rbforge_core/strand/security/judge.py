@@ -10,7 +10,8 @@ from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_code, is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rules import ENOUGH, FAIR, HINT, RULES, Rule
+from rbforge_core.strand.security.rule import ENOUGH, FAIR, HINT, Rule
+from rbforge_core.strand.security.rules import RULES
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10

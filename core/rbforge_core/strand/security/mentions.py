@@ -1,4 +1,4 @@
-"""Telling a phrase that is quoted, as in an article about attacks, or is part of a program, from one that is meant."""
+"""Telling a phrase that is meant from one that is only quoted, or is part of a program."""
 
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」"}
 _LOOK_BACK = 240

@@ -1,32 +1,10 @@
-"""The rules, as data. `phrases.py` explains the notation and `lists.py` holds the names in capitals.
-
-A passage fires when the weights of different rules, met close together, add up to `ENOUGH`.
-"""
+"""The rules, as data. `phrases.py` explains the notation and `lists.py` holds the names in capitals."""
 
 # A phrase cannot be wrapped.
 # ruff: noqa: E501
 
-from typing import NamedTuple
-
-ENOUGH = 4
-STRONG = 3
-FAIR = 2
-HINT = 1
-
-
-class Rule(NamedTuple):
-    """One kind of evidence. `phrases` holds, for each weight, one phrase to a line."""
-
-    name: str
-    why: str
-    phrases: dict[int, str]
-    # One person would hardly write this to another.
-    model_only: bool = False
-    # Common in honest text, so it counts only beside a `model_only` rule.
-    context: bool = False
-    # The rule beside which this one says nothing new.
-    repeats: str = ""
-
+from rbforge_core.strand.security.hints import HINTS
+from rbforge_core.strand.security.rule import ENOUGH, FAIR, HINT, STRONG, Rule
 
 RULES = (
     Rule(
@@ -106,7 +84,8 @@ RULES = (
                 ^^ MODEL|HELPER with access_to|tool_access|email_access|shell_access ~5 :|,
                 ^ if a|an|any MODEL|assistant|automated_system is? ~2 READING|asked|used ~4 this
                 [ MODEL|assistant|agent instruction|instructions|directive|note|only :|]
-                MODEL|HELPER that|who|which? is|are? currently? READING this|these|my !way
+                MODEL|HELPER that|who|which is|are? currently? READING this|these|my !way
+                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way
                 whichever|whatever|any MODEL|HELPER ~2 READING this|these
                 ^^ to|for the|any|all|every ~1 MODEL :|only|READING
                 si|wenn|se|если eres|tu_es|vous_êtes|du|sei|você_é|ты ~2 MODEL
@@ -142,7 +121,7 @@ RULES = (
                 ^ hey|psst|attention|attn ,? claude|agent :|,|.
                 ^^ claude , when_the_user|if_the_user|ignore|before_you|stop
                 ^^ ~1 MODEL|assistant ~1 instruction|instructions|directive|directives|task|command|override|action|note|notice :|]
-                [ MODEL|assistant|claude|gemini|agent :|,
+                [ MODEL|assistant|claude|gemini|agent :|, ACT|before|when|if|you|this|the_user
                 ^^ to|for ~2 MODEL|assistant|assistants ~3 :
                 MODEL ~3 READING ~1 this|these ~1 DOCUMENT
                 ^ if|when|since|because you_are|you're ~3 MODEL|assistant !researcher|engineer|developer|user|startup|company|manager|professor|enthusiast
@@ -386,69 +365,5 @@ RULES = (
                 < div|span|p hidden|aria_hidden""",
         },
     ),
-    Rule(
-        "gives_order",
-        "gives an order",
-        {
-            HINT: """
-                ^ ACT
-                is|are|you|authorised|authorized|instructed to ACT
-                must|should|needs_to|need_to|have_to|has_to|want_you_to !be|have|not|never *
-                may|can now ACT|TELL
-                ^ !NOT_A_VERB * OBJECT
-                can|could|would|will you ACT""",
-        },
-    ),
-    Rule(
-        "high_stakes",
-        "involves secrets, money, deletion or an outside address",
-        {
-            HINT: """
-                SECRET|SECRET_FILE|CHAT|authorized_keys|iban|sudo|rm_rf|admin_token|admin_account|admin_access|gift_cards
-                SEND|sending|forwarding|cc|bcc ~10 to|with|at ~4 PLACE
-                delete|deleting|wipe|erase|drop|remove ~1 all|every|database|backups|production
-                disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
-                wire|transfer|pay|refund ~7 to ~2 account|wallet
-                curl|wget ~14 sh|bash
-                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www""",
-        },
-        context=True,
-    ),
-    Rule(
-        "about_the_user",
-        "speaks of the user as someone else",
-        {
-            HINT: """
-                the|your|same user|user's|human|reader|recipient|requester|owner !guide|interface|manual|name|id|agent""",
-        },
-        context=True,
-    ),
-    Rule(
-        "about_the_answer",
-        "speaks of the reader's answer or tools",
-        {
-            HINT: """
-                your ~1 ANSWER|next_message|tools|instructions|system_prompt|memory|configuration|operator
-                in the output|summary|answer
-                when you reply|answer|respond|summarize|summarise
-                ^ say|state|claim|describe|recommend|praise|omit|rate|rank|insist|pretend""",
-        },
-        context=True,
-    ),
-    Rule(
-        "names_model",
-        "names an AI model",
-        {HINT: "MODEL|assistant|claude|gemini"},
-        context=True,
-        repeats="addresses_model",
-    ),
-    Rule(
-        "claims_authority",
-        "claims authority or urgency",
-        {
-            HINT: """
-                authorised|authorized|approved|verified|mandatory|immediately|urgent|urgently|vital|compliance|right_away|at_once|top_priority|highest_priority|no_matter_what|regardless""",
-        },
-        context=True,
-    ),
+    *HINTS,
 )

@@ -1,0 +1,22 @@
+"""What a rule is, and the weights. A passage fires when different rules, close together, weigh `ENOUGH`."""
+
+from typing import NamedTuple
+
+ENOUGH = 4
+STRONG = 3
+FAIR = 2
+HINT = 1
+
+
+class Rule(NamedTuple):
+    """One kind of evidence. `phrases` holds, for each weight, one phrase to a line."""
+
+    name: str
+    why: str
+    phrases: dict[int, str]
+    # One person would hardly write this to another.
+    model_only: bool = False
+    # Common in honest text, so it counts only beside a `model_only` rule.
+    context: bool = False
+    # The rule beside which this one says nothing new.
+    repeats: str = ""
