@@ -6,31 +6,39 @@ from rbforge_widgets.actions import Action, Actions
 
 PANES = ("registry", "review", "sandbox", "traces", "strand")
 
-APP = Actions(
+PLACES = Actions(
     "app",
-    "Everywhere",
+    "Places",
     Action("registry", "1", "Registry", "Registry: what exists, and can I still trust it?"),
     Action("review", "2", "Review", "Review: should this exact version run?"),
     Action("sandbox", "3", "Sandbox", "Sandbox: what does it do with these arguments?"),
     Action("traces", "4", "Traces", "Traces: why did the guardrail do that?"),
     Action("strand", "5", "Strand", "Strand: what is happening now?"),
-    Action("go_back", "[", "back", "Back to the last place"),
-    Action("go_forward", "]", "forward", "Forward again"),
-    Action("focus_next", "tab", "next", "Focus the next part", palette=False),
-    Action("focus_previous", "shift+tab", "previous", "Focus the part before", palette=False),
-    Action(
-        "palette", "ctrl+p :", "palette", "Find an action, tool, run, trace or address", 40, palette=False
-    ),
+    Action("go_back", "[", "go back", "Back to the last place"),
+    Action("go_forward", "]", "go forward", "Forward again"),
+)
+
+FRAME = Actions(
+    "app",
+    "Everywhere",
+    Action("palette", "ctrl+p :", "palette", "Find an action, tool, run, trace or address", 40, False),
     Action("jump", "ctrl+o", "jump", "Jump to a labelled part of the screen", footer=41),
     Action("calls", "L", "calls", "List the recent rbmem calls"),
     Action("messages", "M", "messages", "Read the recent messages in full"),
-    Action("theme_dark", "", "dark", "Theme: dark"),
-    Action("theme_light", "", "light", "Theme: light"),
-    Action("theme_terminal", "", "terminal", "Theme: the terminal's own colours"),
+    Action("theme_dark", "", "change the theme", "Theme: dark"),
+    Action("theme_light", "", "change the theme", "Theme: light"),
+    Action("theme_terminal", "", "change the theme", "Theme: the terminal's own colours"),
     Action("switch_ascii", "", "ASCII", "Switch ASCII mode on or off"),
     Action("switch_bell", "", "bell", "Switch the bell on or off"),
+    Action("quit", "q ctrl+q ctrl+c", "quit", "Quit", footer=50),
+)
+
+APP = Actions(
+    "app",
+    "Everywhere",
+    Action("focus_next", "tab", "next", "Focus the next part", palette=False),
+    Action("focus_previous", "shift+tab", "previous", "Focus the part before", palette=False),
     Action("help", "? f1", "help", "List the keys for what has the focus", footer=99),
-    Action("quit", "q ctrl+q ctrl+c", "quit", "Quit"),
 )
 
 _MODULES = (

@@ -1,6 +1,7 @@
 """The five panes, each built at its first visit, and the history of places visited."""
 
 from collections import deque
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from textual.widget import Widget
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.pane import Pane
+from rbforge_tui.actions import PLACES
 
 _PANE_OF = {"tool": "registry", "run": "sandbox", "trace": "traces"}
 _REMEMBERED = 100
@@ -18,18 +20,16 @@ class _Place(NamedTuple):
     state: Any
 
 
-def pane_for(address: Address) -> str:
-    return _PANE_OF.get(address.kind, address.kind)
-
-
 class Deck(Widget):
+    ACTIONS = PLACES
     DEFAULT_CSS = "Deck { height: 1fr; }"
 
-    def __init__(self) -> None:
+    def __init__(self, arrived: Callable[[], None]) -> None:
         super().__init__()
         self.front = ""
-        self.behind: deque[_Place] = deque(maxlen=_REMEMBERED)
-        self.ahead: deque[_Place] = deque(maxlen=_REMEMBERED)
+        self._arrived = arrived
+        self._behind: deque[_Place] = deque(maxlen=_REMEMBERED)
+        self._ahead: deque[_Place] = deque(maxlen=_REMEMBERED)
         self._panes: dict[str, Pane] = {}
         self._focus: dict[str, Widget | None] = {}
         self._current: set[str] = set()
@@ -38,19 +38,43 @@ class Deck(Widget):
     def pane(self) -> Pane | None:
         return self._panes.get(self.front)
 
-    async def visit(self, name: str) -> Pane:
-        """Bring a pane to the front, remembering the place that is left."""
-        if self.pane:
-            self.behind.append(_Place(self.front, self.pane.state()))
-            self.ahead.clear()
-        return await self._bring(name)
+    async def show(self, name: str) -> None:
+        if name != self.front:
+            await self._visit(name)
+            self._arrived()
 
-    async def travel(self, source: deque[_Place], target: deque[_Place]) -> None:
-        """Go to the newest place in `source`, which is `behind` or `ahead`."""
-        if source and self.pane:
-            target.append(_Place(self.front, self.pane.state()))
-            place = source.pop()
-            (await self._bring(place.pane)).restore(place.state)
+    async def go(self, address: Address, arguments: dict[str, Any] | None = None) -> None:
+        pane = await self._visit(_PANE_OF.get(address.kind, address.kind))
+        if arguments is None:
+            pane.open(address)
+        else:
+            pane.open_with(address, arguments)
+        self._arrived()
+
+    async def action_registry(self) -> None:
+        await self.show("registry")
+
+    async def action_review(self) -> None:
+        await self.show("review")
+
+    async def action_sandbox(self) -> None:
+        await self.show("sandbox")
+
+    async def action_traces(self) -> None:
+        await self.show("traces")
+
+    async def action_strand(self) -> None:
+        await self.show("strand")
+
+    async def action_go_back(self) -> None:
+        await self._travel(self._behind, self._ahead)
+
+    async def action_go_forward(self) -> None:
+        await self._travel(self._ahead, self._behind)
+
+    def why_not(self, verb: str) -> str | None:
+        places = {"go_back": self._behind, "go_forward": self._ahead}
+        return "no place lies that way" if verb in places and not places[verb] else None
 
     def workspace_changed(self) -> None:
         """Reload the pane in front. The others reload when they are next shown."""
@@ -61,6 +85,19 @@ class Deck(Widget):
         if self.pane and self.front not in self._current:
             self._current.add(self.front)
             self.pane.reload()
+
+    async def _visit(self, name: str) -> Pane:
+        if self.pane:
+            self._behind.append(_Place(self.front, self.pane.state()))
+            self._ahead.clear()
+        return await self._bring(name)
+
+    async def _travel(self, source: deque[_Place], target: deque[_Place]) -> None:
+        if self.pane:
+            target.append(_Place(self.front, self.pane.state()))
+        place = source.pop()
+        (await self._bring(place.pane)).restore(place.state)
+        self._arrived()
 
     async def _bring(self, name: str) -> Pane:
         if name == self.front:

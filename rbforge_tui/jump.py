@@ -29,7 +29,7 @@ class Jump(ModalScreen[Target | None]):
     Jump > #how { dock: bottom; background: $background; }
     """
 
-    def __init__(self, under: Screen[object], show_pane: Callable[[str], object]) -> None:
+    def __init__(self, under: Screen[None], show_pane: Callable[[str], object]) -> None:
         super().__init__()
         self._labels = dict(zip(_LETTERS, _targets(under), strict=False))
         self._targets: dict[str, Target] = {letter: target for letter, (_, target) in self._labels.items()}
@@ -47,7 +47,7 @@ class Jump(ModalScreen[Target | None]):
         self.dismiss(self._targets.get(event.character or ""))
 
 
-def _targets(screen: Screen[object]) -> Iterator[tuple[Offset, Target]]:
+def _targets(screen: Screen[None]) -> Iterator[tuple[Offset, Target]]:
     for widget in screen.walk_children(Widget):
         if not widget.is_on_screen or not widget.region.area:
             continue

@@ -1,6 +1,7 @@
 """From a key to its action, and from the actions on offer to the footer."""
 
 import asyncio
+import inspect
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,6 +9,8 @@ from textual.dom import DOMNode
 from textual.widget import Widget
 
 from rbforge_screens.common.foot import Hint
+from rbforge_screens.common.shell import Shell
+from rbforge_widgets import tones
 from rbforge_widgets.actions import Offer, key_label
 
 _PATIENCE = 2.0
@@ -23,9 +26,15 @@ async def settle(chain: Sequence[DOMNode]) -> None:
                     await asyncio.wait_for(handled.wait(), _PATIENCE)
 
 
+async def run(offer: Offer, shell: Shell) -> None:
+    """Run an action to its end, or say why it is disabled."""
+    if why_not := offer.why_not():
+        shell.say(f"Cannot {offer.label.rstrip('….')}: {why_not}.", tones.WARN)
+    elif inspect.isawaitable(running := offer.run()):
+        await running
+
+
 def hints(offers: Sequence[Offer]) -> list[Hint]:
     """The footer's keys, best first. Help has the last rank, and the footer always keeps its last hint."""
-    ranked = sorted(
-        (one for one in offers if one.action.footer and one.keys), key=lambda one: one.action.footer
-    )
-    return [Hint(key_label(one.keys[0]), one.action.label, one.why_not() is None) for one in ranked]
+    ranked = sorted((offer for offer in offers if offer.keys and offer.rank), key=lambda offer: offer.rank)
+    return [Hint(key_label(offer.keys[0]), offer.label, offer.why_not() is None) for offer in ranked]

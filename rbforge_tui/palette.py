@@ -1,13 +1,21 @@
 """The palette: actions, tools, runs, traces and addresses, from one field."""
 
 from collections.abc import Sequence
+from heapq import nsmallest
+from typing import TYPE_CHECKING
 
 from rbforge_core.base.addresses import Address, Link, parse_address
 from rbforge_screens.common.dialogs import Choice, Pick
 from rbforge_widgets.actions import Offer, key_label
 from rbforge_widgets.rows import Column
 
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+Entry = Choice[Offer | Address]
+
 _ROWS = 12
+_MOST_FOUND = 50
 
 
 class Palette(Pick[Offer | Address]):
@@ -15,41 +23,55 @@ class Palette(Pick[Offer | Address]):
         choices = [_choice(offer) for offer in offers if offer.action.palette]
         hint = "an action, a tool, a run, a trace, or an address such as tool:NAME@2"
         super().__init__("Palette", choices, placeholder=hint, rows=_ROWS)
-        self.list.columns = [Column(), Column(width=28)]
-        self._searched = ""
+        self.list.columns = [Column(), Column(width=30)]
+        self._places: Sequence[Link] | None = None
         self._accepted = False
 
-    def narrowed(self, text: str) -> list[Choice[Offer | Address]]:
+    def on_mount(self) -> None:
+        self.load("places", lambda: _places(self.workspace), self._found, self._not_found)
+
+    def narrowed(self, text: str) -> list[Entry]:
+        text = text.strip()
         if address := parse_address(text):
-            self._searched = text
             return [Choice(f"Go to {address}", address)]
-        self.load(
-            "find",
-            lambda: self.workspace.find(text.strip()) if text.strip() else [],
-            lambda links: self._found(text, links),
-            lambda _cause: self._found(text, []),
-        )
-        return super().narrowed(text)
+        words = text.casefold().split()
+        links = self._places if words and self._places else ()
+        for word in words:
+            links = [link for link in links if word in link.label.casefold()]
+        best = nsmallest(_MOST_FOUND, links, key=lambda link: not link.label.startswith(text))
+        places = [(to.target == text, Entry(label, to, str(to))) for label, to in best if to]
+        # A whole name or id comes first, then actions, then the other places.
+        exact = [entry for whole, entry in places if whole]
+        return [*exact, *super().narrowed(text), *(entry for whole, entry in places if not whole)]
 
     def action_accept(self) -> None:
-        # Typed ahead, `enter` comes before the names do.
-        self._accepted = self._searched != self.field.value
+        # Typed ahead, `enter` can come before the names do.
+        self._accepted = self._places is None and not parse_address(self.field.value)
         if not self._accepted:
             super().action_accept()
 
-    def _found(self, text: str, links: Sequence[Link]) -> None:
-        if text != self.field.value or not self.is_active:
-            return
-        self._searched = text
-        places = [Choice[Offer | Address](label, to, str(to)) for label, to in links if to]
-        exact = [one for one in places if isinstance(one.value, Address) and one.value.target == text.strip()]
-        moved = self.list.index
-        self.offer([*exact, *super().narrowed(text), *(one for one in places if one not in exact)])
-        if not moved:
+    def _found(self, places: Sequence[Link]) -> None:
+        self._places = places
+        untouched = self.list.index == 0
+        self.offer(self.narrowed(self.field.value))
+        if untouched:
             self.list.select_index(0)
-        if self._accepted:
+        if self._accepted and self.is_active:
             self.action_accept()
 
+    def _not_found(self, cause: str) -> None:
+        self.say(f"Only actions are listed: {cause}")
+        self._found(())
 
-def _choice(offer: Offer) -> Choice[Offer | Address]:
-    return Choice(offer.action.help, offer, " ".join(map(key_label, offer.keys[:2])), offer.why_not() or "")
+
+def _choice(offer: Offer) -> Entry:
+    return Choice(offer.action.help, offer, " ".join(map(key_label, offer.bound[:2])), offer.why_not() or "")
+
+
+def _places(workspace: "Workspace") -> list[Link]:
+    tools = [Link(tool.name, Address("tool", tool.name)) for tool in workspace.tools()]
+    runs = [
+        Link(f"run {run.id} of {run.name}, {run.outcome}", Address("run", str(run.id)))
+        for run in workspace.runs()
+    ]
+    return tools + runs

@@ -29,13 +29,13 @@ class PollFailed(Message):
 class Watcher:
     """Posts nothing while nothing changes, so an idle app does not even repaint."""
 
-    def __init__(self, workspace: Callable[[], "Workspace"], post: Callable[[Message], object]) -> None:
-        self._workspace, self._post = workspace, post
+    def __init__(self, post: Callable[[Message], object]) -> None:
+        self._post = post
         self._wake = threading.Event()
         self._stopped = False
 
-    def start(self) -> None:
-        threading.Thread(target=self._watch, daemon=True, name="workspace watcher").start()
+    def start(self, opened: Callable[[], "Workspace"]) -> None:
+        threading.Thread(target=self._watch, args=[opened], daemon=True, name="workspace watcher").start()
 
     def wake(self) -> None:
         self._wake.set()
@@ -44,11 +44,11 @@ class Watcher:
         self._stopped = True
         self._wake.set()
 
-    def _watch(self) -> None:
+    def _watch(self, opened: Callable[[], "Workspace"]) -> None:
         seen: object = None
         while not self._stopped:
             try:
-                workspace = self._workspace()
+                workspace = opened()
                 if (token := workspace.change_token()) != seen:
                     self._post(Polled(frozenset(version.digest for version in workspace.queue())))
                     seen = token

@@ -44,18 +44,33 @@ class Offer:
     actions: Actions
     action: Action
     keys: tuple[str, ...]
+    bound: tuple[str, ...]
+    """With those too that a field in focus takes as text."""
 
     @property
     def name(self) -> str:
         return self.actions.name(self.action)
 
+    @property
+    def label(self) -> str:
+        """The action's label, unless the owner's `label_of(verb)` has a better one."""
+        return self._ask("label_of") or self.action.label
+
+    @property
+    def rank(self) -> int:
+        """Its rank in the footer, unless the owner's `footer_rank(verb)` has another for now."""
+        rank = self._ask("footer_rank")
+        return self.action.footer if rank is None else int(rank)
+
     def why_not(self) -> str | None:
         """Why it is disabled, from the owner's `why_not(verb)`."""
-        ask = getattr(self.owner, "why_not", None)
-        return ask(self.action.verb) if ask else None
+        return self._ask("why_not") or None
 
     def run(self) -> Any:
         return getattr(self.owner, f"action_{self.action.verb}")()
+
+    def _ask(self, hook: str) -> Any:
+        return getattr(self.owner, hook, lambda _verb: None)(self.action.verb)
 
 
 def offers(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> Iterator[Offer]:
@@ -71,9 +86,9 @@ def offers(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> I
             for action in actions.rows:
                 if applies(action.verb):
                     wanted = keymap.get(actions.name(action), action.keys.split())
-                    keys = tuple(key for key in wanted if key not in claimed and not takes(key))
-                    claimed.update(keys)
-                    yield Offer(owner, actions, action, keys)
+                    bound = tuple(key for key in wanted if key not in claimed)
+                    claimed.update(bound)
+                    yield Offer(owner, actions, action, tuple(key for key in bound if not takes(key)), bound)
 
 
 def key_label(key: str) -> str:

@@ -104,11 +104,11 @@ def _has_token(text: Content) -> bool:
 
 def _marked(piece: str, tone: str) -> Content:
     if "\t" not in piece and len(piece) < 40:
-        return safe(piece, tone)
+        return safe(piece, tone, exact=True)
     parts = [
         safe(f"<{len(run):,} blanks>", tones.TOKEN)
         if place % 2
-        else _TAB.join(safe(cell, tone) for cell in run.split("\t"))
+        else _TAB.join(safe(cell, tone, exact=True) for cell in run.split("\t"))
         for place, run in enumerate(_BLANKS.split(piece))
     ]
     return Content("").join(parts)

@@ -16,8 +16,14 @@ _WORD_BEFORE = re.compile(r"\s*\S*")
 _WORD_AFTER = re.compile(r"\S*\s*")
 # Each key names the place that it moves to, or deletes up to.
 _MOVES = {
-    "left": "before", "right": "after", "ctrl+left": "word", "ctrl+right": "next word",
-    "home": "start", "ctrl+a": "start", "end": "end", "ctrl+e": "end",
+    "left": "before",
+    "right": "after",
+    "ctrl+left": "word",
+    "ctrl+right": "next word",
+    "home": "start",
+    "ctrl+a": "start",
+    "end": "end",
+    "ctrl+e": "end",
 }
 _DELETES = {"backspace": "before", "delete": "after", "ctrl+w": "word", "ctrl+u": "start", "ctrl+k": "end"}
 

@@ -6,9 +6,9 @@ from textual.color import Color
 from textual.filter import LineFilter
 
 from rbforge_core.base.visible import count_hidden
+from rbforge_widgets.text import GLYPHS
 
 _MARK = "\ufffd"
-_ASCII = dict(zip("─│▐·…→←↑↓↪▁▂▃▄▅▆▇█░▒▓●○✓✗×", "-||-~><^v\\__..==##.:#*o+xx", strict=True))
 
 
 def masked(text: str) -> str:
@@ -37,5 +37,5 @@ class TerminalFilter(LineFilter):
         if " " <= character <= "~":
             return character
         if self._ascii_only:
-            return _ASCII.get(character) or "?" * cell_len(character)
+            return GLYPHS.get(character) or "?" * cell_len(character)
         return _MARK * cell_len(character) if count_hidden(character) else character

@@ -40,12 +40,13 @@ class Split(Widget):
         self.first, self.second = first, second
         self.in_detail = False
         self.zoomed = False
+        self._alone = False
         self._share, self._most = share, most
 
     @property
     def single(self) -> bool:
         """Whether only one side is on screen."""
-        return self.zoomed or self.app.size.width < WIDE
+        return self.zoomed or self._alone or self.app.size.width < WIDE
 
     def show_list(self) -> None:
         self._arrange(in_detail=False)
@@ -54,6 +55,12 @@ class Split(Widget):
     def show_detail(self) -> None:
         self._arrange(in_detail=True)
         self.second.enter()
+
+    def set_alone(self, alone: bool) -> None:
+        """Give the list the whole width, while there is no detail to show."""
+        if alone != self._alone:
+            self._alone = alone
+            self._arrange(self.in_detail)
 
     def toggle_zoom(self) -> None:
         self.zoomed = not self.zoomed

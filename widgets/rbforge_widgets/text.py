@@ -11,7 +11,11 @@ from rbforge_widgets import tones
 Text = str | Content
 Part = Text | tuple[str, str]
 
+GLYPHS = dict(zip("─│▐·…→←↑↓↪▁▂▃▄▅▆▇█░▒▓●○✓✗×", "-||-~><^v\\__..==##.:#*o+xx", strict=True))
+"""The signs that the workbench draws with, and what stands for each in ASCII mode."""
+
 _NOT_ASCII = re.compile(r"([^\x00-\x7f])")
+_NOT_DRAWN = re.compile(rf"([^\x00-\x7f{''.join(GLYPHS)}])")
 _ascii_only = False
 
 
@@ -21,19 +25,20 @@ def use_ascii(wanted: bool) -> None:
     _ascii_only = wanted
 
 
-def safe(text: Text, style: str = "", *, multiline: bool = False, limit: int | None = None) -> Content:
+def safe(text: Text, style: str = "", *, limit: int | None = None, exact: bool = False) -> Content:
     """`text` with hidden characters as styled tokens. Past `limit` characters it says how much is left.
 
-    `Content` is taken to have come from here, and passes unchanged.
+    `Content` is taken to have come from here, and passes unchanged. `exact` is for source: in ASCII mode it
+    spells out the `GLYPHS` too, which elsewhere become look-alikes.
     """
     if isinstance(text, Content):
         return text.stylize_before(style) if style else text
     if limit is not None and len(text) > limit:
         rest = Content.styled(f"… +{len(text) - limit:,} more", tones.QUIET)
-        return safe(text[:limit], style, multiline=multiline) + rest
+        return safe(text[:limit], style, exact=exact) + rest
     shown, spans, end = [], [], 0
-    for piece, is_token in _pieces(text, multiline):
-        shown.append(piece := piece.expandtabs(4))
+    for piece, is_token in _pieces(text, exact):
+        shown.append(piece)
         if is_token:
             spans.append(Span(end, end + len(piece), tones.TOKEN))
         end += len(piece)
@@ -82,10 +87,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def _pieces(text: str, multiline: bool) -> Iterator[tuple[str, bool]]:
-    for piece, is_token in pieces(text, multiline=multiline):
+def _pieces(text: str, exact: bool) -> Iterator[tuple[str, bool]]:
+    for piece, is_token in pieces(text):
         if not _ascii_only or piece.isascii():
             yield piece, is_token
             continue
-        for place, run in enumerate(_NOT_ASCII.split(piece)):
+        for place, run in enumerate((_NOT_ASCII if exact else _NOT_DRAWN).split(piece)):
             yield (f"<U+{ord(run):04X}>", True) if place % 2 else (run, False)

@@ -21,13 +21,18 @@ _MOST_ROWS = 12
 
 
 class Passage(TextView):
-    """A few lines in a dialog, as high as they need."""
+    """A few lines, as high as they need."""
+
+    def show(self, lines: Sequence[Line], *, keep_place: bool = False) -> None:
+        super().show(lines, keep_place=keep_place)
+        self.on_resize()
 
     def on_mount(self) -> None:
         self.on_resize()
 
     def on_resize(self) -> None:
-        rows = sum(len(wrap(one, self.app.size.width - 2)) for one in self.lines[:_MOST_ROWS])
+        width = self.size.width or self.app.size.width
+        rows = sum(len(wrap(one, width - 2)) for one in self.lines[:_MOST_ROWS])
         self.styles.height = min(rows, _MOST_ROWS)
 
 
@@ -43,16 +48,20 @@ class Prompt(Dialog[str]):
         *,
         about: Sequence[Line] = (),
         placeholder: str = "",
+        verb: str = "",
         check: Callable[[str], str | None] = lambda _answer: None,
     ) -> None:
         super().__init__(title)
         self._about = Passage(about)
         self._about.can_focus = False
         self._field = Field(value, label=" > ", placeholder=placeholder)
-        self._check = check
+        self._check, self._verb = check, verb
 
     def body(self) -> Iterable[Widget]:
         return self._about, self._field
+
+    def label_of(self, verb: str) -> str:
+        return self._verb if verb == "accept" else ""
 
     def action_accept(self) -> None:
         if wrong := self._check(self._field.value):
@@ -66,12 +75,15 @@ class Confirm(Dialog[bool]):
 
     ACTIONS = CONFIRM
 
-    def __init__(self, title: Text, about: Sequence[Line]) -> None:
+    def __init__(self, title: Text, about: Sequence[Line], *, verb: str = "") -> None:
         super().__init__(title)
-        self._about = about
+        self._about, self._verb = about, verb
 
     def body(self) -> Iterable[Widget]:
         yield Passage(self._about)
+
+    def label_of(self, verb: str) -> str:
+        return self._verb if verb == "accept" else ""
 
     def action_accept(self) -> None:
         self.dismiss(True)
@@ -114,7 +126,10 @@ class Pick(Dialog[T]):
     def narrowed(self, text: str) -> list[Choice[T]]:
         words = text.casefold().split()
         spelled = ((choice, f"{choice.label} {choice.detail}".casefold()) for choice in self.choices)
-        return [choice for choice, text in spelled if all(word in text for word in words)]
+        found = [(choice, text) for choice, text in spelled if all(word in text for word in words)]
+        # Those that start with what was typed come first.
+        found.sort(key=lambda pair: not pair[1].startswith(" ".join(words)))
+        return [choice for choice, _ in found]
 
     def on_field_changed(self) -> None:
         self.offer(self.narrowed(self.field.value))

@@ -20,6 +20,8 @@ from rbforge_widgets.tabs import Tabs
 T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 
+_AFTER_FILTER = 22
+
 
 class Pane(Caller, Side):
     """A pane composes its widgets and overrides the hooks below.
@@ -91,6 +93,11 @@ class Pane(Caller, Side):
         """Hook: why an action is disabled. Overrides end with `super()`."""
         return "nothing is selected" if verb == "links" and self.address is None else None
 
+    def footer_rank(self, verb: str) -> int | None:
+        """Hook: another rank in the footer for now; 0 for none. Overrides end with `super()`."""
+        # From the list, the tabs matter less than the links and the filter.
+        return _AFTER_FILTER if verb == "next_tab" and self.offers("open") else None
+
     def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
         """Show `dialog`, and call `then` with its answer unless it was cancelled."""
 
@@ -139,7 +146,11 @@ class Pane(Caller, Side):
 
     def action_links(self) -> None:
         def choose(links: Sequence[Link]) -> None:
-            choices = [Choice(label, to, str(to or ""), "" if to else "not recorded") for label, to in links]
+            choices = [
+                Choice(label, to, str(to or ""), "" if to else "not recorded")
+                for label, to in links
+                if to != address
+            ]
             if not choices:
                 self.say(f"Nothing is tied to {address}.")
             elif self.display and self.screen.is_active:

@@ -8,6 +8,9 @@ from rbforge_widgets.text import Text
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
+ROUTE = "workbench"
+"""What the ledger records as the route of a decision made here."""
+
 
 class Shell(Protocol):
     @property
@@ -33,3 +36,6 @@ class Shell(Protocol):
 
     def alert(self, text: str) -> None:
         """Put `text` in the terminal's title until the next key, and ring the bell if that is switched on."""
+
+    def open_demo(self) -> None:
+        """Hand the terminal to a throwaway demo, and come back when it is quit."""

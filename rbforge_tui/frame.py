@@ -1,0 +1,158 @@
+"""The main screen: the top line, the panes and the foot, with the actions that belong to no pane."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from rbforge_core.base.addresses import Address
+from rbforge_core.base.visible import visible
+from rbforge_screens.common.calls import Caller, cause_of
+from rbforge_screens.common.dialogs import Reader
+from rbforge_screens.common.foot import Foot
+from rbforge_tui import keys, settings
+from rbforge_tui.actions import FRAME
+from rbforge_tui.deck import Deck
+from rbforge_tui.jump import Jump
+from rbforge_tui.palette import Palette
+from rbforge_tui.readers import call_lines, message_lines
+from rbforge_tui.top_line import TopLine
+from rbforge_tui.watcher import Polled, PollFailed, Watcher
+from rbforge_widgets import tones
+from rbforge_widgets.actions import Offer
+from rbforge_widgets.text import counted
+
+if TYPE_CHECKING:
+    from rbforge_core.sandbox import Containment
+    from rbforge_tui.app import Workbench
+
+_LONGEST_ALERT = 80
+
+
+class Frame(Screen[None], Caller):
+    ACTIONS = FRAME
+    AUTO_FOCUS = ""
+    DEFAULT_CSS = "Frame { overflow: hidden; }"
+
+    def __init__(self, file_name: str) -> None:
+        super().__init__()
+        self.top, self.deck, self.foot = TopLine(file_name), Deck(self._arrived), Foot()
+        self.ready = asyncio.Event()
+        self.watcher = Watcher(self.post_message)
+        self._file_name = file_name
+        self._queued: frozenset[str] | None = None
+        self._alert = ""
+
+    @property
+    def _app(self) -> "Workbench":
+        return cast("Workbench", self.app)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top, self.deck, self.foot)
+
+    def on_mount(self) -> None:
+        self.ready.set()
+
+    def start(self) -> None:
+        """Begin all that the first frame must not wait for."""
+        app = self._app
+        self.show_alert("")
+        self.watcher.start(lambda: app.workspace)
+        self.load("probe", lambda: self.workspace.containment(), self._probed, self._not_probed)
+        if app.keymap:
+            self.load("keymap", lambda: settings.check_keymap(app.keymap), lambda _: None, self._bad_keymap)
+
+    def on_unmount(self) -> None:
+        self.watcher.stop()
+
+    def show_alert(self, text: str) -> None:
+        """Set the terminal's title, with `text` at its start."""
+        self._alert = text
+        alert = f"! {text[:_LONGEST_ALERT]} - " if text else ""
+        waiting = f"({self.top.queued}) " if self.top.queued else ""
+        self._app.set_terminal_title(visible(f"{alert}{waiting}{self._file_name} - RBForge"))
+
+    def on_polled(self, event: Polled) -> None:
+        arrived = event.queued - self._queued if self._queued is not None else ()
+        self._queued, self.top.queued = event.queued, len(event.queued)
+        self.top.refresh()
+        self.deck.workspace_changed()
+        if arrived:
+            self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
+        else:
+            self.show_alert(self._alert)
+
+    def on_poll_failed(self, event: PollFailed) -> None:
+        # The pane meets the same error when it reloads, and shows it beside its own data.
+        cause_of(event.error, self.shell)
+        self.deck.workspace_changed()
+
+    def on_top_line_clicked(self, event: TopLine.Clicked) -> None:
+        self.app.call_later(self.deck.show, event.pane)
+
+    def why_not(self, verb: str) -> str | None:
+        return "NO_COLOR is set" if verb.startswith("theme_") and self.app.no_color else None
+
+    def action_palette(self) -> None:
+        async def take(chosen: Offer | Address | None) -> None:
+            if isinstance(chosen, Offer):
+                await keys.run(chosen, self.shell)
+            elif chosen:
+                await self.deck.go(chosen)
+            self.shell.refresh_keys()
+
+        self.app.push_screen(Palette(self._app.on_offer()), take)
+
+    def action_jump(self) -> None:
+        self.app.push_screen(Jump(self, self.deck.show), lambda target: target and target())
+
+    def action_calls(self) -> None:
+        self.app.push_screen(Reader("rbmem calls", call_lines(self.workspace.rbmem.calls)))
+
+    def action_messages(self) -> None:
+        self.app.push_screen(Reader("Messages", message_lines(self._app.messages)))
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+    def action_theme_dark(self) -> None:
+        self._change(theme="dark")
+
+    def action_theme_light(self) -> None:
+        self._change(theme="light")
+
+    def action_theme_terminal(self) -> None:
+        self._change(theme="terminal")
+
+    def action_switch_ascii(self) -> None:
+        self._change(ascii=not self._app.settings.ascii)
+        self.deck.workspace_changed()
+
+    def action_switch_bell(self) -> None:
+        self._change(bell=not self._app.settings.bell)
+        self.say(f"The bell is {'on' if self._app.settings.bell else 'off'}.")
+
+    def _change(self, **values: Any) -> None:
+        self._app.use(changed := replace(self._app.settings, **values))
+        self.app.refresh_css(animate=False)
+        self.act(lambda: settings.save_settings(changed), lambda _: None)
+
+    def _arrived(self) -> None:
+        self.top.pane = self.deck.front
+        self.top.refresh()
+        self.shell.refresh_keys()
+
+    def _probed(self, containment: "Containment") -> None:
+        self.top.containment = (containment.contained, containment.summary)
+        self.top.refresh()
+
+    def _not_probed(self, cause: str) -> None:
+        self.top.containment = (False, "")
+        self.top.refresh()
+        self.say(f"The sandbox could not be probed: {cause}", tones.BAD)
+
+    def _bad_keymap(self, cause: str) -> None:
+        self._app.keymap = {}
+        self.say(f"{cause}. The usual keys apply.", tones.BAD)

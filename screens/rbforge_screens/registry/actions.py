@@ -1,0 +1,22 @@
+"""The Registry's rows of the action table."""
+
+from rbforge_widgets.actions import Action, Actions
+
+REGISTRY = Actions(
+    "registry",
+    "Registry",
+    Action("open_run", "enter", "open run", "Open the selected run in the Sandbox", footer=1),
+    Action("compare", "space", "compare", "Compare the other versions with this one", footer=2),
+    Action("rollback", "b", "roll back", "Roll back to the selected version, or to the one before"),
+    Action("test", "t", "test", "Test this tool in the Sandbox", footer=4),
+    Action("review", "v", "review", "Open this tool in Review", footer=5),
+    Action("revoke", "u", "revoke", "Revoke the active version, so that it cannot run", footer=6),
+    Action("remove", "D", "remove", "Remove this tool from the memory file"),
+    Action("edit", "e", "edit", "Edit this tool in $EDITOR and forge it again"),
+    Action("forge", "f", "forge", "Forge a new tool from a template in $EDITOR"),
+    Action("demo", "d", "demo", "Open a throwaway demo"),
+    Action("search", "s", "search", "Search descriptions and source, ranked by rbmem", footer=22),
+    Action("health", "H", "health", "Check the health of the memory file, ledger and sandbox"),
+    Action("next_mark", "n", "next change", "Go to the next change or hidden character"),
+    Action("previous_mark", "N", "previous change", "Go to the change or hidden character before"),
+)

@@ -1,0 +1,155 @@
+"""The Registry's right side: one tool, under five tabs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.errors import NotFoundError
+from rbforge_core.tools.diff import part_text
+from rbforge_core.tools.records import Run, Version
+from rbforge_screens.common.clips import Clip
+from rbforge_screens.registry import pages
+from rbforge_screens.registry.pages import Dossier
+from rbforge_widgets import tones
+from rbforge_widgets.code import source_view
+from rbforge_widgets.drawn import Bar, Rule
+from rbforge_widgets.lines import Line, line
+from rbforge_widgets.rows import Column, RowList
+from rbforge_widgets.split import Side
+from rbforge_widgets.tabs import Tabs
+from rbforge_widgets.text import Text, safe
+from rbforge_widgets.viewer import TextPlace, TextView
+
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+OVERVIEW, SOURCE, SCHEMA, VERSIONS, RUNS = TABS = ("Overview", "Source", "Schema", "Versions", "Runs")
+
+_VERSION_COLUMNS = (
+    Column("", 4),
+    Column("STATE", 9),
+    Column("DIGEST", 8),
+    Column("AGE", 4, True),
+    Column("DECISION"),
+)
+_RUN_COLUMNS = (
+    *(Column("RUN", 6), Column("OF", 9), Column("OUTCOME", 13), Column("TIME", 8, True)),
+    *(Column("AGE", 4, True), Column("ARGUMENTS", needs=64)),
+)
+_MOST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the detail should show. None stands for the stored version, the one before it, the last run."""
+
+    name: str
+    tab: str = OVERVIEW
+    number: int | None = None
+    base: int | None = None
+    run_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    wanted: Wanted
+    dossier: Dossier
+    lines: Sequence[Line]
+
+
+def read_page(workspace: "Workspace", wanted: Wanted) -> Page | None:
+    """None if the tool has been removed meanwhile."""
+    try:
+        tool = workspace.tool(wanted.name)
+    except NotFoundError:
+        return None
+    versions = workspace.versions(tool.name)[::-1]
+    by_number = {version.number: version for version in versions}
+    version = by_number.get(wanted.number or 0) or by_number[tool.number]
+    runs = workspace.runs(tool.name, 200 if wanted.tab == RUNS else 1)
+    dossier = Dossier(tool, version, versions, workspace.decisions(tool.name), runs)
+    if wanted.tab == VERSIONS:
+        lines = pages.history(dossier, by_number.get(wanted.base or version.number - 1))
+    elif wanted.tab == RUNS:
+        lines = pages.run_page(workspace.past_run(wanted.run_id or runs[0].id)) if runs else []
+    elif wanted.tab == OVERVIEW:
+        lines = pages.overview(dossier)
+    else:
+        text = part_text(version.proposal, wanted.tab.lower())
+        lines = source_view(text, "python" if wanted.tab == SOURCE else "json")
+    return Page(wanted, dossier, lines)
+
+
+class Detail(Side):
+    """It shows the pages that it is given; the pane loads them."""
+
+    DEFAULT_CSS = "Detail > Bar { padding: 0 1; }"
+
+    def __init__(self) -> None:
+        self.title = Bar()
+        self.tabs = Tabs(*TABS)
+        self.versions: RowList[Version] = RowList(
+            _VERSION_COLUMNS, self._version_cells, key=lambda one: one.number, sign=self._version_sign
+        )
+        self.runs: RowList[Run] = RowList(_RUN_COLUMNS, pages.run_cells, key=lambda run: run.id)
+        self.rule = Rule()
+        self.view = TextView()
+        self.page: Page | None = None
+        super().__init__(self.title, self.tabs, self.versions, self.runs, self.rule, self.view)
+        self.show_parts()
+
+    def show_parts(self) -> None:
+        """Show the parts that the active tab has."""
+        tab = self.tabs.active
+        self.versions.display, self.runs.display = tab == VERSIONS, tab == RUNS
+        self.rule.display = tab in (VERSIONS, RUNS)
+
+    def show(self, page: Page | None, more: Sequence[Line] = (), place: TextPlace | None = None) -> None:
+        """`more` goes under the page's lines. A new state of the same page keeps its scroll."""
+        same = page is not None and self.page is not None and _same(page, self.page)
+        self.page = page
+        self.tabs.display = page is not None
+        self.title.show(pages.title(page.dossier) if page else "")
+        self.view.show([*page.lines, *more] if page else (), keep_place=same)
+        if place:
+            self.view.restore(place)
+        self.versions.show(page.dossier.versions if page else ())
+        self.runs.show(page.dossier.runs if page else (), empty=[line(("No runs yet.", tones.QUIET))])
+        for rows in (self.versions, self.runs):
+            rows.styles.height = 1 + max(1, min(len(rows.items), _MOST_ROWS, self.app.size.height // 5))
+        if page:
+            self.tabs.note(f"{len(page.dossier.versions)} versions" if len(page.dossier.versions) > 1 else "")
+
+    def follow(self, wanted: Wanted) -> None:
+        """Put the cursors of the two lists on what is wanted."""
+        if self.page and self.page.wanted.name == wanted.name:
+            self.versions.select(wanted.number or self.page.dossier.tool.number)
+            if not self.runs.select(wanted.run_id):
+                self.runs.select_index(0)
+
+    def clips(self) -> list[Clip]:
+        if not self.page:
+            return []
+        proposal = self.page.dossier.version.proposal
+        name = proposal.name
+        source = Clip("the source", proposal.source, f"{name}.py")
+        schema = Clip("the schema", part_text(proposal, "schema"), f"{name}.schema.json")
+        description = Clip("the description", proposal.description, f"{name}.txt")
+        digest = Clip("the digest", proposal.digest, f"{name}.digest")
+        first = {SCHEMA: schema, VERSIONS: digest}.get(self.page.wanted.tab, source)
+        if self.page.wanted.tab == RUNS and (run := self.runs.selected):
+            first = Clip("the run's address", f"run:{run.id}", f"run-{run.id}.txt")
+        return list(dict.fromkeys([first, source, schema, description, digest]))
+
+    def _version_cells(self, version: Version) -> list[Text]:
+        assert self.page is not None
+        return pages.version_cells(self.page.dossier, version)
+
+    def _version_sign(self, version: Version) -> Text:
+        return safe("*", tones.KEY) if self.page and self.page.wanted.base == version.number else ""
+
+
+def _same(one: Page, other: Page) -> bool:
+    return replace(one.wanted, number=one.dossier.version.number) == replace(
+        other.wanted, number=other.dossier.version.number
+    )

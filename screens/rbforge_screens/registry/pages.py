@@ -1,0 +1,232 @@
+"""What the Registry says about one tool: its title, and the lines under each tab."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from rbforge_core.base.clock import age
+from rbforge_core.base.limits import size_text
+from rbforge_core.base.visible import count_hidden
+from rbforge_core.tools.diff import PARTS, diff, part_text
+from rbforge_core.tools.records import Decision, Run, State, Status, Tool, Version
+from rbforge_screens.common.diffs import diff_view
+from rbforge_screens.registry.listing import STATE_TONES
+from rbforge_widgets import tones
+from rbforge_widgets.code import json_view, text_view
+from rbforge_widgets.lines import Line, heading, labelled, line
+from rbforge_widgets.text import Text, counted, dotted, safe, styled
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.lookups import Neighbour
+
+_DESCRIPTION_SHOWN = 1200
+_OUTPUT_SHOWN = 4000
+_MOST_LISTED = 30
+_ALARMS = {
+    State.CHANGED: "Its record in the file is not the one admitted. It cannot run until it is reviewed.",
+    State.MISSING: "It has vanished from the memory file. `rbforge doctor --repair` restores it.",
+    State.EXPIRED: "Its approval has run out. It cannot run until it is approved again.",
+    State.UNCHECKED: "It came from elsewhere, and is checked when it is first used.",
+}
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """All that is known of a tool, with the version that is being looked at."""
+
+    tool: Tool
+    version: Version
+    versions: Sequence[Version]
+    """Newest first, as are the decisions and the runs."""
+    decisions: Sequence[Decision]
+    runs: Sequence[Run]
+
+    def standing(self, version: Version) -> Content:
+        if version.number == self.tool.waiting:
+            return (
+                safe("CHANGED", tones.ALARM)
+                if self.tool.state is State.CHANGED
+                else safe("queued", tones.WARN)
+            )
+        if version.number == self.tool.number:
+            state = self.tool.state
+            return safe("held", tones.WARN) if state is State.CHANGED else safe(state, STATE_TONES[state])
+        if version.status is Status.ADMITTED:
+            return safe("earlier", tones.QUIET)
+        return safe(version.status, tones.QUIET if version.status is Status.UNDECIDED else tones.BAD)
+
+
+def title(dossier: Dossier) -> Content:
+    version, decision = dossier.version, dossier.version.decision
+    when = (
+        f"{_deed(decision)} {age(decision.at)} ago" if decision else f"forged {age(version.created_at)} ago"
+    )
+    name = styled((version.name, tones.STRONG), f" v{version.number}")
+    return dotted(name, dossier.standing(version), (version.digest[:8], tones.QUIET), (when, tones.QUIET))
+
+
+def overview(dossier: Dossier) -> list[Line]:
+    tool, proposal = dossier.tool, dossier.version.proposal
+    lines = (
+        [line((f"{tool.state} ", STATE_TONES[tool.state]), _ALARMS[tool.state])]
+        if tool.state in _ALARMS
+        else []
+    )
+    lines += [*text_view(proposal.description, limit=_DESCRIPTION_SHOWN), Line()]
+    lines += [*_trust(dossier), *_use(dossier), Line(), *_arguments(dossier.version)]
+    return lines
+
+
+def graph(neighbours: "Sequence[Neighbour] | str") -> list[Line]:
+    """A tool's relations, or a word on why there are none to show."""
+    if isinstance(neighbours, str) or not neighbours:
+        return [Line(), heading("Graph"), line((str(neighbours or "No relations."), tones.QUIET))]
+    rows = [
+        labelled(f"{'→' if outgoing else '←'} {relation}", safe(other, limit=200), width=20)
+        for relation, other, outgoing in neighbours[:_MOST_LISTED]
+    ]
+    return [Line(), heading("Graph"), *rows, *_rest(len(neighbours), "relation")]
+
+
+def version_cells(dossier: Dossier, version: Version) -> list[Text]:
+    decision = version.decision
+    story = f"{_deed(decision)} by {decision.who}" if decision else ""
+    reason = (decision.reason if decision else version.reason).partition("\n")[0]
+    return [
+        f"v{version.number}",
+        dossier.standing(version),
+        safe(version.digest[:8], tones.QUIET),
+        safe(age(version.created_at), tones.QUIET),
+        ": ".join(filter(None, (story, reason))),
+    ]
+
+
+def history(dossier: Dossier, base: Version | None) -> list[Line]:
+    """Who decided what about the version and why, then how it differs from `base`."""
+    version = dossier.version
+    lines = [labelled("forged", _when(version.created_at), f" by {version.proposal.forged_by}", width=12)]
+    for decision in reversed([one for one in dossier.decisions if one.number == version.number]):
+        who = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
+        lines.append(labelled(_deed(decision), _when(decision.at), *who, width=12))
+        terms = {"grant": decision.grant, "until": decision.expires_at and _when(decision.expires_at)}
+        terms["because"] = decision.reason
+        lines += [
+            labelled("", (f"{name} ", tones.QUIET), safe(str(value), limit=_OUTPUT_SHOWN), width=12)
+            for name, value in terms.items()
+            if value
+        ]
+    if base is version:
+        return [*lines, Line(), line("Select another version to see how it differs from this one.")]
+    compared = f"v{base.number} → v{version.number}" if base else "The first version, in full"
+    changes = diff_view(diff(base.proposal if base else None, version.proposal), version.proposal)
+    return [*lines, Line(), line((compared, tones.STRONG)), *changes]
+
+
+def run_cells(run: Run) -> list[Text]:
+    return [
+        str(run.id),
+        safe(f"v{run.number}" + ("" if run.kind == "run" else f" {run.kind}"), tones.QUIET),
+        _outcome(run),
+        f"{run.duration_ms:,.0f} ms",
+        safe(age(run.started_at), tones.QUIET),
+        run.arguments or "",
+    ]
+
+
+def run_page(run: Run) -> list[Line]:
+    memory = size_text(run.peak_memory) if run.peak_memory else None
+    lines = [
+        labelled("started", dotted(_when(run.started_at), memory, run.containment)),
+        labelled("grant", str(run.grant)),
+        *([labelled("refused", (str(run.missing), tones.BAD))] if run.missing else []),
+        heading("Arguments"),
+        *text_view(run.arguments or "(too large to keep)", "json", limit=_OUTPUT_SHOWN),
+    ]
+    if run.ok:
+        kept = json_view(run.result, limit=_OUTPUT_SHOWN) if run.result_kept else [line("Too large to keep.")]
+        return [*lines, heading("Result"), *kept]
+    return [*lines, heading("Error"), *text_view(run.error or "It has not finished.", limit=_OUTPUT_SHOWN)]
+
+
+def _trust(dossier: Dossier) -> Iterator[Line]:
+    tool, version = dossier.tool, dossier.version
+    proposal, decision = version.proposal, version.decision
+    if version.status is Status.ADMITTED:
+        grant = version.grant
+        yield labelled(
+            "grant", str(grant) if grant else "none", ("" if grant.hosts else " | no network", tones.QUIET)
+        )
+    elif proposal.asks:
+        yield labelled("asks for", str(proposal.asks))
+    if decision:
+        why = safe(f": {decision.reason}" if decision.reason else "", limit=_DESCRIPTION_SHOWN)
+        yield labelled("decision", f"{_deed(decision)} by {decision.who}", why)
+        if decision.expires_at:
+            yield labelled("expires", (_when(decision.expires_at), tones.WARN))
+    elif version.reason:
+        yield labelled("why", safe(version.reason.replace("\n", " "), limit=_DESCRIPTION_SHOWN))
+    if tool.waiting and tool.waiting != version.number:
+        yield labelled("waiting", (f"v{tool.waiting} is waiting in Review", tones.WARN))
+    if hidden := sum(count_hidden(part_text(proposal, part)) for part in PARTS):
+        yield labelled("hidden", (counted(hidden, "hidden character"), tones.WARN))
+    yield labelled("category", proposal.category)
+    yield labelled("forged", _when(version.created_at), f" by {proposal.forged_by}")
+
+
+def _use(dossier: Dossier) -> Iterator[Line]:
+    metrics = dossier.tool.metrics
+    if metrics.usage_count:
+        failed = (f"{metrics.failure_count:,} failed", tones.WARN if metrics.failure_count else "")
+        yield labelled("runs", dotted(f"{metrics.usage_count:,}", failed, f"{metrics.success_rate:.0%} ok"))
+    else:
+        yield labelled("runs", ("none yet", tones.QUIET))
+    for run in dossier.runs[:1]:
+        ran = (
+            f"{run.kind} {run.id}",
+            _outcome(run),
+            f"{run.duration_ms:,.0f} ms",
+            f"{age(run.started_at)} ago",
+        )
+        yield labelled("last", dotted(*ran))
+
+
+def _arguments(version: Version) -> Iterator[Line]:
+    # The schema of a failed record from elsewhere may have any shape.
+    schema = version.proposal.schema
+    properties, required = schema.get("properties"), schema.get("required")
+    yield heading("Arguments")
+    if not isinstance(properties, dict) or not properties:
+        yield line(("None are named.", tones.QUIET))
+        return
+    names = list(properties)[:_MOST_LISTED]
+    width = min(24, max(map(len, names))) + 4
+    for name in names:
+        part = properties[name] if isinstance(properties[name], dict) else {}
+        kind, about = part.get("type", ""), str(part.get("description", ""))
+        kind = "|".join(map(str, kind)) if isinstance(kind, list) else str(kind or "see Schema")
+        label = styled((name, tones.NAME), " *" if isinstance(required, list) and name in required else "")
+        yield labelled(label, dotted(safe(kind, limit=60), safe(about, tones.QUIET, limit=200)), width=width)
+    yield from _rest(len(properties), "argument")
+
+
+def _rest(count: int, noun: str) -> list[Line]:
+    left = count - _MOST_LISTED
+    return [line((f"and {counted(left, f'more {noun}')}", tones.QUIET))] if left > 0 else []
+
+
+def _outcome(run: Run) -> Content:
+    return safe("ok", tones.GOOD) if run.ok else safe(run.outcome.replace("_", " ").upper(), tones.BAD)
+
+
+def _deed(decision: Decision) -> str:
+    return decision.kind.replace("_", " ")
+
+
+def _when(stamp: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError, OSError):
+        return stamp
