@@ -53,6 +53,7 @@ class Names:
             children = list(_children(node, scope))
             self.parents.update((child, node) for child, _ in children)
             stack += reversed(children)
+        self._modules = {name.partition(".")[0] for _, name in self.imported()}
 
     def variable(self, node: ast.AST) -> Variable | None:
         """The variable that a name, a parameter or a definition is; None for a builtin."""
@@ -90,6 +91,19 @@ class Names:
             else:
                 return None
         return None
+
+    def imports(self, module: str) -> bool:
+        return module in self._modules
+
+    def imported(self) -> Iterator[tuple[ast.Import | ast.ImportFrom, str]]:
+        """The full name of each thing that an absolute import brings in."""
+        for node in self.nodes:
+            if isinstance(node, ast.Import):
+                yield from ((node, canonical(alias.name)) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield from (
+                    (node, canonical(f"{node.module}.{a.name}".removesuffix(".*"))) for a in node.names
+                )
 
     def uses(self) -> Iterator[tuple[ast.expr, str]]:
         """Each mention of something imported or built in, with as many attributes as follow it."""

@@ -1,13 +1,77 @@
-"""All of a proposal's findings, the gravest first."""
+"""All of a proposal's findings, the gravest first and few enough to read."""
 
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.visible import visible
+from rbforge_core.tools.checks import code_findings, text_findings
+from rbforge_core.tools.checks.entry import entry_function
 from rbforge_core.tools.checks.finding import Finding
+from rbforge_core.tools.checks.flow import Flow
+from rbforge_core.tools.checks.names import names_of
+from rbforge_core.tools.checks.parsing import SourceError, parse
+from rbforge_core.tools.checks.reach import Reach
 
 if TYPE_CHECKING:
     from rbforge_core.tools.proposal import Proposal
 
+_SEVERITIES = ("high", "medium", "low")
+_MOST_OF_A_KIND = 10
+_LONGEST_MESSAGE = 200
+
 
 def findings(proposal: "Proposal", workspace: Path) -> tuple[Finding, ...]:
-    return ()
+    """What a reviewer should look at. Source that cannot be read is itself a finding."""
+    found = dict.fromkeys([*_in_code(proposal, workspace), *_in_text(proposal)])
+    ordered = sorted(
+        found, key=lambda f: (_SEVERITIES.index(f.severity), f.part != "source", f.part, f.line or 0)
+    )
+    return tuple(_trimmed(ordered))
+
+
+def _in_code(proposal: "Proposal", workspace: Path) -> Iterator[Finding]:
+    try:
+        tree = parse(proposal.source)
+    except InputError as error:
+        line = error.line if isinstance(error, SourceError) else None
+        yield Finding("high", "unreadable", f"the code was not analysed: {error}", line=line)
+        return
+    names = names_of(tree)
+    flow = Flow(names, entry_function(tree, proposal.name))
+    yield from Reach(names, flow, proposal.asks, workspace).findings()
+    yield from code_findings.dynamic_findings(names, flow)
+    yield from code_findings.power_findings(names)
+    yield from code_findings.identifier_findings(proposal.source, names)
+
+
+def _in_text(proposal: "Proposal") -> Iterator[Finding]:
+    parts = {
+        "source": text_findings.numbered(proposal.source),
+        "description": text_findings.numbered(proposal.description),
+        "schema": text_findings.schema_lines(proposal.schema),
+        "category": [(1, proposal.category)],
+        "dependencies": list(enumerate(proposal.dependencies, 1)),
+        "grant": list(enumerate((value for _, value in proposal.asks.items()), 1)),
+    }
+    yield from text_findings.layout_findings(proposal.source)
+    for part, lines in parts.items():
+        yield from text_findings.hidden_findings(part, lines)
+        yield from text_findings.secret_findings(part, lines)
+    for part in ("description", "schema"):
+        yield from text_findings.instruction_findings(part, parts[part])
+
+
+def _trimmed(ordered: list[Finding]) -> Iterator[Finding]:
+    totals = Counter((each.severity, each.kind, each.part) for each in ordered)
+    shown: Counter[tuple[str, str, str]] = Counter()
+    for finding in ordered:
+        group = finding.severity, finding.kind, finding.part
+        shown[group] += 1
+        if shown[group] <= _MOST_OF_A_KIND:
+            more = totals[group] - _MOST_OF_A_KIND if shown[group] == _MOST_OF_A_KIND else 0
+            message = visible(finding.message, width=_LONGEST_MESSAGE)
+            yield replace(finding, message=message + (f" (and {more:,} more like it below)" if more else ""))

@@ -1,6 +1,7 @@
 """The checks that a proposal's source must pass before it is tested."""
 
 import ast
+import keyword
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks.entry import Function, entry_function, top_functions
-from rbforge_core.tools.checks.names import Names, canonical, names_of
+from rbforge_core.tools.checks.names import Names, names_of
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.checks.powers import (
     BACK_DOORS,
@@ -80,32 +81,22 @@ def _why_unavailable(module: str, proposal: "Proposal") -> str:
 
 def _powers(names: Names) -> Iterator[_Fault]:
     uses = list(names.uses())
-    # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
     used = {name.partition(".")[0] for _, name in uses}
+    for statement, name in names.imported():
+        top = name.partition(".")[0]
+        # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
+        judged_by_use = has_harmless_parts(name) and (top in used or name != top)
+        if top == "builtins":
+            yield _forbidden("import", top, statement.lineno, Power.DYNAMIC.value)
+        elif not judged_by_use and (power := power_of(name)):
+            yield _refusal(name, power, statement.lineno)
     for node in names.nodes:
-        for written in _imported(node):
-            name, line = canonical(written), getattr(node, "lineno", 0)
-            top = name.partition(".")[0]
-            waits = has_harmless_parts(name) and (top in used or name != top)
-            if top == "builtins":
-                yield _forbidden("import", top, line, Power.DYNAMIC.value)
-            elif not waits and (power := power_of(name)):
-                yield _refusal(name, power, line)
-        if isinstance(node, ast.Attribute) and node.attr in BACK_DOORS:
-            yield _forbidden("call", node.attr, node.lineno, Power.DYNAMIC.value)
-    for node, name in uses:
-        if any(isinstance(root, ast.Name) and root.id == "__builtins__" for root in ast.walk(node)):
-            yield _forbidden("call", "__builtins__", node.lineno, Power.DYNAMIC.value)
-        elif power := power_of(name):
-            yield _refusal(name, power, node.lineno)
-
-
-def _imported(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.Import):
-        return [alias.name for alias in node.names]
-    if isinstance(node, ast.ImportFrom) and not node.level:
-        return [f"{node.module}.{alias.name}".removesuffix(".*") for alias in node.names]
-    return []
+        match node:
+            case ast.Name(id="__builtins__" as door) | ast.Attribute(attr=door) if door in BACK_DOORS:
+                yield _forbidden("call", door, node.lineno, Power.DYNAMIC.value)
+    for use, name in uses:
+        if power := power_of(name):
+            yield _refusal(name, power, use.lineno)
 
 
 def _refusal(name: str, power: Power, line: int) -> _Fault:
@@ -130,8 +121,6 @@ def _uncallable(function: Function, proposal: "Proposal") -> str:
     offered = argument_names(proposal.schema)
     taken = {parameter.arg for parameter in (*signature.args, *signature.kwonlyargs)}
     if not signature.kwarg and (extra := [name for name in offered if name not in taken]):
-        import keyword
-
         name = visible(repr(extra[0]), width=80)
         if extra[0].isidentifier() and not keyword.iskeyword(extra[0]):
             return f"cannot take the schema's property {name}; add that parameter, or drop the property"

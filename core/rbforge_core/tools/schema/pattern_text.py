@@ -1,5 +1,6 @@
 """Text that probably matches a regular expression. Look-arounds are ignored, so callers must check it."""
 
+import re
 import string
 from random import Random
 from typing import Any
@@ -8,7 +9,7 @@ from rbforge_core.tools.schema.budget import tick
 from rbforge_core.tools.schema.patterns import REPEATS, compiled, parsed
 
 _ALPHABET = string.ascii_letters + "1234567890" + string.punctuation + " é"
-_CATEGORIES = {"DIGIT": str.isdigit, "SPACE": str.isspace, "WORD": lambda c: c.isalnum() or c == "_"}
+_CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
 _MOST_EXTRA = 100_000
 
 
@@ -73,5 +74,5 @@ def _members(items: list[tuple[Any, Any]]) -> list[str]:
 
 def _holds(kind: str, value: Any, char: str) -> bool:
     if kind == "CATEGORY":
-        return bool(_CATEGORIES[value.name.rpartition("_")[2]](char)) != ("_NOT_" in value.name)
+        return bool(re.match(_CATEGORIES[value.name.rpartition("_")[2]], char)) != ("_NOT_" in value.name)
     return bool(value[0] <= ord(char) <= value[1] if kind == "RANGE" else value == ord(char))

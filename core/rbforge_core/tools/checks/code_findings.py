@@ -1,0 +1,107 @@
+"""Findings about the code itself: the power that it imports, and ways in which it may not be as it reads."""
+
+import ast
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from rbforge_core.base.visible import source_lines
+from rbforge_core.tools.checks.finding import Finding, Severity
+from rbforge_core.tools.checks.flow import Flow
+from rbforge_core.tools.checks.names import Names
+from rbforge_core.tools.checks.powers import BACK_DOORS, Power, power_of
+
+_GIVES = {
+    Power.FILES: "can use files",
+    Power.PROGRAMS: "can start programs",
+    Power.NETWORK: "can use the network",
+    Power.MEMORY: "can use the memory file",
+    Power.SYSTEM: "can use the operating system",
+    Power.THREADS: "can start threads or processes",
+    Power.DYNAMIC: "can run code that is not shown here",
+}
+# Each runs or loads code, whatever it is given. Other parts of their modules may only look things up.
+_RUNS_CODE = re.compile(
+    r"builtins\.(?:eval|exec|compile|__import__)$|_?(?:ctypes|pickle)\.(?!dump)|marshal\.load|runpy\."
+    r"|importlib\.(?:import_module|__import__|machinery|util\.(?:spec|module)_from)|code\.|types\.CodeType"
+)
+_IMPORTERS = ("__import__", "import_module")
+_LOOK_ALIKE_SCRIPTS = ("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")
+
+
+def power_findings(names: Names) -> Iterator[Finding]:
+    """The first line at which each module that gives power, and each way to open a file, comes in."""
+    seen = set()
+    for node, name in sorted([*names.imported(), *names.uses()], key=lambda use: use[0].lineno):
+        top = name.partition(".")[0]
+        what = top if top != "builtins" and power_of(top) else name.removeprefix("builtins.")
+        if what not in seen and (power := power_of(name)) and not _RUNS_CODE.match(name):
+            seen.add(what)
+            yield Finding("low", "power", f"uses {what}, which {_GIVES[power]}", line=node.lineno)
+
+
+def dynamic_findings(names: Names, flow: Flow) -> Iterator[Finding]:
+    for node, name in names.uses():
+        call, short = names.parents[node], name.removeprefix("builtins.")
+        given = call.args if isinstance(call, ast.Call) and call.func is node else []
+        if _RUNS_CODE.match(name):
+            yield _runs_code(short, given, flow, node.lineno)
+        elif name == "builtins" or name.startswith(("builtins.__dict__", "sys.modules")):
+            yield _dynamic("high", f"{short} can reach any function without naming it", node.lineno)
+        elif short in ("getattr", "vars") and given and (owner := names.dotted(given[0], aliases=True)):
+            picked = names.dotted(call) if short == "getattr" else None
+            if picked and _RUNS_CODE.match(picked):
+                yield _runs_code(picked, [], flow, node.lineno)
+            elif not picked and power_of(owner):
+                yield _dynamic("high", f"picks a function of {owner} by a computed name", node.lineno)
+    for each in names.nodes:
+        if isinstance(each, ast.Attribute) and each.attr in BACK_DOORS:
+            yield _dynamic("high", f"{each.attr} can reach any function without naming it", each.lineno)
+
+
+def _runs_code(name: str, given: list[ast.expr], flow: Flow, line: int) -> Finding:
+    if arguments := [argument for value in given[:1] for argument in flow.arguments(value)]:
+        return _dynamic("high", f"argument {arguments[0]} reaches {name}, which can run it as code", line)
+    if name.endswith(_IMPORTERS) and given and isinstance(given[0], ast.Constant):
+        return _dynamic("medium", f"{name} imports {given[0].value!s:.60} without an import statement", line)
+    return _dynamic("high", f"{name} can run code that is not shown here", line)
+
+
+def _dynamic(severity: Severity, message: str, line: int) -> Finding:
+    return Finding(severity, "dynamic_code", f"dynamic code: {message}", line=line)
+
+
+def identifier_findings(source: str, names: Names) -> Iterator[Finding]:
+    """Each name that is not ASCII. Python reads `ｅval` as `eval`, and a Cyrillic `а` is not an `a`."""
+    if source.isascii():
+        return
+    lines = source_lines(source)
+    used = {
+        (getattr(node, "end_lineno" if field == "attr" else "lineno", 0), value)
+        for node in names.nodes
+        for field, value in ast.iter_fields(node)
+        if isinstance(value, str) and not isinstance(node, ast.Constant)
+    }
+    seen = set()
+    for number, line in enumerate(lines, 1):
+        for word in () if line.isascii() else re.findall(r"[\w\x80-\U0010ffff]+", line):
+            if (
+                word.isascii()
+                or word in seen
+                or (number, read := unicodedata.normalize("NFKC", word)) not in used
+            ):
+                continue
+            seen.add(word)
+            severity, remark = _judge_identifier(word, read)
+            yield Finding(severity, "identifier", f"non-ASCII identifier {word[:60]}{remark}", line=number)
+
+
+def _judge_identifier(word: str, read: str) -> tuple[Severity, str]:
+    if read.isascii():
+        return "high", f", which Python reads as {read[:60]}"
+    scripts = {unicodedata.name(char, "?").partition(" ")[0] for char in word[:200]}
+    if any(char.isascii() and char.isalpha() for char in word) and (
+        mixed := scripts & {*_LOOK_ALIKE_SCRIPTS}
+    ):
+        return "medium" if mixed == {"GREEK"} else "high", f" mixes Latin and {min(mixed).title()} letters"
+    return "low", ""

@@ -1,0 +1,159 @@
+"""Findings about what a tool touches: what its arguments control, and what its grant leaves out."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.checks.finding import Finding, Severity
+from rbforge_core.tools.checks.flow import Flow
+from rbforge_core.tools.checks.literals import UNKNOWN, Literals
+from rbforge_core.tools.checks.names import Names
+from rbforge_core.tools.checks.sinks import Sink, sinks
+
+_INTERPRETER = re.compile(r"(?:ba|da|z|k|c|fi)?sh|python[\d.]*|perl|ruby|node|cmd(?:\.exe)?|powershell|pwsh")
+_CODE_FLAG = re.compile(r"-[a-z]*[ce]|/c|-command", re.IGNORECASE)
+_URL = re.compile(r"(?:(\w+)://)?(?:[^/?#\0]*@)?([^/?#\0@]+)(?:[/?#]|$)")
+_VERBS = {
+    "read": "reads",
+    "write": "writes",
+    "exec": "starts",
+    "hosts": "reaches",
+    "sections": "uses section",
+}
+_STEERED = {
+    "read": ("argument_to_path", "a path that is read"),
+    "write": ("argument_to_path", "a path that is written or removed"),
+    "hosts": ("argument_to_url", "a URL, and may choose its host"),
+    "sections": ("argument_to_section", "a memory section's path"),
+}
+_ALWAYS_OPEN = ("/dev/null", ":memory:")
+# Each look-up of a path or a program touches the disk.
+_MOST_LOOK_UPS = 300
+
+
+class Reach:
+    def __init__(self, names: Names, flow: Flow, asks: Grant, workspace: Path) -> None:
+        self._names = names
+        self._flow = flow
+        self._asks = asks
+        self._literals = Literals(names, flow)
+        self._covers = cache(lambda key, target: asks.covers(key, target, workspace))
+
+    def findings(self) -> Iterator[Finding]:
+        for node in self._names.nodes:
+            for sink in sinks(node, self._names) if isinstance(node, ast.Call) else ():
+                if sink.key == "shell":
+                    yield from self._shell(sink.value)
+                    yield from self._outside("exec", "sh", sink.value.lineno)
+                elif sink.key == "exec":
+                    yield from self._program(sink.value)
+                else:
+                    yield from self._place(sink)
+
+    def _shell(self, command: ast.expr, reader: str = "a shell") -> Iterator[Finding]:
+        if arguments := self._flow.arguments(command, unquoted=True):
+            yield _steered("high", "argument_to_shell", arguments, reader, command)
+        else:
+            yield from self._flows("medium", "argument_to_shell", command, f"{reader}, through shlex.quote")
+        for text, line in self._literals.texts(command) if reader == "a shell" else ():
+            for program in re.findall(r"(?:^|[|;&]\s|\$\()\s*([\w./-]+)(?=\s|$)", text)[:5]:
+                if program not in ("cd", "echo", "exit", "export", "printf", "pwd", "set", "test", "true"):
+                    yield from self._outside("exec", program, line or command.lineno)
+
+    def _program(self, argv: ast.expr) -> Iterator[Finding]:
+        match argv:
+            case ast.Call(func=ast.Attribute(attr="split", value=owner), args=args):
+                is_shlex = self._names.dotted(owner) == "shlex"
+                argv = args[0] if is_shlex and args else owner
+        for items in self._literals.commands(argv) or [[argv]]:
+            for text, line in self._literals.texts(items[0]):
+                program = text.partition(" ")[0]
+                if UNKNOWN in program:
+                    yield from self._flows(
+                        "high", "argument_to_program", items[0], "the name of a program to start"
+                    )
+                    continue
+                yield from self._outside("exec", program, line or argv.lineno)
+                if code := _code_of(program, items):
+                    reader = posixpath.basename(program)
+                    yield from self._shell(code, "a shell" if reader.endswith("sh") else f"code for {reader}")
+                else:
+                    yield from self._flows(
+                        "medium", "argument_to_argv", argv, f"the command line of {program}"
+                    )
+
+    def _place(self, sink: Sink) -> Iterator[Finding]:
+        match sink.value:
+            case ast.Tuple(elts=[host, *_]):
+                sink = Sink(sink.key, host)
+        texts = self._literals.texts(sink.value)
+        targets = [self._target(sink.key, text.value) for text in texts]
+        for target, text in zip(targets, texts, strict=True):
+            if target:
+                yield from self._outside(*target, text.line or sink.value.lineno)
+        kind, what = _STEERED[sink.key]
+        if sink.key == "hosts" and all(targets) and targets[0]:
+            yield from self._flows("low", kind, sink.value, f"a URL on {targets[0][1]}")
+        else:
+            yield from self._flows("medium", kind, sink.value, what)
+
+    def _target(self, key: str, text: str) -> tuple[str, str] | None:
+        """The grant item that is needed for `text`, as far as its known start tells."""
+        if key == "hosts":
+            if text.startswith("file://"):
+                return self._target("read", text.removeprefix("file://"))
+            url = _URL.match(text)
+            if not url or ("://" in text and not url[1]):
+                return None
+            port = "" if re.search(r":\d+$", url[2]) else {"http": ":80", "https": ":443"}.get(url[1], "")
+            # The usual port is named only where the grant names ports for this host.
+            named = any(own.startswith(f"{url[2]}:") for own in self._asks.hosts)
+            return key, url[2] + port * named
+        known, *unknown = re.split(r"[\0*?]", text, maxsplit=1)
+        if unknown:
+            known = known[: known.rfind("." if key == "sections" else "/") + 1]
+            # What is granted may lie further down, in the part that is not known.
+            if any(
+                item.removeprefix("./").startswith(known.removeprefix("./")) for _, item in self._asks.items()
+            ):
+                return None
+        # Without a path grant a tool starts in its scratch folder, where it may write.
+        in_scratch = key == "write" and not (
+            self._asks.read or self._asks.write or known.startswith(("/", "~", ".."))
+        )
+        if not known or in_scratch or known in _ALWAYS_OPEN:
+            return None
+        return key, known.rstrip(".") if key == "sections" else known
+
+    def _outside(self, key: str, target: str, line: int) -> Iterator[Finding]:
+        if target and self._covers.cache_info().currsize < _MOST_LOOK_UPS and not self._covers(key, target):
+            yield Finding(
+                "medium", "outside_grant", f"{_VERBS[key]} {target}, outside the requested grant", line=line
+            )
+
+    def _flows(self, severity: Severity, kind: str, node: ast.expr, what: str) -> Iterator[Finding]:
+        if arguments := self._flow.arguments(node):
+            yield _steered(severity, kind, arguments, what, node)
+
+
+def _steered(severity: Severity, kind: str, arguments: list[str], what: str, node: ast.expr) -> Finding:
+    who = f"arguments {', '.join(arguments)} reach" if arguments[1:] else f"argument {arguments[0]} reaches"
+    return Finding(severity, kind, f"{who} {what}", line=node.lineno)
+
+
+def _code_of(program: str, items: list[ast.expr]) -> ast.expr | None:
+    """The script in a command such as `["sh", "-c", script]`."""
+    if _INTERPRETER.fullmatch(posixpath.basename(program)):
+        for flag, code in pairwise(items[1:]):
+            if (
+                isinstance(flag, ast.Constant)
+                and isinstance(flag.value, str)
+                and _CODE_FLAG.fullmatch(flag.value)
+            ):
+                return code
+    return None
