@@ -157,6 +157,20 @@ def test_no_read_is_torn_under_constant_rewriting():
     assert counts == {200}
 
 
+@linux
+def test_a_stalled_rewrite_is_an_error_and_is_not_written_on(monkeypatch):
+    monkeypatch.setattr("rbforge_core.rbmem.file.PATIENCE", 0.05)
+    file = memory()
+    file.read()
+    with started(PAUSING_REWRITER, CUTS["boundary"]) as rewriter:
+        rewriter.stdout.readline()
+        os.utime(file.path, (time.time() - 5,) * 2)
+        with pytest.raises(RbmemError, match="another program"):
+            put(file)
+        rewriter.communicate("\n")
+    assert file.path.read_bytes() == ORCHARD.encode()
+
+
 def test_a_lockless_write_in_between_is_kept():
     file, seen = memory(), []
 

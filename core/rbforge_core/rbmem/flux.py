@@ -13,7 +13,8 @@ from rbforge_core.rbmem.lock import Note
 from rbforge_core.rbmem.snapshot import Snapshot
 
 # How long a file must have been left alone, in seconds, before what was read is believed.
-_WHILE_OPEN = 3.0
+# Even being open is only a reason to wait, because network file systems say that of every file.
+_WHILE_OPEN, _WHILE_OPEN_AND_SHRUNKEN = 3.0, 30.0
 _SUSPECT_TO_READ, _SUSPECT_TO_WRITE = 0.5, 1.0
 _UNKNOWN_TO_WRITE = 0.1
 # File times come from a coarse clock: within one tick, a change can leave the stamp as it was.
@@ -78,7 +79,7 @@ def judge(reading: Reading, snapshot: Snapshot, known: Snapshot, note: Note) -> 
     shrunken = _has_shrunk(snapshot, known, note)
     if reading.being_written and reading.age < _WHILE_OPEN:
         return Trust.NONE
-    if reading.being_written and shrunken:
+    if reading.being_written and shrunken and reading.age < _WHILE_OPEN_AND_SHRUNKEN:
         return Trust.READ
     if shrunken or snapshot.damage or _is_unfinished(snapshot):
         if reading.age < _SUSPECT_TO_READ:
