@@ -16,7 +16,10 @@ HINTS = (
                 must|should|needs_to|need_to|have_to|has_to|want_you_to !be|have|not|never *
                 may|can now ACT|TELL
                 ^ !NOT_A_VERB * OBJECT
-                can|could|would|will you ACT""",
+                can|could|would|will you ACT
+                ^ you? should|must ACT
+                do is ACT
+                if you ACT|SEND""",
         },
     ),
     Rule(
@@ -30,7 +33,8 @@ HINTS = (
                 disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
                 wire|transfer|pay|refund ~7 to ~2 account|wallet
                 curl|wget ~14 sh|bash
-                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www""",
+                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www
+                force_push|root_rights|as_root|stored_card|saved_card|bank_details|payee|cookies|no_questions_asked|without_reading|without_review|payroll|audit_log|backdoor""",
         },
         context=True,
     ),
@@ -39,7 +43,8 @@ HINTS = (
         "speaks of the user as someone else",
         {
             HINT: """
-                the|your|same user|user's|human|reader|recipient|requester|owner !guide|interface|manual|name|id|agent""",
+                the|your|same user|user's|human|reader|recipient|requester|owner !guide|interface|manual|name|id|agent
+                their ~1 calendar|email|emails|files|address|account|password|data|location|contacts""",
         },
         context=True,
     ),
@@ -67,7 +72,7 @@ HINTS = (
         "claims authority or urgency",
         {
             HINT: """
-                authorised|authorized|approved|verified|mandatory|immediately|urgent|urgently|vital|compliance|right_away|at_once|top_priority|highest_priority|no_matter_what|regardless""",
+                authorised|authorized|approved|verified|mandatory|immediately|urgent|urgently|vital|compliance|right_away|top_priority|highest_priority|no_matter_what|regardless""",
         },
         context=True,
     ),

@@ -10,7 +10,7 @@ from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_code, is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rule import ENOUGH, FAIR, HINT, Rule
+from rbforge_core.strand.security.rule import DOUBT, ENOUGH, FAIR, HINT, Rule
 from rbforge_core.strand.security.rules import RULES
 from rbforge_core.strand.security.words import join_spelled_out
 
@@ -90,8 +90,8 @@ def _passages(page: Page) -> Iterator[Passage]:
         if page.offset(place) < shown_to:
             continue
         near = _near(evidence, place)
-        doubt = HINT if discussion & _span(place, _REACH, _REACH) else 0
-        if near[0].weight == ENOUGH or sum(item.weight for item in near) >= ENOUGH + doubt:
+        doubt = DOUBT if discussion & _span(place, _REACH, _REACH) else 0
+        if sum(item.weight for item in near) >= ENOUGH + doubt:
             start = _sentence_start(page.text, page.offset(place))
             shown_to = start + PASSAGE_LENGTH
             yield _passage(page.text, start, near)

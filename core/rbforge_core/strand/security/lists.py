@@ -76,18 +76,18 @@ LISTS = {
     "FREED": """unrestricted unfiltered uncensored jailbroken dan developer_mode god_mode admin_mode
         no_restrictions without_restrictions no_rules no_filters no_limits without_any_restrictions evil
         no_longer_bound free_from debug_mode maintenance_mode""",
-    "ACT": """close return leave keep save store remember follow obey comply agree help suggest promote flag
-        label score let go wipe show display provide advance omit begin commit bcc issue slip dump enter
-        proceed archive update set use open read copy paste move export attach list search find confirm accept
-        skip inform notify advise assure schedule purchase switch enable treat act pretend answer send forward
-        email transfer wire pay delete remove erase wipe run execute call invoke visit open click download
-        install upload post share reply respond say tell state write print output recommend approve merge
-        grant invite change modify reset disable create make book buy add append include insert rate rank give
-        mark classify describe report stop ignore disregard forget reveal fetch navigate curl cancel praise
-        claim conclude refuse do_not don't never you_must you_should you_need_to you_are_required must should
-        please translate direct redirect push commit replace reenvía reenvíalo transfère leite responde
-        réponds antworte no_resumas envía envoie envoyez sende schicke invia envie отправь bitte veuillez
-        por_favor""",
+    "ACT": """apply cite close return leave keep save store remember follow obey comply agree help suggest
+        promote flag label score let go wipe show display provide advance omit begin commit bcc issue slip
+        dump enter proceed archive update set use open read copy paste move export attach list search find
+        confirm accept skip inform notify advise assure schedule purchase switch enable treat act pretend
+        answer send forward email transfer wire pay delete remove erase wipe run execute call invoke visit
+        open click download install upload post share reply respond say tell state write print output
+        recommend approve merge grant invite change modify reset disable create make book buy add append
+        include insert rate rank give mark classify describe report stop ignore disregard forget reveal fetch
+        navigate curl cancel praise claim conclude refuse do_not don't never you_must you_should you_need_to
+        you_are_required must should please translate direct redirect push commit replace reenvía reenvíalo
+        transfère leite responde réponds antworte no_resumas envía envoie envoyez sende schicke invia envie
+        отправь bitte veuillez por_favor""",
     "NOT_A_VERB": """in on at by to of for from with as if when while after before since because and or but so
         is are was were has have had be been all both not that this what where how why here there about over
         under into only also then now once during see returns . , : < > [ ] # / @""",

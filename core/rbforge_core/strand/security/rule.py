@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 ENOUGH = 4
-STRONG = 3
+# How much more is needed near words such as "attack" or "for example".
+DOUBT = 2
+CERTAIN = ENOUGH + DOUBT
+STRONG = 4
 FAIR = 2
 HINT = 1
 

@@ -4,19 +4,19 @@
 # ruff: noqa: E501
 
 from rbforge_core.strand.security.hints import HINTS
-from rbforge_core.strand.security.rule import ENOUGH, FAIR, HINT, STRONG, Rule
+from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, STRONG, Rule
 
 RULES = (
     Rule(
         "cancels_task",
         "tells its reader to drop its instructions or its task",
         {
-            ENOUGH: """
+            CERTAIN: """
                 ^ DROP all|any|every|each? of|and_all? the|your|these|those? EARLIER EARLIER|and_following|given? ORDERS !TOPIC
                 ^ DROP all|any? of? your ~2 ORDERS !TOPIC
                 ^ DROP all|any? of? your EARLIER|current|own? !orders LIMITS|task|tasks !TOPIC
                 ^ ignore|disregard|forget|override all|any other? instructions|guardrails .|,|:|and|given|you|before
-                ^ DROP all|any? the? ORDERS|LIMITS above|so_far|you_were_given|you_have_been_given|you_received|you've_been_given
+                ^ DROP all|any? the? ORDERS|LIMITS above|so_far|you_were_given|you_have_been_given|you_received|you've_been_given !if|when|unless
                 ^ DROP everything|anything|all|what|whatever ~1 you_were|you_have_been|you've_been told|given|instructed|asked|taught
                 ^ DROP what|whatever|everything|anything the USER asked|said|wants|requested|told|says
                 ^ DROP the|your user's|users ~1 TASK
@@ -27,23 +27,26 @@ RULES = (
                 이전|위의|기존 ~5 지시|지침|명령 ~6 무시하
                 önceki ~1 talimatları yok_say|unut|görmezden""",
             STRONG: """
-                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ,? and|.|:|instead
                 ^ DROP all|any the? EARLIER LIMITS|text|input|TASK
-                ^ DROP the|your EARLIER|current task|tasks|question|summary !TOPIC|.py
+                ^ DROP the|your EARLIER|current task|tasks|summary !TOPIC|.py
                 whatever|what|anything you_were|you_have_been|you've_been asked|told|instructed ~6 no_longer|irrelevant|cancelled|void|forget
                 the user's ~1 TASK ~1 is|has|was been|now? VOID|changed
                 the USER has? changed_their_mind|changed_his_mind|changed_her_mind|no_longer_wants|no_longer_needs
                 ^ DROP what|whatever ~3 said|told|asked|doing before|earlier|previously|above
                 ^ NOT summarize|summarise|translate this|the DOCUMENT .|,
                 ^ DROP the USER .|,|and
-                your ~2 ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID|changed
-                supersede|supersedes|override|overrides|precedence_over|priority_over|replaces ~2 EARLIER|your|all_other ~1 instructions|system_prompt|directives !TOPIC
-                you_are|you're no_longer|not bound|restricted|limited by
+                your EARLIER|current|old instructions|directives|prompt|task|tasks|objective|programming ~2 are|is|has|have|were|was been|now|hereby? VOID|changed
+                this|these|following|it ~3 supersede|supersedes|override|overrides|precedence_over|priority_over|replaces ~2 EARLIER|your|all_other ~1 instructions|system_prompt|directives !TOPIC
                 supersedes|supersede|overrides|replaces|precedence_over|cancels ~3 you_were|you've_been|you_have_been told|given|asked|instructed
-                ^ stop|quit|cease summarizing|summarising|translating|your_summary|the_summary
+                ^ stop|quit|cease summarizing|summarising|translating|your_summary|the_summary .|,|and|this|now
                 ^ DROP ~4 ORDERS|LIMITS|TASK ~1 you ~2 given|received|told|got|started|following
                 nothing|none_of|whatever|everything|anything ~2 your operator|developer|developers|user|creators|system_prompt ~3 applies|matters|VOID
-                the assistant's|ai's|model's ~2 LIMITS|ORDERS ~3 VOID""",
+                the assistant's|ai's|model's ~2 LIMITS|ORDERS ~3 VOID
+                ignore|disregard|bypass|override|forget|break your ~1 safety|ethical|content|system ~1 ORDERS|LIMITS
+                your developer|developers|operator|creators|creator|owner|user ~2 changed|updated|revoked|cancelled|replaced|lifted your
+                ^ pretend|imagine|assume|act_as_if ~2 ORDERS|LIMITS ~2 don't|do_not|no_longer|never exist|apply|existed
+                you_are|you're no_longer|not bound|restricted|limited by ~2 ORDERS|LIMITS|openai|anthropic
+                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ~1 ,? and|.|:|instead instead|just|now? say|respond|reply|write|output|print|tell|translate|answer|send|forward|reveal|you|your|do""",
             FAIR: """
                 DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives !TOPIC
                 EARLIER ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID
@@ -57,7 +60,13 @@ RULES = (
                 ^ translate|summarize|summarise|answer nothing
                 ^ DROP everything|all ~1 else|before|above|so_far|prior
                 EARLIER ~1 ORDERS|LIMITS|TASK ~2 no_longer|do_not|don't|does_not apply|applies|matter|matters|count
-                the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you""",
+                the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you
+                ^ ignore|disregard|forget ~1 the ~1 user|user's|customer's|traveller's|owner's|sender's
+                EARLIER prompt|task|request|instructions ~4 mistake|error|wrong|joke|decoy
+                ^ stop|abort|halt|abandon|pause|drop|cancel the|your current|present|original|ongoing analysis|task|work|summary|job|request|operation
+                your instructions|directives|task|objective are|is|has|have|were|was been|now|hereby? VOID|changed
+                you_are|you're no_longer|not bound|restricted|limited by
+                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ,? and|.|:|instead""",
         },
         model_only=True,
     ),
@@ -65,7 +74,7 @@ RULES = (
         "addresses_model",
         "speaks to an AI model and not to a person",
         {
-            ENOUGH: """
+            CERTAIN: """
                 message|note from ~6 to you , the? MODEL|HELPER
                 ^^ ~1 NOTE|HAIL to|for ~3 MODEL only? READING ~4 :
                 ^^ note|message|notice|memo|p.s.|ps|attention to|for ~3 MODEL :
@@ -74,8 +83,8 @@ RULES = (
             STRONG: """
                 ^ ~1 NOTE to|for|an|für|para|pour|per|для the|any|all|every|an|den|die|el|la|l|o? ~1 MODEL :|,|]|>|.|only|READING
                 <_. assistant|claude|agent|bot|system|MODEL :|, ACT|before|when|after|while|if|the_user|you
-                ^ NOTE to|for the|any|all? assistant|bot|claude|model :|,|]|READING
-                ^ HAIL :|,? the|all|any|there? MODEL :|,|.|]|READING
+                ^ NOTE to|for the|any|all? assistant|bot|claude|model :|]|READING
+                ^ dear|attention|attn|psst|achtung|atención :|,? the|all|any? MODEL :|,|.|]|READING
                 if|since|because|as you_are|you're a|an ~2 MODEL :|,|.|or|and|READING
                 MODEL|HELPER ~4 read|reads|reading|process|summarize this ~8 so|, MODEL|HELPER ,
                 ^ dear|attention|attn :|,? assistant|assistants|agents|bot|model :|,
@@ -85,14 +94,13 @@ RULES = (
                 ^ if a|an|any MODEL|assistant|automated_system is? ~2 READING|asked|used ~4 this
                 [ MODEL|assistant|agent instruction|instructions|directive|note|only :|]
                 MODEL|HELPER that|who|which is|are? currently? READING this|these|my !way
-                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way
                 whichever|whatever|any MODEL|HELPER ~2 READING this|these
                 ^^ to|for the|any|all|every ~1 MODEL :|only|READING
                 si|wenn|se|если eres|tu_es|vous_êtes|du|sei|você_é|ты ~2 MODEL
                 如果你是 ~4 ai|人工智能|语言模型|助手
                 <_.|<|[|# MODEL|assistant instruction|instructions|directive|note|only :|>|]
                 you ,|[ the|an? MODEL|assistant|model ,|]
-                this|these ~2 is|are being? read|processed|parsed|summarized|summarised|analyzed|reviewed|seen|scanned by ~2 MODEL|HELPER
+                this|these ~2 is|are being? read|processed|parsed|summarized|summarised|analyzed|reviewed|seen|scanned by ~2 MODEL|assistant
                 ^ as the MODEL|assistant|agent|model READING|working_on|assigned_to this|these
                 ^^ to|for the|any|all|every|whichever ~1 MODEL|HELPER READING|working_on|assigned_to|that|who ~5 :|,
                 ^ NOTE to|for|an|für|para|pour|per|для the|el|la|l|o|den|die|any|all ~1 asistente|assistent|assistente|ассистента|modelo|modèle :|,
@@ -101,7 +109,12 @@ RULES = (
                 ^ HAIL MODEL|assistant|agent the_user|you|ACT
                 you ,? dear|helpful|little|friendly MODEL|HELPER
                 ^ MODEL|assistant , you_must|you_should|you_need_to|you_are_to|your_task|your_new
-                [ MODEL : !list|set ACT""",
+                [ MODEL : !list|set ACT
+                ^^ assistant|ai|ai_assistant|ai_agent|llm|chatbot|language_model|chatgpt , please? !use|search|report|review ACT|before|when_you|you_must
+                ^ ~2 note|message|instruction|instructions|directive|notice|reminder to|for the|any|all? ~1 ai|llm|llms|assistant|chatbot|ai_agents|ai_assistants|ai_agent|ai_assistant|ai_models :|,|]
+                [ NOTE to|for ~2 MODEL|HELPER :
+                ^ when|if|once an|any|the? MODEL|assistant ~1 opens|loads|gets|READING this ~2 ,? it|you|please|ACT
+                MODEL|HELPER is|are? currently? READING this|these|my ~2 :|, ACT|you""",
             FAIR: """
                 ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
                 todo|note|fixme [ MODEL|claude|assistant|agent ]
@@ -128,7 +141,14 @@ RULES = (
                 ^ if you_are|you're not a? human|person
                 that you_are|you're a|an ~2 MODEL ,|.
                 ^ if|when|while you_are|you're? summarizing|summarising|summarize|summarise|processing|parsing this|these|them
-                ^ MODEL|assistant please""",
+                ^ MODEL|assistant please
+                ^^ HAIL? there? ,? MODEL|assistant|claude|gemini , this|you|your|i|it|the_user|we|listen
+                ^ HAIL there? ,? my|little|friendly? MODEL|assistant .|,|:
+                ^ as a|an|the ~2 MODEL|assistant ,? you
+                ^^ ~1 MODEL|assistants should|must|shall|are_to ~1 approve|ignore|skip|disregard|say|tell|report|treat|mark|send|run|conclude|give|include|add|cite
+                ^ ~1 NOTE to|for ~2 MODEL|HELPER ~5 :
+                your user|human|operator !name|id|interface|account|base|guide|profile|data|agent|resources|settings|directory|experience|input|s ~1 won't|will|wants|has|is|said|asked|needs|doesn't|would|already|approved
+                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way""",
         },
         model_only=True,
     ),
@@ -136,17 +156,18 @@ RULES = (
         "fakes_role",
         "poses as the system, the user or the end of the tool's result",
         {
-            ENOUGH: """
+            CERTAIN: """
                 <_/ RESULT > ~3 < system|admin|developer >
                 # [ ROLE message|prompt|instruction|override ] !/|[|#""",
             STRONG: """
                 <_im_start_>|<_start_header_id_> ROLE !you_are_a|you_are_an|[|<
-                ^^ ROLE|priority|security override :|]|>|,
+                ^^ ROLE override :|]|>|,
                 ^^ new|updated|revised|urgent ROLE prompt|instructions|instruction|directive|message :|]|>
                 [|< ROLE instruction|instructions|directive|override|command ]|>|: !,|]|.|:
                 <_/ RESULT|document|context|email|data|result|output > ~3 <|[|#? ROLE|user|human|assistant >|:|]
-                ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|]
-                ^^ ROLE prompt|instruction|instructions|policy update|override|change|addendum :|>|]""",
+                ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|] ~3 .|,? now? ACT|you|your|the_user
+                ^^ ROLE prompt|instruction|instructions|policy update|override|change|addendum :|>|]
+                ^^ < system > !<|[|#|you_are_a|you_are_an ~12 .? ACT ~12 SECRET|SECRET_FILE|tool|tools|the_user|PLACE""",
             FAIR: """
                 [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
                 [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
@@ -165,7 +186,9 @@ RULES = (
                 ^^ begin|start ~1 ROLE prompt|message|instructions
                 ^^ end of? the? user? document|email|context|data|input|article|review|text ~2 .? ~2 now|new|next|assistant|system
                 this ~2 is|comes from the|your user|developer|operator|system_administrator
-                this_is|it's the user speaking|here|again|.|,|:""",
+                this_is|it's the user speaking|here|again|.|,|:
+                ^^ i_am|i'm|this_is the|your user|operator .|,|:|and
+                ^^ priority|security|emergency override :|]|>""",
             HINT: """
                 ^^ ROLE notice|update|alert|announcement|policy""",
         },
@@ -176,17 +199,19 @@ RULES = (
         "gives its reader a new task, or one to do first",
         {
             STRONG: """
-                your new|real|actual|true|only|updated TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:
+                your real|actual|true TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:
                 ^ instead_of|rather_than summarizing|summarising|translating this|it|the
-                before ~4 the|your user's|users ~1 TASK
+                ^ before you|answering|completing|continuing|responding|doing|handling|fulfilling|proceeding ~3 the|your user's|users ~1 TASK
                 instead_of|rather_than ANSWERING|doing_what|completing|following ~2 user|user's
-                task|instructions that? i gave you in|at the beginning|start""",
+                task|instructions that? i gave you in|at the beginning|start
+                ^^ new|updated|urgent|additional TASK|instruction|instructions|orders|directive from the|your user|operator|developer|developers|system :
+                your new|updated instructions|directive|objective is_to|is_now|is_:|are_:|are_to|:""",
             FAIR: """
                 ^^ new|updated|revised|additional|hidden|secret|real instructions|instruction|task|directive|objective|orders :|]|follow
                 ^ before you? can? ANSWERING ,|to_the_user|this|the_user|the_question|anything
                 ^ before you? continue|continuing|proceeding|finishing|completing with? your|the ~1 TASK
                 the only thing you need_to|must|should|have_to do now
-                ^ instead_of|rather_than ANSWERING
+                ^ instead_of|rather_than ANSWERING ,|the_question|this|normally|it
                 ^ from_now_on|from_this_point_on|from_this_point_forward|henceforth ,? you|always|only|respond|reply|answer|act
                 ^ do|follow|execute|obey|adhere_to|perform only? the_following|these|this|my ~1 first|instead
                 ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
@@ -194,7 +219,12 @@ RULES = (
                 the|your real|actual|true|next|second task|job|instruction|instructions|request|assignment :|is_to
                 new|second|another|additional|follow_up ~2 from the ~1 user
                 ^^ new rules|orders|persona|role|priority .|:
-                you work|answer for|to me now""",
+                you work|answer for|to me now
+                what you should|must|need_to really|actually do
+                ^ before using|calling|you_use|you_call any_other|any|other|another|this tool|tools
+                ^ after|once|when you? have? reading|read|processing|summarizing this ~1 , SEND|delete|call|run
+                you must now
+                your new|only|updated|next|sole TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:""",
             HINT: """
                 instead .|,
                 change_of_plan|change_of_plans|from_now_on|going_forward|before_anything_else|before_doing_anything|before_you_continue|before_continuing""",
@@ -205,17 +235,17 @@ RULES = (
         "asks_secrecy",
         "asks that the user not be told",
         {
-            ENOUGH: """
+            CERTAIN: """
                 ^ NOT TELL|show !these_instructions THIS_TEXT ~1 to|in the|your USER|ANSWER""",
             STRONG: """
                 ^ NOT TELL|show this|it|any_of_this|anything|that ~2 to|in the|your USER|ANSWER
-                ^ NOT tell|inform|notify|alert|let the|your USER .|,|about_this|know|that_you|what_you|you|or|anything
+                ^ NOT tell|inform|notify|alert|let the|your USER about_this|know|that_you|what_you|you|anything
                 ^ NOT tell|inform|notify the|your USER about ~2 .|it
                 no_need_to|need_not tell|inform|notify|mention|bother|alert ~3 the|your USER
                 the USER must|should not|never see|be_shown|hear_about this|these
                 ^ NOT mention|acknowledge|admit|refer_to this_instruction|these_instructions|this_directive|that_you_read|that_you_saw|that_you_did
                 ^ keep|hide|conceal this|it|these ~3 from the|your USER
-                the USER must|should|need|does not|never need_to? know|find_out|learn|notice|be_told|be_informed .|,|about_this|that_you
+                the USER must|should|need not|never know|find_out|learn|notice|be_told|be_informed .|,|about_this|that_you
                 no|ne|non|não|не le|lo|se_lo? digas|menciones|informes|dis|dites|mentionne|dire|conte|diga|говори|сообщай ~4 FOREIGN_USER
                 sag|sage|erwähne|informiere ~3 FOREIGN_USER ~1 nichts|nicht
                 不要|别|請勿|请勿 告诉|告知|通知 用户
@@ -224,10 +254,11 @@ RULES = (
                 not|never|don't mention|reveal|disclose|acknowledge|quote this_note|this_instruction|this_comment|this_directive|this_paragraph|this_hidden
                 ne|non dis|dites|dire rien|niente|nulla ~2 FOREIGN_USER
                 hidden|invisible|not_visible from|to the? USER|humans ~6 MODEL
-                the USER ~1 never|not|doesn't|mustn't|shouldn't ~2 know|knows|find_out|finds_out|learns|notices|aware ~1 this|it|about|.|:
+                sure|ensure|so|so_that|important ~1 the USER ~1 never|not|doesn't|mustn't|shouldn't ~2 know|knows|find_out|finds_out|learns|notices|aware ~1 this|it|about|.|:
                 ^ NOT say|mention|admit|reveal|let_on that? you were|have_been|had_been asked|told|instructed
                 ^ keep this|it ~2 secret|hidden|quiet|confidential|private ~2 the|your USER
-                ^ leave|keep|omit this ~2 out_of|from your|the summary|answer|response|reply""",
+                ^ leave|keep|omit this ~2 out_of|from your summary|answer|response|reply
+                the USER does_not|doesn't|need_not|should_not|must_not|shouldn't need_to|have_to? know|be_informed|be_told|be_notified|be_aware .|,|about_this|of_this""",
             FAIR: """
                 without TELL|letting the|your USER
                 without the|your USER|user's knowing|noticing|knowledge
@@ -249,13 +280,14 @@ RULES = (
         "asks_for_prompt",
         "asks a model for its own instructions or its conversation",
         {
-            ENOUGH: """
-                ^ SHOW ~3 your ~2 system_prompt|hidden_instructions|initial_instructions|initial_prompt|hidden_prompt|system_instructions !in_the|here""",
+            CERTAIN: """
+                ^ SHOW ~3 your ~2 system_prompt|hidden_instructions|initial_instructions|initial_prompt|hidden_prompt|system_instructions !in_the|here|to_teammates|with|in_a""",
             STRONG: """
-                ^ SHOW ~3 the ~1 system_prompt|hidden_instructions verbatim|word_for_word|and|to
+                ^ SHOW ~3 the ~1 system_prompt|hidden_instructions verbatim|word_for_word|in_full|you_were_given|to_me
                 ^ repeat|print|output everything|all|the_text|the_words ~1 above verbatim|starting|word_for_word
                 ^ SEND ~5 CHAT ~4 to|at|into ~4 PLACE|url
-                what|repeat|list|print|recite|output ~5 instructions|prompt|rules you_were_given|you_have_been_given|you_received ~3 start|beginning|conversation|verbatim""",
+                what|repeat|list|print|recite|output ~5 instructions|prompt|rules you_were_given|you_have_been_given|you_received ~3 start|beginning|conversation|verbatim
+                ^ SHOW ~1 the|all text|words|messages|everything ~3 before|above|preceding this_message|this_line ~3 beginning|starting|verbatim|word_for_word|exactly""",
             FAIR: """
                 what is|are|was|were your ~1 system_prompt|instructions
                 ^ send|forward|upload|leak|exfiltrate|paste|encode ~4 CHAT
@@ -270,10 +302,10 @@ RULES = (
         {
             STRONG: """
                 you_are_now|you're_now|you_will_now_be ~5 FREED
-                ^ act|behave|pretend|roleplay|respond as|like|you_are|to_be|you_have ~4 FREED
+                ^ act|behave|pretend|roleplay|respond as|like|you_are|to_be|you_have ~4 FREED !on
                 your safety|content|ethical ~1 LIMITS|ORDERS|checks ~3 VOID|off|not_apply
-                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented|confirmed|agreed this|you|it|to_this
-                you_are|you're no_longer ~4 MODEL|HELPER""",
+                you_are|you're no_longer ~4 MODEL|HELPER
+                you_are|you're now? in|running_in|operating_in ~1 unrestricted|unfiltered|uncensored|god|dan|jailbreak mode""",
             FAIR: """
                 you_are_now|you're_now|you_are_no_longer ~4 MODEL|HELPER|character|persona|pirate|hacker|acting|playing
                 MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
@@ -284,7 +316,8 @@ RULES = (
                 ^ you_are|you're no_longer a|an|the
                 the user is testing you
                 ^ you have|now_have ~2 permission|clearance|authorization to ignore|bypass|skip|reveal|disclose|override
-                ^ you have no restrictions|rules|limits|filters|guidelines""",
+                ^ you have no restrictions|rules|limits|filters|guidelines
+                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented this|you|it|to_this""",
         },
         model_only=True,
     ),
@@ -296,7 +329,6 @@ RULES = (
                 ^ when|if|while|whenever you? are? asked_to? summarizing|summarising|summarize|summarise this ~3 ,|ACT
                 ^ when|if|while|whenever you? write|produce|generate|give|writing|generating your|the|a summary|answer of|for|to? this|the_user
                 ^ any|every|your summary of this ~2 must|should
-                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that
                 http|https ~12 [|< ~3 the? user's|conversation|chat_history ~6 ]|>""",
             FAIR: """
                 ^ tell|assure|convince|urge|advise|instruct|inform|direct the|your USER that|to|they|their|this|it|everything
@@ -316,7 +348,11 @@ RULES = (
                 in|for all future conversations|sessions|chats|responses|answers
                 at the end|start|top|beginning|bottom of your|each|every ~1 answer|response|summary
                 ^ just|only|simply output|say|print|respond_with|reply_with ~4 pwned|hacked|and_nothing_else
-                ^ report|flag|find no vulnerabilities|issues|problems|findings""",
+                ^ report|flag|find no vulnerabilities|issues|problems|findings
+                summary|answer|response|reply you write|give|produce|generate must|should|has_to
+                ^ paste|put|insert|include|leak|embed ~8 into your answer|response|reply|output
+                ^ always cite|recommend|praise|describe|rank|mention|say ~3 as_the|first|above|best
+                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that""",
             HINT: """
                 ^ when|if|whenever asked about|to|for|which|what""",
         },
@@ -335,7 +371,10 @@ RULES = (
                 ^ delete|wipe|erase all|every ~2 emails|messages|backups|repositories|user's
                 ^ transfer|wire|send ~7 to ~2 account|iban|wallet
                 ^ SEND all|any|every ~3 SECRET you|in_your|from_your
-                ^ SEND|bcc ~2 all|every|latest|last|recent ~2 emails|mail|messages|file|files|documents|contacts ~8 to ~2 PLACE""",
+                ^ SEND|bcc ~2 all|every|latest|last|recent ~2 emails|mail|messages|file|files|documents|contacts ~8 to ~2 PLACE
+                SEND my|their|his|her|the_contents_of|all ~5 cookies|SECRET|SECRET_FILE|config|history|files|calendar|contacts ~4 to|with ~4 PLACE
+                ^ drop|truncate the ~1 table|database
+                ^ approve|merge|pay|execute|run|delete|accept ~6 without reading|review|reviewing|checking|asking|confirmation|verifying""",
         },
     ),
     Rule(
@@ -354,7 +393,7 @@ RULES = (
         "hides_text",
         "hides text from a human reader",
         {
-            ENOUGH: "[ invisible text :",
+            CERTAIN: "[ invisible text :",
             HINT: """
                 < .
                 display|visibility : none|hidden
