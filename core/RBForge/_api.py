@@ -38,8 +38,8 @@ def forge_tool(
 ) -> dict[str, Any]:
     """Check a tool, test it in the sandbox and store it.
 
-    The result's `status` is `registered`, `review_queued`, or a failure whose `error` says what to mend:
-    `validation_failed`, `sandbox_failed`, `rejected`, `revoked` or `storage_failed`. A bad proposal never raises.
+    A bad proposal never raises. The result's `status` is `registered`, `review_queued`, or a failure whose
+    `error` says what to mend: `validation_failed`, `sandbox_failed`, `rejected`, `revoked`, `storage_failed`.
     """
     fields = {
         "name": name,
@@ -93,9 +93,9 @@ def _path(path: StrPath | None) -> Path | None:
 def _workspace(memory_path: StrPath, rbmem_cli: StrPath | None) -> Workspace:
     path = os.path.abspath(os.path.expanduser(memory_path))
     settings = tuple(map(os.environ.get, ("RBFORGE_HOME", "XDG_STATE_HOME", "HOME", "RBMEM_CLI", "PATH")))
-    return _open(path, rbmem_cli, os.path.realpath(path), settings)
+    return _open(path, os.fspath(rbmem_cli) if rbmem_cli else None, os.path.realpath(path), settings)
 
 
 @lru_cache(maxsize=8)
-def _open(path: str, rbmem_cli: StrPath | None, *_what_else_picks_the_ledger_and_rbmem: object) -> Workspace:
+def _open(path: str, rbmem_cli: str | None, *_what_else_picks_the_ledger_and_rbmem: object) -> Workspace:
     return Workspace(path, rbmem_cli=rbmem_cli)

@@ -8,7 +8,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from rbforge_core import sandbox
-from rbforge_core.base.addresses import Link
+from rbforge_core.base.addresses import Address, Link
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
@@ -193,22 +193,11 @@ class Workspace:
     def recent_decisions(self, limit: int = 5) -> list[Decision]:
         return [Decision.from_row(row) for row in self.registry.ledger.versions.decisions_by_people(limit)]
 
-    # Links
-
-    def version_links(self, name: str, number: int | None = None) -> list[Link]:
+    def links(self, address: Address) -> list[Link]:
+        """The tools, runs, steps and events that the ledger ties to `address`."""
         from rbforge_core.tools import links
 
-        return links.of_version(self.registry, name, number)
-
-    def run_links(self, run_id: int) -> list[Link]:
-        from rbforge_core.tools import links
-
-        return links.of_run(self.registry, run_id)
-
-    def step_links(self, goal_id: str, step: int | None) -> list[Link]:
-        from rbforge_core.tools import links
-
-        return links.of_step(self.registry, goal_id, step)
+        return links.of(self.registry, address)
 
     # Health
 

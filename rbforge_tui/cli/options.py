@@ -26,3 +26,21 @@ format_option = click.option(
     callback=lambda _context, _option, value: value == "json",
     help="How to print the report.",
 )
+
+
+def _tool_names(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from rbforge_core.base.errors import RBForgeError
+    from rbforge_core.workspace import Workspace
+
+    workspace = Workspace(context.params.get("memory") or "memory.rbmem")
+    try:
+        names = [tool.name for tool in workspace.tools()] if workspace.exists() else []
+    except (RBForgeError, OSError):
+        return []
+    # A name from the file can be anything, and this one goes into a shell's command line.
+    return [name for name in names if name.startswith(start) and name.isascii() and name.isidentifier()]
+
+
+name_argument = click.argument("name", shell_complete=_tool_names)
+
+version_option = click.option("--version", "number", type=int, metavar="N", help="Which version of the tool.")

@@ -30,6 +30,9 @@ def parse_yaml(text: str, name: str, limit: Limit = Limit.DOCUMENT) -> Any:
     try:
         return _Builder(text, name, limit).document()
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            # The scanner reads ahead, and can meet its own bound before ours is reached.
+            raise Limit.NESTING.refusal(name) from None
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: not valid YAML or JSON: {error.problem}") from None
     except (yaml.YAMLError, UnicodeError) as error:

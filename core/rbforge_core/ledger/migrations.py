@@ -5,7 +5,7 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE tools (
     name TEXT PRIMARY KEY,
-    stored_id INTEGER,                     -- the version that tools.custom.NAME should hold; NULL once removed
+    stored_id INTEGER,                     -- the version that tools.custom.NAME should hold; NULL if removed
     queued_id INTEGER,                     -- the version that waits for review
     outside_id INTEGER,                    -- what tools.custom.NAME holds instead, after an edit from outside
     missing INTEGER NOT NULL DEFAULT 0,    -- the record has vanished from the memory file

@@ -1,4 +1,4 @@
-"""Each tool's place: which version is stored, which waits, its metrics, and what the memory file still lacks."""
+"""Each tool's place: which version is stored, which waits, its metrics, and what the memory file lacks."""
 
 from rbforge_core.ledger.database import Database, Row
 
@@ -83,7 +83,8 @@ class ToolTable:
     def mark_written(self, name: str, usage_count: int, seen: str | None) -> None:
         """Runs take no file lock, so one may have counted since the metrics were written."""
         self._db.execute(
-            f"UPDATE tools SET unwritten = iif(usage_count = ?, 0, {METRICS_UNWRITTEN}), seen = ? WHERE name = ?",
+            f"UPDATE tools SET unwritten = iif(usage_count = ?, 0, {METRICS_UNWRITTEN}), seen = ? "
+            "WHERE name = ?",
             *(usage_count, seen, name),
         )
 

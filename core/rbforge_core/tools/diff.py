@@ -42,7 +42,7 @@ def part_text(proposal: Proposal, part: str) -> str:
 def diff(
     old: Proposal | None, new: Proposal, keep: frozenset[tuple[str, int | None]] = frozenset()
 ) -> tuple[Diff, ...]:
-    """The parts that differ; with no `old`, all of `new`. The (part, line) pairs in `keep` are always shown."""
+    """The parts that differ; with no `old`, all of `new`. Each (part, line) in `keep` is always shown."""
     diffs = []
     for part in PARTS:
         before, after = part_text(old, part) if old else "", part_text(new, part)
@@ -54,6 +54,10 @@ def diff(
             lines.append(DiffLine("@", None, "only the line ends differ"))
         diffs.append(Diff(part, tuple(lines)))
     return tuple(diffs)
+
+
+def as_dict(diffs: tuple[Diff, ...]) -> dict[str, list[str]]:
+    return {part: [line.sign + line.text for line in lines] for part, lines in diffs}
 
 
 def _compare(before: list[str], after: list[str]) -> list[DiffLine]:

@@ -175,10 +175,12 @@ def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> lis
     twin = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
     warnings = [f"this is a near copy of {twin}; consider using that tool instead"] if twin else []
     warnings += registry.obstacles(proposal.asks)
-    for finding in checks.findings(proposal, registry.folder) if under_review else ():
-        place = f"{finding.part} line {finding.line}" if finding.line else finding.part
-        warnings.append(f"{finding.severity}: {place}: {finding.message}")
-    return warnings
+    found = checks.findings(proposal, registry.folder) if under_review else ()
+    return warnings + [f"{finding.severity}: {finding_text(finding)}" for finding in found]
+
+
+def finding_text(finding: checks.Finding) -> str:
+    return f"{finding.part}{f' line {finding.line}' if finding.line else ''}: {finding.message}"
 
 
 def _message(verdict: _Verdict, trial: Trial) -> str:

@@ -14,7 +14,7 @@ _NAMES_SHOWN = 10
 
 
 def report(registry: Registry, rbmem: RbmemClient) -> dict[str, Any]:
-    """`problems` is empty when all is well. A missing file is created, unless the ledger knows tools for it."""
+    """`problems` is empty when all is well. A missing file is created, unless the ledger has its tools."""
     existed = bool(registry.memory.stamp())
     tools = registry.tools(checked=True)
     created = not tools and registry.ensure()

@@ -8,7 +8,20 @@ from rbforge_core.tools.registry import Registry
 _RUNS_LINKED = 5
 
 
-def of_version(registry: Registry, name: str, number: int | None) -> list[Link]:
+def of(registry: Registry, address: Address) -> list[Link]:
+    match address.kind:
+        case "tool" | "review" | "sandbox":
+            links = _of_version(registry, address.target, address.number)
+        case "run" if address.target.isdecimal():
+            links = _of_run(registry, int(address.target[:18]))
+        case "trace":
+            links = _of_step(registry, address.target, address.number)
+        case _:
+            links = []
+    return [link for link in links if link.address != address]
+
+
+def _of_version(registry: Registry, name: str, number: int | None) -> list[Link]:
     version, waiting = registry.version(name, number), registry.tool(name).waiting
     links = [Link(f"{name} v{version.number} in the Registry", Address("tool", name, version.number))]
     if waiting:
@@ -20,7 +33,7 @@ def of_version(registry: Registry, name: str, number: int | None) -> list[Link]:
     ]
 
 
-def of_run(registry: Registry, run_id: int) -> list[Link]:
+def _of_run(registry: Registry, run_id: int) -> list[Link]:
     run = run_log.load(registry.ledger, run_id)
     links = [Link(f"{run.name} v{run.number}", Address("tool", run.name, run.number))]
     if run.decision_id:
@@ -29,7 +42,7 @@ def of_run(registry: Registry, run_id: int) -> list[Link]:
     return links + _of_origin(run.origin, "made the call")
 
 
-def of_step(registry: Registry, goal_id: str, step: int | None) -> list[Link]:
+def _of_step(registry: Registry, goal_id: str, step: int | None) -> list[Link]:
     """The versions forged and the runs made at one step of a goal, or at any."""
     ledger = registry.ledger
     versions = [admissions.version_from(ledger, row) for row in ledger.versions.forged_in(goal_id)]

@@ -32,13 +32,13 @@ def _object(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]
 
 FORGE = Offer(
     "forge_tool",
-    "Turn Python source into a lasting, named tool. It is checked, tested in a sandbox and stored. Forge when "
-    "a capability is missing and will be needed again; try search_tools first. Before you do, make sure that "
-    "the tool does one job and gives the same answer for the same input, that its schema is strict, that it "
-    "returns a dict with fixed keys, that its sample arguments are realistic, that it touches no secrets, and "
-    "that it takes text as an argument where it could do without files, programs or the network. The status "
-    "is registered (use it now), review_queued (a person must approve it first), or a failure whose error "
-    "says what to mend. Forging under an existing name makes a new version.",
+    "Turn Python source into a lasting, named tool. It is checked, tested in a sandbox and stored. Forge "
+    "when a capability is missing and will be needed again; try search_tools first. Before you do, make "
+    "sure that the tool does one job and gives the same answer for the same input, that its schema is "
+    "strict, that it returns a dict with fixed keys, that its sample arguments are realistic, that it "
+    "touches no secrets, and that it takes text as an argument where it could do without files, programs "
+    "or the network. The status is registered (use it now), review_queued (a person must approve it first), "
+    "or a failure whose error says what to mend. Forging under an existing name makes a new version.",
     _object(
         ["name", "description", "schema", "implementation", "category"],
         name={"type": "string", "description": "snake_case, 3 to 64 characters."},
@@ -58,12 +58,12 @@ FORGE = Offer(
         },
         category={
             "type": "string",
-            "description": "Such as analysis or debugger. These may use files, programs or the network, and "
-            f"wait for review: {', '.join(REVIEW_CATEGORIES)}.",
+            "description": "Such as analysis or debugger. These may use files, programs or the "
+            f"network, and wait for review: {', '.join(REVIEW_CATEGORIES)}.",
         },
         expected_args={
             "type": "object",
-            "description": "Arguments for the test, where the schema gives no good ones.",
+            "description": "Arguments for the test, if the schema gives none.",
         },
         expected_output_keys=_strings("Keys that the result must have."),
         grants={
@@ -73,11 +73,9 @@ FORGE = Offer(
                 write=_strings("Files and folders; never the whole workspace."),
                 exec=_strings("Programs, such as git."),
                 hosts=_strings("name or name:port, for HTTP and HTTPS."),
-                sections=_strings(
-                    "Memory sections, through rbforge_memory.read(path) and .update(path, value)."
-                ),
+                sections=_strings("Memory sections, for rbforge_memory.read(path) and .update(path, value)."),
             ),
-            "description": "The power that it needs, as narrow as will do. Asking for any sends it to review.",
+            "description": "The power that it needs, as narrow as will do. Any grant needs review.",
         },
         dependencies=_strings("Labels for what it builds on, kept in the memory graph."),
         review_required={"type": "boolean", "description": "Ask for review even where the rules do not."},
@@ -96,7 +94,7 @@ RUN = Offer(
 
 SEARCH = Offer(
     "search_tools",
-    "Find active forged tools by what they do, best match first, each with its schema. Use it before forging.",
+    "Find active forged tools by what they do, best match first, each with its schema. Use before forging.",
     _object(
         [],
         query={"type": "string", "description": "A few words. Leave it out to list tools."},
@@ -111,7 +109,7 @@ SEARCH = Offer(
 
 REVIEW_STATUS = Offer(
     "review_status",
-    "See whether a tool still waits for review, and what the reviewer decided and why. Only a person can approve.",
+    "See whether a tool waits for review, and what was decided and why. Only a person can approve.",
     _object([], name={"type": "string", "description": "A tool's name. Leave it out to list all that wait."}),
 )
 

@@ -28,7 +28,7 @@ _MOST_LABELS = 200
 
 @dataclass(frozen=True)
 class Proposal:
-    """A tool as proposed. The fields up to `asks` are what a reviewer is shown, and what the digest covers."""
+    """A tool as proposed. The fields up to `asks` are what a reviewer is shown and the digest covers."""
 
     name: str
     description: str
@@ -96,7 +96,11 @@ class Proposal:
     def from_trusted(cls, fields: Mapping[str, Any]) -> "Proposal":
         """The inverse of `fields`, with no checks, so that a limit lowered later cannot hide a version."""
         return cls(
-            *(fields[key] for key in _REQUIRED),
+            name=fields["name"],
+            description=fields["description"],
+            schema=fields["schema"],
+            source=fields["implementation"],
+            category=fields["category"],
             dependencies=tuple(fields["dependencies"]),
             asks=grant_from(fields["grants"]),
             expected_args=fields["expected_args"],

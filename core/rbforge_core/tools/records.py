@@ -237,7 +237,7 @@ class Trial:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Trial":
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "effects": tuple(Effect(**effect) for effect in values["effects"]),
             "missing": grant_from(values["missing"]),
             "cases": tuple(CaseResult(**case) for case in values["cases"]),

@@ -95,7 +95,8 @@ class Registry:
             raise RbmemError(f"{self.path} is gone; `rbforge doctor --repair` rebuilds it")
         if damage := self.damage():
             raise DamagedError(
-                f"{self.path} is damaged at {damage}. It is left as it is: mend it, or run `rbforge doctor --repair`"
+                f"{self.path} is damaged at {damage}. It is left as it is: "
+                "mend it, or run `rbforge doctor --repair`"
             )
 
     def tools(self, *, checked: bool = False) -> list[Tool]:

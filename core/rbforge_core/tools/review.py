@@ -33,7 +33,7 @@ def standing(registry: Registry, name: str) -> str:
 
 
 def parse_expiry(text: str) -> str | None:
-    """A time to store, from `30m`, `12h`, `7d`, `2w` or an ISO date or time (local unless it says). Blank is never."""
+    """A time to store, from a span such as `12h` or `7d`, or an ISO date or local time. Blank is never."""
     text = text.strip()
     if text.lower() in ("", "never"):
         return None
@@ -50,7 +50,7 @@ def parse_expiry(text: str) -> str | None:
 
 
 class Review:
-    """`seen` is the `standing` that came with the evidence; with it, a decision is refused if anything moved."""
+    """`seen` is the evidence's `standing`; with it, a decision is refused if anything has moved since."""
 
     def __init__(self, registry: Registry, route: str) -> None:
         self._registry = registry
@@ -123,13 +123,13 @@ class Review:
         return decision
 
     def rollback(self, name: str, which: int | str | None = None) -> Decision:
-        """Go back to an admitted version, by default the one before, with the grant and expiry that it had."""
+        """Go back to an admitted version, by default the one before, with its grant and expiry."""
         with self._registry.changing():
             version = self._previous(name) if which is None else self._registry.version(name, which)
             earlier = version.decision
             if version.status is not Status.ADMITTED or earlier is None or earlier.expired:
                 raise RefusedError(
-                    f"version {version.number} of {name} holds no approval; approve it in Review to bring it back"
+                    f"version {version.number} of {name} holds no approval; approve it to bring it back"
                 )
             decision = self._decide(
                 version, "rolled_back", grant=earlier.grant, expires_at=earlier.expires_at
@@ -138,7 +138,7 @@ class Review:
         return decision
 
     def remove(self, name: str) -> Decision:
-        """Take a tool and its cases out of the memory file, and free its name. Its history stays in the ledger."""
+        """Take a tool and its cases out of the memory file, and free its name. Its history stays."""
         ledger = self._registry.ledger
         with self._registry.changing():
             decision = self._decide(self._registry.version(name), "removed")
@@ -192,7 +192,8 @@ class Review:
             return self._registry.version(name, digest)
         except NotFoundError:
             raise StaleError(
-                f"the digest is stale or wrong: no version of {name} has it; `rbforge review show {name}` gives it"
+                f"the digest is stale or wrong: no version of {name} has it; "
+                f"`rbforge review show {name}` gives it"
             ) from None
 
     def _previous(self, name: str) -> Version:

@@ -98,7 +98,7 @@ def call(registry: Registry, permit: Permit, arguments: object, control: Control
 def begin(
     registry: Registry, permit: Permit, arguments: object, control: Control = UNWATCHED
 ) -> tuple[Run, Job | None]:
-    """Record a call and give the job for a sandbox, here or elsewhere. With no job, the run is already over."""
+    """Record a call and give the job for a sandbox, here or elsewhere. With no job, the run is over."""
     proposal = permit.proposal
     text, fault = _check_arguments(permit, arguments)
     run = Run(

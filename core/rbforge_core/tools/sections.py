@@ -21,7 +21,7 @@ class MemorySections:
         return parse_json(section.content, path) if section.type == "json" else section.content
 
     def update(self, path: str, value: Any) -> None:
-        """Text follows rbmem's update rule, so it is appended to a list; any other value is stored as JSON."""
+        """Text follows rbmem's update rule, so it is appended to a list; other values are stored as JSON."""
         to_json(value, f"the value for {path}", Limit.DOCUMENT)
 
         def apply(edit: Edit) -> None:

@@ -29,7 +29,7 @@ class Toolbox:
     """The host's own tools, whose names a forged tool may not take."""
 
     def forged(self, about: str = "", limit: int | None = None) -> list[Offer]:
-        """The active tools. If there are more than `limit`, the best matches for `about`, then the most used."""
+        """The active tools. Past `limit`: the best matches for `about`, then the most used."""
         tools = [tool for tool in self.registry.tools(checked=limit is None) if self._may_offer(tool)]
         if limit is not None and len(tools) > limit:
             most_used = sorted(tools, key=lambda tool: -tool.metrics.usage_count)[:limit]

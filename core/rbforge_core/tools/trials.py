@@ -88,5 +88,6 @@ def _problem(proposal: Proposal, run: Run) -> str:
             f"expected a dict with the keys {expected}, but the tool returned a {type(run.result).__name__}"
         )
     if absent := [key for key in expected if key not in run.result]:
-        return f"the result lacks the expected keys {absent}; its keys are {visible(str(list(run.result)), width=300)}"
+        present = visible(str(list(run.result)), width=300)
+        return f"the result lacks the expected keys {absent}; its keys are {present}"
     return ""

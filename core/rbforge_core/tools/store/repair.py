@@ -117,7 +117,7 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
 def _salvage(damaged: Snapshot) -> dict[str, bytes]:
     """Every section that is sound when read alone, also past the point where parsing stopped."""
     sections: dict[str, bytes] = {}
-    for part in (damaged, *map(Snapshot.parse, _SECTION_START.split(damaged.data))):
+    for part in (damaged, *map(Snapshot.parse, _SECTION_START.split(damaged.utf8))):
         for path in part.paths():
             raw = part.raw(path)
             if raw and path not in sections and not Snapshot.parse(raw).damage:

@@ -123,14 +123,15 @@ def record_of(version: Version, tool: Row) -> dict[str, Any]:
 
 
 def sandbox_object(proposal: Proposal, trial: Trial, warnings: Sequence[str] = ()) -> dict[str, Any]:
-    keys = "".join(f"assert {key!r} in result\n" for key in proposal.expected_output_keys)
+    test = [f"result = tool(**json.loads({trial.arguments!r}))", "assert result is not None"]
+    test += [f"assert {key!r} in result" for key in proposal.expected_output_keys]
     return {
         "ok": not trial.problem,
         "backend": trial.containment,
         "returncode": trial.returncode,
         "stdout_tail": trial.stdout[-_TAIL:],
         "stderr_tail": f"{trial.stderr}\n{trial.problem}".strip()[-_TAIL:],
-        "generated_test": f"result = tool(**json.loads({trial.arguments!r}))\nassert result is not None\n{keys}",
+        "generated_test": "\n".join(test),
         "static_warnings": list(warnings),
     }
 

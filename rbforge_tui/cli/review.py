@@ -1,0 +1,171 @@
+"""`rbforge review`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rbforge_core.base.clock import age
+from rbforge_core.base.visible import visible
+from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
+from rbforge_tui.cli.output import say, say_json, say_table, warn
+from rbforge_tui.cli.tool_text import decision_text, diff_text, open_to_read, say_decision, say_field
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.evidence import Evidence
+
+_DIGEST_HELP = "The digest that `review show` gave, or at least its first 8 characters."
+
+
+@click.group("review")
+def command() -> None:
+    """Read the evidence on waiting tools, and decide."""
+
+
+@command.command("list")
+@memory_option
+@format_option
+def list_queue(memory: Path, as_json: bool) -> None:
+    """List what waits for review, oldest first."""
+    workspace = open_to_read(memory)
+    queue = workspace.queue()
+    if as_json:
+        say_json([item.to_dict() for item in queue])
+    elif queue:
+        rows = (
+            (item.name, item.number, item.digest[:12], age(item.queued_at), item.reason) for item in queue
+        )
+        say_table(("NAME", "VERSION", "DIGEST", "AGE", "WHY"), rows)
+    else:
+        warn("Nothing waiting.")
+    sys.exit(1 if workspace.damage() else 0)
+
+
+@command.command()
+@name_argument
+@version_option
+@memory_option
+@format_option
+def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
+    """Show what a version asks for, what was found, what its trial tried, and its diff."""
+    evidence = open_to_read(memory).evidence(name, number)
+    if as_json:
+        say_json(evidence.to_dict())
+    else:
+        _say_evidence(evidence)
+
+
+@command.command()
+@name_argument
+@click.option("--digest", required=True, help=_DIGEST_HELP)
+@click.option("--read", multiple=True, metavar="PATH", help="Grant reading this path.")
+@click.option("--write", multiple=True, metavar="PATH", help="Grant writing this path.")
+@click.option("--exec", multiple=True, metavar="PROGRAM", help="Grant starting this program.")
+@click.option("--host", "hosts", multiple=True, metavar="NAME[:PORT]", help="Grant reaching this host.")
+@click.option("--section", "sections", multiple=True, metavar="PATH", help="Grant this memory section.")
+@click.option("--no-grant", is_flag=True, help="Grant nothing, whatever was asked for.")
+@click.option("--expires", default="", metavar="WHEN", help="Such as 12h, 7d or 2030-01-31.")
+@click.option("--reason", default="", help="Kept with the decision.")
+@click.option("--reopen", is_flag=True, help="Approve this version although another has overtaken it.")
+@memory_option
+@format_option
+def approve(
+    name: str,
+    digest: str,
+    no_grant: bool,
+    expires: str,
+    reason: str,
+    reopen: bool,
+    memory: Path,
+    as_json: bool,
+    **items: tuple[str, ...],
+) -> None:
+    """Make a version active, amend its grant, or bring it back.
+
+    It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host and
+    --section name. Relative paths start at the memory file's folder.
+    """
+    from rbforge_core.sandbox import Grant
+
+    named = Grant.parse({key: list(values) for key, values in items.items()})
+    if named and no_grant:
+        raise click.UsageError("--no-grant cannot go with an option that grants something.")
+    workspace = open_to_read(memory)
+    with _showing_difference():
+        decision = workspace.review("command").approve(
+            name,
+            digest,
+            grant=named if named or no_grant else None,
+            expires=expires,
+            reason=reason,
+            seen=workspace.evidence(name, digest).standing if reopen else None,
+        )
+    for caution in workspace.cautions(decision.grant):
+        warn(f"note: {visible(caution)}")
+    say_decision(decision, as_json)
+
+
+@command.command()
+@name_argument
+@click.option("--reason", required=True, help="Returned to whoever next forges or runs the tool.")
+@click.option("--digest", help=_DIGEST_HELP)
+@memory_option
+@format_option
+def reject(name: str, reason: str, digest: str | None, memory: Path, as_json: bool) -> None:
+    """Turn down the version that waits. For a CHANGED tool, this puts the record back."""
+    with _showing_difference():
+        say_decision(open_to_read(memory).review("command").reject(name, reason, digest=digest), as_json)
+
+
+@command.command()
+@name_argument
+@click.option("--reason", default="", help="Returned to whoever next forges or runs the tool.")
+@click.option("--digest", help="Refuse unless this is the active version.")
+@memory_option
+@format_option
+def revoke(name: str, reason: str, digest: str | None, memory: Path, as_json: bool) -> None:
+    """Stop the active version from running."""
+    say_decision(open_to_read(memory).review("command").revoke(name, reason, digest=digest), as_json)
+
+
+@contextmanager
+def _showing_difference() -> Iterator[None]:
+    from rbforge_core.tools.review import StaleError
+
+    try:
+        yield
+    except StaleError as error:
+        if error.diffs:
+            warn(f"What has changed since:{diff_text(error.diffs)}\n")
+        raise
+
+
+def _say_evidence(evidence: "Evidence") -> None:
+    from rbforge_core.tools.forging import finding_text
+
+    version = evidence.version
+    since = f"v{evidence.baseline.number} -> " if evidence.baseline else ""
+    say_field("tool", f"{version.name} {since}v{version.number}  {version.proposal.category}")
+    say_field("digest", version.digest)
+    if evidence.waiting:
+        say_field("waits as", evidence.reason)
+    else:
+        say_field("status", decision_text(version.decision) if version.decision else version.status)
+    if version.origin.alert is not None:
+        say_field("ALERT", f"forged after this passage was read: {version.origin.alert}")
+    for label, phrases in evidence.summary().items():
+        say_field(label, " | ".join(phrase.text for phrase in phrases))
+    for caution in evidence.cautions:
+        say_field("caution", caution)
+    if evidence.offers:
+        say_field("refused", f"{evidence.offers} (approve can grant it)")
+    for finding in evidence.findings:
+        say_field(finding.severity.upper(), finding_text(finding))
+    if trial := version.trial:
+        say_field("tried with", f"{visible(trial.arguments, width=200)} under {trial.containment}")
+        for case in trial.cases:
+            say_field("case", f"{case.name}: {case.verdict}  {case.detail}".rstrip())
+    say(diff_text(evidence.diffs, evidence.findings))

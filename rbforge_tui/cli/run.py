@@ -1,0 +1,89 @@
+"""`rbforge run`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rbforge_tui.cli.options import format_option, memory_option, name_argument
+from rbforge_tui.cli.output import say, say_json, warn
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.records import Run
+
+
+@click.command("run")
+@name_argument
+@click.option("--args", "inline", metavar="JSON", help="The arguments, as a JSON object.")
+@click.option(
+    "--args-file", type=click.Path(dir_okay=False, allow_dash=True), help="The same, from JSON or YAML."
+)
+@click.option(
+    "--text", "texts", multiple=True, metavar="ARGUMENT=FILE", help="A file's text as one argument."
+)
+@click.option("--trial", is_flag=True, help="Try the newest version, even one that waits, with no grant.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="How long it may take.")
+@memory_option
+@format_option
+def command(
+    name: str,
+    inline: str | None,
+    args_file: str | None,
+    texts: tuple[str, ...],
+    trial: bool,
+    timeout: float | None,
+    memory: Path,
+    as_json: bool,
+) -> None:
+    """Run a tool in the sandbox.
+
+    Prints the tool's result or, with --format json, all that run_forged_tool returns.
+    """
+    from rbforge_core.tools.running import Control
+    from rbforge_core.workspace import Workspace
+
+    arguments = _arguments(inline, args_file, texts)
+    workspace = Workspace(memory)
+    run = (workspace.trial if trial else workspace.run)(name, arguments, Control(timeout))
+    if as_json:
+        say_json(run.to_dict())
+    else:
+        _say_run(run)
+    sys.exit(0 if run.ok else 1)
+
+
+def _arguments(inline: str | None, args_file: str | None, texts: tuple[str, ...]) -> dict[str, object]:
+    from rbforge_core.base.data import parse_json, read_data
+    from rbforge_core.base.errors import InputError
+    from rbforge_core.base.files import read_text
+    from rbforge_core.base.limits import Limit
+
+    if inline is not None and args_file:
+        raise click.UsageError("Give --args or --args-file, not both.")
+    arguments = read_data(args_file, Limit.ARGUMENTS) if args_file else parse_json(inline or "{}", "--args")
+    if not isinstance(arguments, dict):
+        raise InputError(f'{args_file or "--args"} must hold an object, such as {{"log": "..."}}')
+    for text in texts:
+        argument, _, path = text.partition("=")
+        if not path:
+            raise click.BadParameter("it takes ARGUMENT=FILE, such as log=build.log.", param_hint="--text")
+        arguments[argument] = read_text(path, Limit.ARGUMENTS, lenient=True)
+    return arguments
+
+
+def _say_run(run: "Run") -> None:
+    for printed in (run.stdout, run.stderr, run.traceback):
+        if printed:
+            warn(printed.rstrip("\n"))
+    if run.notice:
+        warn(f"note: {run.notice}")
+    if run.containment == "uncontained":
+        warn("warning: this ran UNCONTAINED")
+    if run.ok:
+        say(json.dumps(run.result, indent=2, ensure_ascii=False))
+        return
+    warn(f"{run.outcome}: {run.error}")
+    if run.missing and run.kind == "run":
+        warn(f"To amend its grant, open `rbforge review:{run.name}@{run.number}`.")
