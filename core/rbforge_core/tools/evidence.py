@@ -10,7 +10,7 @@ from rbforge_core.base.visible import count_hidden
 from rbforge_core.sandbox import Grant, Outcome, grant_cautions
 from rbforge_core.tools import admissions, cases, checks, run_log, running, trials
 from rbforge_core.tools.checks import Finding
-from rbforge_core.tools.diff import PARTS, Diff, diff, part_text
+from rbforge_core.tools.diff import PARTS, Diff, as_dict, diff, part_text
 from rbforge_core.tools.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.registry import Registry
 from rbforge_core.tools.review import standing
@@ -98,7 +98,7 @@ class Evidence:
             "trial": version.trial.to_dict() if version.trial else None,
             "attempts": [attempt._asdict() for attempt in self.attempts],
             "refused_not_asked": self.offers.to_dict(),
-            "diff": {part.part: [line.sign + line.text for line in part.lines] for part in self.diffs},
+            "diff": as_dict(self.diffs),
             "near_copy": self.near_copy,
         }
 
