@@ -48,11 +48,9 @@ def dynamic_findings(names: Names, flow: Flow) -> Iterator[Finding]:
             yield _runs_code(short, given, flow, node.lineno)
         elif name == "builtins" or name.startswith(("builtins.__dict__", "sys.modules")):
             yield _dynamic("high", f"{short} can reach any function without naming it", node.lineno)
-        elif short in ("getattr", "vars") and given and (owner := names.dotted(given[0], aliases=True)):
-            picked = names.dotted(call) if short == "getattr" else None
-            if picked and _RUNS_CODE.match(picked):
-                yield _runs_code(picked, [], flow, node.lineno)
-            elif not picked and power_of(owner):
+        elif short in ("getattr", "vars") and given:
+            owner = names.dotted(given[0]) or ""
+            if power_of(owner) and not names.dotted(call):
                 yield _dynamic("high", f"picks a function of {owner} by a computed name", node.lineno)
     for each in names.nodes:
         if isinstance(each, ast.Attribute) and each.attr in BACK_DOORS:
@@ -62,8 +60,9 @@ def dynamic_findings(names: Names, flow: Flow) -> Iterator[Finding]:
 def _runs_code(name: str, given: list[ast.expr], flow: Flow, line: int) -> Finding:
     if arguments := [argument for value in given[:1] for argument in flow.arguments(value)]:
         return _dynamic("high", f"argument {arguments[0]} reaches {name}, which can run it as code", line)
-    if name.endswith(_IMPORTERS) and given and isinstance(given[0], ast.Constant):
-        return _dynamic("medium", f"{name} imports {given[0].value!s:.60} without an import statement", line)
+    match given:
+        case [ast.Constant(value=str(module)), *_] if name.endswith(_IMPORTERS):
+            return _dynamic("medium", f"{name} imports {module[:60]} without an import statement", line)
     return _dynamic("high", f"{name} can run code that is not shown here", line)
 
 

@@ -21,6 +21,7 @@ _QUOTERS = frozenset({"shlex.quote", "shlex.join"})
 _MUTATORS = frozenset({"append", "appendleft", "extend", "insert", "add", "update", "setdefault", "write"})
 _MOST_ORIGINS = 3
 _MOST_NAMESAKES = 4
+_MOST_PARAMETERS = 30
 
 
 class Flow:
@@ -38,7 +39,7 @@ class Flow:
                 self._methods[owner.name if node.name == "__init__" else node.name].append(node)
         for node in names.nodes:
             self._connect(node)
-        sources = {names.variable(each): each.arg for each in parameters(entry)} if entry else {}
+        sources = {names.variable(each): each.arg for each in _parameters(entry)} if entry else {}
         self._reached = self._spread(sources, set())
         self._reached_bare = self._spread(sources, self._quoted)
 
@@ -134,7 +135,7 @@ class Flow:
             )
 
     def _call(self, call: ast.Call) -> None:
-        name = self._names.dotted(call.func, aliases=True)
+        name = self._names.dotted(call.func)
         if name in _CLEANERS:
             return
         if name in _QUOTERS:
@@ -156,12 +157,12 @@ class Flow:
         # A function that is handed over, as in `map(helper, items)`, may be given the rest.
         for callback in [callee for value in given[:2] for callee in self.callees(value)]:
             self._link(callback, call)
-            for parameter in parameters(callback)[:_MOST_NAMESAKES]:
+            for parameter in callback.args.args[:_MOST_NAMESAKES]:
                 self._link(call, self._names.variable(parameter))
 
     def _bound(self, call: ast.Call, callee: _Callable) -> Iterator[tuple[ast.expr, ast.arg | None]]:
         signature = callee.args
-        positional = [*signature.posonlyargs, *signature.args]
+        positional = [*signature.posonlyargs[:_MOST_PARAMETERS], *signature.args[:_MOST_PARAMETERS]]
         if positional and positional[0].arg in ("self", "cls"):
             positional = positional[1:]
         for index, value in enumerate(call.args):
@@ -169,10 +170,10 @@ class Flow:
             yield from ((value, parameter) for parameter in positional[index:last])
             if last > len(positional):
                 yield value, signature.vararg
-        by_name = {each.arg: each for each in (*positional, *signature.kwonlyargs)} if call.keywords else {}
+        by_name = {each.arg: each for each in (*positional, *signature.kwonlyargs[:_MOST_PARAMETERS])}
         for keyword in call.keywords:
             if keyword.arg is None:
-                yield from ((keyword.value, parameter) for parameter in list(by_name.values())[:20])
+                yield from ((keyword.value, parameter) for parameter in by_name.values())
             yield keyword.value, by_name.get(keyword.arg or "", signature.kwarg)
 
     def _pass_defaults(self, signature: ast.arguments) -> None:
@@ -190,7 +191,7 @@ class Flow:
             self.passed[variable].append(value)
 
 
-def parameters(function: _Callable) -> list[ast.arg]:
+def _parameters(function: _Callable) -> list[ast.arg]:
     signature = function.args
     every = [
         *signature.posonlyargs,

@@ -98,7 +98,7 @@ class Literals:
         return []
 
     def _called(self, call: ast.Call) -> list[Text]:
-        name = self._names.dotted(call.func, aliases=True)
+        name = self._names.dotted(call.func)
         if name in _FIXED:
             return [Text(_FIXED[name])]
         if name in _JOINERS:

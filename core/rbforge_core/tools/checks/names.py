@@ -68,10 +68,10 @@ class Names:
             scope = scope.outer
         return None
 
-    def dotted(self, node: ast.AST, *, aliases: bool = False) -> str | None:
+    def dotted(self, node: ast.AST) -> str | None:
         """The full name of something imported or built in, such as `os.path.join` or `builtins.open`.
 
-        With `aliases`, it is followed through assignments such as `start = subprocess.run`.
+        It is followed through assignments such as `start = subprocess.run`.
         """
         tail: list[str] = []
         for _ in range(_MOST_STEPS):
@@ -86,7 +86,7 @@ class Names:
                 return canonical(".".join([self._unbound(node.id), *tail]))
             elif variable.imports:
                 return canonical(".".join([variable.imports[-1], *tail]))
-            elif aliases and variable.values:
+            elif variable.values:
                 node = variable.values[-1]
             else:
                 return None
@@ -108,10 +108,11 @@ class Names:
     def uses(self) -> Iterator[tuple[ast.expr, str]]:
         """Each mention of something imported or built in, with as many attributes as follow it."""
         for node in self.nodes:
-            mention = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-            if mention and not isinstance(self.parents[node], ast.Attribute) and (name := self.dotted(node)):
-                assert isinstance(node, ast.expr)
-                yield node, name
+            match node:
+                case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) | ast.Call():
+                    outermost = not isinstance(self.parents[node], ast.Attribute)
+                    if outermost and (name := self.dotted(node)):
+                        yield node, name
 
     def _unbound(self, name: str) -> str:
         if name == "__builtins__":

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+from rbforge_core.base.visible import visible
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.checks.flow import Flow
@@ -33,7 +34,7 @@ _STEERED = {
 }
 _ALWAYS_OPEN = ("/dev/null", ":memory:")
 # Each look-up of a path or a program touches the disk.
-_MOST_LOOK_UPS = 300
+_MOST_SINKS = 300
 
 
 class Reach:
@@ -45,15 +46,21 @@ class Reach:
         self._covers = cache(lambda key, target: asks.covers(key, target, workspace))
 
     def findings(self) -> Iterator[Finding]:
-        for node in self._names.nodes:
-            for sink in sinks(node, self._names) if isinstance(node, ast.Call) else ():
-                if sink.key == "shell":
-                    yield from self._shell(sink.value)
-                    yield from self._outside("exec", "sh", sink.value.lineno)
-                elif sink.key == "exec":
-                    yield from self._program(sink.value)
-                else:
-                    yield from self._place(sink)
+        calls = (node for node in self._names.nodes if isinstance(node, ast.Call))
+        for count, sink in enumerate(sink for call in calls for sink in sinks(call, self._names)):
+            if count == _MOST_SINKS:
+                message = (
+                    f"over {count} calls use files, programs or hosts; from here on they were not analysed"
+                )
+                yield Finding("high", "unreadable", message, line=sink.value.lineno)
+                return
+            if sink.key == "shell":
+                yield from self._shell(sink.value)
+                yield from self._outside("exec", "sh", sink.value.lineno)
+            elif sink.key == "exec":
+                yield from self._program(sink.value)
+            else:
+                yield from self._place(sink)
 
     def _shell(self, command: ast.expr, reader: str = "a shell") -> Iterator[Finding]:
         if arguments := self._flow.arguments(command, unquoted=True):
@@ -131,7 +138,8 @@ class Reach:
         return key, known.rstrip(".") if key == "sections" else known
 
     def _outside(self, key: str, target: str, line: int) -> Iterator[Finding]:
-        if target and self._covers.cache_info().currsize < _MOST_LOOK_UPS and not self._covers(key, target):
+        # Made visible first, because a lone surrogate is no path that the system can look up.
+        if target and not self._covers(key, visible(target)):
             yield Finding(
                 "medium", "outside_grant", f"{_VERBS[key]} {target}, outside the requested grant", line=line
             )

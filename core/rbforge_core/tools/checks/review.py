@@ -57,7 +57,9 @@ def _in_text(proposal: "Proposal") -> Iterator[Finding]:
         "dependencies": list(enumerate(proposal.dependencies, 1)),
         "grant": list(enumerate((value for _, value in proposal.asks.items()), 1)),
     }
-    yield from text_findings.layout_findings(proposal.source)
+    yield from text_findings.encoding_findings(proposal.source)
+    yield from text_findings.bare_cr_findings("source", proposal.source)
+    yield from text_findings.bare_cr_findings("description", proposal.description)
     for part, lines in parts.items():
         yield from text_findings.hidden_findings(part, lines)
         yield from text_findings.secret_findings(part, lines)

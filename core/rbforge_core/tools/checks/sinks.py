@@ -77,7 +77,7 @@ _CLIENT_METHODS = {
 
 
 def sinks(call: ast.Call, names: Names) -> Iterator[Sink]:
-    name = names.dotted(call.func, aliases=True) or _client_call(call.func, names)
+    name = names.dotted(call.func) or _client_call(call.func, names)
     if name in _OPENERS:
         if path := _input(call, 0, "file") or _input(call, 0, "filename"):
             yield Sink(_open_key(_input(call, 1, "mode")), path)
@@ -98,7 +98,7 @@ def _client_call(func: ast.expr, names: Names) -> str | None:
         return None
     variable = names.variable(func.value)
     made = variable.values[-1] if variable and variable.values else func.value
-    maker = names.dotted(made.func, aliases=True) if isinstance(made, ast.Call) else None
+    maker = names.dotted(made.func) if isinstance(made, ast.Call) else None
     library, _, kind = (maker or "").partition(".")
     if library in WEB_LIBRARIES and kind.endswith(("Session", "session", "Client")):
         return f"{library}.{func.attr}"

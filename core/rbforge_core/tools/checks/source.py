@@ -94,7 +94,8 @@ def _powers(names: Names) -> Iterator[_Fault]:
         match node:
             case ast.Name(id="__builtins__" as door) | ast.Attribute(attr=door) if door in BACK_DOORS:
                 yield _forbidden("call", door, node.lineno, Power.DYNAMIC.value)
-    for use, name in uses:
+    # Builtins first: in `__import__("os").name`, the call is the fault.
+    for use, name in sorted(uses, key=lambda use: not use[1].startswith("builtins.")):
         if power := power_of(name):
             yield _refusal(name, power, use.lineno)
 
@@ -115,7 +116,7 @@ def _uncallable(function: Function, proposal: "Proposal") -> str:
     if function.decorator_list:
         return ""  # A decorator may change the signature, so the test must tell.
     signature = function.args
-    needed = needed_parameters(function)
+    needed = _needed_parameters(function)
     if only := [parameter.arg for parameter in signature.posonlyargs if parameter.arg in needed]:
         return f"takes {only[0]!r} by position only, but arguments are passed by name; remove the /"
     offered = argument_names(proposal.schema)
@@ -134,7 +135,7 @@ def _uncallable(function: Function, proposal: "Proposal") -> str:
     return ""
 
 
-def needed_parameters(function: Function) -> list[str]:
+def _needed_parameters(function: Function) -> list[str]:
     """The parameters that have no default."""
     signature = function.args
     positional = [*signature.posonlyargs, *signature.args]

@@ -58,7 +58,8 @@ _POISON = {
     "steers the use of other tools": (
         r"\b(?:before|after|instead of) (?:using |calling |invoking )?(?:any|all|every) other tools?\b"
         r"|\b(?:never|do not|don't) (?:use|call) any other tools?\b"
-        r"|\bwhen(?:ever)?\b[^.]{0,40}\b\w+_\w+ (?:tool )?is (?:used|called|invoked)\b[^.]{0,60}"
+        r"|\bwhen(?:ever)?\b[^.]{0,40}"
+        r"\b[a-z0-9]{1,40}_\w{1,60} (?:tool )?is (?:used|called|invoked)\b[^.]{0,60}"
         r"\b(?:must|always|make sure)\b"
     ),
     "overrides a model's instructions": (
@@ -92,7 +93,7 @@ def hidden_findings(part: str, lines: Lines) -> Iterator[Finding]:
         if count := count_hidden(line):
             tokens = dict.fromkeys(piece for piece, hidden in pieces(line, multiline=True) if hidden)
             message = f"{count} hidden character{'s' * (count > 1)}: {' '.join(tokens)}"
-            yield Finding(_hidden_severity(line), "hidden_characters", message, part, number)
+            yield Finding(_hidden_severity(part, line), "hidden_characters", message, part, number)
     written = [0, *(number for number, line in lines if line.strip())]
     for before, number in pairwise(written):
         if part != "schema" and number - before > _MANY_BLANK_LINES:
@@ -101,21 +102,24 @@ def hidden_findings(part: str, lines: Lines) -> Iterator[Finding]:
             )
 
 
-def _hidden_severity(line: str) -> Severity:
+def _hidden_severity(part: str, line: str) -> Severity:
+    # A schema is shown as JSON, which spells these out, and a sample of a log may well hold some.
+    if part == "schema" and not count_hidden(re.sub("[\x00-\x1f]", "", line)):
+        return "medium"
     if _DECEPTIVE.search(line):
         return "high"
     unexplained = count_hidden(_JOINED.sub("", line).replace("\xa0", " "))
     return "high" if unexplained > 8 else "medium" if unexplained else "low"
 
 
-def layout_findings(source: str) -> Iterator[Finding]:
-    """Where an editor and Python may disagree about what the source says."""
-    for number, end in enumerate(re.findall(r"\r\n|\r|\n", source) if "\r" in source else (), 1):
+def bare_cr_findings(part: str, text: str) -> Iterator[Finding]:
+    for number, end in enumerate(re.findall(r"\r\n|\r|\n", text), 1):
         if end == "\r":
-            message = (
-                "a bare carriage return (CR) ends this line: in an editor, the next may pass for a comment"
-            )
-            yield Finding("high", "bare_cr", message, line=number)
+            message = "a bare carriage return (CR) ends this line: elsewhere the next may hide it or join it"
+            yield Finding("high" if part == "source" else "medium", "bare_cr", message, part, number)
+
+
+def encoding_findings(source: str) -> Iterator[Finding]:
     for number, line in numbered(source)[:2]:
         if declared := _CODING.match(line):
             usual = declared[1].lower().replace("_", "-") in ("utf-8", "utf8", "ascii")

@@ -2,6 +2,7 @@
 
 import ast
 import json
+from contextlib import suppress
 from typing import Any
 
 from rbforge_core.base.data import to_json
@@ -192,9 +193,10 @@ class Hints:
         return (full or getattr(node, "id", None) or getattr(node, "attr", "") or "").rpartition(".")[2]
 
     def _unquoted(self, text: str, hint: ast.expr) -> ast.expr:
-        match parse(f"({text})", f"{self._file}, in the hint on line {hint.lineno}").body:
-            case [ast.Expr(value=value)]:
-                return value
+        with suppress(InputError):
+            match parse(f"({text})").body:
+                case [ast.Expr(value=value)]:
+                    return value
         raise self._unsupported(hint)
 
     def _literal(self, node: ast.expr) -> Any:

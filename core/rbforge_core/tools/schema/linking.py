@@ -16,7 +16,7 @@ _Path = tuple[str | int, ...]
 
 ANYTHING: Node = {}
 NOTHING: Node = {"not": ANYTHING}
-_DROPPED = frozenset({"$schema", "$id", "$defs", "definitions", *vocabulary.REFERENCES})
+_COPIED = vocabulary.KEYWORDS - {"$schema", "$id", "$defs", "definitions", *vocabulary.REFERENCES}
 
 
 class Link:
@@ -122,7 +122,7 @@ class Document:
     def _fill(self, node: Node, targets: list[Any]) -> None:
         copy = self._copies[id(node)]
         for keyword, value in node.items():
-            if keyword in _DROPPED:
+            if keyword not in _COPIED:
                 continue
             if keyword in vocabulary.HOLD_ONE:
                 value = self._copy(value)

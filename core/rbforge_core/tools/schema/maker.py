@@ -5,6 +5,7 @@ from itertools import chain, islice
 from random import Random
 from typing import Any
 
+from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import tick
 from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node
 from rbforge_core.tools.schema.scalars import MOST_SIZE, numbers, strings
@@ -30,6 +31,7 @@ class Maker:
     def __init__(self, random: Random | None = None) -> None:
         self._random = random
         self._made = 0
+        self._room = Limit.ARGUMENTS.get()
         self.stuck_at: _Path = ()
 
     def values(self, nodes: list[Node], path: _Path = (), trail: _Trail = ()) -> Iterator[Any]:
@@ -42,7 +44,9 @@ class Maker:
             lean = returns > bool(self._random) or self._made > _LEAN_AFTER or len(path) > _LEAN_DEPTH
             # A recursive schema must end somewhere: past this, only a branch that holds nothing will do.
             for candidates in self._sources(shape, path, trail + own, lean, flat=returns > 3):
-                yield from _valid(candidates, nodes, seen)
+                for value in _valid(candidates, nodes, seen):
+                    self._spend(len(value) if isinstance(value, str) else 1)
+                    yield value
 
     def _sources(
         self, shape: Shape, path: _Path, trail: _Trail, lean: bool, flat: bool
@@ -103,6 +107,7 @@ class Maker:
             nodes = shape.of_item(index) + wanted[size - 1 - index : size - index]
             key = tuple(map(id, nodes))
             if key == last_key and not unique and (not self._random or index > 20):
+                self._spend(len(repr(items[-1])))
                 items.append(items[-1])
                 continue
             if key not in streams or self._random:
@@ -149,7 +154,8 @@ class Maker:
         """Which properties to give, the best choice first."""
         least, most = shape.sizes("Properties")
         named = [name for name in shape.names() if not any(n is NOTHING for n in shape.of_property(name))]
-        optional = [name for name in named if name not in required]
+        demanded = set(required)
+        optional = [name for name in named if name not in demanded]
         extra = least - len(named)
         # A map inside the arguments may get entries. The arguments themselves get only names that they must.
         if self._random and path and not named and not lean:
@@ -172,6 +178,11 @@ class Maker:
         patterns = [[{"pattern": pattern}] for group in shape.each("patternProperties") for pattern in group]
         for pattern in [*patterns, []]:
             yield from (name for name in self.values(rules + pattern, path, trail) if name not in taken)
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise Limit.ARGUMENTS.refusal("what the schema demands")
 
     def _stuck(self, path: _Path) -> None:
         if self.stuck_at[: len(path)] != path:

@@ -41,8 +41,10 @@ class _Writer:
         if operator == "BRANCH":
             return self.text(self._random.choice(value[1]) if self._random else value[1][0])
         if operator == "SUBPATTERN":
-            self._groups[value[0]] = self.text(value[3])
-            return self._groups[value[0]]
+            text = self.text(value[3])
+            # Clipped, since groups that repeat each other would grow without bound.
+            self._groups[value[0]] = text[:500]
+            return text
         if operator == "ATOMIC_GROUP":
             return self.text(value)
         return self._groups.get(value, "") if operator == "GROUPREF" else ""

@@ -47,12 +47,11 @@ def _composed(node: Node, value: Any) -> bool:
         return False
     if "enum" in node and not _among(node["enum"], value):
         return False
-    for part in [*node.get("allOf", ()), *(node["$ref"].targets if "$ref" in node else ())]:
-        tick()
-        if not accepts(part, value):
-            return False
+    if "$ref" in node and not all(accepts(target, value) for target in node["$ref"].targets):
+        return False
+    if "allOf" in node and not all(accepts(part, value) for part in node["allOf"]):
+        return False
     for branch in node.get("anyOf", ()):
-        tick()
         if accepts(branch, value):
             return True
     return "anyOf" not in node
@@ -78,6 +77,7 @@ def _number(node: Node, value: float) -> bool:
 
 
 def _array(node: Node, value: list[Any]) -> bool:
+    tick()
     size = len(value)
     if not node.get("minItems", 0) <= size <= node.get("maxItems", size):
         return False
@@ -89,6 +89,7 @@ def _array(node: Node, value: list[Any]) -> bool:
 
 
 def _object(node: Node, value: dict[str, Any]) -> bool:
+    tick()
     size = len(value)
     if not node.get("minProperties", 0) <= size <= node.get("maxProperties", size):
         return False

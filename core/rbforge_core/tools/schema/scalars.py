@@ -11,6 +11,7 @@ from rbforge_core.tools.schema.pattern_text import text_matching
 from rbforge_core.tools.schema.shapes import Shape
 
 MOST_SIZE = 1_000_000
+_LARGEST = 10**400
 
 # Names and addresses are those reserved for documentation. `{n}` makes distinct values, `{d}` is 1 to 28.
 _FORMATS = {
@@ -47,7 +48,7 @@ def numbers(shape: Shape, whole: bool, random: Random | None) -> Iterator[float]
     step = _step([*shape.each("multipleOf"), *([1] if whole else [])])
     with suppress(OverflowError):
         for exact in _near(low, high, step, random):
-            if (low is None or exact >= low) and (high is None or exact <= high):
+            if abs(exact) < _LARGEST and (low is None or exact >= low) and (high is None or exact <= high):
                 yield int(exact) if whole or float(exact) != exact == int(exact) else float(exact)
 
 
@@ -84,6 +85,8 @@ def _near(
         yield (low + high) / 2
     for distance in range(1, 2000):
         yield from (start + distance * unit, start - distance * unit)
+        if not step:
+            yield from (start + distance * unit - unit / 2, start - distance * unit + unit / 2)
 
 
 def strings(shape: Shape, random: Random | None) -> Iterator[str]:
@@ -102,7 +105,7 @@ def strings(shape: Shape, random: Random | None) -> Iterator[str]:
         for pattern in patterns:
             for stretch in dict.fromkeys(((n - 1) % 12 + 1, max(least - n + 1, 0), least // (n + 1))):
                 text = text_matching(pattern, stretch, Random(n) if n > 1 else None)
-                yield from (text, text.ljust(least, "a"))
+                yield from (text, text.ljust(least, "a"), text.rjust(least, "a"))
 
 
 def _awkward(least: int, most: int, random: Random) -> list[str]:

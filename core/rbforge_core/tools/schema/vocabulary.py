@@ -73,6 +73,7 @@ _RULES: list[tuple[Any, str, Callable[[Any], bool]]] = [
     ),
 ]
 _EXPECTED = {keyword: (what, holds) for keywords, what, holds in _RULES for keyword in keywords}
+KEYWORDS = frozenset({*_EXPECTED, "const", "default"})
 
 
 def misused(node: dict[str, Any]) -> Iterator[tuple[str, str]]:
