@@ -9,6 +9,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.strand.block import render_block
 from rbforge_core.strand.canonical import Json, clip, is_number
+from rbforge_core.strand.engine.events import LINK_INPUT
 from rbforge_core.strand.errors import EventError
 from rbforge_core.strand.individual import Individual
 from rbforge_core.strand.log.lock import WAIT_SECONDS
@@ -19,8 +20,6 @@ from rbforge_core.strand.security import Passage, scan
 
 # Reads one sense from the tool results since the last call. None is no reading.
 Sensor = Callable[[Sequence[Any]], bool | float | None]
-# An input that no persona can declare, so it is logged and chained but moves nothing.
-LINK_INPUT = "rbforge.link"
 _SOURCE = "env:host"
 
 

@@ -6,6 +6,9 @@ from rbforge_core.strand.canonical import Json, compact, is_number, r6
 from rbforge_core.strand.errors import EventError
 from rbforge_core.strand.persona.model import Input, Persona, Sense
 
+# An input that no persona can declare, so it is logged and chained but moves nothing.
+LINK_INPUT = "rbforge.link"
+
 
 class Event(NamedTuple):
     """`inputs` is what the stance repeats; `readings` holds each sense read, with its value and source."""

@@ -67,19 +67,19 @@ def line_at(file: BinaryIO, start: int) -> Line:
     return next(lines_from(file, start), Line(b"", start, start, False))
 
 
-def lines_back(file: BinaryIO, end: int, opening: bytes = b"") -> Iterator[Line]:
-    """The lines that start with `opening` and before `end`, last first."""
+def lines_back(file: BinaryIO, end: int, opening: bytes = b"", since: int = 0) -> Iterator[Line]:
+    """The lines that start with `opening`, after offset `since` and before `end`, last first."""
     needle = b"\n" + opening
     stop = end - 1
-    while stop > 0:
-        start = max(0, stop - BLOCK)
+    while stop > since:
+        start = max(since, stop - BLOCK)
         file.seek(start)
         block = file.read(stop - start + len(opening))
         at = len(block)
         while (at := block.rfind(needle, 0, at)) >= 0:
             yield line_at(file, start + at + 1)
         stop = start
-    if end and (first := line_at(file, 0)).text.startswith(opening):
+    if end and not since and (first := line_at(file, 0)).text.startswith(opening):
         yield first
 
 

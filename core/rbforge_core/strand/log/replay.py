@@ -43,6 +43,10 @@ class MismatchError(DivergenceError):
         self.step = step
 
 
+class UnknownLineError(DivergenceError):
+    """A line may be sound, but a newer engine wrote it."""
+
+
 class Replayer:
     def __init__(self, header: Header, engine: Engine) -> None:
         self.engine = engine
@@ -78,12 +82,12 @@ class Replayer:
         """Check and replay the line after `cursor`, for callers that cannot go on past an unsupported one."""
         entry = chain.check_line(cursor.position, text)
         if entry.unknown:
-            raise DivergenceError(f"this engine does not know {entry.unknown!r}")
+            raise UnknownLineError(f"this engine does not know {entry.unknown!r}")
         return self.replay(cursor.state, entry)
 
-    def checkpoints(self, file: BinaryIO, end: int) -> Iterator[tuple[Line, Step]]:
-        """The sound checkpoints before offset `end`, last first, each as if it had just been replayed."""
-        for line in lines_back(file, end, chain.CHECKPOINT_OPENING):
+    def checkpoints(self, file: BinaryIO, end: int, since: int = 0) -> Iterator[tuple[Line, Step]]:
+        """The sound checkpoints between two offsets, last first, each as if it had just been replayed."""
+        for line in lines_back(file, end, chain.CHECKPOINT_OPENING, since):
             if (
                 line.finished
                 and line.start

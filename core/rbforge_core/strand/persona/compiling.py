@@ -138,7 +138,7 @@ def _groups(
         names = [variables.all[at].id for at in groups[sizes.index(max(sizes))]]
         raise UnsupportedError(
             f"too large to enumerate: over {MOST_ASSIGNMENTS:,} assignments. Remove couplings or rules "
-            f"to split the {len(names)} linked variables {', '.join(names[:8])}{', ...' if names[8:] else ''}",
+            f"to split these {len(names)} variables: {', '.join(names[:8])}{', ...' if names[8:] else ''}",
             "couplings" if couplings else "habits",
         )
     return groups
