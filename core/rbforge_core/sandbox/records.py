@@ -27,11 +27,15 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Effect:
-    """Something that a tool tried. `key` is a grant key, or `native` for a call through ctypes."""
+    """Something that a tool tried. `key` is a grant key, or `native` for a call through ctypes.
+
+    `detail` is a program's command line, or `in scratch` for a relative path that stayed there.
+    """
 
     key: str
     target: str
     allowed: bool
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,8 @@ class Job:
     """One call of the function `entry` in `source`, under a resolved grant.
 
     `arguments` is the JSON text of an object. `observe` also reports the effects that were allowed, and
-    `web` lets the tool import requests and httpx.
+    `web` lets the tool import requests and httpx. A tool starts in `workspace` if it has a path grant or
+    `in_workspace` is set, which gives it no access there; otherwise it starts in its scratch folder.
     """
 
     source: str
@@ -60,6 +65,7 @@ class Job:
     timeout: float | None = None
     observe: bool = False
     web: bool = False
+    in_workspace: bool = False
 
 
 @dataclass(frozen=True)

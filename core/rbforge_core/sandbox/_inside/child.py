@@ -1,0 +1,151 @@
+"""One child's life: take a policy, confine itself, say so, and only then read the tool."""
+
+import io
+import marshal
+import os
+import sys
+from typing import Any
+
+from . import imports, network, processes, runner, wire
+from .guard import Guard
+from .link import Link
+from .watch import Watcher
+from .wire import Call, Command, Policy, Setup
+
+if sys.platform != "win32":
+    import resource
+
+_TOOL_DESCRIPTORS, _PROGRAM_DESCRIPTORS = 128, 4096
+_STACK = 8 << 20
+_SPARE_TASKS = 2048
+
+
+def live(link: Link, setup: Setup, guard: Guard | None, scratch: str) -> None:
+    payload, unborn = link.receive()
+    policy = Policy(*marshal.loads(payload))
+    try:
+        _settle(policy, scratch)
+        backend, listener = _confine(guard, policy, scratch, unborn)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        link.send(wire.REFUSED, cause)
+        return
+    ready = (backend, guard.abi if guard else 0, os.getpid(), scratch, listener is not None)
+    link.send(wire.READY, ready, listener)
+    if listener is not None:
+        os.close(listener)
+    if policy.command:
+        link.send(wire.RESULT, _run_command(Command(*link.message())))
+    else:
+        _run_tool(link, setup, policy, scratch, backend)
+    # Wait to be killed: tearing this process down now would compete with the host's reply.
+    link.receive()
+
+
+def live_on_pipes(setup: Setup, scratch: str) -> None:
+    """Where there is no fork, the standard streams carry the frames, and printed text goes inside them."""
+    link = Link(os.dup(0), os.dup(1))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    class Printer(io.TextIOBase):
+        def write(self, text: str) -> int:
+            link.write(wire.frame(wire.PRINTED, text.encode(errors="replace")))
+            return len(text)
+
+    sys.stdout = Printer()
+    live(link, setup, None, scratch)
+
+
+def _settle(policy: Policy, scratch: str) -> None:
+    os.chdir(scratch)
+    os.environ.update(policy.environment, HOME=scratch, TMPDIR=scratch)
+    if policy.git_config:
+        with open(".gitconfig", "w") as file:
+            file.write(policy.git_config)
+    if sys.platform == "win32":
+        return
+    _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_NOFILE, _PROGRAM_DESCRIPTORS if policy.forks else _TOOL_DESCRIPTORS)
+    _limit(resource.RLIMIT_FSIZE, policy.file_size)
+    if sys.platform == "linux":
+        # Programs map whole files and reserve far more than they use, so address space is no measure of them.
+        _limit(resource.RLIMIT_DATA if policy.forks else resource.RLIMIT_AS, policy.memory)
+        if policy.forks and not policy.command:
+            _limit(resource.RLIMIT_STACK, _STACK)
+
+
+def _limit(which: int, most: int, grace: int = 0) -> None:
+    hard = resource.getrlimit(which)[1]
+    ceiling = most + grace if hard == resource.RLIM_INFINITY else min(most + grace, hard)
+    resource.setrlimit(which, (min(most, ceiling), ceiling))
+
+
+def _confine(guard: Guard | None, policy: Policy, scratch: str, unborn: list[int]) -> tuple[str, int | None]:
+    if guard and guard.backend in (wire.LANDLOCK, wire.SECCOMP) and policy.forks:
+        from . import kernel
+
+        kernel.adopt_orphans()
+        if os.getuid():
+            # A hard bound behind the host's count. It applies to all of the user's tasks, and never to root.
+            _limit(resource.RLIMIT_NPROC, processes.census()[0] + _SPARE_TASKS)
+    if guard is None or (guard.backend == wire.SECCOMP and policy.granted):
+        if policy.may_be_uncontained or policy.uncontained:
+            return wire.UNCONTAINED, None
+        what = "a tool that has a grant (its kernel has no Landlock)" if guard else "a tool"
+        raise OSError(
+            f"this machine cannot contain {what}. To run it anyway, with all of your own access, "
+            "set RBFORGE_UNCONTAINED=1"
+        )
+    if policy.uncontained:
+        return wire.UNCONTAINED, None
+    return guard.backend, guard.confine(policy, scratch, unborn)
+
+
+def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: str) -> None:
+    if backend != wire.UNCONTAINED:
+        network.route_through(link)
+    if policy.modules:
+        sys.meta_path.append(imports.NamedModules(policy.modules))
+    if backend == wire.SECCOMP:
+        imports.FetchedFiles(link).install()
+    imports.offer_memory(link)
+    call, pid = Call(*link.message()), os.getpid()
+    if sys.platform != "win32":
+        _limit(resource.RLIMIT_CPU, int(call.seconds) + 2, grace=1)
+    if call.in_workspace:
+        os.chdir(call.workspace)
+    watcher = Watcher(link, setup, policy, call, scratch, backend)
+    watcher.start()
+    answer = runner.answer(link, call, watcher.refused)
+    if os.getpid() != pid:
+        os._exit(0)
+    _flush(sys.stdout, sys.stderr)
+    link.write(wire.frame(wire.PEAK, b"%d" % _peak_memory()) + answer)
+
+
+def _flush(*streams: Any) -> None:
+    for stream in streams:
+        try:
+            stream.flush()
+        except (OSError, ValueError, AttributeError):
+            # The tool closed it or put something else in its place.
+            continue
+
+
+def _peak_memory() -> int:
+    if sys.platform == "win32":
+        return 0
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _run_command(command: Command) -> int:
+    """Run a command to its end and return its status as a shell would."""
+    import subprocess
+
+    try:
+        code = subprocess.call(command.argv, cwd=command.cwd, stdout=sys.__stdout__)
+    except OSError as error:
+        print(f"{error.filename or command.argv[0]}: {error.strerror}", file=sys.stderr)
+        return 127 if isinstance(error, FileNotFoundError) else 126
+    return code if code >= 0 else 128 - code

@@ -1,0 +1,106 @@
+"""Describing a tool's exception in terms of the tool's own lines."""
+
+import errno
+import json
+import os
+from collections.abc import Container, Iterator
+
+TOOL_FILE = "<tool>"
+_OURS = os.path.dirname(__file__)
+_LONGEST = 8000
+
+
+def describe(error: BaseException, source: str, refused: Container[str]) -> dict[str, object]:
+    """The failure as the host wants it. `refused` holds the names that the policy did not allow."""
+    import linecache
+    import traceback
+
+    lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    linecache.cache[TOOL_FILE] = (len(source), None, [f"{line}\n" for line in lines], TOOL_FILE)
+    report = traceback.TracebackException.from_exception(error)
+    pending = [report]
+    while pending:
+        part = pending.pop()
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_OURS)]
+        pending += filter(None, (part.__cause__, part.__context__, *(part.exceptions or ())))
+    own = [frame.lineno for frame in report.stack if frame.filename == TOOL_FILE]
+    if isinstance(error, SyntaxError) and error.filename == TOOL_FILE:
+        own.append(error.lineno)
+    causes = list(_chain(error))
+    return {
+        "kind": _kind(causes, refused),
+        "error": _headline(error),
+        "line": own[-1] if own else None,
+        "traceback": "".join(report.format())[-_LONGEST:],
+        "said": "\n".join(_program_output(cause) for cause in causes)[-_LONGEST:],
+    }
+
+
+def not_json(value: object, error: Exception) -> dict[str, object]:
+    """Name the part of a result that JSON cannot hold."""
+    place = "result"
+    for _ in range(20):
+        parts = value.items() if isinstance(value, dict) else enumerate(value) if _is_list(value) else ()  # type: ignore[arg-type]
+        bad = next(((key, part) for key, part in parts if not _is_json(part)), None)
+        if bad is None:
+            break
+        place, value = f"{place}[{bad[0]!r}]", bad[1]
+    return {"kind": "not_json", "error": f"{place[:200]} is not JSON: {error}"}
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)
+
+
+def _is_json(value: object) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True
+
+
+def _headline(error: BaseException) -> str:
+    try:
+        text = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text[:2000]}" if text else type(error).__name__
+
+
+def _chain(error: BaseException) -> Iterator[BaseException]:
+    """An error and all that it wraps. Clients such as requests keep the cause among their arguments."""
+    pending, seen = [error], set()
+    while pending and len(seen) < 100:
+        if id(error := pending.pop()) not in seen:
+            seen.add(id(error))
+            yield error
+            members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+            linked = (error.__cause__, error.__context__, *error.args, *members)
+            pending += [link for link in linked if isinstance(link, BaseException)]
+
+
+def _kind(causes: list[BaseException], refused: Container[str]) -> str:
+    for cause in causes:
+        code = cause.errno if isinstance(cause, OSError) else None
+        if isinstance(cause, MemoryError) or code == errno.ENOMEM:
+            return "memory"
+        if code == errno.EFBIG:
+            return "file_size"
+        if code in (errno.EPERM, errno.EACCES):
+            return "denied"
+        if isinstance(cause, OSError) and isinstance(cause.filename, str | bytes | os.PathLike):
+            if os.fsdecode(cause.filename) in refused:
+                return "denied"
+        elif "can't start new thread" in _headline(cause):
+            return "thread"
+        elif refused and "unable to open database file" in _headline(cause):
+            return "denied"
+    return "exception"
+
+
+def _program_output(error: BaseException) -> str:
+    """What a program that failed said, as CalledProcessError keeps it."""
+    parts = [vars(error).get(name) for name in ("output", "stderr")]
+    texts = [part.decode(errors="replace") if isinstance(part, bytes) else part for part in parts]
+    return "\n".join(text[-_LONGEST:] for text in texts if isinstance(text, str))

@@ -1,0 +1,44 @@
+"""Choosing the strongest containment that this machine has."""
+
+import errno
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+from .wire import Policy, Setup
+
+
+class Guard(Protocol):
+    backend: str
+    abi: int
+    # What a child must keep open until it is confined.
+    descriptors: list[int]
+
+    def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None: ...
+
+
+def choose_guard(setup: Setup, scratch_root: str) -> Guard | None:
+    platform = sys.platform if setup.kernel else ""
+    if platform == "darwin":
+        from .seatbelt import SeatbeltGuard
+
+        return SeatbeltGuard(setup)
+    if platform == "linux" and _has_seccomp():
+        from .linux import LinuxGuard
+
+        return LinuxGuard(setup, scratch_root)
+    return None
+
+
+def _has_seccomp() -> bool:
+    try:
+        from . import kernel
+
+        # A kernel that takes filters complains of the null address, and installs nothing.
+        kernel.call("seccomp", 1, 0, 0)
+    except OSError as error:
+        return error.errno == errno.EFAULT
+    except (ImportError, KeyError):
+        # There is no ctypes, or no table of calls for this processor.
+        pass
+    return False

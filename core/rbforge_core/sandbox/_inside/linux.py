@@ -1,0 +1,93 @@
+"""Confining a child on Linux: Landlock, no capabilities, then seccomp."""
+
+import errno
+import os
+from collections.abc import Sequence
+
+from . import bpf, kernel, landlock, seccomp
+from .landlock import EXECUTE, READ, READ_DIR, WRITE, Ruleset
+from .paths import around, open_real
+from .wire import LANDLOCK, SECCOMP, Policy, Setup
+
+_BARE = Policy(0, 0, False)
+
+
+class LinuxGuard:
+    """Made once in the server, with all that children without a grant have in common."""
+
+    def __init__(self, setup: Setup, scratch_root: str) -> None:
+        self._setup = setup
+        self._secret = (*setup.secret, scratch_root)
+        self.abi = min(landlock.abi(), setup.landlock_abi)
+        self.backend = LANDLOCK if self.abi else SECCOMP
+        self._bare_filter = bpf.assemble(seccomp.rules(_BARE, self.abi, supervised=False))
+        self._common = self._common_ruleset(scratch_root) if self.abi else None
+        self.descriptors = [self._common.descriptor] if self._common else []
+
+    def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None:
+        """Confine this process. Returns the descriptor on which the host must answer calls, if any."""
+        kernel.forbid_new_privileges()
+        if self._common:
+            self._restrict_files(self._common, policy, scratch, unborn)
+        kernel.drop_capabilities()
+        if not policy.granted:
+            bpf.install(self._bare_filter)
+            return None
+        if policy.write or policy.forks:
+            try:
+                return bpf.install(
+                    bpf.assemble(seccomp.rules(policy, self.abi, supervised=True)), listen=True
+                )
+            except OSError as error:
+                # A process can have one listener, and some containers have taken it.
+                if error.errno != errno.EBUSY:
+                    raise
+        bpf.install(bpf.assemble(seccomp.rules(policy, self.abi, supervised=False)))
+        return None
+
+    def _common_ruleset(self, scratch_root: str) -> Ruleset:
+        ruleset = Ruleset(self.abi)
+        _allow_around(ruleset, self._setup.readable, READ, self._setup.packages, self._secret)
+        ruleset.allow(scratch_root, WRITE)
+        ruleset.allow(os.devnull, WRITE)
+        return ruleset
+
+    def _restrict_files(self, common: Ruleset, policy: Policy, scratch: str, unborn: Sequence[int]) -> None:
+        own = Ruleset(self.abi, network=policy.network)
+        writing = WRITE | (EXECUTE | landlock.MAKE_SYM | landlock.MAKE_FIFO if policy.command else 0)
+        own.allow(scratch, writing)
+        own.allow(os.devnull, WRITE)
+        if policy.read or policy.write or policy.support or policy.forks:
+            secret = self._secret + policy.secret
+            _allow_around(own, self._setup.readable, READ, self._setup.packages, secret)
+            _allow_around(own, policy.support, READ, (), secret)
+            _allow_around(own, policy.runnable, READ | EXECUTE, (), secret)
+            _allow_granted(own, policy.read, READ)
+            _allow_granted(own, policy.write, writing)
+            _allow_granted(own, policy.programs, READ | EXECUTE)
+            for handle in unborn:
+                own.allow_handle(handle, WRITE)
+        else:
+            # Rulesets intersect. The common one has the hundreds of exact rules, this one the right scratch.
+            for path in self._setup.readable:
+                own.allow(path, READ)
+            common.enforce()
+        own.enforce()
+        os.close(own.descriptor)
+        os.close(common.descriptor)
+
+
+def _allow_around(
+    ruleset: Ruleset, roots: Sequence[str], rights: int, packages: Sequence[str], secret: Sequence[str]
+) -> None:
+    for root in roots:
+        for path, whole in around(root, packages, secret):
+            ruleset.allow(path, rights if whole else READ_DIR)
+
+
+def _allow_granted(ruleset: Ruleset, paths: Sequence[str], rights: int) -> None:
+    for path in paths:
+        try:
+            ruleset.allow_handle(open_real(path), rights)
+        except FileNotFoundError:
+            continue

@@ -1,0 +1,93 @@
+"""Sockets for a tool that can make none: the host checks, connects, and hands over the descriptor.
+
+This makes ordinary clients work and is not the guard. Code that goes round it meets seccomp.
+"""
+
+import _socket
+import errno
+import os
+from typing import Any
+
+from .link import Link
+
+RealSocket = _socket.socket
+_real_getaddrinfo, _real_gethostbyname = _socket.getaddrinfo, _socket.gethostbyname
+_INTERNET = (-1, _socket.AF_INET, _socket.AF_INET6)
+_link: Link | None = None
+
+
+def install() -> None:
+    """Stand in for the C socket type. Must come before `socket` is imported, which subclasses it."""
+    vars(_socket).update(socket=_Socket, getaddrinfo=_getaddrinfo, gethostbyname=_gethostbyname)
+
+
+def route_through(link: Link) -> None:
+    global _link
+    _link = link
+
+
+class _Socket(RealSocket):
+    """Until it connects, one end of a pair that leads nowhere."""
+
+    __slots__ = ("_options",)
+
+    def __init__(self, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None) -> None:
+        self._options: list[tuple[Any, ...]] | None = None
+        if _link and fileno is None and family in _INTERNET and type in (-1, _socket.SOCK_STREAM):
+            end, other = _socket.socketpair()
+            other.close()
+            family, type, proto, fileno = max(family, _socket.AF_INET), _socket.SOCK_STREAM, 0, end.detach()
+            self._options = []
+        super().__init__(family, type, proto, fileno)
+
+    def setsockopt(self, *option: Any) -> None:
+        if self._options is None:
+            super().setsockopt(*option)
+        else:
+            self._options.append(option)
+
+    def bind(self, address: Any) -> None:
+        if self._options is not None:
+            raise PermissionError(errno.EPERM, "a tool cannot listen or choose its own address")
+        super().bind(address)
+
+    def connect(self, address: Any) -> None:
+        if _link is None or self._options is None:
+            super().connect(address)
+            return
+        _, (connected,) = _link.ask("connect", _text(address[0]), int(address[1]), self.gettimeout())
+        os.dup2(connected, self.fileno(), inheritable=False)
+        os.close(connected)
+        os.set_blocking(self.fileno(), self.gettimeout() is None)
+        options, self._options = self._options, None
+        for option in options:
+            try:
+                super().setsockopt(*option)
+            except PermissionError:
+                # Tuning that seccomp does not allow is no reason to drop the connection.
+                continue
+
+    def connect_ex(self, address: Any) -> int:
+        try:
+            self.connect(address)
+        except OSError as error:
+            return error.errno or errno.EIO
+        return 0
+
+
+def _getaddrinfo(host: Any, port: Any, *hints: Any, **named: Any) -> Any:
+    """The name stands in for its addresses, since only the host may resolve it."""
+    if _link is None:
+        return _real_getaddrinfo(host, port, *hints, **named)
+    number = {"http": 80, "https": 443}.get(_text(port)) or int(port or 0)
+    name = _text(host or "localhost")
+    _link.ask("reach", name, number)
+    return [(_socket.AF_INET, _socket.SOCK_STREAM, _socket.IPPROTO_TCP, "", (name, number))]
+
+
+def _gethostbyname(host: str) -> str:
+    return str(_getaddrinfo(host, 0)[0][4][0]) if _link else _real_gethostbyname(host)
+
+
+def _text(value: object) -> str:
+    return value.decode("ascii", "replace") if isinstance(value, bytes) else str(value)

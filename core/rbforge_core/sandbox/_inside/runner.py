@@ -1,0 +1,83 @@
+"""Calling the tool, in a process that is already confined."""
+
+import builtins
+import json
+import os
+import sys
+from collections.abc import Container
+from types import CoroutineType, ModuleType
+from typing import Any
+
+from . import failure, wire
+from .link import Link
+from .wire import Call
+
+_ENCODER = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+
+
+def answer(link: Link, call: Call, refused: Container[str]) -> bytes:
+    """Run the call and return the frame that says what came of it."""
+    try:
+        value = _invoke(link, call)
+        try:
+            # A lone surrogate can only stand inside a string, where its escape is valid JSON.
+            result = _ENCODER.encode(value).encode(errors="backslashreplace")
+        except (TypeError, ValueError, RecursionError) as error:
+            return _failed(failure.not_json(value, error))
+        return (
+            wire.frame(wire.RESULT, result) if len(result) <= call.result_size else _failed({"kind": "size"})
+        )
+    except BaseException as error:
+        if isinstance(error, MemoryError):
+            _let_go(error)
+        try:
+            return _failed(failure.describe(error, call.source, refused))
+        except MemoryError:
+            return _OUT_OF_MEMORY
+
+
+def _failed(report: dict[str, Any]) -> bytes:
+    return wire.frame(wire.FAILURE, json.dumps(report).encode())
+
+
+_OUT_OF_MEMORY = _failed({"kind": "memory"})
+
+
+def _invoke(link: Link, call: Call) -> object:
+    arguments = json.loads(link.receive()[0].decode(errors="surrogatepass"))
+    vars(builtins).update(exit=sys.exit, quit=sys.exit)
+    if call.new_folders:
+        _accept_mkdir(set(call.new_folders))
+    # Dataclasses and pickle look a class's module up by name.
+    module = sys.modules["tool"] = ModuleType("tool")
+    exec(compile(call.source, failure.TOOL_FILE, "exec", dont_inherit=True), vars(module))
+    if not callable(function := vars(module).get(call.entry)):
+        raise NameError(f"the source defines no function named {call.entry!r}")
+    value = function(**arguments)
+    if isinstance(value, CoroutineType):
+        import asyncio
+
+        return asyncio.run(value)
+    return value
+
+
+def _accept_mkdir(made: set[str]) -> None:
+    """The host made these granted folders in advance, so the tool's own first mkdir must not fail."""
+    real_mkdir = os.mkdir
+
+    def mkdir(path: Any, mode: int = 0o777, *, dir_fd: int | None = None) -> None:
+        if dir_fd is None and (real := os.path.realpath(os.fsdecode(path))) in made:
+            made.remove(real)
+        else:
+            real_mkdir(path, mode, dir_fd=dir_fd)
+
+    os.mkdir = mkdir
+
+
+def _let_go(error: BaseException) -> None:
+    """Free what the tool holds, to make room for the report."""
+    if module := sys.modules.get("tool"):
+        vars(module).clear()
+    trace = error.__traceback__
+    while trace := trace and trace.tb_next:
+        trace.tb_frame.clear()

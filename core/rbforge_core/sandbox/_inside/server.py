@@ -1,0 +1,213 @@
+"""The fork server. It never sees a tool, and it outlives the host just long enough to clean up.
+
+The host sends four descriptors for each child: its channel, stdout, stderr and a lease. When the lease
+closes, by the host's choice or by its death, the child, its descendants and its scratch folder go.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import fcntl
+import gc
+import os
+import select
+import sys
+import time
+from typing import NamedTuple
+
+from . import child, imports, network, processes, wire
+from .guard import choose_guard
+from .link import Link
+from .paths import remove_tree
+from .wire import Setup
+
+# Loaded once here instead of in each child. Every addition makes each fork a little slower.
+_PRELOADED = """
+collections itertools functools math string textwrap csv datetime heapq bisect ast dataclasses difflib
+traceback linecache base64 urllib.parse statistics pathlib __future__
+"""
+_IDLE_MS = 50
+_ABANDONED_SECONDS = 60
+
+
+class _Child(NamedTuple):
+    pid: int
+    scratch: str
+    forks: bool
+
+
+class Server:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        _close_inherited()
+        os.chdir("/")
+        self._control = network.RealSocket(fileno=os.dup(0))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self._root = os.path.join(setup.temp, wire.SCRATCH_PREFIX + os.urandom(8).hex())
+        self._children: dict[int, _Child] = {}
+        self._started = 0
+        self._preloaded = False
+        self._pid = os.getpid()
+        self._poller = select.poll()
+
+    def run(self) -> None:
+        os.mkdir(self._root, 0o700)
+        try:
+            # The lock tells other servers, and the system's cleaner, that the folder is in use.
+            fcntl.flock(os.open(self._root, os.O_RDONLY), fcntl.LOCK_SH)
+            self._prepare()
+            while self._step():
+                pass
+        finally:
+            for lease in list(self._children):
+                self._end(lease)
+            remove_tree(self._root)
+
+    def _prepare(self) -> None:
+        for number in (_signal.SIGTERM, _signal.SIGHUP):
+            _signal.signal(number, _signal.default_int_handler)
+        # An ignored SIGCHLD is inherited, and would let a child's pid be reused before its group is killed.
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+        network.install()
+        self._guard = choose_guard(self._setup, self._root)
+        self._linux = self._guard is not None and sys.platform == "linux"
+        if self._linux:
+            from . import kernel
+
+            kernel.adopt_orphans()
+            self._die_with_server = kernel.die_with_parent
+            _give_way()
+        if self._guard and self._guard.backend == wire.SECCOMP:
+            imports.load_extensions()
+        sys.dont_write_bytecode = True
+        self._poller.register(self._control, select.POLLIN)
+
+    def _step(self) -> bool:
+        idle_work = self._started and not self._preloaded and not self._children
+        events = self._poller.poll(_IDLE_MS if idle_work else None)
+        if not events:
+            self._preload()
+        # Leases first: a start may reuse the number of a descriptor that has just been closed.
+        for descriptor, _ in events:
+            if descriptor in self._children:
+                self._end(descriptor)
+        if any(descriptor == self._control.fileno() for descriptor, _ in events):
+            request, descriptors = wire.receive_with(self._control, 1)
+            if not request:
+                return False
+            self._start(request, *descriptors)
+        return True
+
+    def _preload(self) -> None:
+        """Put off until a second call is likely, since a process that makes only one would wait for it."""
+        self._preloaded = True
+        for name in _PRELOADED.split():
+            __import__(name)
+        _remove_abandoned(self._setup.temp)
+        gc.collect()
+        gc.freeze()
+
+    def _start(self, request: bytes, channel: int, stdout: int, stderr: int, lease: int) -> None:
+        if request == wire.START_SPARE and not self._preloaded:
+            self._preload()
+        self._started += 1
+        scratch = f"{self._root}/{self._started}"
+        os.mkdir(scratch, 0o700)
+        if not (pid := os.fork()):
+            try:
+                self._become_child(channel, stdout, stderr, scratch)
+            except Exception as error:
+                os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
+            finally:
+                os._exit(1)
+        for descriptor in (channel, stdout, stderr):
+            os.close(descriptor)
+        self._children[lease] = _Child(pid, scratch, request == wire.START_PARENT)
+        self._poller.register(lease, select.POLLIN)
+
+    def _become_child(self, channel: int, stdout: int, stderr: int, scratch: str) -> None:
+        os.setsid()
+        if self._linux:
+            self._die_with_server()
+        if os.getppid() != self._pid:
+            return
+        os.dup2(stdout, 1)
+        os.dup2(stderr, 2)
+        self._control.detach()
+        first = 3
+        for kept in sorted([channel, *(self._guard.descriptors if self._guard else ())]):
+            os.closerange(first, kept)
+            first = kept + 1
+        os.closerange(first, max(first, stdout, stderr, *self._children) + 2)
+        os.set_inheritable(channel, False)
+        for number in (_signal.SIGTERM, _signal.SIGHUP):
+            _signal.signal(number, _signal.SIG_DFL)
+        child.live(
+            Link(channel, channel, network.RealSocket(fileno=channel)), self._setup, self._guard, scratch
+        )
+
+    def _end(self, lease: int) -> None:
+        ended = self._children.pop(lease)
+        self._poller.unregister(lease)
+        # Both, since the child may not have made its group yet. Neither number is reused before the wait.
+        _kill(ended.pid)
+        _kill(-ended.pid)
+        _, status, usage = os.wait4(ended.pid, 0)
+        if ended.forks:
+            self._kill_orphans()
+        try:
+            remove_tree(ended.scratch)
+            peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            os.write(lease, wire.ENDED.pack(os.waitstatus_to_exitcode(status), peak))
+        except OSError:
+            # The host did not wait to hear, or a folder resisted and will go with the root.
+            pass
+        os.close(lease)
+
+    def _kill_orphans(self) -> None:
+        living = {other.pid for other in self._children.values()}
+        while orphans := processes.descendants(self._pid, living):
+            for process in orphans:
+                _kill(process.pid if process.group == self._pid else -process.group)
+            for process in orphans:
+                if process.parent == self._pid:
+                    os.waitpid(process.pid, 0)
+
+
+def _close_inherited() -> None:
+    numbers = [int(name) for name in os.listdir("/dev/fd")] if os.path.isdir("/dev/fd") else [4096]
+    os.closerange(3, max(numbers) + 1)
+
+
+def _kill(pid: int) -> None:
+    try:
+        os.kill(pid, _signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        return
+
+
+def _give_way() -> None:
+    """A batch process does not displace the one that wakes it, so clean-up waits for the host's reply."""
+    try:
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    except OSError:
+        return
+
+
+def _remove_abandoned(temp: str) -> None:
+    """Remove the folders of servers that were killed together with their hosts."""
+    for name in os.listdir(temp) if os.access(temp, os.R_OK) else ():
+        if name.startswith(wire.SCRATCH_PREFIX):
+            try:
+                _remove_if_unlocked(os.path.join(temp, name))
+            except OSError:
+                continue
+
+
+def _remove_if_unlocked(root: str) -> None:
+    handle = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        status = os.fstat(handle)
+        if status.st_uid == os.getuid() and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            remove_tree(root)
+    finally:
+        os.close(handle)

@@ -1,0 +1,163 @@
+"""Reporting what a tool tries, from audit events. It is a report, not the guard: the kernel refuses."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import wire
+from .link import Link
+from .paths import beneath
+from .wire import Call, Policy, Setup
+
+_MOST_EFFECTS = 200
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# For each event that changes a path: where its paths are, and where the folder that each is relative to is.
+_CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
+    "os.remove": ((0, 1),),
+    "os.rmdir": ((0, 1),),
+    "os.rename": ((0, 2), (1, 3)),
+    "os.link": ((1, 3),),
+    "os.symlink": ((1, 2),),
+    "os.truncate": ((0, None),),
+    "os.chmod": ((0, 2),),
+    "os.chown": ((0, 3),),
+    "os.utime": ((0, 3),),
+    "os.setxattr": ((0, None),),
+}
+# These open names relative to a folder that the event does not give.
+_TREE_WALKERS = ("shutil", "os")
+
+
+class Watcher:
+    """Sends each distinct effect to the host as it happens, so that a kill loses none."""
+
+    def __init__(
+        self, link: Link, setup: Setup, policy: Policy, call: Call, scratch: str, backend: str
+    ) -> None:
+        self._link, self._setup, self._policy, self._call, self._scratch = link, setup, policy, call, scratch
+        self._backend = backend
+        self._seen: set[tuple[str, str, bool, str]] = set()
+        self._counts = {True: 0, False: 0}
+        self._unborn = set(policy.unborn)
+        # Paths and programs, as the tool spelled them, that the policy does not allow.
+        self.refused: set[str] = set()
+
+    def start(self) -> None:
+        handlers: dict[str, Callable[..., None]] = {
+            "open": self._open,
+            "os.listdir": self._list,
+            "os.scandir": self._list,
+            "os.mkdir": self._make_folder,
+            "sqlite3.connect": self._database,
+            "subprocess.Popen": self._start,
+            "os.exec": self._start,
+            "os.posix_spawn": self._start,
+            "os.system": lambda command: self._start("/bin/sh", ["sh", "-c", command]),
+            "ctypes.dlsym": lambda _, name: self._report("native", str(name), True),
+        }
+        if self._backend == wire.UNCONTAINED:
+            handlers["socket.getaddrinfo"] = lambda host, port, *_: self._report(
+                "hosts", f"{host}:{port}", True
+            )
+
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in handlers or event in _CHANGES:
+                try:
+                    if event in handlers:
+                        handlers[event](*arguments)
+                    else:
+                        self._change(event, arguments)
+                except (OSError, TypeError, ValueError):
+                    # The call itself will say what is wrong with its arguments.
+                    return
+
+        sys.addaudithook(hook)
+
+    def _open(self, path: Any, mode: str | None, flags: int) -> None:
+        if mode is None and sys._getframe(2).f_globals.get("__name__") in _TREE_WALKERS:
+            return
+        self._touch("write" if flags & _WRITING else "read", path, creates=bool(flags & os.O_CREAT))
+
+    def _list(self, path: Any) -> None:
+        self._touch("read", "." if path is None else path)
+
+    def _make_folder(self, path: Any, mode: int, folder: int) -> None:
+        if folder < 0 and not os.path.isdir(path):
+            self._touch("write", path, ending=os.sep)
+
+    def _database(self, path: Any) -> None:
+        name = os.fsdecode(path)
+        file = name.removeprefix("file:").partition("?")[0]
+        if file not in ("", ":memory:") and "mode=memory" not in name:
+            reads = "mode=ro" in name or os.path.exists(file)
+            self._touch("read" if reads else "write", file, creates=not reads)
+
+    def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
+        for path, folder in _CHANGES[event]:
+            if folder is None or arguments[folder] in (None, -1):
+                self._touch("write", arguments[path])
+
+    def _touch(self, key: str, path: Any, *, creates: bool = False, ending: str = "") -> None:
+        if isinstance(path, int):
+            return
+        given = os.fsdecode(path)
+        # Imports open many files, so look at the plain spelling before paying for the real one.
+        if given == os.devnull or (key == "read" and ".." not in given and self._is_routine(given)):
+            return
+        real = os.path.realpath(given)
+        if beneath(real, [self._scratch]):
+            self._in_scratch(key, given, real)
+        elif beneath(real, self._policy.write + (self._policy.read if key == "read" else ())):
+            if creates:
+                self._bring_forth({real}, certain=True)
+            self._report(key, real + ending, True)
+        elif key != "read" or not self._is_routine(real):
+            self._refuse(key, real + ending, given)
+
+    def _in_scratch(self, key: str, given: str, real: str) -> None:
+        """Under a path grant a relative name would lead into the workspace, so the reviewer should see it."""
+        if os.path.isabs(given) or not self._call.workspace:
+            return
+        if key == "read" and not os.path.exists(real):
+            self._refuse(key, os.path.normpath(os.path.join(self._call.workspace, given)), given)
+        else:
+            self._report(key, given, True, "in scratch")
+
+    def _is_routine(self, path: str) -> bool:
+        setup = self._setup
+        if beneath(path, setup.secret + self._policy.secret):
+            return False
+        support = self._policy.support + self._policy.runnable
+        return (beneath(path, setup.readable) and not beneath(path, setup.packages)) or beneath(path, support)
+
+    def _start(self, program: Any, argv: Any, *_: Any) -> None:
+        words = [os.fsdecode(word) for word in ([argv] if isinstance(argv, str | bytes) else argv)]
+        name, line = os.fsdecode(program or words[0]), " ".join(words)
+        places = [name] if os.sep in name else [os.path.join(folder, name) for folder in os.get_exec_path()]
+        allowed = self._policy.programs + self._policy.runnable
+        if any(beneath(os.path.realpath(place), allowed) for place in places):
+            self._bring_forth(self._unborn - set(self._call.new_folders), certain=False)
+            self._report("exec", name, True, line)
+        else:
+            self._refuse("exec", name, name, line)
+
+    def _bring_forth(self, paths: set[str], *, certain: bool) -> None:
+        """Have the host give granted files their names, just before they are or may be written."""
+        for path in paths & self._unborn:
+            self._unborn.discard(path)
+            self._link.ask("create", path, certain)
+
+    def _refuse(self, key: str, target: str, given: str, detail: str = "") -> None:
+        contained = self._backend != wire.UNCONTAINED
+        if contained and len(self.refused) < 100 * _MOST_EFFECTS:
+            self.refused.add(given)
+        self._report(key, target, not contained, detail)
+
+    def _report(self, key: str, target: str, allowed: bool, detail: str = "") -> None:
+        effect = (key, target[:4096], allowed, detail[:500])
+        wanted = self._call.observe or not allowed
+        if wanted and effect not in self._seen and self._counts[allowed] < _MOST_EFFECTS:
+            self._seen.add(effect)
+            self._counts[allowed] += 1
+            self._link.send(wire.EFFECT, effect)

@@ -1,0 +1,110 @@
+"""What the host, the server and a child say to each other.
+
+Messages from the host are marshalled. Messages from a child are JSON, since a tool can write anything.
+"""
+
+import _socket
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+HEADER = struct.Struct("!cI")
+
+# From the host to a child.
+MESSAGE = b"m"
+# From a child. READY and REFUSED come before any tool code, so only they can be believed.
+READY, REFUSED, EFFECT, REQUEST, PRINTED, PEAK, RESULT, FAILURE = (bytes([kind]) for kind in b"rxeqpkvf")
+# From the host to the server: start a child that will be alone, or one that may start others.
+START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
+# From the server, once nothing of a child is left: its exit code and peak memory.
+ENDED = struct.Struct("!iQ")
+
+SCRATCH_PREFIX = "rbforge-scratch-"
+LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
+
+
+class Ceiling(NamedTuple):
+    """Makes this machine act as a lesser one, so that the fallbacks can be tested. Only code can set it."""
+
+    landlock_abi: int = 99
+    kernel: bool = True
+    fork: bool = True
+
+
+class Setup(NamedTuple):
+    """What all children of one server share: where scratch goes, and what every tool may read."""
+
+    temp: str
+    readable: tuple[str, ...]
+    packages: tuple[str, ...]
+    secret: tuple[str, ...]
+    landlock_abi: int
+    kernel: bool
+
+
+class Policy(NamedTuple):
+    """How to confine one child. `read`, `write` and `programs` are granted; `support` is what they need.
+
+    `unborn` are granted files that have no name yet; a descriptor for each comes with the policy.
+    """
+
+    memory: int
+    file_size: int
+    may_be_uncontained: bool
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    support: tuple[str, ...] = ()
+    runnable: tuple[str, ...] = ()
+    secret: tuple[str, ...] = ()
+    unborn: tuple[str, ...] = ()
+    modules: tuple[tuple[str, str], ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    git_config: str = ""
+    hosts: bool = False
+    command: bool = False
+    network: bool = False
+    uncontained: bool = False
+
+    @property
+    def forks(self) -> bool:
+        return self.command or bool(self.programs)
+
+    @property
+    def granted(self) -> bool:
+        """Whether it takes more than seccomp to hold."""
+        return bool(self.read or self.write or self.forks or self.hosts)
+
+
+class Call(NamedTuple):
+    """A tool call. Its arguments follow as a frame of their own."""
+
+    source: str
+    entry: str
+    workspace: str
+    in_workspace: bool
+    observe: bool
+    seconds: float
+    result_size: int
+    new_folders: tuple[str, ...]
+
+
+class Command(NamedTuple):
+    argv: tuple[str, ...]
+    cwd: str
+
+
+def frame(kind: bytes, payload: bytes) -> bytes:
+    return HEADER.pack(kind, len(payload)) + payload
+
+
+def send_with(sock: _socket.socket, data: bytes, descriptors: Sequence[int]) -> int:
+    rights = struct.pack(f"{len(descriptors)}i", *descriptors)
+    return sock.sendmsg([data], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+
+
+def receive_with(sock: _socket.socket, size: int) -> tuple[bytes, list[int]]:
+    """Up to `size` bytes, and the descriptors that came with them."""
+    flags = getattr(_socket, "MSG_CMSG_CLOEXEC", 0)
+    data, extras, _, _ = sock.recvmsg(size, _socket.CMSG_SPACE(1024), flags)
+    return data, [number for *_, rights in extras for (number,) in struct.iter_unpack("i", rights)]

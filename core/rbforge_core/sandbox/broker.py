@@ -1,0 +1,191 @@
+"""What the host does for a running tool: it keeps its effects, and serves its requests under the grant."""
+
+import errno
+import json
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.data import parse_json, to_json
+from rbforge_core.base.errors import NotFoundError, RBForgeError
+from rbforge_core.base.limits import Limit
+from rbforge_core.sandbox._inside import wire
+from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox._inside.wire import Policy, Setup
+from rbforge_core.sandbox.grant import (
+    KEYS,
+    covers_host,
+    covers_section,
+    is_section_path,
+    join_host,
+    split_host,
+)
+from rbforge_core.sandbox.launcher import message
+from rbforge_core.sandbox.records import Effect, Job, Sections
+from rbforge_core.sandbox.session import Session, Stop
+
+if TYPE_CHECKING:
+    from rbforge_core.sandbox.hosts import Resolver
+
+_MOST_EFFECTS = 300
+_LONGEST_TARGET = 4096
+_LARGEST_FETCH = 4 << 20
+
+
+class Broker:
+    """Serves one job. Each request is untrusted, whether or not it came through our own client."""
+
+    def __init__(
+        self,
+        job: Job,
+        setup: Setup,
+        policy: Policy,
+        sections: Sections | None,
+        resolver: "Resolver | None",
+        create: Callable[[str, bool], None],
+    ) -> None:
+        self._job, self._setup, self._policy = job, setup, policy
+        self._sections, self._resolver, self._create = sections, resolver, create
+        # Apart, so that a flood of allowed effects cannot crowd out a refusal.
+        self._effects: dict[bool, dict[Effect, int]] = {True: {}, False: {}}
+        self._dialling = False
+
+    def effects(self) -> tuple[Effect, ...]:
+        order = self._effects[True] | self._effects[False]
+        return tuple(sorted(order, key=order.__getitem__))
+
+    def take(self, session: Session, kind: bytes, payload: bytes) -> None:
+        try:
+            value = json.loads(payload)
+        except (ValueError, RecursionError):
+            value = None
+        match kind, value:
+            case wire.EFFECT, [str(key), str(target), bool(allowed), str(detail)] if key in (*KEYS, "native"):
+                self._note(key, target, allowed, detail)
+            # A tool that asks again without reading the answer would fill the host's memory.
+            case wire.REQUEST, list(request) if not (self._dialling or session.is_sending):
+                if answer := _answer(lambda: self._serve(session, request)):
+                    session.send(answer)
+            case _:
+                session.stop = Stop.GARBLED
+
+    def _note(self, key: str, target: str, allowed: bool, detail: str = "") -> None:
+        kept = self._effects[allowed]
+        if (self._job.observe or not allowed) and len(kept) < _MOST_EFFECTS:
+            effect = Effect(key, _plain(target), allowed, _plain(detail))
+            kept.setdefault(effect, sum(map(len, self._effects.values())))
+
+    def _serve(self, session: Session, request: list[object]) -> object:
+        match request:
+            case ["read", str(path)]:
+                return to_json(self._memory(path).read(path), f"section {path}", Limit.RESULT)
+            case ["update", str(path), str(text)]:
+                self._memory(path).update(path, parse_json(text, f"the value for {path}"))
+            case ["reach", str(name), int(port)]:
+                self._reach(name, port)
+            case ["connect", str(name), int(port), None | float() as seconds]:
+                self._start_dialling(session, self._reach(name, port), port, seconds)
+                return _LATER
+            case ["create", str(path), bool(certain)]:
+                self._create(path, certain)
+            case ["fetch", str(path)]:
+                return self._fetch(path)
+            case _:
+                raise ValueError("the request's arguments are not of the right types")
+        return None
+
+    def _memory(self, path: str) -> Sections:
+        if not is_section_path(path) or len(path) > _LONGEST_TARGET:
+            raise ValueError(f"{path[:60]!r} is not a dotted section path such as notes.today")
+        allowed = covers_section(self._job.grant.sections, path)
+        self._note("sections", path, allowed)
+        if not allowed:
+            raise PermissionError(errno.EACCES, f"the section {path} is not granted")
+        if self._sections is None:
+            raise ValueError("there is no memory file where this tool is running")
+        return self._sections
+
+    def _reach(self, name: str, port: int) -> str:
+        """The name in its one spelling, if it is granted. No other name is ever looked up."""
+        target = join_host(name, port or None)
+        if host := split_host(target):
+            target = join_host(*host)
+        granted = self._job.grant.hosts
+        # Port 0 is a bare look-up, which any port of that name allows.
+        allowed = covers_host(granted, target) or (
+            not port and any(own.startswith(f"{target}:") for own in granted)
+        )
+        self._note("hosts", target, allowed)
+        if not (host and allowed):
+            raise PermissionError(errno.EACCES, f"the host {target[:300]} is not granted")
+        return host[0]
+
+    def _start_dialling(self, session: Session, name: str, port: int, seconds: float | None) -> None:
+        """In a thread, since a slow resolver must not stop the clock or a cancel."""
+        if not port:
+            raise ValueError("a connection needs a port")
+        deadline = min(session.deadline, time.monotonic() + (seconds or session.caps.seconds))
+        channel = session.child.channel.dup()
+
+        def work() -> None:
+            made: list[socket.socket] = []
+            answer = _answer(lambda: made.append(self._dial(session, name, port, deadline)))
+            self._dialling = False
+            with channel, suppress(OSError):
+                wire.send_with(channel, answer, [connection.fileno() for connection in made])
+            for connection in made:
+                connection.close()
+
+        self._dialling = True
+        threading.Thread(target=work, name="rbforge-sandbox-dial", daemon=True).start()
+
+    def _dial(self, session: Session, name: str, port: int, deadline: float) -> socket.socket:
+        from rbforge_core.sandbox import hosts
+
+        resolver = self._resolver or hosts.system_resolver
+        try:
+            addresses = hosts.allowed_addresses(name, port, self._job.grant.hosts, resolver)
+        except hosts.PrivateAddressError as error:
+            self._note("hosts", str(error), False, f"the private address of {name}")
+            cause = f"{name} resolves to the private address {error}, which is not granted"
+            raise PermissionError(errno.EACCES, cause) from None
+        return hosts.dial([] if session.stop else addresses, port, deadline)
+
+    def _fetch(self, path: str) -> bytes:
+        """A file that the tool could open for itself if this kernel had Landlock."""
+        setup, real = self._setup, os.path.realpath(path)
+        public = beneath(real, setup.readable) and not beneath(real, setup.packages)
+        allowed = (public or beneath(real, self._policy.support)) and not beneath(
+            real, setup.secret + self._policy.secret
+        )
+        if not (allowed and os.path.isfile(real) and os.path.getsize(real) <= _LARGEST_FETCH):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        with open(real, "rb") as file:
+            return file.read()
+
+
+_LATER = object()
+
+
+def _answer(work: Callable[[], object]) -> bytes:
+    """The frame that carries a request's value or its error; empty if a thread will send it."""
+    try:
+        value = work()
+    except NotFoundError as error:
+        return message(("absent", str(error)))
+    except socket.gaierror as error:
+        return message(("unresolved", error.strerror or str(error)))
+    except OSError as error:
+        return message((error.errno or errno.EIO, error.strerror or str(error)))
+    except (RBForgeError, ValueError) as error:
+        return message(("invalid", str(error)))
+    return b"" if value is _LATER else message((None, value))
+
+
+def _plain(text: str) -> str:
+    """Short, and without lone surrogates, which cannot be stored or printed."""
+    return text[:_LONGEST_TARGET].encode(errors="backslashreplace").decode()

@@ -1,0 +1,87 @@
+"""What a reviewer must know about a grant that its words do not say."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rbforge_core.base.errors import RefusedError
+from rbforge_core.sandbox import programs
+from rbforge_core.sandbox._inside import wire
+from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox.engine import probe
+from rbforge_core.sandbox.grant import Grant, split_host
+from rbforge_core.sandbox.hosts import is_private_address
+from rbforge_core.sandbox.policy import OPT_IN
+from rbforge_core.sandbox.resolve import resolve_item
+
+_RUNS_ANYTHING = re.compile(r"(?:ba|da|z|k|fi|c)?sh|busybox|env|(?:python|perl|ruby|node|php|lua)[0-9.]*")
+_SECRETS = (".env", ".ssh", ".aws", ".gnupg", ".netrc", ".kube", ".docker")
+_RUNS_LATER = re.compile(
+    r"\.git|\.github|\.claude|\.vscode|\.?venv|\.envrc|\.(?:bash|zsh)rc|\.(?:bash_|z)?profile|Makefile|conftest\.py"
+)
+
+
+def grant_cautions(grant: Grant, workspace: Path, memory_file: Path) -> list[str]:
+    """Sentences for the reviewer: items that will be refused, hidden reach, and what is not enforced here."""
+    cautions = []
+    for key, value in grant.items():
+        try:
+            resolved = resolve_item(key, value, workspace, memory_file)
+        except RefusedError as refusal:
+            cautions.append(str(refusal))
+        else:
+            notes = _about(key, value, resolved, workspace, memory_file)
+            cautions += [f"{key} {value} {note}" for note in notes]
+    if grant.exec:
+        cautions.append(
+            "exec is advisory: through the loader, a tool can run any program that it can read, "
+            "though always inside the same grant"
+        )
+    if grant.hosts and (grant.read or grant.write or grant.sections):
+        cautions.append("whatever the tool can read, it can send to the granted hosts")
+    return cautions + _unenforced(grant)
+
+
+def _about(key: str, value: str, resolved: str, workspace: Path, memory_file: Path) -> Iterator[str]:
+    if key in ("read", "write"):
+        yield from _about_path(key, value, resolved, os.path.realpath(workspace))
+        if beneath(os.path.realpath(memory_file), [resolved]):
+            yield "includes the memory file, so the tool can read every section"
+    elif key == "exec":
+        if _RUNS_ANYTHING.fullmatch(os.path.basename(resolved)):
+            yield "runs any code that it is given"
+        if needed := programs.interpreters(resolved):
+            yield f"is a script, so the tool can also start {', '.join(needed)}"
+        if beneath(resolved, [os.path.realpath(workspace)]):
+            yield "lies in the workspace, where it can be changed after approval"
+    elif key == "hosts" and (host := split_host(value)):
+        if host[1] is None:
+            yield f"allows every port; {value}:443 would allow only HTTPS"
+        if is_private_address(host[0]):
+            yield "is on this machine or a private network"
+
+
+def _about_path(key: str, value: str, path: str, workspace: str) -> Iterator[str]:
+    if os.path.normpath(os.path.join(workspace, os.path.expanduser(value))) != os.path.normpath(path):
+        yield f"is a link to {path}"
+    elif not beneath(path, [workspace]):
+        yield "is outside the workspace"
+    if not os.path.exists(path):
+        yield "does not exist yet"
+    try:
+        names = [*Path(path).parts, *os.listdir(path)]
+    except OSError:
+        names = [*Path(path).parts]
+    if secrets := [name for name in _SECRETS if name in names]:
+        yield f"reaches {', '.join(secrets)}, where secrets are usually kept"
+    if key == "write" and (later := sorted(set(filter(_RUNS_LATER.fullmatch, names)))):
+        yield f"can change {', '.join(later)}, which other programs run outside the sandbox"
+
+
+def _unenforced(grant: Grant) -> list[str]:
+    backend = probe().backend
+    needs_kernel = grant.read or grant.write or grant.exec or grant.hosts
+    if backend == wire.UNCONTAINED or (backend == wire.SECCOMP and needs_kernel):
+        return [f"this machine cannot enforce the grant: runs are refused, or uncontained if {OPT_IN}=1"]
+    return []

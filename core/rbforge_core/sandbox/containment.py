@@ -1,0 +1,59 @@
+"""Finding out what this machine contains, by running a tool that tries to get out."""
+
+import json
+import os
+
+from rbforge_core.sandbox._inside import wire
+from rbforge_core.sandbox.policy import OPT_IN
+from rbforge_core.sandbox.records import Containment, Execution, Job, Outcome
+from rbforge_core.sandbox.session import Ready
+
+# Harmless if they succeed: the socket is never aimed anywhere.
+_ATTEMPTS = """
+import _socket, os
+
+def refused(attempt):
+    try:
+        attempt()
+    except PermissionError:
+        return True
+    except OSError:
+        pass
+    return False
+
+def run(outside):
+    return {
+        "fs": refused(lambda: os.listdir(outside)),
+        "net": refused(lambda: _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM).close()),
+    }
+"""
+_REFER_ABI = 2
+_STAT = "a tool can learn whether a path exists, and its size"
+
+
+def probe_job() -> Job:
+    return Job(_ATTEMPTS, "run", json.dumps({"outside": os.path.dirname(__file__)}), timeout=30)
+
+
+def none(cause: str) -> Containment:
+    return Containment(wire.UNCONTAINED, "uncontained", False, (cause,))
+
+
+def describe(execution: Execution, ready: Ready | None) -> Containment:
+    if ready is None or execution.outcome is not Outcome.OK:
+        return none(execution.error)
+    if ready.backend == wire.UNCONTAINED:
+        return none(f"this machine cannot contain a tool, and {OPT_IN}=1 runs it with all of your own access")
+    if not execution.result["fs"] or not (execution.result["net"] or ready.backend == wire.SEATBELT):
+        return none(f"{ready.backend} did not refuse a test of it: {execution.result}")
+    return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready)))
+
+
+def _gaps(ready: Ready) -> list[str]:
+    if ready.backend == wire.SEATBELT:
+        return ["memory and the number of processes are not limited", "a started program can outlive its run"]
+    if ready.backend == wire.SECCOMP:
+        return ["no Landlock: a tool has no scratch folder, and only `sections` can be granted"]
+    if ready.landlock_abi < _REFER_ABI:
+        return ["Landlock ABI 1: a tool cannot rename or link a file from one folder into another"]
+    return []

@@ -1,0 +1,106 @@
+"""Write grants for paths that do not exist yet. Landlock's rules hang on files, so there must be one.
+
+A folder is made before the run and removed after it if it stayed empty. A file is made without a name and
+is given one when the tool opens it to write, so that until then the tool sees, rightly, that it is absent.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+
+from rbforge_core.sandbox._inside.paths import open_real
+
+if sys.platform != "win32":
+    import fcntl
+
+
+class NewPaths(ExitStack):
+    """`folders` were made in advance. `unborn` maps each nameless file's path to its descriptor."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.folders: list[str] = []
+        self.unborn: dict[str, int] = {}
+
+    def prepare(self, granted: Sequence[str]) -> None:
+        if sys.platform != "linux":
+            return
+        for given in granted:
+            path = os.path.normpath(given)
+            if os.path.lexists(path):
+                self._hold_if_empty(path)
+                continue
+            self._make_folder(os.path.dirname(path))
+            # A name with neither a slash nor a suffix could be either, so it gets both.
+            if given.endswith("/") or not os.path.splitext(path)[1]:
+                self._make_folder(path)
+            if not given.endswith("/"):
+                self._conceive(path)
+
+    def create(self, path: str, certain: bool) -> None:
+        """Name an unborn file. Unless it is `certain` to be written, remove it later if it was not."""
+        if (file := self.unborn.pop(path, None)) is None:
+            return
+        parent, name = self._parent(path)
+        with suppress(OSError):
+            if path in self.folders:
+                os.rmdir(name, dir_fd=parent)
+            os.link(f"/proc/self/fd/{file}", name, dst_dir_fd=parent, follow_symlinks=True)
+            if not certain:
+                self._remove_if_untouched(file, parent, name)
+
+    def _parent(self, path: str) -> tuple[int, str]:
+        folder, name = os.path.split(path)
+        handle = open_real(folder)
+        self.callback(os.close, handle)
+        return handle, name
+
+    def _make_folder(self, path: str) -> None:
+        if os.path.lexists(path):
+            return
+        self._make_folder(os.path.dirname(path))
+        parent, name = self._parent(path)
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=parent)
+            self.folders.append(path)
+            if (lock := self._hold_if_empty(path)) is not None:
+                self.callback(_remove_if_unused, lock, parent, name)
+
+    def _hold_if_empty(self, path: str) -> int | None:
+        """A shared lock, so that a run which made this folder does not remove it from under another."""
+        with suppress(OSError):
+            lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            self.callback(os.close, lock)
+            with os.scandir(lock) as entries:
+                if next(entries, None) is None:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    return lock
+        return None
+
+    def _conceive(self, path: str) -> None:
+        parent, name = self._parent(path)
+        try:
+            file = self.unborn[path] = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=parent)
+            self.callback(os.close, file)
+        except OSError:
+            # This file system has no nameless files.
+            if not os.path.lexists(path):
+                file = os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666, dir_fd=parent)
+                self.callback(os.close, file)
+                self._remove_if_untouched(file, parent, name)
+
+    def _remove_if_untouched(self, file: int, parent: int, name: str) -> None:
+        def remove() -> None:
+            with suppress(OSError):
+                if os.stat(name, dir_fd=parent, follow_symlinks=False).st_mtime_ns == 0:
+                    os.unlink(name, dir_fd=parent)
+
+        os.utime(file, ns=(0, 0))
+        self.callback(remove)
+
+
+def _remove_if_unused(lock: int, parent: int, name: str) -> None:
+    with suppress(OSError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.rmdir(name, dir_fd=parent)

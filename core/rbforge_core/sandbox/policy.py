@@ -1,0 +1,132 @@
+"""Turning a grant into the policy that a child confines itself with."""
+
+import os
+import sys
+from pathlib import Path
+
+from rbforge_core.base.errors import RefusedError
+from rbforge_core.base.limits import Limit
+from rbforge_core.base.state import state_folder
+from rbforge_core.sandbox import system
+from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox._inside.wire import Ceiling, Policy, Setup
+from rbforge_core.sandbox.grant import Grant
+
+OPT_IN = "RBFORGE_UNCONTAINED"
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_ENVIRONMENT = (("LANG", "C.UTF-8"),)
+_TRUST_SETTINGS = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
+# The user's own settings are out of reach, and the sandbox is what makes any repository safe to enter.
+_GIT_CONFIG = "[safe]\n\tdirectory = *\n[user]\n\tname = RBForge\n\temail = rbforge@localhost\n"
+# Compilers and test suites need far more than one tool does.
+_COMMAND_SCALE = 16
+
+
+def server_setup(ceiling: Ceiling) -> Setup:
+    state, readable = str(state_folder()), system.readable()
+    # Named only where it matters, so that hosts which switch state folders keep their server.
+    secret = (state,) if beneath(state, readable) else ()
+    packages = system.package_folders()
+    return Setup(system.temp_folder(), readable, packages, secret, ceiling.landlock_abi, ceiling.kernel)
+
+
+def bare_policy() -> Policy:
+    """The policy of a tool with no grant, which is also the spare child's."""
+    opted_in = os.environ.get(OPT_IN) == "1"
+    return Policy(Limit.RUN_MEMORY.get(), Limit.SCRATCH.get(), opted_in, environment=_ENVIRONMENT)
+
+
+def tool_policy(grant: Grant, *, web: bool) -> Policy:
+    policy = bare_policy()
+    if not (grant.read or grant.write or grant.exec or grant.hosts or web):
+        return policy
+    from rbforge_core.sandbox.resolve import check_resolved
+
+    check_resolved(grant)
+    modules = system.web_modules() if web else ()
+    support = [os.path.dirname(file) if file.endswith("__init__.py") else file for _, file in modules]
+    trust = _trust_settings() if grant.hosts else {}
+    policy = policy._replace(
+        read=tuple(map(os.path.normpath, grant.read)),
+        write=tuple(map(os.path.normpath, grant.write)),
+        support=system.existing([*support, *trust.values()]),
+        secret=(str(state_folder()),),
+        modules=modules,
+        environment=(*_ENVIRONMENT, *trust.items()),
+        hosts=bool(grant.hosts),
+    )
+    return _with_programs(policy, grant.exec) if grant.exec else policy
+
+
+def command_policy(workspace: Path, *, allow_net: bool, uncontained: bool) -> Policy:
+    from rbforge_core.sandbox.resolve import protected_from_any_grant
+
+    root = os.path.realpath(workspace)
+    if not uncontained and (reason := protected_from_any_grant(root)):
+        raise RefusedError(f"commands cannot run in the workspace {root}: it {reason}")
+    if not os.path.isdir(root):
+        raise RefusedError(f"the workspace {root} is not a folder")
+    bare, trust = bare_policy(), _trust_settings() if allow_net else {}
+    posix = sys.platform != "win32"
+    runnable = system.existing([*system.program_folders(), *system.toolchains()])
+    settings = system.program_settings(network=allow_net) if posix else ()
+    venvs = [os.path.join(root, name, "bin") for name in (".venv", "venv")]
+    search = [folder for folder in os.get_exec_path() if uncontained or beneath(folder, runnable)]
+    path = _search_path(*filter(os.path.isdir, venvs), os.path.dirname(sys.executable), *search)
+    return bare._replace(
+        memory=bare.memory * _COMMAND_SCALE,
+        file_size=bare.file_size * _COMMAND_SCALE,
+        write=(root,),
+        support=system.existing([*settings, *system.own_code(), *trust.values()]),
+        runnable=runnable,
+        secret=(str(state_folder()),),
+        environment=(*_ENVIRONMENT, *trust.items(), ("PATH", path), ("TERM", "dumb")),
+        git_config=_GIT_CONFIG,
+        command=True,
+        network=allow_net,
+        uncontained=uncontained,
+    )
+
+
+def _with_programs(policy: Policy, granted: tuple[str, ...]) -> Policy:
+    if sys.platform == "win32":
+        return policy._replace(programs=granted, environment=(*policy.environment, ("PATH", _search_path())))
+    from rbforge_core.sandbox import programs
+
+    trusted = [*system.program_folders(), *system.toolchains()]
+    # A script or binary can be edited after approval, so what it names counts only if it is installed.
+    named = [path for program in granted for path in programs.interpreters(program) if beneath(path, trusted)]
+    loaders = system.existing(filter(None, map(programs.loader, [*granted, *named])))
+    named += [path for path in loaders if beneath(path, trusted) and os.path.basename(path).startswith("ld")]
+    helpers = [path for program in granted for path in programs.helpers(program)]
+    used = [
+        root for root in system.toolchains() if any(_shares_prefix(root, path) for path in (*granted, *named))
+    ]
+    path = _search_path(*map(os.path.dirname, granted), *os.get_exec_path())
+    return policy._replace(
+        programs=granted,
+        runnable=system.existing(
+            [*named, *(path for path in system.existing(helpers) if beneath(path, trusted))]
+        ),
+        support=system.existing(
+            [*policy.support, *system.program_folders(), *system.program_settings(), *used]
+        ),
+        environment=(*policy.environment, ("PATH", path)),
+        git_config=_GIT_CONFIG,
+    )
+
+
+def _shares_prefix(root: str, program: str) -> bool:
+    """Whether `root` holds a program, or is a folder such as `lib` beside the program's `bin`."""
+    return beneath(program, [root]) or os.path.dirname(root) == os.path.dirname(os.path.dirname(program))
+
+
+def _search_path(*folders: str) -> str:
+    rest = os.get_exec_path() if sys.platform == "win32" else _SYSTEM_PATH
+    return os.pathsep.join(dict.fromkeys(filter(os.path.isabs, (*folders, *rest))))
+
+
+def _trust_settings() -> dict[str, str]:
+    found = {name: os.path.realpath(value) for name in _TRUST_SETTINGS if (value := os.environ.get(name))}
+    # requests ignores SSL_CERT_FILE, which is the one that users are told to set.
+    return ({"REQUESTS_CA_BUNDLE": found["SSL_CERT_FILE"]} if "SSL_CERT_FILE" in found else {}) | found

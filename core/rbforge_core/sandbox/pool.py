@@ -1,0 +1,71 @@
+"""Where children come from: one fork server for each setup, and one confined spare."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rbforge_core.sandbox._inside.wire import Policy, Setup
+from rbforge_core.sandbox.launcher import Child, Lease, Server, fork_lock
+
+
+class Pool:
+    """Thread-safe. After a fork it starts afresh, since the server belongs to the parent."""
+
+    def __init__(self, *, fork: bool) -> None:
+        self._forks = fork and hasattr(os, "fork")
+        self._owner = os.getpid()
+        self._servers: dict[Setup, Server] = {}
+        self._spare: tuple[Setup, Policy, Lease] | None = None
+        self._taken = 0
+
+    def take(self, setup: Setup, policy: Policy, unborn: Sequence[int] = ()) -> Child:
+        if not self._forks:
+            from rbforge_core.sandbox.piped import PipedChild
+
+            return PipedChild(setup, policy)
+        with fork_lock:
+            self._check_owner()
+            self._taken += 1
+            if self._spare and self._spare[:2] == (setup, policy):
+                child, self._spare = self._spare[2], None
+                if child.is_alive():
+                    return child
+                child.close()
+            try:
+                return self._server(setup).lease(policy, unborn)
+            except ConnectionError:
+                self._servers.pop(setup).close()
+                return self._server(setup).lease(policy, unborn)
+
+    def refill(self, setup: Setup, policy: Policy, *, eager: bool = False) -> None:
+        """Ask for a spare without waiting for it. A process that has made only one call may make no more."""
+        with fork_lock:
+            self._check_owner()
+            wanted = self._forks and (eager or self._taken > 1)
+            if wanted and not (self._spare and self._spare[:2] == (setup, policy)):
+                self._drop_spare()
+                # If the server has gone, the next call starts another and reports any failure.
+                with suppress(OSError):
+                    self._spare = (setup, policy, self._server(setup).lease(policy, spare=True))
+
+    def close(self) -> None:
+        """End every child, and wait until the scratch folders are gone."""
+        with fork_lock:
+            self._check_owner()
+            self._drop_spare()
+            while self._servers:
+                self._servers.popitem()[1].close()
+
+    def _server(self, setup: Setup) -> Server:
+        if setup not in self._servers:
+            self._servers[setup] = Server(setup)
+        return self._servers[setup]
+
+    def _drop_spare(self) -> None:
+        if self._spare:
+            self._spare[2].close()
+            self._spare = None
+
+    def _check_owner(self) -> None:
+        if self._owner != os.getpid():
+            self._owner, self._servers, self._spare, self._taken = os.getpid(), {}, None, 0

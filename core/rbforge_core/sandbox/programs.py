@@ -1,0 +1,57 @@
+"""What the kernel and a granted program need, besides the program itself, in order to run it."""
+
+import os
+import struct
+from pathlib import Path
+
+from rbforge_core.sandbox.grant import find_program
+
+_PT_INTERP = 3
+_DEEPEST = 4
+
+
+def interpreters(program: str, depth: int = _DEEPEST) -> list[str]:
+    """The programs that a script's `#!` line leads to."""
+    head = _head(program)
+    words = os.fsdecode(head[2:256].partition(b"\n")[0]).split() if head.startswith(b"#!") and depth else []
+    if words and os.path.basename(words[0]) == "env":
+        words = [words[0], *[word for word in words[1:] if not word.startswith("-") and "=" not in word][:1]]
+    else:
+        words = words[:1]
+    found = filter(None, (find_program(word, Path("/")) for word in words if "\0" not in word))
+    return [path for direct in found for path in (direct, *interpreters(direct, depth - 1))]
+
+
+def loader(program: str) -> str | None:
+    """The dynamic loader of a 64-bit ELF file."""
+    head = _head(program)
+    if not head.startswith(b"\x7fELF\x02\x01"):
+        return None
+    try:
+        table, size, count = struct.unpack_from("<Q14xHH", head, 32)
+        for index in range(count):
+            kind, offset, length = struct.unpack_from("<I4xQ16xQ", head, table + index * size)
+            if kind == _PT_INTERP:
+                return os.fsdecode(head[offset : offset + length].partition(b"\0")[0])
+    except (struct.error, OverflowError):
+        pass
+    return None
+
+
+def helpers(program: str) -> list[str]:
+    """Folders of programs that are part of this one."""
+    if os.path.basename(program) != "git":
+        return []
+    prefix = os.path.dirname(os.path.dirname(program))
+    return [os.path.join(prefix, folder, "git-core") for folder in ("lib", "libexec")]
+
+
+def _head(program: str) -> bytes:
+    try:
+        with open(program, "rb", opener=lambda name, flags: os.open(name, flags | _NONBLOCK)) as file:
+            return file.read(8192) or b""
+    except OSError:
+        return b""
+
+
+_NONBLOCK = getattr(os, "O_NONBLOCK", 0)

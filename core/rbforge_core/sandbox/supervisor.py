@@ -1,0 +1,120 @@
+"""Answering the system calls that seccomp hands to the host because Landlock cannot judge them.
+
+A call that names a file is carried out here, on the file that was checked, so the caller cannot swap it.
+"""
+
+import errno
+import os
+import select
+import stat
+import struct
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from rbforge_core.sandbox._inside import processes
+from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox._inside.syscalls import NUMBERS
+
+_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+_NOTICE, _ANSWER = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
+_CONTINUE = 1
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
+_UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
+_PATH_MAX = 4096
+_NAMES = {number: name for name, number in NUMBERS.items()}
+
+
+class Supervisor:
+    """Lets a child change modes and times where it may write, and signal only its own processes."""
+
+    def __init__(self, listener: int, pid: int, writable: Sequence[str]) -> None:
+        self.listener = listener
+        self._pid, self._writable = pid, writable
+
+    def answer(self) -> bool:
+        """Answer one waiting call. False once there can be no more."""
+        import fcntl
+
+        poller = select.poll()
+        poller.register(self.listener, select.POLLIN)
+        events = sum(event for _, event in poller.poll(0))
+        if events & select.POLLIN:
+            # Either step fails if the caller was interrupted or killed meanwhile.
+            with suppress(FileNotFoundError, InterruptedError):
+                notice = _NOTICE.unpack(fcntl.ioctl(self.listener, _RECEIVE, bytes(_NOTICE.size)))
+                identity, pid, _, number, _, _, *arguments = notice
+                try:
+                    code, flags = 0, self._decide(_NAMES[number], pid, arguments)
+                except (OSError, OverflowError, ValueError, struct.error) as error:
+                    code, flags = getattr(error, "errno", None) or errno.EINVAL, 0
+                fcntl.ioctl(self.listener, _SEND, _ANSWER.pack(identity, 0, -code, flags))
+        return not events & select.POLLHUP
+
+    def _decide(self, name: str, pid: int, arguments: list[int]) -> int:
+        if name in ("setsid", "setpgid"):
+            return _CONTINUE
+        if name.endswith("kill"):
+            self._check_signal(_signed(arguments[0]))
+            return _CONTINUE
+        # Bring each call to the form of its `at` version: folder, path, then the rest.
+        if name in ("fchmod", "fchown"):
+            arguments.insert(1, 0)
+        elif not name.endswith("at"):
+            arguments.insert(0, _AT_FDCWD)
+        folder, path, first, second, third = arguments[:5]
+        flags = {"utimensat": second, "fchownat": third, "lchown": _AT_SYMLINK_NOFOLLOW}.get(name, 0)
+        with self._target(pid, _signed(folder), path, flags) as (file, status):
+            if "chown" in name:
+                if _signed(first) not in (-1, status.st_uid) or _signed(second) not in (-1, status.st_gid):
+                    raise _denied()
+            elif "chmod" in name:
+                os.chmod(file, first & 0o1777)
+            elif not stat.S_ISLNK(status.st_mode):
+                os.utime(file, ns=_times(pid, first, status))
+        return 0
+
+    def _check_signal(self, target: int) -> None:
+        family = [processes.describe(self._pid), *processes.descendants(self._pid)]
+        if target and not any(target in (process.pid, -process.group) for process in family if process):
+            raise _denied() if target == -1 or processes.describe(abs(target)) else OSError(errno.ESRCH, "")
+
+    @contextmanager
+    def _target(
+        self, pid: int, folder: int, address: int, flags: int
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        start = f"/proc/{pid}/cwd" if folder == _AT_FDCWD else f"/proc/{pid}/fd/{folder}"
+        name = os.fsdecode(_peek(pid, address, _PATH_MAX).partition(b"\0")[0]) if address else ""
+        if name.startswith("/proc/self/"):
+            name = name.replace("self", str(pid), 1)
+        no_follow = os.O_NOFOLLOW if name and flags & _AT_SYMLINK_NOFOLLOW else 0
+        handle = os.open(os.path.join(start, name) if name else start, os.O_PATH | no_follow)
+        try:
+            file, status = f"/proc/self/fd/{handle}", os.fstat(handle)
+            if not beneath(os.readlink(file), self._writable) or status.st_uid != os.geteuid():
+                raise _denied()
+            yield file, status
+        finally:
+            os.close(handle)
+
+
+def _denied() -> OSError:
+    return OSError(errno.EPERM, "")
+
+
+def _signed(word: int) -> int:
+    return (word & 0xFFFFFFFF ^ 0x80000000) - 0x80000000
+
+
+def _peek(pid: int, address: int, size: int) -> bytes:
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), size, address)
+
+
+def _times(pid: int, address: int, status: os.stat_result) -> tuple[int, int]:
+    words = struct.unpack("4q", _peek(pid, address, 32)) if address else (0, _UTIME_NOW) * 2
+
+    def moment(seconds: int, nanoseconds: int, old: int) -> int:
+        return {_UTIME_NOW: time.time_ns(), _UTIME_OMIT: old}.get(nanoseconds, seconds * 10**9 + nanoseconds)
+
+    return moment(words[0], words[1], status.st_atime_ns), moment(words[2], words[3], status.st_mtime_ns)

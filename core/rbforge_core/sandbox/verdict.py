@@ -1,0 +1,165 @@
+"""Turning the end of a session into an outcome, with an error that says how to mend it."""
+
+import json
+import signal
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rbforge_core.base.data import parse_json
+from rbforge_core.base.errors import InputError, LimitError
+from rbforge_core.base.limits import Limit
+from rbforge_core.sandbox._inside import wire
+from rbforge_core.sandbox.grant import Grant
+from rbforge_core.sandbox.records import Effect, Execution, Job, Outcome
+from rbforge_core.sandbox.session import Session, Stop
+
+TIMEOUT_CODE = 124
+_SHOWN_ITEMS = 5
+_LONGEST_TEXT = 8000
+
+
+@dataclass(frozen=True)
+class _Ending:
+    outcome: Outcome
+    error: str = ""
+    result: Any = None
+    line: int | None = None
+    traceback: str = ""
+    said: str = ""
+
+
+def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Execution:
+    ending, missing = _ending(session), Grant()
+    stdout, stderr = session.stdout.text(), session.stderr.text()
+    backend = session.ready.backend if session.ready else ""
+    if backend != wire.UNCONTAINED and (job.grant.exec or not all(effect.allowed for effect in effects)):
+        from rbforge_core.sandbox import refusals
+
+        if job.grant.exec:
+            said = f"{stderr}\n{ending.said}\n{ending.error}"
+            guessed = refusals.refused_to_programs(said, job.grant, job.workspace or Path("/"))
+            known = {(effect.key, effect.target) for effect in effects}
+            effects += tuple(dict.fromkeys(one for one in guessed if (one.key, one.target) not in known))
+            if ending.outcome is Outcome.EXCEPTION and ending.said and refusals.complains_of_refusal(said):
+                ending = replace(ending, outcome=Outcome.BLOCKED)
+        missing = refusals.missing_grant(effects)
+    if (
+        ending.outcome is Outcome.BLOCKED
+        and backend == wire.UNCONTAINED
+        and all(one.allowed for one in effects)
+    ):
+        ending = replace(ending, outcome=Outcome.EXCEPTION)
+    return Execution(
+        outcome=ending.outcome,
+        result=ending.result,
+        error=_explained(ending, missing, backend),
+        line=ending.line,
+        traceback=ending.traceback,
+        stdout=stdout,
+        stderr=stderr,
+        effects=effects,
+        missing=missing,
+        containment=backend,
+        duration_ms=session.seconds * 1000,
+        peak_memory=session.peak_memory or (session.exit.peak_memory if session.exit else 0),
+        returncode=_return_code(ending.outcome, session),
+    )
+
+
+def why_not_started(session: Session) -> str:
+    if session.stop is Stop.REFUSED:
+        return _text(json.loads(session.payload))
+    said = session.stderr.text().strip().rpartition("\n")[2]
+    return "the sandbox did not start" + (f": {said}" if said else "; run `rbforge doctor`")
+
+
+def why_stopped(session: Session) -> str:
+    if session.stop is Stop.TASKS:
+        return f"it started more than {session.caps.tasks} processes and threads"
+    limit = Limit.OUTPUT if session.stop is Stop.OUTPUT else Limit.SCRATCH
+    return f"it went over {limit.describe()}"
+
+
+def _ending(session: Session) -> _Ending:
+    stop, code = session.stop, session.exit.code if session.exit else None
+    if stop is Stop.CANCELLED:
+        return _Ending(Outcome.CANCELLED, "the run was cancelled")
+    if session.ready is None:
+        return _Ending(Outcome.REFUSED, why_not_started(session))
+    if stop is Stop.RESULT:
+        return _result(session)
+    if stop is Stop.FAILURE:
+        return _failure(session.payload)
+    if stop is Stop.TIMEOUT or (stop is Stop.EXITED and code == -getattr(signal, "SIGXCPU", 24)):
+        return _Ending(Outcome.TIMEOUT, f"timed out after {session.caps.seconds:g} seconds")
+    if stop is Stop.GARBLED:
+        return _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
+    if stop is Stop.EXITED:
+        return _Ending(Outcome.CRASHED, f"the tool's process ended without a result ({_death(code)})")
+    return _Ending(Outcome.LIMIT, f"the tool was stopped: {why_stopped(session)}")
+
+
+def _result(session: Session) -> _Ending:
+    try:
+        Limit.RESULT.check(len(session.payload), "the result")
+        return _Ending(Outcome.OK, result=parse_json(session.payload.decode(errors="replace"), "the result"))
+    except InputError as error:
+        return _Ending(Outcome.LIMIT if isinstance(error, LimitError) else Outcome.NOT_JSON, str(error))
+
+
+def _failure(payload: bytes) -> _Ending:
+    try:
+        report = json.loads(payload)
+    except (ValueError, RecursionError):
+        report = None
+    if not isinstance(report, dict):
+        return _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
+    error, line = _text(report.get("error")), report.get("line")
+    outcome = Outcome.EXCEPTION
+    match report.get("kind"):
+        case "memory":
+            outcome, error = Outcome.MEMORY, f"the tool went over {Limit.RUN_MEMORY.describe()}"
+        case "size":
+            outcome, error = Outcome.LIMIT, str(Limit.RESULT.refusal("the result"))
+        case "file_size":
+            outcome, error = Outcome.LIMIT, str(Limit.SCRATCH.refusal("a file that the tool wrote"))
+        case "not_json":
+            outcome, error = Outcome.NOT_JSON, f"{error}; return only dict, list, str, numbers, bool or None"
+        case "thread":
+            outcome, error = Outcome.BLOCKED, f"{error} (threads need an exec or hosts grant)"
+        case "denied":
+            outcome = Outcome.BLOCKED
+    line = line if type(line) is int and 0 < line < 1 << 30 else None
+    return _Ending(outcome, error, None, line, _text(report.get("traceback")), _text(report.get("said")))
+
+
+def _explained(ending: _Ending, missing: Grant, backend: str) -> str:
+    error = f"line {ending.line}: {ending.error}" if ending.line else ending.error
+    if not error:
+        return ""
+    items = missing.items()
+    more = f" and {len(items) - _SHOWN_ITEMS} more" if len(items) > _SHOWN_ITEMS else ""
+    named = f"{Grant.of(items[:_SHOWN_ITEMS])}{more}"
+    if ending.outcome is not Outcome.BLOCKED:
+        return f"{error} (it had been refused: {named})" if missing else error
+    if missing:
+        return f"blocked by the sandbox, needs grant: {named} ({error})"
+    note = "; without Landlock a tool has no scratch folder" if backend == wire.SECCOMP else ""
+    return f"blocked by the sandbox: {error}{note}"
+
+
+def _death(code: int | None) -> str:
+    if code is None:
+        return "the sandbox's server was killed"
+    return f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
+
+
+def _return_code(outcome: Outcome, session: Session) -> int:
+    if outcome is Outcome.CRASHED and session.exit and session.exit.code:
+        return session.exit.code
+    return {Outcome.OK: 0, Outcome.TIMEOUT: TIMEOUT_CODE}.get(outcome, 1)
+
+
+def _text(value: object) -> str:
+    return value[-_LONGEST_TEXT:].encode(errors="backslashreplace").decode() if isinstance(value, str) else ""
