@@ -130,7 +130,7 @@ class Workbench(App[None]):
 
     def refresh_keys(self) -> None:
         if self.screen_stack and isinstance(self.screen, Frame | Dialog):
-            self.screen.foot.show(self._status(), keys.hints(self.on_offer()))
+            self.screen.foot.show(self._status(), keys.hints(self.reachable()))
 
     def check_now(self) -> None:
         self.frame.watcher.wake()
@@ -156,7 +156,7 @@ class Workbench(App[None]):
         if not (isinstance(event, events.Key) and not event.is_forwarded and await self._took(event)):
             await super().on_event(event)
 
-    def on_offer(self) -> list[Offer]:
+    def reachable(self) -> list[Offer]:
         """The actions that can be reached from the focus."""
         return list(offers(self._chain(), self.keymap))
 
@@ -164,7 +164,7 @@ class Workbench(App[None]):
         return not isinstance(self.screen, Reader)
 
     def action_help(self) -> None:
-        self.push_screen(Reader("Keys", help_lines(self.on_offer())))
+        self.push_screen(Reader("Keys", help_lines(self.reachable())))
 
     def on_descendant_focus(self) -> None:
         self.refresh_keys()
@@ -181,7 +181,7 @@ class Workbench(App[None]):
             await self.screen.ready.wait()
         await keys.settle(self._chain())
         key = key_of(event)
-        offer = next((offer for offer in self.on_offer() if key in offer.keys), None)
+        offer = next((offer for offer in self.reachable() if key in offer.keys), None)
         self._message = Content("")
         self.frame.show_alert("")
         if offer:

@@ -103,7 +103,7 @@ class Frame(Screen[None], Caller):
                 await self.deck.go(chosen)
             self.shell.refresh_keys()
 
-        self.app.push_screen(Palette(self._app.on_offer()), take)
+        self.app.push_screen(Palette(self._app.reachable()), take)
 
     def action_jump(self) -> None:
         self.app.push_screen(Jump(self, self.deck.show), lambda target: target and target())

@@ -27,7 +27,7 @@ def command(place: str | None, memory: Path, rbmem_cli: str | None) -> None:
     tool:NAME@2, review:NAME, sandbox:NAME, run:41, trace:GOAL/4 or strand:FILE/12.
     Without a terminal, prints a short status instead.
     """
-    memory, address = _destination(place, memory)
+    memory, address = destination(place, memory)
     if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         from rbforge_tui.app import launch
 
@@ -36,7 +36,8 @@ def command(place: str | None, memory: Path, rbmem_cli: str | None) -> None:
         _print_status(memory, rbmem_cli)
 
 
-def _destination(place: str | None, memory: Path) -> tuple[Path, Address | None]:
+def destination(place: str | None, memory: Path) -> tuple[Path, Address | None]:
+    """The memory file to open, and where in the workbench to start."""
     if place is None:
         return memory, None
     path = Path(place)

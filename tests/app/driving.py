@@ -23,10 +23,12 @@ class User:
     def pane(self):
         return self.app.deck.pane
 
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
     def rows(self):
         """The screen, one string for each row."""
-        strips = self.app.screen._compositor.render_strips()
-        return [strip.text.rstrip() for strip in strips]
+        return [strip.text.rstrip() for strip in self.strips()]
 
     def screen(self):
         return "\n".join(self.rows())
@@ -57,7 +59,7 @@ class User:
         await self.until(lambda: not any(worker.group == "engine" for worker in self.app.workers))
         await self.settle()
 
-    async def until(self, condition, seconds=60):
+    async def until(self, condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not (value := condition()):
             assert not self.app.faults, self.app.faults[0]

@@ -4,6 +4,7 @@ from typing import Self
 
 from rich.segment import Segment
 from textual import events
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.strip import Strip
 from textual.widget import Widget
@@ -13,6 +14,8 @@ from rbforge_widgets.actions import MOVE
 from rbforge_widgets.text import Text, fit, rule, safe, spread
 
 _WHEEL_ROWS = 3
+# Scrolling shows the same rows at other heights.
+_STRIPS: LRUCache[object, Strip] = LRUCache(600)
 
 
 class Drawn(Widget):
@@ -24,10 +27,14 @@ class Drawn(Widget):
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
-        width = self.size.width
-        runs = self.draw(y, width).render(self.visual_style, "", self.app.stylesheet.parse_style)
-        strip = Strip([Segment(text, style.rich_style) for text, style in runs])
-        return strip.adjust_cell_length(width, self.visual_style.rich_style)
+        width, base = self.size.width, self.visual_style
+        row = self.draw(y, width)
+        key = (row.plain, *row.spans, width, base, self.app.theme)
+        if (strip := _STRIPS.get(key)) is None:
+            runs = row.render(base, "", self.app.stylesheet.parse_style)
+            strip = Strip([Segment(text, style.rich_style) for text, style in runs])
+            strip = _STRIPS[key] = strip.adjust_cell_length(width, base.rich_style)
+        return strip
 
     def focus(self, scroll_visible: bool = True) -> Self:
         # Textual would queue this behind keys already typed, and they would go to the wrong widget.
@@ -112,11 +119,10 @@ class Scrolled(Drawn, can_focus=True):
         event.stop()
         self.move(-_WHEEL_ROWS)
 
-    def thumb(self, y: int, before: int, after: int) -> Content:
-        """The edge cell of row `y`, given how many items lie before and after the page."""
+    def thumb(self, y: int, before: int, page: int, after: int) -> Content:
+        """The edge cell of row `y`, given how many items lie before, on and after the page."""
         if not before and not after:
             return Content(" ")
-        page = self.page
         length = max(1, min(page - 2, page * page // (before + page + after)))
         # The thumb touches an end only when nothing more lies that way.
         inner = 1 + (page - length - 2) * before // (before + after)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from textual import events
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
 
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Scrolled
 from rbforge_widgets.lines import Line, wrap
-from rbforge_widgets.text import Text, fit, safe
+from rbforge_widgets.text import Text, fit, safe, styled
 
 T = TypeVar("T")
 
 _GAP = Content("  ")
+_ROWS_KEPT = 300
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class RowList(Scrolled, Generic[T]):
         self._selected_key: Hashable = None
         self._empty: Sequence[Line] = ()
         self._top = 0
+        self._drawn: dict[tuple[int, int], Content] = {}
 
     @property
     def selected(self) -> T | None:
@@ -100,17 +103,30 @@ class RowList(Scrolled, Generic[T]):
         return found is not None
 
     def select_index(self, index: int, *, by_user: bool = False) -> None:
+        before, top = self.index, self._top
         self.index = max(0, min(index, len(self.items) - 1))
         self._keep_in_view()
         key = self._key(self.items[self.index]) if self.items else None
         if key != self._selected_key:
             self._selected_key = key
             self.post_message(self.Moved(self, by_user))
-        self.refresh()
+        if not by_user:
+            self.refresh()
+        elif top != self._top:
+            super().refresh()
+        else:
+            rows = (self._header_rows + one - top for one in (before, self.index))
+            super().refresh(*(Region(0, y, self.size.width, 1) for y in rows))
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        """Ask for the cells again. Only the user's own moves reuse them."""
+        self._drawn = {}
+        return super().refresh(*regions, **options)
 
     def move(self, rows: int) -> None:
         if abs(rows) >= self.page - 1 > 1:
             self._top += rows
+            self.refresh()
         self.select_index(self.index + rows, by_user=True)
 
     def action_first(self) -> None:
@@ -137,21 +153,31 @@ class RowList(Scrolled, Generic[T]):
             return titles.pad_left(lead).stylize(tones.QUIET)
         if (index := self._top + y) >= len(self.items):
             return Content("")
-        item, chosen = self.items[index], index == self.index
-        row = safe(">" if chosen else " ", tones.KEY if self.in_focus else "")
-        if self._sign:
-            row += fit(self._sign(item), 1)
-        row += Content(" ") + self._joined(self._cells(item), width - lead - 2) + " "
-        if chosen:
-            row = row.stylize(tones.CURSOR if self.in_focus or not self.can_focus else tones.RESTING)
-        return row + self.thumb(y, self._top, max(0, len(self.items) - self._top - self.page))
+        row = self._row(index, width - lead - 2)
+        if index == self.index:
+            lit = self.in_focus or not self.can_focus
+            row = (safe(">", tones.KEY if lit else "") + row[1:]).stylize(
+                tones.CURSOR if lit else tones.RESTING
+            )
+        page = self.page
+        return row + self.thumb(y, self._top, page, max(0, len(self.items) - self._top - page))
+
+    def _row(self, index: int, width: int) -> Content:
+        if (index, width) not in self._drawn:
+            if len(self._drawn) > _ROWS_KEPT:
+                self._drawn = {}
+            item = self.items[index]
+            sign = fit(self._sign(item), 1) if self._sign else ""
+            self._drawn[index, width] = styled(" ", sign, " ", self._joined(self._cells(item), width), " ")
+        return self._drawn[index, width]
 
     @property
     def _header_rows(self) -> int:
         return int(any(column.title for column in self.columns))
 
     def _joined(self, cells: Sequence[Text], width: int) -> Content:
-        shown = [pair for pair in zip(self.columns, cells, strict=True) if pair[0].needs <= self.size.width]
+        whole = self.size.width
+        shown = [pair for pair in zip(self.columns, cells, strict=True) if pair[0].needs <= whole]
         spare = width - sum(column.width + 2 for column, _ in shown) + 2
         share = max(4, spare // max(1, sum(not column.width for column, _ in shown)))
         return fit(_GAP.join(fit(cell, col.width or share, right=col.right) for col, cell in shown), width)

@@ -36,6 +36,8 @@ def safe(text: Text, style: str = "", *, limit: int | None = None, exact: bool =
     if limit is not None and len(text) > limit:
         rest = Content.styled(f"… +{len(text) - limit:,} more", tones.QUIET)
         return safe(text[:limit], style, exact=exact) + rest
+    if text.isascii() and text.isprintable():
+        return Content(text, [Span(0, len(text), style)] if style and text else None, len(text))
     shown, spans, end = [], [], 0
     for piece, is_token in _pieces(text, exact):
         shown.append(piece)

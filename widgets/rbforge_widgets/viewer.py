@@ -97,7 +97,7 @@ class TextView(Scrolled):
         lead = Content.styled(">", tones.KEY) if pointed else Content(" ")
         after = 0 if self.at_end else len(self.lines) - page[-1][0]
         shown = lead + (text.stylize(tones.RESTING) if pointed else text)
-        return shown + self.thumb(y, sum(page[0]), after)
+        return shown + self.thumb(y, sum(page[0]), len(page), after)
 
     def _rows(self, index: int) -> list[Content]:
         key = (index, (self.size.width or self.app.size.width) - 2)

@@ -32,6 +32,10 @@ class Pane(Caller, Side):
     ACTIONS = PANE
     DEFAULT_CSS = "Pane { width: 1fr; height: 1fr; }"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._known_parts: dict[type, list[Any]] = {}
+
     def reload(self) -> None:
         """Hook: read the pane's data. Called when it is first shown, when the workspace changes, on retry."""
 
@@ -194,11 +198,15 @@ class Pane(Caller, Side):
 
     def _tabs(self) -> Tabs | None:
         """The tabs on screen; of several, those on the side that has the focus."""
-        shown = [
-            tabs for tabs in self.walk_children(Tabs) if all(n.display for n in tabs.ancestors_with_self)
-        ]
+        shown = [tabs for tabs in self._all_parts(Tabs) if all(n.display for n in tabs.ancestors_with_self)]
         focus = self.screen.focused.ancestors if self.screen.focused else []
         return next((tabs for tabs in shown if tabs.parent in focus), shown[-1] if shown else None)
 
     def _part(self, kind: type[W]) -> W | None:
-        return next((part for part in self.walk_children(kind, method="breadth") if part.display), None)
+        return next((part for part in self._all_parts(kind) if part.display), None)
+
+    def _all_parts(self, kind: type[W]) -> list[W]:
+        # Every key asks for these many times over.
+        if not self._known_parts.get(kind) or not all(part.is_attached for part in self._known_parts[kind]):
+            self._known_parts[kind] = self.walk_children(kind, method="breadth")
+        return self._known_parts[kind]

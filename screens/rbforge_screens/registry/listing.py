@@ -119,7 +119,7 @@ def trouble(listing: Listing) -> list[Line]:
 
 
 def health_row(report: dict[str, Any]) -> Content:
-    """A summary of what `rbmem hermes doctor` said. An outside program wrote it, so any part may be absent."""
+    """A summary of what `rbmem hermes doctor` said. Any part of it may be absent."""
     document = report["document"]
     warnings = len(rbmem_warnings(report))
     sections = document.get("sections")
