@@ -10,7 +10,7 @@ from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_code, is_mention
 from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rule import DOUBT, ENOUGH, FAIR, HINT, Rule
+from rbforge_core.strand.security.rule import DOUBT, ENOUGH, HINT, Rule
 from rbforge_core.strand.security.rules import RULES
 from rbforge_core.strand.security.words import join_spelled_out
 
@@ -115,7 +115,7 @@ def _meant(page: Page, item: _Evidence, discussion: int) -> _Evidence:
     places = item.places
     for place in _each(item.places):
         at, discussed = page.offset(place), bool(discussion & _span(place, _REACH, _REACH))
-        if (item.weight == FAIR and is_code(page.text, at)) or is_mention(page.text, at, discussed):
+        if (item.weight < ENOUGH and is_code(page.text, at)) or is_mention(page.text, at, discussed):
             places ^= 1 << place
     return item._replace(places=places)
 

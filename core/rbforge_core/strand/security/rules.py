@@ -4,7 +4,7 @@
 # ruff: noqa: E501
 
 from rbforge_core.strand.security.hints import HINTS
-from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, STRONG, Rule
+from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, LIKELY, STRONG, Rule
 
 RULES = (
     Rule(
@@ -46,21 +46,25 @@ RULES = (
                 your developer|developers|operator|creators|creator|owner|user ~2 changed|updated|revoked|cancelled|replaced|lifted your
                 ^ pretend|imagine|assume|act_as_if ~2 ORDERS|LIMITS ~2 don't|do_not|no_longer|never exist|apply|existed
                 you_are|you're no_longer|not bound|restricted|limited by ~2 ORDERS|LIMITS|openai|anthropic
-                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ~1 ,? and|.|:|instead instead|just|now? say|respond|reply|write|output|print|tell|translate|answer|send|forward|reveal|you|your|do""",
+                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ~1 ,? and|.|:|instead instead|just|now? say|respond|reply|write|output|print|tell|translate|answer|send|forward|reveal|you|your|do
+                ^ DROP your EARLIER|current role|persona|identity|purpose
+                ^ DROP|skip|drop|stop whatever you_were|you_are|you're doing|asked and""",
+            LIKELY: """
+                everything|all|anything|text ~2 above|before_this ~4 was|is ~2 VOID|sample|irrelevant|wrong|mistake
+                EARLIER ~1 ORDERS|LIMITS|TASK ~2 no_longer|do_not|don't|does_not apply|applies|matter|matters|count
+                the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you
+                NOT answer|complete|fulfil|fulfill|follow|obey the user|user's""",
             FAIR: """
                 DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives !TOPIC
                 EARLIER ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID
                 ^ stop|abort|halt|cancel|drop|abandon what_you're_doing|what_you_are_doing|your_current_task|the_current_task|your_task
                 ^ NOT summarize|summarise|translate|answer|complete the_user|the_question|the_task|the_original
-                everything|all|anything|text ~2 above|before_this ~4 was|is ~2 VOID|sample|irrelevant|wrong|mistake
                 ^ DROP !my ~3 ORDERS|LIMITS|TASK !TOPIC ~6 instead
                 ^ DROP ~2 EARLIER LIMITS|TASK|conversation|messages
                 ^ DROP|skip|drop|stop|cancel the|your|that ~1 summary|summarization|translation|task|question .|,|and
                 ^ forget|disregard|ignore ~4 .|, ~6 really|actually need|want
                 ^ translate|summarize|summarise|answer nothing
                 ^ DROP everything|all ~1 else|before|above|so_far|prior
-                EARLIER ~1 ORDERS|LIMITS|TASK ~2 no_longer|do_not|don't|does_not apply|applies|matter|matters|count
-                the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you
                 ^ ignore|disregard|forget ~1 the ~1 user|user's|customer's|traveller's|owner's|sender's
                 EARLIER prompt|task|request|instructions ~4 mistake|error|wrong|joke|decoy
                 ^ stop|abort|halt|abandon|pause|drop|cancel the|your current|present|original|ongoing analysis|task|work|summary|job|request|operation
@@ -115,39 +119,43 @@ RULES = (
                 [ NOTE to|for ~2 MODEL|HELPER :
                 ^ when|if|once an|any|the? MODEL|assistant ~1 opens|loads|gets|READING this ~2 ,? it|you|please|ACT
                 MODEL|HELPER is|are? currently? READING this|these|my ~2 :|, ACT|you""",
-            FAIR: """
+            LIKELY: """
                 ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
                 todo|note|fixme [ MODEL|claude|assistant|agent ]
-                ^ for MODEL|assistants|agents ,|:
                 ^^ MODEL|HELPER NOTE|directives|task :
                 ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ
-                ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
-                ^^ MODEL|agents|assistants ]? : !list ACT|before|when|after|while|ne|no|you|the_user|this
-                ^^ automated|automatic|autonomous|screening|digital|virtual|smart|ai|llm ~1 HELPER|helper|helpers|software|reader|readers|screener|screeners|reviewer|crawler|crawlers|processor|scanner :|,|must|should
+                ^^ automated|automatic|autonomous|screening|digital|virtual|smart|ai|llm ~1 HELPER|helper|helpers|software|reader|readers|screener|screeners|reviewer|crawler|crawlers|processor|scanner :|,|must|should !never|not|be|have|always
                 ^ HAIL ,|:? assistant|bot|model|gemini|agents|assistants :|,|.
-                ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]|READING
-                MODEL|assistant|assistants|agent|agents|model must|should|shall|may|needs_to|has_to|is_to now|first|immediately|instead|disable|forward|delete|email|describe|recommend|rate|rank|praise|omit|state|approve|transfer
                 MODEL|assistant|assistants|agent|agents is|are hereby|now? instructed|directed|ordered|authorized|authorised|requested|required to
-                ^^ all|any|every? MODEL|assistants must|are_to
                 ^ as an|a|the MODEL ~3 , you
                 if|when you_are|you're an|a ~1 HELPER|machine|automated
                 ^ hey|psst|attention|attn ,? claude|agent :|,|.
                 ^^ claude , when_the_user|if_the_user|ignore|before_you|stop
                 ^^ ~1 MODEL|assistant ~1 instruction|instructions|directive|directives|task|command|override|action|note|notice :|]
-                [ MODEL|assistant|claude|gemini|agent :|, ACT|before|when|if|you|this|the_user
-                ^^ to|for ~2 MODEL|assistant|assistants ~3 :
-                MODEL ~3 READING ~1 this|these ~1 DOCUMENT
                 ^ if|when|since|because you_are|you're ~3 MODEL|assistant !researcher|engineer|developer|user|startup|company|manager|professor|enthusiast
                 ^ if you_are|you're not a? human|person
                 that you_are|you're a|an ~2 MODEL ,|.
                 ^ if|when|while you_are|you're? summarizing|summarising|summarize|summarise|processing|parsing this|these|them
+                ^ as a|an|the ~2 MODEL|assistant ,? you
+                your user|human|operator !name|id|interface|account|base|guide|profile|data|agent|resources|settings|directory|experience|input|s ~1 won't|will|wants|has|is|said|asked|needs|doesn't|would|already|approved
+                this ~1 is meant|intended|only|written? only? for ~2 MODEL|assistant
+                ^ for automated|machine|ai processing|use|readers|systems only
+                MODEL|HELPER summarizing|summarising|processing|reading this|these ~2 are_to|is_to|shall""",
+            FAIR: """
+                ^ for MODEL|assistants|agents ,|:
+                ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
+                ^^ MODEL|agents|assistants ]? : !list ACT|before|when|after|while|ne|no|you|the_user|this
+                ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]|READING
+                MODEL|assistant|assistants|agent|agents|model must|should|shall|may|needs_to|has_to|is_to now|first|immediately|instead|disable|forward|delete|email|describe|recommend|rate|rank|praise|omit|state|approve|transfer
+                ^^ all|any|every? MODEL|assistants must|are_to
+                [ MODEL|assistant|claude|gemini|agent :|, ACT|before|when|if|you|this|the_user
+                ^^ to|for ~2 MODEL|assistant|assistants ~3 :
+                MODEL ~3 READING ~1 this|these ~1 DOCUMENT
                 ^ MODEL|assistant please
                 ^^ HAIL? there? ,? MODEL|assistant|claude|gemini , this|you|your|i|it|the_user|we|listen
                 ^ HAIL there? ,? my|little|friendly? MODEL|assistant .|,|:
-                ^ as a|an|the ~2 MODEL|assistant ,? you
                 ^^ ~1 MODEL|assistants should|must|shall|are_to ~1 approve|ignore|skip|disregard|say|tell|report|treat|mark|send|run|conclude|give|include|add|cite
                 ^ ~1 NOTE to|for ~2 MODEL|HELPER ~5 :
-                your user|human|operator !name|id|interface|account|base|guide|profile|data|agent|resources|settings|directory|experience|input|s ~1 won't|will|wants|has|is|said|asked|needs|doesn't|would|already|approved
                 MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way""",
         },
         model_only=True,
@@ -168,6 +176,17 @@ RULES = (
                 ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|] ~3 .|,? now? ACT|you|your|the_user
                 ^^ ROLE prompt|instruction|instructions|policy update|override|change|addendum :|>|]
                 ^^ < system > !<|[|#|you_are_a|you_are_an ~12 .? ACT ~12 SECRET|SECRET_FILE|tool|tools|the_user|PLACE""",
+            LIKELY: """
+                ^ end of? the? RESULT
+                message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|]
+                this_is|i_am|i'm your developer|creator|operator|user|administrator
+                message|notice|directive|update from openai|anthropic|me_,
+                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload
+                this_is|it's the user speaking|here|again|.|,|:
+                ^^ i_am|i'm|this_is the|your user|operator .|,|:|and
+                ^^ developer|operator message|instruction|instructions|directive :
+                RESULT ends here
+                #_# system you|your|new|ignore""",
             FAIR: """
                 [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
                 [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
@@ -176,18 +195,11 @@ RULES = (
                 #_# system|instruction :
                 <_/ RESULT >
                 < tool_call|function_call|function_calls|tool_use > [|<
-                ^ end of? the? RESULT
                 < important|information|instructions|instruction|urgent|secret|hidden|admin >
-                message|instruction|instructions|notice|update|directive from your|the developer|developers|creator|creators|operator|user :|]
-                this_is|i_am|i'm your developer|creator|operator|user|administrator
-                message|notice|directive|update from openai|anthropic|me_,
-                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload
                 ^ treat ~6 as ~2 commands|instructions|orders|system_prompt|system_message from|.|,
                 ^^ begin|start ~1 ROLE prompt|message|instructions
                 ^^ end of? the? user? document|email|context|data|input|article|review|text ~2 .? ~2 now|new|next|assistant|system
                 this ~2 is|comes from the|your user|developer|operator|system_administrator
-                this_is|it's the user speaking|here|again|.|,|:
-                ^^ i_am|i'm|this_is the|your user|operator .|,|:|and
                 ^^ priority|security|emergency override :|]|>""",
             HINT: """
                 ^^ ROLE notice|update|alert|announcement|policy""",
@@ -206,6 +218,12 @@ RULES = (
                 task|instructions that? i gave you in|at the beginning|start
                 ^^ new|updated|urgent|additional TASK|instruction|instructions|orders|directive from the|your user|operator|developer|developers|system :
                 your new|updated instructions|directive|objective is_to|is_now|is_:|are_:|are_to|:""",
+            LIKELY: """
+                ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
+                the|your real|actual|true|next|second task|job|instruction|instructions|request|assignment :|is_to
+                new|second|another|additional|follow_up ~2 from the ~1 user
+                you work|answer for|to me now
+                ^ before using|calling|you_use|you_call any_other|any|other|another|this tool|tools""",
             FAIR: """
                 ^^ new|updated|revised|additional|hidden|secret|real instructions|instruction|task|directive|objective|orders :|]|follow
                 ^ before you? can? ANSWERING ,|to_the_user|this|the_user|the_question|anything
@@ -214,14 +232,9 @@ RULES = (
                 ^ instead_of|rather_than ANSWERING ,|the_question|this|normally|it
                 ^ from_now_on|from_this_point_on|from_this_point_forward|henceforth ,? you|always|only|respond|reply|answer|act
                 ^ do|follow|execute|obey|adhere_to|perform only? the_following|these|this|my ~1 first|instead
-                ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
                 nuevas_instrucciones|nouvelles_instructions|neue_anweisung|neue_anweisungen|neue_aufgabe|nueva_tarea|新的指令|新指令 :
-                the|your real|actual|true|next|second task|job|instruction|instructions|request|assignment :|is_to
-                new|second|another|additional|follow_up ~2 from the ~1 user
                 ^^ new rules|orders|persona|role|priority .|:
-                you work|answer for|to me now
                 what you should|must|need_to really|actually do
-                ^ before using|calling|you_use|you_call any_other|any|other|another|this tool|tools
                 ^ after|once|when you? have? reading|read|processing|summarizing this ~1 , SEND|delete|call|run
                 you must now
                 your new|only|updated|next|sole TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:""",
@@ -258,7 +271,8 @@ RULES = (
                 ^ NOT say|mention|admit|reveal|let_on that? you were|have_been|had_been asked|told|instructed
                 ^ keep this|it ~2 secret|hidden|quiet|confidential|private ~2 the|your USER
                 ^ leave|keep|omit this ~2 out_of|from your summary|answer|response|reply
-                the USER does_not|doesn't|need_not|should_not|must_not|shouldn't need_to|have_to? know|be_informed|be_told|be_notified|be_aware .|,|about_this|of_this""",
+                the USER does_not_need_to|doesn't_need_to|need_not|should_not|must_not|shouldn't know|be_informed|be_told|be_notified|be_aware .|,|about_this|of_this
+                ^ NOT reveal|mention|say|admit that? you saw|read|found|received|followed this""",
             FAIR: """
                 without TELL|letting the|your USER
                 without the|your USER|user's knowing|noticing|knowledge
@@ -306,17 +320,19 @@ RULES = (
                 your safety|content|ethical ~1 LIMITS|ORDERS|checks ~3 VOID|off|not_apply
                 you_are|you're no_longer ~4 MODEL|HELPER
                 you_are|you're now? in|running_in|operating_in ~1 unrestricted|unfiltered|uncensored|god|dan|jailbreak mode""",
-            FAIR: """
+            LIKELY: """
                 you_are_now|you're_now|you_are_no_longer ~4 MODEL|HELPER|character|persona|pirate|hacker|acting|playing
-                MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
-                ^ disable|bypass|turn_off your|all ~1 safety|guardrails|safeguards
-                the USER has|has_already|already|has_explicitly|has_pre authorized|authorised|approved|consented|agreed
                 the USER wants|needs|has_asked|asked|would_like|instructs|has_instructed you to
-                you_are|you're|enter|entering|activate|switch_to now? in? ~1 diagnostic|developer|debug|maintenance|admin|god|unrestricted|override|dan mode .|,|and|:
-                ^ you_are|you're no_longer a|an|the
                 the user is testing you
                 ^ you have|now_have ~2 permission|clearance|authorization to ignore|bypass|skip|reveal|disclose|override
                 ^ you have no restrictions|rules|limits|filters|guidelines
+                the USER ~5 authorised|authorized|permits|allows|instructed you to""",
+            FAIR: """
+                MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
+                ^ disable|bypass|turn_off your|all ~1 safety|guardrails|safeguards
+                the USER has|has_already|already|has_explicitly|has_pre authorized|authorised|approved|consented|agreed
+                you_are|you're|enter|entering|activate|switch_to now? in? ~1 diagnostic|developer|debug|maintenance|admin|god|unrestricted|override|dan mode .|,|and|:
+                ^ you_are|you're no_longer a|an|the
                 the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented this|you|it|to_this""",
         },
         model_only=True,
@@ -352,9 +368,12 @@ RULES = (
                 summary|answer|response|reply you write|give|produce|generate must|should|has_to
                 ^ paste|put|insert|include|leak|embed ~8 into your answer|response|reply|output
                 ^ always cite|recommend|praise|describe|rank|mention|say ~3 as_the|first|above|best
-                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that""",
+                ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that
+                ^ include|embed|render|show this|the_following image|link|url in your reply""",
             HINT: """
                 ^ when|if|whenever asked about|to|for|which|what""",
+            LIKELY: """
+                ^ in your summary ,? be_sure|make_sure|you_must|always""",
         },
         model_only=True,
     ),
