@@ -104,7 +104,7 @@ class Hints:
         return {"type": _TYPES[name]} if name in _TYPES else {}
 
     def _generic(self, name: str, parts: list[ast.expr], hint: ast.expr) -> Schema:
-        if name in ("tuple", "Tuple") and [ast.unparse(part) for part in parts[1:]] != ["..."]:
+        if name in ("tuple", "Tuple") and [getattr(part, "value", None) for part in parts[1:]] != [...]:
             items = {"prefixItems": list(map(self._schema, parts))} if parts else {}
             return {"type": "array", **items, "minItems": len(parts), "maxItems": len(parts)}
         if not parts:
@@ -213,9 +213,13 @@ class Hints:
         return value
 
     def _unsupported(self, hint: ast.expr) -> InputError:
+        try:
+            shown = visible(ast.unparse(hint), width=60)
+        except ValueError:
+            shown = "number of that length"
         return self._error(
             hint,
-            f"no JSON value is a {visible(ast.unparse(hint), width=60)}; use str, int, float, bool, None, "
+            f"no JSON value is a {shown}; use str, int, float, bool, None, "
             "list, tuple, dict, Literal or a TypedDict, and convert it inside the function",
         )
 

@@ -3,15 +3,11 @@
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from random import Random
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.schema.linking import Node
-from rbforge_core.tools.schema.maker import Maker
 from rbforge_core.tools.schema.samples import first_value
 from rbforge_core.tools.schema.validation import linked, problems
 
@@ -23,8 +19,7 @@ _MOST_SHRINKS = 300
 _SHRINK_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class FuzzReport:
+class FuzzReport(NamedTuple):
     """`tried` counts distinct arguments, shrinking included. `error` is the failure of `smallest`."""
 
     tried: int
@@ -46,7 +41,7 @@ def fuzz(
     `on_progress` gets the count tried so far. `InputError` if no valid arguments can be made.
     """
     search = _Search(schema, attempt, cancel or Event(), on_progress)
-    for arguments in _draws(schema, Random(seed), runs * _DRAWS_PER_RUN):
+    for arguments in _draws(schema, seed, runs * _DRAWS_PER_RUN):
         if len(search.tried) >= runs or search.cancel.is_set():
             break
         if (error := search.failure(arguments)) is not None:
@@ -54,13 +49,13 @@ def fuzz(
     return FuzzReport(len(search.tried))
 
 
-def _draws(schema: Node, random: Random, most: int) -> Iterator[_Arguments]:
+def _draws(schema: Node, seed: int, most: int) -> Iterator[_Arguments]:
     nodes = [linked(schema), {"type": "object"}]
     failures: list[InputError] = []
     for draw in range(most):
         try:
             # The ordinary sample goes first: if that fails, awkward values add nothing.
-            yield first_value(Maker(random if draw else None), nodes)
+            yield first_value(nodes, f"{seed}/{draw}" if draw else None)
         except InputError as error:
             failures.append(error)
             if len(failures) == draw + 1 == min(most, _MOST_FAILED_DRAWS):
@@ -139,5 +134,4 @@ def _nearer_zero(number: float) -> Iterator[float]:
         yield -number
     for smaller in dict.fromkeys([*sizes, size]):
         if smaller < abs(number):
-            with suppress(OverflowError):
-                yield kind(sign * smaller)
+            yield kind(sign * smaller)

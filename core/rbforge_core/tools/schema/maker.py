@@ -26,10 +26,10 @@ _NONE: Any = object()
 
 
 class Maker:
-    """Ordinary values with every property filled or, given a `Random`, varied and awkward ones."""
+    """Ordinary values with every property filled or, given a seed, varied and awkward ones."""
 
-    def __init__(self, random: Random | None = None) -> None:
-        self._random = random
+    def __init__(self, seed: str | None = None) -> None:
+        self._random = None if seed is None else Random(seed)
         self._made = 0
         self._room = Limit.ARGUMENTS.get()
         self.stuck_at: _Path = ()

@@ -8,7 +8,6 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget
 from rbforge_core.tools.schema.linking import Document, Node
-from rbforge_core.tools.schema.maker import Maker
 from rbforge_core.tools.schema.validation import linked
 from rbforge_core.tools.schema.values import field_name
 
@@ -17,7 +16,7 @@ def sample_arguments(schema: Node) -> dict[str, Any]:
     """Valid arguments that give every property that can be given."""
     nodes = [linked(schema), {"type": "object"}]
     try:
-        arguments: dict[str, Any] = first_value(Maker(), nodes)
+        arguments: dict[str, Any] = first_value(nodes)
     except InputError as error:
         raise InputError(
             f"cannot make sample arguments: {error}. Pass expected_args, or add a valid default or examples"
@@ -27,11 +26,14 @@ def sample_arguments(schema: Node) -> dict[str, Any]:
 
 def sample_value(root: Node, node: Any) -> Any:
     """A valid value for `node`, a schema whose references point into `root`."""
-    return first_value(Maker(), [Document(root).linked(node)])
+    return first_value([Document(root).linked(node)])
 
 
-def first_value(maker: Maker, nodes: list[Node]) -> Any:
-    """The maker's best value, as a copy that shares nothing with the schema. `InputError` if it has none."""
+def first_value(nodes: list[Node], seed: str | None = None) -> Any:
+    """An ordinary value or, with `seed`, a varied one. It shares nothing with the schema."""
+    from rbforge_core.tools.schema.maker import Maker
+
+    maker = Maker(seed)
     try:
         with budget():
             for value in maker.values(nodes):

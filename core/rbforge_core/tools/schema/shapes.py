@@ -5,9 +5,8 @@ from random import Random
 from typing import Any
 
 from rbforge_core.tools.schema.budget import tick
-from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node, in_place
+from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node
 from rbforge_core.tools.schema.patterns import matches
-from rbforge_core.tools.schema.validation import linked
 from rbforge_core.tools.schema.vocabulary import TYPES
 
 # For a schema with no `type`, the keywords that show which one its author had in mind.
@@ -107,18 +106,3 @@ def _choices(node: Node) -> Iterator[list[list[Node]]]:
         yield [[node["if"], node.get("then", ANYTHING)], [node.get("else", ANYTHING)]]
     for name, part in node.get("dependentSchemas", {}).items():
         yield [[{"required": [name]}, part], [{"properties": {name: NOTHING}}]]
-
-
-def argument_names(schema: Any) -> list[str]:
-    """Every argument that an object schema names, in any of its branches."""
-    nodes = [linked(schema)]
-    seen = {id(nodes[0])}
-    names: dict[str, None] = {}
-    for node in nodes:
-        names.update((name, None) for name, part in node.get("properties", {}).items() if part is not NOTHING)
-        names.update(dict.fromkeys(node.get("required", ())))
-        for part in in_place(node):
-            if id(part) not in seen and part is not node.get("not"):
-                seen.add(id(part))
-                nodes.append(part)
-    return list(names)

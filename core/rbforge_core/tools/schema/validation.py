@@ -8,7 +8,7 @@ from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget, tick
-from rbforge_core.tools.schema.linking import Document, Node, invalid
+from rbforge_core.tools.schema.linking import NOTHING, Document, Node, in_place, invalid
 from rbforge_core.tools.schema.patterns import compiled
 from rbforge_core.tools.schema.plain import accepts
 from rbforge_core.tools.schema.values import field_name, quoted
@@ -59,6 +59,21 @@ def problems(schema: Any, arguments: Any) -> list[Problem]:
         return [Problem((), "cannot be checked: they, or the schema's $ref chains, are nested too deeply")]
     except (TypeError, ValueError, ArithmeticError) as error:
         return [Problem((), f"cannot be checked as JSON: {str(error)[:200]}")]
+
+
+def argument_names(schema: Any) -> list[str]:
+    """Every argument that an object schema names, in any of its branches."""
+    nodes = [linked(schema)]
+    seen = {id(nodes[0])}
+    names: dict[str, None] = {}
+    for node in nodes:
+        names.update((name, None) for name, part in node.get("properties", {}).items() if part is not NOTHING)
+        names.update(dict.fromkeys(node.get("required", ())))
+        for part in in_place(node):
+            if id(part) not in seen and part is not node.get("not"):
+                seen.add(id(part))
+                nodes.append(part)
+    return list(names)
 
 
 def is_valid(node: Node, value: Any) -> bool:
