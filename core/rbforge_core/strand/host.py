@@ -2,10 +2,11 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rbforge_core.base.errors import InputError
+from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.base.files import StrPath
 from rbforge_core.strand.block import render_block
 from rbforge_core.strand.canonical import Json, clip, is_number
@@ -170,7 +171,11 @@ class StanceHost:
             stance, self.event_hash = self._individual.live(event)
             self.last, self.passages = stance, passages
             if passages and self.strand and self.event_hash:
-                keep_passages(self.strand, self.event_hash, passages)
+                try:
+                    keep_passages(self.strand, self.event_hash, passages)
+                except OSError as error:
+                    # The event is logged, and this is the very call that most needs its block.
+                    warnings.warn(f"the passages were not kept: {os_cause(error)}", stacklevel=3)
         return stance
 
     def _written_strand(self) -> str:

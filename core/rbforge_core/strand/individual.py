@@ -91,7 +91,8 @@ class Individual:
     def live(self, event: object) -> Outcome:
         """Take one event. If it is refused, nothing is written."""
         try:
-            given = plain(event, "the event")
+            # Wrapped, because its line nests it one level deeper.
+            (given,) = plain([event], "the event")
         except InputError as error:
             raise EventError(str(error)) from None
         with self.held():

@@ -7,6 +7,10 @@ from rbforge_core.strand.engine.genes import draw_genes, draw_sense_genes
 from rbforge_core.strand.errors import StateError
 from rbforge_core.strand.persona.model import Persona
 
+STATE_KEYS = (
+    *("probbit_persona_state", "persona", "seed", "turn", "genes", "mood", "history", "prev", "rest"),
+    *("senses", "learned", "credit", "learned_from", "digest"),
+)
 # Far above anything a persona leads to, and far below what overflows in a turn.
 _LARGEST = 1e120
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rbforge_core import __version__
 from rbforge_core.strand.canonical import Json, canon, compact, digest, sha256, without
-from rbforge_core.strand.engine.state import check_seal, check_state
+from rbforge_core.strand.engine.state import STATE_KEYS, check_seal, check_state
 from rbforge_core.strand.errors import DivergenceError, PersonaError, StateError, UnsupportedError
 from rbforge_core.strand.log.chain import Entry, Position, check_line, read_json, read_record
 from rbforge_core.strand.persona.compiling import compile_persona
@@ -52,9 +52,11 @@ def read_header(text: bytes, known: Persona | None = None) -> Header:
         raise DivergenceError(f"the persona document: {error}") from None
     if not isinstance(named, dict) or named.get("digest") not in _digests(record["document"], persona):
         raise DivergenceError("the persona digest does not match the document")
-    persona = None if unsupported else persona
     try:
-        state = check_state(persona, record.get("state")) if persona else check_seal(record.get("state"))
+        state = check_seal(record.get("state"))
+        unsupported = unsupported or next((f"state.{key}" for key in state if key not in STATE_KEYS), None)
+        if persona := None if unsupported else persona:
+            check_state(persona, state)
     except StateError as error:
         raise DivergenceError(f"the initial state: {error}") from None
     engine = record.get("engine")

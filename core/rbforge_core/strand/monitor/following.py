@@ -29,6 +29,12 @@ class Change(StrEnum):
 class LineIndex:
     """Lines count from 0, the header. Only the offsets are kept."""
 
+    offsets: "array[int]"
+    # How many bytes have been read, their checksum, and the last of them.
+    _scanned: int
+    _checksum: int
+    _ending: bytes
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.problem: str | None = None
@@ -104,9 +110,8 @@ class LineIndex:
 
     def _forget(self) -> None:
         self.offsets = array("Q", [0])
-        self._scanned: int = 0
-        self._checksum: int = 0
-        self._ending: bytes = b""
+        self._scanned = self._checksum = 0
+        self._ending = b""
 
 
 def _blocks(file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
