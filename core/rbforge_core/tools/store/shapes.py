@@ -182,4 +182,4 @@ def _version_text(number: int) -> str:
 
 def _label(text: str) -> str:
     # A relation's target has no escaping; the record keeps the exact text.
-    return re.sub(r"[^\w.:/@+ -]", "_", text).strip() or "_"
+    return re.sub(r"[^\w.:/@+ -]|(?<=SECTION):", "_", text).strip() or "_"
