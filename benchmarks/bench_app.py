@@ -15,10 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import Figure
-from rbforge_core.rbmem import Edit, MemoryFile
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.store import shapes
-from rbforge_core.workspace import Workspace
+from benchmarks.stores import filled
 
 EMPTY_APP = """
 from textual.app import App
@@ -26,14 +23,11 @@ from textual.widgets import Static
 
 class Empty(App):
     def compose(self):
-        yield Static("tool_00000")
+        yield Static("count_marker_00000")
 
 Empty().run()
 """
-FIRST_ROW = b"tool_00000"
-SOURCE = (
-    "def run(log: str) -> dict:\n    lines = log.splitlines()\n    return {{'count': len(lines) + {0}}}\n"
-)
+FIRST_ROW = b"count_marker_00000"
 ROUNDS = 5
 IDLE_SECONDS = 5
 
@@ -88,27 +82,6 @@ class Terminal:
         os.close(self._fd)
 
 
-def stocked(folder: Path, count: int) -> Path:
-    """A memory file of `count` tools that its ledger has already seen."""
-
-    def fill(edit: Edit) -> None:
-        for number in range(count):
-            fields = {
-                "name": f"tool_{number:05}",
-                "description": f"Count the lines of a log, in the manner numbered {number:05}.",
-                "schema": {"type": "object", "properties": {"log": {"type": "string"}}, "required": ["log"]},
-                "implementation": SOURCE.format(number),
-                "category": "debugger",
-            }
-            graph = shapes.record_graph(Proposal.from_fields(fields), True)
-            edit.put_json(shapes.RECORDS + fields["name"], fields | {"status": shapes.VALIDATED}, graph)
-
-    path = folder / f"{count}.rbmem"
-    MemoryFile(path).change(fill)
-    Workspace(path).tools()
-    return path
-
-
 def workbench(memory: Path) -> Terminal:
     return Terminal("-m", "rbforge_tui", str(memory))
 
@@ -127,9 +100,9 @@ def settled(memory: Path) -> Terminal:
 
 
 def figures(folder: Path) -> Iterator[Figure]:
-    with closing(settled(stocked(folder, 10))) as few:
+    with closing(settled(filled(folder, 10).path)) as few:
         for count in (1_000, 10_000):
-            yield from _at_size(stocked(folder, count), f"{count:,} tools", few)
+            yield from _at_size(filled(folder, count).path, f"{count:,} tools", few)
 
 
 def _at_size(memory: Path, size: str, few: Terminal) -> Iterator[Figure]:
@@ -137,7 +110,7 @@ def _at_size(memory: Path, size: str, few: Terminal) -> Iterator[Figure]:
     yield Figure(f"Registry on screen, {size}", _ratio(pairs), against="an empty Textual app", goal=2)
     with closing(settled(memory)) as many:
         # Each key moves the selection; it is painted once the detail shows the new tool.
-        keys = [(b"j", b"numbered 00001"), (b"k", b"numbered 00000")] * 10
+        keys = [(b"j", b"marker 1."), (b"k", b"marker 0.")] * 10
         pairs = [(many.key_to_paint(*key), few.key_to_paint(*key)) for key in keys]
         yield Figure(f"Key to paint in the Registry, {size}", _ratio(pairs), against="10 tools", goal=2)
         milliseconds = 1000 * statistics.median(pair[0] for pair in pairs)

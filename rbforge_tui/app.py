@@ -1,5 +1,6 @@
 """The workbench app: it turns keys into actions, and gives panes the services of their `Shell`."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -52,14 +53,16 @@ class Workbench(App[None]):
     CSS = "* { scrollbar-size-vertical: 1; scrollbar-color: $rule; scrollbar-background: $background; }"
 
     def __init__(self, memory: Path, *, address: Address | None = None, rbmem_cli: str | None = None) -> None:
-        super().__init__()
+        # Without native colours, Textual's NO_COLOR turns the terminal's defaults into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        self.memory = Path(os.path.expanduser(memory)).absolute()
         self.faults: list[str] = []
         """Tracebacks of errors that are bugs."""
         self.messages: deque[tuple[str, Content]] = deque(maxlen=_MESSAGES_KEPT)
         self.keymap: Keymap = {}
         self.frame = Frame(memory.name)
         self.deck = self.frame.deck
-        self._memory, self._first, self._rbmem_cli = memory, address, rbmem_cli
+        self._first, self._rbmem_cli = address, rbmem_cli
         self._workspace: Workspace | None = None
         self._opening = threading.Lock()
         self._message = Content("")
@@ -110,7 +113,7 @@ class Workbench(App[None]):
             if self._workspace is None:
                 from rbforge_core.workspace import Workspace
 
-                self._workspace = Workspace(self._memory, rbmem_cli=self._rbmem_cli)
+                self._workspace = Workspace(self.memory, rbmem_cli=self._rbmem_cli)
             return self._workspace
 
     def go(self, address: Address, arguments: dict[str, Any] | None = None) -> None:

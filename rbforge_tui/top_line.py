@@ -10,7 +10,7 @@ from rbforge_tui.actions import PANES
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Drawn
 from rbforge_widgets.tabs import tab_label
-from rbforge_widgets.text import dotted, fit, safe, spread, styled
+from rbforge_widgets.text import dotted, fit, safe, styled
 
 _SHORTEST_NAME = 8
 
@@ -39,12 +39,13 @@ class TopLine(Drawn):
 
     def draw(self, y: int, width: int) -> Content:
         panes = Content("").join(self._labels())
-        room = width - panes.cell_length - 3
+        room = width - panes.cell_length - 2
         long, short = self._containment()
         name_room = room - short.cell_length - 3
         cut = fit(self._file, name_room) if name_room >= _SHORTEST_NAME else None
         ends = (dotted(self._file, long), dotted(self._file, short), dotted(cut, short))
-        return spread(panes, next((end for end in ends if end.cell_length <= room), short) + " ", width)
+        end = next((end for end in ends if end.cell_length <= room), short)
+        return fit(panes, width - end.cell_length - 1) + end
 
     def _labels(self) -> list[Content]:
         count = {"review": f"({self.queued})" if self.queued else ""}

@@ -25,7 +25,7 @@ class Line:
     """Whether `next_mark` stops here."""
     number: int | None = None
     words: bool = True
-    """Whether it wraps between words. Code wraps at the edge."""
+    """Whether it is prose, which gives up more of a row to keep a word whole than code does."""
 
 
 def line(*parts: Part, mark: bool = False) -> Line:
@@ -61,6 +61,6 @@ def _breaks(text: str, room: int, words: bool) -> Iterator[int]:
             window = chop_cells(window, room)[0] or window[0]
         if start + len(window) >= len(text):
             return
-        space = window.rfind(" ") if words else -1
-        start += space + 1 if space > room // 3 else len(window)
+        space = window.rfind(" ")
+        start += space + 1 if space > room // (4 if words else 2) else len(window)
         yield start

@@ -137,6 +137,7 @@ class RowList(Scrolled, Generic[T]):
 
     def on_resize(self) -> None:
         self._keep_in_view()
+        self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

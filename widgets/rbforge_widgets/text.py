@@ -55,7 +55,7 @@ def styled(*parts: Part) -> Content:
 def dotted(*parts: Part | None) -> Content:
     """The parts that are not empty, with a quiet dot between them."""
     shown = [content for part in parts if part and (content := styled(part))]
-    return Content.styled(" · ", tones.RULE).join(shown)
+    return Content.styled(" · ", tones.QUIET).join(shown)
 
 
 def fit(text: Text, width: int, *, right: bool = False) -> Content:

@@ -29,11 +29,14 @@ _Load = tuple[Callable[[], Any], Callable[[Any], object], Failed | None]
 def cause_of(error: Exception, shell: Shell) -> str:
     """What to tell the user about `error`."""
     if isinstance(error, OSError):
-        return os_cause(error)
-    if isinstance(error, RBForgeError | sqlite3.Error):
-        return str(error)
-    shell.fault(error)
-    return f"a fault in the workbench: {type(error).__name__}: {error}"
+        cause = os_cause(error)
+    elif isinstance(error, RBForgeError | sqlite3.Error):
+        cause = str(error)
+    else:
+        shell.fault(error)
+        cause = f"a fault in the workbench: {type(error).__name__}: {error}"
+    # The file's whole path would fill the status row, and the top line names it already.
+    return cause.replace(str(shell.memory), shell.memory.name)
 
 
 class Caller(Widget):
@@ -80,8 +83,17 @@ class Caller(Widget):
 
         A refusal goes to `failed`, else to the status row.
         """
-        outcome = _on_thread(work, daemon=False)
+        self._once(_on_thread(work, daemon=False), done, failed)
 
+    def fetch(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None) -> None:
+        """As `act`, for a read that the user asked for: quitting does not wait for it."""
+        self._once(_on_thread(work, daemon=True), done, failed)
+
+    def retry_failed(self) -> None:
+        for group in list(self.failures):
+            self.load(group, *self._latest[group])
+
+    def _once(self, outcome: asyncio.Future[T], done: Callable[[T], object], failed: Failed | None) -> None:
         async def finish() -> None:
             try:
                 result = await outcome
@@ -94,10 +106,6 @@ class Caller(Widget):
             self.shell.refresh_keys()
 
         self._start(finish)
-
-    def retry_failed(self) -> None:
-        for group in list(self.failures):
-            self.load(group, *self._latest[group])
 
     def _start(self, job: Callable[[], Any]) -> None:
         self.run_worker(job, group="engine")

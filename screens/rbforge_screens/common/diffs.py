@@ -33,7 +33,7 @@ def _part(diff: Diff, new: Proposal, notes: Notes) -> Iterator[Line]:
         if sign == "@":
             yield Line(safe(text, f"{tones.QUIET} italic"), safe(f"{'…':>{digits}}   ", tones.QUIET))
         else:
-            row = rows[number - 1] if number else next(iter(coloured(text, "text")), safe(""))
+            row = rows[number - 1] if number else next(iter(coloured(text, language)), safe(""))
             starts_hunk = sign != " " and not in_hunk
             yield code_line(row, number, sign=sign, digits=digits, words=language == "text", mark=starts_hunk)
             yield from note_lines(notes.get(number or 0, ()), digits)

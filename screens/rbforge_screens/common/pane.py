@@ -161,7 +161,7 @@ class Pane(Caller, Side):
                 self.ask(Pick(f"Go from {address} to", choices), lambda to: self.shell.go(to) if to else None)
 
         if address := self.address:
-            self.act(lambda: self.links(address), choose)
+            self.fetch(lambda: self.links(address), choose)
 
     def action_copy(self) -> None:
         if clips := self._clips():

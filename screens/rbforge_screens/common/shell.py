@@ -1,5 +1,6 @@
 """What a pane or dialog may ask of the app around it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from rbforge_core.base.addresses import Address
@@ -13,6 +14,9 @@ ROUTE = "workbench"
 
 
 class Shell(Protocol):
+    memory: Path
+    """The memory file's absolute path."""
+
     @property
     def workspace(self) -> "Workspace": ...
 

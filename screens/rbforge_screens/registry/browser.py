@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # rbmem reads the whole file, so a burst of writes is left to pass before it is asked again.
 _RBMEM_DELAY = 0.4
+_AGES_SECONDS = 30
 
 
 class Ranking(NamedTuple):
@@ -64,7 +65,9 @@ class Browser(Pane):
         self.wanted: Wanted | None = None
         self._trouble, self._health = Passage(), Bar(id="health")
         self._trouble.can_focus = False
-        self.split = Split(Side(self.field, self._trouble, self.rows, self._health), self.detail)
+        self.split = Split(
+            Side(self.field, self._trouble, self.rows, self._health), self.detail, share=0.42, most=76
+        )
         self._neighbours: dict[str, list[Neighbour]] | None = None
         self._rbmem_stamp = ""
         self._rbmem_due = False
@@ -73,6 +76,9 @@ class Browser(Pane):
 
     def compose(self) -> ComposeResult:
         yield self.split
+
+    def on_mount(self) -> None:
+        self.set_interval(_AGES_SECONDS, self._renew_ages)
 
     def reload(self) -> None:
         self.load("tools", lambda: listing.read_listing(self.workspace), self._listed, self._unreadable)
@@ -156,6 +162,10 @@ class Browser(Pane):
             self.want(replace(self.wanted, tab=self.detail.tabs.active))
             if self.split.in_detail:
                 self.detail.enter()
+
+    def _renew_ages(self) -> None:
+        if self.display:
+            self.want(self.wanted)
 
     def _follow_selection(self, *, again: bool = False) -> None:
         tool = self.rows.selected

@@ -36,7 +36,7 @@ STATE_TONES = {
 COLUMNS = (
     Column("NAME"),
     Column("STATE", 9),
-    Column("CATEGORY", 14, needs=64),
+    Column("CATEGORY", 14, needs=70),
     Column("RUNS", 5, right=True),
     Column("FAILED", 6, right=True),
     Column("DESCRIPTION", needs=110),

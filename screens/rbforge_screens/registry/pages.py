@@ -53,7 +53,7 @@ class Dossier:
             )
         if version.number == self.tool.number:
             state = self.tool.state
-            return safe("held", tones.WARN) if state is State.CHANGED else safe(state, STATE_TONES[state])
+            return safe("on hold", tones.WARN) if state is State.CHANGED else safe(state, STATE_TONES[state])
         if version.status is Status.ADMITTED:
             return safe("earlier", tones.QUIET)
         return safe(version.status, tones.QUIET if version.status is Status.UNDECIDED else tones.BAD)

@@ -42,7 +42,9 @@ class RegistryPane(Browser):
         if self.listing and not self.listing.tools:
             return {"forge": 2, "demo": 3}.get(verb)
         if self.offers("compare"):
-            return {"rollback": 3, "test": 0, "revoke": 0, "next_mark": 7}.get(verb)
+            return {"rollback": 3, "test": 0, "revoke": 0, "links": 0, "next_mark": 7, "leave": 1}.get(verb)
+        if verb == "leave":
+            return 1
         return super().footer_rank(verb)
 
     def why_not(self, verb: str) -> str | None:
@@ -103,7 +105,7 @@ class RegistryPane(Browser):
 
     def action_edit(self) -> None:
         if address := self.address:
-            self.act(
+            self.fetch(
                 lambda: self.workspace.version(address.target, address.number).proposal.fields(), self._forge
             )
 
@@ -123,7 +125,7 @@ class RegistryPane(Browser):
         def search(text: str) -> None:
             self.split.show_list()
             self.say("Asking rbmem…")
-            self.act(lambda: Ranking(text, self.workspace.search(text)), ranked)
+            self.fetch(lambda: Ranking(text, self.workspace.search(text)), ranked)
 
         about = [line(("rbmem ranks the tools by all that their records hold.", tones.QUIET))]
         prompt = Prompt(
@@ -138,7 +140,7 @@ class RegistryPane(Browser):
     def action_health(self) -> None:
         reader = Reader("Health", [line(("Checking…", tones.QUIET))])
         self.app.push_screen(reader)
-        self.act(
+        self.fetch(
             lambda: health_lines(self.workspace.doctor()),
             reader.view.show,
             lambda cause: reader.view.show([line((cause, tones.BAD))]),

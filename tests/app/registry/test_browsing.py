@@ -98,7 +98,7 @@ async def test_ranked_search_finds_words_in_the_source_and_is_listed_as_a_call()
         await user.sees("best for zeppelin")
         assert user.pane.rows.selected.name == "beta"
         await user.press("L")
-        await user.sees("rbmem calls", " query ")
+        await user.sees("rbmem calls", "rbmem query")
         await user.press("escape", "escape")
         await user.sees("alpha", "2 tools")
 

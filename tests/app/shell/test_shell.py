@@ -56,7 +56,7 @@ async def test_help_and_the_palette_list_a_disabled_action_with_its_reason():
     async with workbench(size=(120, 40)) as user:
         await user.sees("alpha v1")
         await user.press("?")
-        await user.sees("REGISTRY", "(not now: no earlier version was ever active)")
+        await user.sees("REGISTRY", "(not now: no earlier version")
         await user.press("escape", "ctrl+p")
         await user.type("roll back")
         await user.sees("Roll back to the selected", "no earlier version")
@@ -90,11 +90,12 @@ async def test_history_returns_with_the_filter_tab_and_scroll():
         await user.press("pagedown", "pagedown")
         await user.sees(" 40 │")
         await user.idle()
-        before = user.rows()[:-3]
+        before = user.rows()[2:-3]
         await user.press("ctrl+p", *"tool:beta", "enter")
         await user.sees("beta v1", "2 tools")
         await user.press("[")
-        await user.until(lambda: user.rows()[1:-3] == before[1:])
+        await user.until(lambda: user.rows()[2:-3] == before)
+        await user.sees("/ alp")
         await user.press("]")
         await user.sees("beta v1")
 
