@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME...]` prints the figures of every `bench_NAME.py`, or of those named."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -13,6 +14,9 @@ def main() -> None:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no benchmark named {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    # An installed package has its bytecode; a checkout under PYTHONDONTWRITEBYTECODE would not.
+    for root in ("core", "rbforge_tui", "screens", "widgets"):
+        compileall.compile_dir(Path(__file__).parent.parent / root, quiet=1)
     for name in sys.argv[1:] or known:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as state, tempfile.TemporaryDirectory() as folder:

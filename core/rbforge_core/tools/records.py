@@ -246,7 +246,7 @@ class Trial:
 
 
 def effect_dict(effect: Effect) -> dict[str, Any]:
-    return {"key": effect.key, "target": effect.target, "allowed": effect.allowed}
+    return {key: getattr(effect, key) for key in ("key", "target", "allowed", "detail")}
 
 
 @dataclass(frozen=True)

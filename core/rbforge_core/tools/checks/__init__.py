@@ -3,8 +3,9 @@
 None of this is a guard. The sandbox is.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from rbforge_core.base.late import late_exports
 
 if TYPE_CHECKING:
     from rbforge_core.tools.checks.copies import fingerprint, near_copy
@@ -12,22 +13,17 @@ if TYPE_CHECKING:
     from rbforge_core.tools.checks.finding import Finding
     from rbforge_core.tools.checks.review import findings
     from rbforge_core.tools.checks.source import check_source
+else:
+    # A run needs only `entry_point`.
+    __getattr__ = late_exports(
+        __name__,
+        {
+            "copies": ["fingerprint", "near_copy"],
+            "entry": ["entry_point"],
+            "finding": ["Finding"],
+            "review": ["findings"],
+            "source": ["check_source"],
+        },
+    )
 
 __all__ = ["Finding", "check_source", "entry_point", "findings", "fingerprint", "near_copy"]
-
-# A run needs only `entry_point`, so each name is imported when it is first asked for.
-_LATE = {
-    "Finding": "finding",
-    "check_source": "source",
-    "entry_point": "entry",
-    "findings": "review",
-    "fingerprint": "copies",
-    "near_copy": "copies",
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        if name not in _LATE:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)

@@ -3,10 +3,19 @@
 A run only checks arguments, so jsonschema, `regex` and the maker of values are imported when first needed.
 """
 
-from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.late import late_exports
 from rbforge_core.tools.schema.linking import resolve
-from rbforge_core.tools.schema.samples import sample_arguments, sample_value
 from rbforge_core.tools.schema.validation import Problem, argument_names, check_schema, problems
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
+    from rbforge_core.tools.schema.samples import sample_arguments, sample_value
+else:
+    __getattr__ = late_exports(
+        __name__, {"fuzzing": ["FuzzReport", "fuzz"], "samples": ["sample_arguments", "sample_value"]}
+    )
 
 __all__ = [
     "FuzzReport",
