@@ -1,0 +1,60 @@
+"""Arguments from files, and the completion of a path as it is typed."""
+
+import os
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rbforge_core.base.data import read_data
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import read_text
+from rbforge_core.base.limits import Limit
+from rbforge_core.tools.form.slots import Kind
+
+_DATA = (".json", ".yaml", ".yml")
+_MOST_ENTRIES = 20_000
+
+
+def read_value(path: Path, kind: Kind) -> Any:
+    """One argument: a text field takes the file's text, and any other a JSON or YAML file's value.
+
+    From any other file, a list takes the lines and a JSON field the text.
+    """
+    _require_file(path)
+    as_text = kind is Kind.TEXT or (kind in (Kind.LIST, Kind.JSON) and path.suffix.lower() not in _DATA)
+    if not as_text:
+        return read_data(path, Limit.ARGUMENTS)
+    text = read_text(path, Limit.ARGUMENTS, lenient=True)
+    if kind is Kind.LIST:
+        return text.removesuffix("\n").split("\n") if text else []
+    return text
+
+
+def read_arguments(path: Path) -> dict[str, Any]:
+    """The whole argument object, from JSON or YAML."""
+    value = read_value(path, Kind.OBJECT)
+    if not isinstance(value, dict):
+        raise InputError(f"{path} must hold an object with one key for each argument")
+    return value
+
+
+def completions(typed: str) -> list[str]:
+    """The paths that `typed` could become, spelled as it is. A folder ends with the separator."""
+    start = os.path.basename(typed)
+    folder = typed[: len(typed) - len(start)]
+    try:
+        with os.scandir(os.path.expanduser(folder) or ".") as entries:
+            names = [
+                entry.name + (os.sep if os.path.isdir(entry) else "")
+                for entry in islice(entries, _MOST_ENTRIES)
+                if entry.name.startswith(start) and (start or not entry.name.startswith("."))
+            ]
+    except (OSError, ValueError):
+        return []
+    return [folder + name for name in sorted(names, key=str.casefold)]
+
+
+def _require_file(path: Path) -> None:
+    # Reading a pipe or a device might never end.
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{path} is not an ordinary file")

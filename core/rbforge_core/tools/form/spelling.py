@@ -1,0 +1,126 @@
+"""JSON values as text to show or to edit, and back. The work is bounded whatever the value's size."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from rbforge_core.base.data import parse_json
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.visible import count_hidden
+
+LARGE = 20_000
+"""Past this many characters, a value is kept out of text widgets."""
+
+_ROOM = 3 * LARGE
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})")
+
+
+def preview(value: Any, width: int, *, each: int | None = None) -> str:
+    """Compact JSON, cut after `width` characters. A text is cut after `each`, and says how much is left."""
+    text = ""
+    for piece in _pieces(value, each or width):
+        if len(text) > width:
+            return f"{text[:width]}…"
+        text += piece
+    return text
+
+
+def weight(value: Any, most: int = LARGE) -> int:
+    """Roughly how many characters `value` takes. Counting stops soon after `most`."""
+    total = 0
+    for piece in _pieces(value, most + 1):
+        if (total := total + len(piece)) > most:
+            break
+    return total
+
+
+def escaped(json_text: str) -> str:
+    """JSON with its hidden characters as escapes, which an editor shows and cannot take for line ends."""
+    return re.sub(
+        r"[^\x00-\x7e]", lambda one: json.dumps(one[0])[1:-1] if count_hidden(one[0]) else one[0], json_text
+    )
+
+
+def spelled(value: Any) -> str:
+    """One line that `parsed` reads as `value`."""
+    return escaped(json.dumps(value, ensure_ascii=False))
+
+
+def parsed(text: str) -> tuple[Any, str]:
+    """What is typed in a number's or a JSON field, and its fault. What is not JSON stays text."""
+    try:
+        return parse_json(text, "this"), ""
+    except InputError as error:
+        fault = str(error) if text.lstrip().startswith(("{", "[", '"')) else ""
+    if _NUMBER.fullmatch(bare := text.strip()):
+        with suppress(ValueError):
+            return float(bare) if "." in bare else int(bare), ""
+    return text, fault
+
+
+class Folded:
+    """A value as JSON to edit, in which a short marker stands for each part that is too large."""
+
+    def __init__(self, value: Any) -> None:
+        self._parts: dict[str, Any] = {}
+        self._room = _ROOM
+        shown = self._folded(value, 0)
+        self.text = escaped(json.dumps(shown, ensure_ascii=False, indent=2))
+
+    @property
+    def whole(self) -> bool:
+        """Whether the text holds no marker."""
+        return not self._parts
+
+    def read(self, text: str, name: str) -> Any:
+        """The value of an edited `text`, with each part back in place of its marker."""
+        return self._unfolded(parse_json(text, name))
+
+    def _folded(self, value: Any, depth: int) -> Any:
+        size = weight(value)
+        if size <= 40 or size <= min(LARGE, self._room):
+            self._room -= size
+            return value
+        if isinstance(value, dict) and depth < 4 and (names := weight(list(value))) <= min(LARGE, self._room):
+            self._room -= names + 40 * len(value)
+            return {key: self._folded(item, depth + 1) for key, item in value.items()}
+        amount = (
+            f"{len(value):,} {'characters' if isinstance(value, str) else 'entries'}" if _sized(value) else ""
+        )
+        marker = f"<large value {len(self._parts) + 1}, kept as it is: {amount or 'a number'}>"
+        self._parts[marker] = value
+        return marker
+
+    def _unfolded(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._unfolded(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._unfolded(item) for item in value]
+        return self._parts.get(value, value)
+
+
+def _sized(value: Any) -> bool:
+    return isinstance(value, str | list | dict)
+
+
+def _pieces(value: Any, each: int) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield "{"
+        for place, (key, item) in enumerate(value.items()):
+            yield "," if place else ""
+            yield from _pieces(key, each)
+            yield ":"
+            yield from _pieces(item, each)
+        yield "}"
+    elif isinstance(value, list):
+        yield "["
+        for place, item in enumerate(value):
+            yield "," if place else ""
+            yield from _pieces(item, each)
+        yield "]"
+    elif isinstance(value, str) and len(value) > each:
+        yield f"{json.dumps(value[:each], ensure_ascii=False)}… +{len(value) - each:,} more"
+    else:
+        yield json.dumps(value, ensure_ascii=False)

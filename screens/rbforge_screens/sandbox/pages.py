@@ -1,0 +1,154 @@
+"""The lines of each results tab. Plain functions, so that large ones are built on a thread."""
+
+import difflib
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from rbforge_core.base.limits import size_text
+from rbforge_core.base.visible import source_lines
+from rbforge_core.sandbox import Outcome
+from rbforge_core.tools.records import Run, Version
+from rbforge_screens.sandbox.jobs import Job
+from rbforge_widgets import tones
+from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
+from rbforge_widgets.lines import Line, heading, labelled, line
+from rbforge_widgets.text import counted, dotted, safe, styled
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.schema import FuzzReport
+
+_WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
+_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, "unfinished")
+_MOST_COMPARED = 2000
+_BAR_CELLS = 30
+
+
+def outcome_word(run: Run) -> Content:
+    if run.ok:
+        return safe("ok", tones.GOOD)
+    word = next((word for outcome, word in _WORDS.items() if outcome == run.outcome), None)
+    tone = f"{tones.WARN} bold" if run.outcome in _MILD else tones.ALARM
+    return safe(word or run.outcome.replace("_", " ").upper(), tone)
+
+
+def verdict(run: Run) -> Content:
+    """Which run it is, how it ended, and what it cost."""
+    return dotted(
+        styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
+        outcome_word(run),
+        f"{run.duration_ms:,.0f} ms" if run.duration_ms else None,
+        size_text(run.peak_memory) if run.peak_memory else None,
+    )
+
+
+def bounds(run: Run) -> Content:
+    """What it was held to."""
+    loose = run.containment == "uncontained"
+    containment = ("UNCONTAINED", tones.ALARM) if loose else (run.containment, tones.QUIET)
+    return dotted(containment, (f"grant: {run.grant or 'none'}", tones.QUIET))
+
+
+def result_page(run: Run, version: Version | None) -> list[Line]:
+    refused = [labelled(safe("missing", tones.WARN), f"{key} {item}") for key, item in run.missing.items()]
+    if not run.ok:
+        cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
+        traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
+        return [*refused, *cause, *_failing_line(run, version), *traceback]
+    if not run.result_kept:
+        return [line("The result was too large for the ledger to keep. Run it again to see it.")]
+    return [*refused, *_expected_keys(run, version), *json_view(run.result)]
+
+
+def output_page(run: Run) -> list[Line]:
+    streams = [(name, text) for name, text in (("stdout", run.stdout), ("stderr", run.stderr)) if text]
+    lines = [one for name, text in streams for one in (heading(name), *text_view(text))]
+    return lines or [line(("It printed nothing.", tones.QUIET))]
+
+
+def effects_page(run: Run) -> list[Line]:
+    lines = [
+        labelled(
+            safe("allowed", tones.GOOD) if effect.allowed else safe("BLOCKED", tones.ALARM),
+            f"{effect.key} {effect.target}",
+        )
+        for effect in run.effects
+    ]
+    none = [line(("No file, program, host or section was observed.", tones.QUIET))]
+    held = [labelled("grant", str(run.grant or "none")), labelled("sandbox", run.containment)]
+    missing = [labelled("missing", (str(run.missing), tones.WARN))] if run.missing else []
+    return [*(lines or none), Line(), *missing, *held]
+
+
+def source_page(version: Version, run: Run | None) -> list[Line]:
+    notes = {run.line: [safe(run.error, tones.BAD, limit=500)]} if run and run.line else {}
+    return source_view(version.proposal.source, "python", notes)
+
+
+def compare_page(run: Run, other: Run) -> list[Line]:
+    heads = [
+        line((f"{sign} ", tone), dotted(verdict(one), (f"grant: {one.grant or 'none'}", tones.QUIET)))
+        for sign, tone, one in (("-", tones.BAD, run), ("+", tones.GOOD, other))
+    ]
+    if not run.result_kept:
+        return [*heads, line(f"The result of run {run.id} was too large to keep. Run it again to compare.")]
+    before, after = (source_lines(_ending(one)) for one in (run, other))
+    if before == after:
+        return [*heads, line(("Both give the same.", tones.GOOD))]
+    # A diff's cost grows with the square of its length, so it starts where the two part.
+    same = next((at for at, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), None)
+    start = max(0, (min(len(before), len(after)) if same is None else same) - 3)
+    old, new = (lines[start : start + _MOST_COMPARED] for lines in (before, after))
+    hunks = list(difflib.unified_diff(old, new, lineterm=""))[3:]
+    cut = max(len(before), len(after)) - start > _MOST_COMPARED
+    more = [line((f"Only {_MOST_COMPARED:,} lines from the first difference were compared.", tones.WARN))]
+    return [*heads, line(("They differ.", tones.WARN)), *map(_diff_line, hunks), *(more if cut else [])]
+
+
+def live_page(job: Job) -> list[Line]:
+    if not job.planned:
+        return text_view(job.output) or [line(("Nothing printed yet.", tones.QUIET))]
+    full = min(_BAR_CELLS, _BAR_CELLS * job.tried // job.planned)
+    bar = styled(("█" * full, tones.ACCENT), ("░" * (_BAR_CELLS - full), tones.RULE))
+    return [line(bar, f" {job.tried:,} tried")]
+
+
+def fuzz_page(report: "FuzzReport", *, cancelled: bool) -> list[Line]:
+    tried = f"{counted(report.tried, 'call')} with no grant{', then cancelled' if cancelled else ''}"
+    if report.smallest is None:
+        return [line(("No failure", tones.GOOD), f" in {tried}. Fuzzing again tries other arguments.")]
+    return [
+        line(("FAILS", tones.ALARM), f" within {tried}."),
+        *text_view(report.error),
+        Line(),
+        heading("smallest failing arguments"),
+        *json_view(report.smallest),
+    ]
+
+
+def _failing_line(run: Run, version: Version | None) -> list[Line]:
+    rows = source_lines(version.proposal.source) if version else []
+    if not run.line or run.line > len(rows):
+        return []
+    return [Line(), *(code_line(text, run.line) for text in coloured(rows[run.line - 1], "python"))]
+
+
+def _expected_keys(run: Run, version: Version | None) -> Sequence[Line]:
+    expected = version.proposal.expected_output_keys if version else ()
+    present = run.result if isinstance(run.result, dict) else {}
+    if absent := [key for key in expected if key not in present]:
+        return [line((f"expected keys MISSING: {', '.join(absent)}", tones.WARN))]
+    return [line((f"expected keys present: {', '.join(expected)}", tones.QUIET))] if expected else []
+
+
+def _ending(run: Run) -> str:
+    # With sorted keys, as a saved case compares them.
+    return json_text(json.loads(json.dumps(run.result, sort_keys=True))) if run.ok else run.error
+
+
+def _diff_line(text: str) -> Line:
+    if text.startswith("@"):
+        return line(("    …", tones.QUIET))
+    return code_line(safe(text[1:], limit=2000), None, sign=text[0], digits=0)

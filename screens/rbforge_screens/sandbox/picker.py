@@ -1,0 +1,54 @@
+"""The list from which a tool is picked for testing."""
+
+from collections.abc import Sequence
+
+from rbforge_core.tools.records import State, Tool
+from rbforge_screens.common.pane import Pane
+from rbforge_screens.sandbox.actions import SANDBOX
+from rbforge_widgets import tones
+from rbforge_widgets.field import FilterField
+from rbforge_widgets.lines import Line, line
+from rbforge_widgets.rows import Column, RowList
+from rbforge_widgets.split import Side
+from rbforge_widgets.text import Text, counted, safe
+
+
+class Picker(Side):
+    def __init__(self, pane: Pane) -> None:
+        self.field = FilterField("which tool do you want to test?")
+        columns = [Column("NAME", 26), Column("STATE", 9), Column("RUNS", 6, True), Column("DESCRIPTION")]
+        self.rows: RowList[Tool] = RowList(columns, _cells, key=lambda tool: tool.name)
+        super().__init__(self.field, self.rows)
+        self.tools: Sequence[Tool] | None = None
+        self._pane = pane
+
+    def hold(self, tools: Sequence[Tool]) -> None:
+        first, self.tools = self.tools is None, tools
+        self.narrow()
+        if first and tools:
+            latest = max(
+                tools, key=lambda tool: (tool.metrics.last_used_at or "", tool.state is State.ACTIVE)
+            )
+            self.rows.select(latest.name)
+
+    def fail(self, cause: str) -> None:
+        self.rows.show(self.rows.items, empty=[line(("The tools cannot be read: ", tones.ALARM), cause)])
+
+    def narrow(self) -> None:
+        tools, words = self.tools or (), self.field.value.casefold().split()
+        found = [
+            tool for tool in tools if all(word in f"{tool.name} {tool.summary}".casefold() for word in words)
+        ]
+        self.rows.show(found, empty=self._empty())
+        self.field.note(f"{len(found):,} of {len(tools):,} " if words else f"{counted(len(tools), 'tool')} ")
+
+    def _empty(self) -> list[Line]:
+        if self.tools:
+            return [line("No tool matches the filter.")]
+        new = self._pane.key_for(SANDBOX, "new")
+        return [line("No tools to test yet."), line((new, tones.KEY), " writes one from a template.")]
+
+
+def _cells(tool: Tool) -> list[Text]:
+    state = safe(tool.state, "" if tool.state is State.ACTIVE else tones.WARN)
+    return [tool.name, state, f"{tool.metrics.usage_count:,}", safe(tool.summary, tones.QUIET)]
