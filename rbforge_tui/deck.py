@@ -105,14 +105,15 @@ class Deck(Widget):
         if self.pane:
             self._focus[self.front] = self.screen.focused
             self.screen.set_focus(None)
-            self.pane.display = False
+            # What is not visible cannot take the focus, whatever a late engine call tries.
+            self.pane.display = self.pane.visible = False
             self.pane.hidden()
         if name not in self._panes:
             built: Pane = getattr(import_module(f"rbforge_screens.{name}"), f"{name.title()}Pane")()
             await self.mount(built)
             self._panes[name] = built
         self.front, pane = name, self._panes[name]
-        pane.display = True
+        pane.display = pane.visible = True
         if (focus := self._focus.get(name)) and focus.is_attached:
             self.screen.set_focus(focus, scroll_visible=False)
         elif self.screen.focused is None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from textual.dom import DOMNode
 from textual.widget import Widget
 
+from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.foot import Hint
 from rbforge_screens.common.shell import Shell
 from rbforge_widgets import tones
@@ -30,8 +31,13 @@ async def run(offer: Offer, shell: Shell) -> None:
     """Run an action to its end, or say why it is disabled."""
     if why_not := offer.why_not():
         shell.say(f"Cannot {offer.label.rstrip('….')}: {why_not}.", tones.WARN)
-    elif inspect.isawaitable(running := offer.run()):
-        await running
+        return
+    try:
+        if inspect.isawaitable(running := offer.run()):
+            await running
+    except Exception as error:
+        # One action's failure must not cost the user the drafts in other panes.
+        shell.say(cause_of(error, shell), tones.BAD)
 
 
 def hints(offers: Sequence[Offer]) -> list[Hint]:

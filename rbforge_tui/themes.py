@@ -15,8 +15,8 @@ _TONES = {
     "added": ("on #18301f", "on #e0f4e3", "ansi_green"),
     "removed": ("on #381f24", "on #fbe6e7", "ansi_red"),
     "keyword": ("#c5a0f0", "#7b3bb5", "ansi_magenta"),
-    "string": ("#a5cf9a", "#2b6e3a", "ansi_green"),
-    "number": ("#e9ab7c", "#a14a0c", "ansi_yellow"),
+    "string": ("#a5cf9a", "#2b6e3a", "ansi_yellow"),
+    "number": ("#e9ab7c", "#a14a0c", "ansi_cyan"),
 }
 
 

@@ -41,9 +41,9 @@ class TopLine(Drawn):
         panes = Content("").join(self._labels())
         room = width - panes.cell_length - 2
         long, short = self._containment()
-        name_room = room - short.cell_length - 3
-        cut = fit(self._file, name_room) if name_room >= _SHORTEST_NAME else None
-        ends = (dotted(self._file, long), dotted(self._file, short), dotted(cut, short))
+        name_room = min(self._file.cell_length, room - short.cell_length - 1)
+        cut = fit(self._file, name_room) + " " if name_room >= _SHORTEST_NAME else ""
+        ends = (dotted(self._file, long), dotted(self._file, short), styled(cut, short))
         end = next((end for end in ends if end.cell_length <= room), short)
         return fit(panes, width - end.cell_length - 1) + end
 

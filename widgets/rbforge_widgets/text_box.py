@@ -17,7 +17,10 @@ _EDITING = {
 
 
 class TextBox(TextArea):
-    """A `TextArea` without a box. A hidden character stays in `text` and is drawn as a replacement mark."""
+    """A `TextArea` without a box. A hidden character stays in `text` and is drawn as a replacement mark.
+
+    `TextArea` takes U+2028, form feeds and the like for line ends, so give it text with those escaped.
+    """
 
     DEFAULT_CSS = "TextBox, TextBox:focus { border: none; padding: 0 1; background: $background; }"
 

@@ -43,3 +43,10 @@ PICK = Actions(
 )
 
 READER = Actions("reader", "Reading", Action("close", "q enter", "close", "Close this"))
+
+FORGED = Actions(
+    "forged",
+    "A forge's result",
+    Action("edit", "e", "edit again", "Open the editor on the same text", footer=1),
+    Action("accept", "enter", "ok", "Edit again if it failed, else close"),
+)

@@ -96,12 +96,10 @@ class Caller(Widget):
     def _once(self, outcome: asyncio.Future[T], done: Callable[[T], object], failed: Failed | None) -> None:
         async def finish() -> None:
             try:
-                result = await outcome
+                done(await outcome)
             except Exception as error:
                 cause = cause_of(error, self.shell)
                 failed(cause) if failed else self.say(cause, tones.BAD)
-            else:
-                done(result)
             self.shell.check_now()
             self.shell.refresh_keys()
 
@@ -116,13 +114,12 @@ class Caller(Widget):
             work, done, failed = ran = self._latest[group]
             try:
                 result = await _on_thread(work, daemon=True)
+                self.failures.pop(group, None)
+                done(result)
             except Exception as error:
                 self.failures[group] = cause_of(error, self.shell)
                 if failed:
                     failed(self.failures[group])
-            else:
-                self.failures.pop(group, None)
-                done(result)
             self.shell.refresh_keys()
         self._busy.discard(group)
 

@@ -12,13 +12,13 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from rbforge_core.base.errors import RefusedError, os_cause
+from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.base.files import decode_text
 from rbforge_core.base.state import private_folder
 
 
 @contextmanager
-def private_copy(text: str, name: str) -> Iterator[Path]:
+def _private_copy(text: str, name: str) -> Iterator[Path]:
     """A file that lasts for the block. It is in the state folder, which no grant can cover."""
     with tempfile.TemporaryDirectory(dir=private_folder("editing")) as folder:
         path = Path(folder, name)
@@ -29,7 +29,7 @@ def private_copy(text: str, name: str) -> Iterator[Path]:
 def edit(app: App[Any], text: str, name: str) -> str:
     """`text` as the user left it. Raises `RBForgeError` or `OSError` if the editor did not finish well."""
     command = _command()
-    with private_copy(text, name) as path:
+    with _private_copy(text, name) as path:
         before = path.read_bytes()
         try:
             # The wait blocks on purpose: awaiting it while a timer repaints hangs Textual.
@@ -40,7 +40,12 @@ def edit(app: App[Any], text: str, name: str) -> str:
         if trouble:
             raise RefusedError(f"{trouble}; nothing was changed")
         after = path.read_bytes()
-    return text if after == before else decode_text(after, name)
+    try:
+        return text if after == before else decode_text(after, name)
+    except InputError as error:
+        kept = Path(tempfile.mkdtemp(dir=private_folder("editing")), name)
+        kept.write_bytes(after)
+        raise InputError(f"{error}. Your text is kept in {kept}") from None
 
 
 def _command() -> list[str]:

@@ -1,67 +1,173 @@
-"""Writing or changing a tool in the user's editor, and forging what comes back."""
+"""Writing or changing a tool in the user's editor, and forging it. The text is kept until it has forged."""
 
-from collections.abc import Callable
-from typing import Any
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from textual.widget import Widget
+
+from rbforge_core.base.atomic import write_atomic
+from rbforge_core.base.clock import span
 from rbforge_core.base.errors import InputError
-from rbforge_screens.common.dialogs import Confirm
-from rbforge_screens.common.editor import private_copy
+from rbforge_core.base.files import read_text
+from rbforge_core.base.state import private_folder
+from rbforge_screens.common.actions import FORGED
+from rbforge_screens.common.dialog import Dialog
+from rbforge_screens.common.dialogs import Choice, Confirm, Passage, Pick
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
 from rbforge_widgets import tones
-from rbforge_widgets.code import text_view
-from rbforge_widgets.lines import line
+from rbforge_widgets.lines import Line, labelled, line
+from rbforge_widgets.text import counted, styled
 
-Result = dict[str, Any]
+Forged = dict[str, Any]
+"""`forge_tool`'s result."""
 
-_CAUSE_SHOWN = 3000
 
+def forge_in_editor(pane: Pane, fields: Mapping[str, Any] | None, then: Callable[[Forged], object]) -> None:
+    """Edit a proposal's `fields`, or with None the template, and forge the outcome.
 
-def forge_in_editor(pane: Pane, fields: dict[str, Any] | None, then: Callable[[Result], object]) -> None:
-    """Edit a proposal's `fields`, or a template if None. `then` gets the result if it was accepted.
-
-    What comes back is checked and tried like any other proposal: editing never approves.
+    `then` is called for each version that is stored as active or queued.
     """
-    from rbforge_core.tools.proposal_files import editable, template
-
-    suffix, text = template() if fields is None else editable(fields)
-    _edit(pane, text, f"tool{suffix}", then, first=True)
+    _Writing(pane, fields, then).start()
 
 
-def _edit(pane: Pane, before: str, file_name: str, then: Callable[[Result], object], *, first: bool) -> None:
-    def refused(cause: str) -> None:
-        about = [
-            *text_view(cause, limit=_CAUSE_SHOWN),
-            line(("Your text is kept for another edit. Closing this drops it.", tones.QUIET)),
-        ]
-        again = Confirm("Not forged. Edit it again?", about, verb="edit again")
-        pane.ask(again, lambda _: _edit(pane, text, file_name, then, first=False))
+class _Text(NamedTuple):
+    file_name: str
+    text: str
+    kept: Path | None = None
+    """Where it lies on disk, once it holds the user's work."""
 
-    def finished(result: Result) -> None:
-        if not result["ok"]:
-            refused(result["error"])
+
+class _Report(Dialog[bool]):
+    """Gives True to edit again."""
+
+    ACTIONS = FORGED
+
+    def __init__(self, result: Forged, kept: Path | None) -> None:
+        self._ok = result["ok"]
+        status = (result["status"].replace("_", " "), tones.GOOD if self._ok else tones.ALARM)
+        super().__init__(styled(_named(result), ": ", status))
+        self._lines = _report_lines(result, kept)
+
+    def body(self) -> Iterable[Widget]:
+        yield Passage(self._lines)
+
+    def action_edit(self) -> None:
+        self.dismiss(True)
+
+    def action_accept(self) -> None:
+        self.dismiss(None if self._ok else True)
+
+
+class _Writing:
+    def __init__(
+        self, pane: Pane, fields: Mapping[str, Any] | None, then: Callable[[Forged], object]
+    ) -> None:
+        self._pane, self._fields, self._then = pane, fields, then
+
+    def start(self) -> None:
+        self._pane.fetch(lambda: (self._fresh(), self._unforged()), lambda found: self._choose(*found))
+
+    def _choose(self, fresh: _Text, unforged: list[tuple[_Text, str]]) -> None:
+        if not unforged:
+            self._edit(fresh)
             return
-        pane.say(" ".join([f"{result['name']}: {result['message']}", *result["warnings"][:1]]), tones.GOOD)
-        then(result)
+        choices = [
+            Choice(f"Carry on with the text of {age} ago", text, text.file_name) for text, age in unforged
+        ]
+        afresh = Choice(f"Start from the {'stored version' if self._fields else 'template'}", fresh)
+        self._pane.ask(Pick("An earlier text did not forge", [*choices, afresh]), self._edit)
 
-    edited = pane.edit(before, file_name)
-    text = before if edited is None else edited
-    if edited is None:
-        if not first:
-            refused("The editor did not finish well.")
-    elif first and text == before:
-        pane.say("Nothing was changed, so nothing was forged.")
-    else:
-        pane.say("Checking and trying it…")
-        pane.act(lambda: _forge(pane, text, file_name), finished, refused)
+    def _edit(self, before: _Text) -> None:
+        text = self._pane.edit(before.text, before.file_name)
+        if text is None:
+            return
+        if text != before.text or before.kept:
+            self._forge(before._replace(text=text))
+        elif self._fields:
+            self._pane.say("Nothing was changed, so nothing was forged.")
+        else:
+            question = Confirm("The template is unchanged", [line("Forge it as it stands?")], verb="forge")
+            self._pane.ask(question, lambda _yes: self._forge(before))
 
+    def _forge(self, text: _Text) -> None:
+        self._pane.say("Forging…")
+        self._pane.act(lambda: self._forged(text), lambda outcome: self._report(*outcome))
 
-def _forge(pane: Pane, text: str, file_name: str) -> Result:
-    from rbforge_core.tools.proposal_files import read_proposal
+    def _report(self, result: Forged, text: _Text) -> None:
+        if result["ok"]:
+            self._fields = self._fields or {"name": result["name"]}
+            self._then(result)
+            cases = result["cases"]
+            if not result["warnings"] and all(case["verdict"] == "passed" for case in cases):
+                passed = f" {counted(len(cases), 'saved case')} passed." if cases else ""
+                self._pane.say(f"{result['name']}: {result['message']}{passed}", tones.GOOD)
+                return
+        self._pane.say("")
+        self._pane.ask(_Report(result, text.kept), lambda _again: self._edit(text))
 
-    with private_copy(text, file_name) as path:
+    # On a thread.
+
+    def _fresh(self) -> _Text:
+        from rbforge_core.tools.proposal_files import editable, template
+
+        if self._fields:
+            suffix, text = editable(dict(self._fields))
+            # A record from elsewhere may have any name.
+            return _Text((re.sub(r"\W", "_", self._fields["name"][:64], flags=re.A) or "tool") + suffix, text)
+        taken = {tool.name for tool in self._pane.workspace.tools()}
+        names = ("my_tool" if number == 1 else f"my_tool_{number}" for number in count(1))
+        name = next(name for name in names if name not in taken)
+        suffix, text = template(name)
+        return _Text(name + suffix, text)
+
+    def _folder(self) -> Path:
+        subject = ascii((self._pane.workspace.path, self._fields and self._fields["name"]))
+        return private_folder("unforged", hashlib.sha256(subject.encode()).hexdigest()[:12])
+
+    def _unforged(self) -> list[tuple[_Text, str]]:
+        """The texts that were left when a forge failed, newest first, each with its age."""
+        ages = sorted((time.time() - path.stat().st_mtime, path) for path in self._folder().glob("*/[!.]*"))
+        return [(_Text(path.name, read_text(path, lenient=True), path), span(age)) for age, path in ages]
+
+    def _forged(self, text: _Text) -> tuple[Forged, _Text]:
+        from rbforge_core.tools.proposal_files import read_proposal
+
+        path = text.kept or Path(tempfile.mkdtemp(prefix="", dir=self._folder()), text.file_name)
+        write_atomic(path, text.text.encode("utf-8", "backslashreplace"), mode=0o600)
         try:
-            fields = read_proposal(path)
+            result = self._pane.workspace.forge(read_proposal(path) | {"forged_by": ROUTE})
         except InputError as error:
-            raise InputError(str(error).replace(str(path), file_name)) from None
-    return pane.workspace.forge(fields | {"forged_by": ROUTE})
+            cause = str(error).replace(f"{path.parent}{os.sep}", "")
+            result = {"ok": False, "status": "validation_failed", "name": None, "error": cause}
+        if result["ok"]:
+            shutil.rmtree(path.parent)
+        return result, text._replace(kept=None if result["ok"] else path)
+
+
+def _named(result: Forged) -> str:
+    return (result["name"] or "The proposal") + (f" v{result['version']}" if "version" in result else "")
+
+
+def _report_lines(result: Forged, kept: Path | None) -> list[Line]:
+    said = result["message" if result["ok"] else "error"].split("\n")
+    label = "status" if result["ok"] else "cause"
+    lines = [labelled("" if place else label, text) for place, text in enumerate(said)]
+    for case in result.get("cases", ()):
+        tone = {"passed": tones.GOOD, "broken": tones.ALARM}.get(case["verdict"], tones.WARN)
+        verdict = case["verdict"] if case["verdict"] == "passed" else case["verdict"].upper()
+        lines.append(
+            labelled("case", (verdict, tone), " ", (case["name"], tones.STRONG), "  ", case["detail"])
+        )
+    lines += [labelled("warning", (warning, tones.WARN)) for warning in result.get("warnings", ())]
+    if kept:
+        lines.append(labelled("your text", "is kept in ", (str(kept), tones.QUIET)))
+    return lines

@@ -195,8 +195,7 @@ class Browser(Pane):
             self.show_rows()
             self.rows.select(address.target)
         self.wanted = Wanted(address.target, self.detail.tabs.active, address.number)
-        if self.display:
-            self.split.show_detail()
+        self.split.show_detail()
 
     def _unreadable(self, cause: str) -> None:
         if not self.rows.items:

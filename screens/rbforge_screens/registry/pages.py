@@ -108,6 +108,8 @@ def history(dossier: Dossier, base: Version | None) -> list[Line]:
     """Who decided what about the version and why, then how it differs from `base`."""
     version = dossier.version
     lines = [labelled("forged", _when(version.created_at), f" by {version.proposal.forged_by}", width=12)]
+    if version.reason and not version.decision:
+        lines.append(labelled(version.status, safe(version.reason, limit=_OUTPUT_SHOWN), width=12))
     for decision in reversed([one for one in dossier.decisions if one.number == version.number]):
         who = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
         lines.append(labelled(_deed(decision), _when(decision.at), *who, width=12))
@@ -139,7 +141,8 @@ def run_cells(run: Run) -> list[Text]:
 def run_page(run: Run) -> list[Line]:
     memory = size_text(run.peak_memory) if run.peak_memory else None
     lines = [
-        labelled("started", dotted(_when(run.started_at), memory, run.containment)),
+        labelled("when", _when(run.started_at)),
+        labelled("sandbox", dotted(run.containment, memory)),
         labelled("grant", str(run.grant)),
         *([labelled("refused", (str(run.missing), tones.BAD))] if run.missing else []),
         heading("Arguments"),

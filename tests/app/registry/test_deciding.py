@@ -91,8 +91,10 @@ async def test_a_bad_edit_is_kept_for_another_try(monkeypatch):
     async with workbench() as user:
         await user.sees("alpha")
         await user.press("e")
-        await user.sees("Not forged. Edit it again?")
-        await user.press("ctrl+y")
+        await user.sees("validation failed", "is kept in")
+        await user.press("escape", "e")
+        await user.sees("Carry on with the text")
+        await user.press("enter")
         await user.sees("alpha v2")
     assert Workspace().run("alpha", {"text": "ab"}).result == {"length": 4}
 
@@ -103,6 +105,17 @@ async def test_a_first_tool_is_forged_from_the_template(monkeypatch):
         await user.sees("No tools")
         await user.press("f")
         await user.sees("first_one v1")
+
+
+async def test_a_new_tool_does_not_take_the_name_of_an_earlier_one(monkeypatch):
+    forge("my_tool")
+    use_editor(monkeypatch, ("", ""))
+    async with workbench() as user:
+        await user.sees("my_tool")
+        await user.press("f")
+        await user.sees("The template is unchanged")
+        await user.press("ctrl+y")
+        await user.sees("my_tool_2 v1")
 
 
 async def test_an_editor_that_fails_changes_nothing(monkeypatch, state_home):
