@@ -1,8 +1,10 @@
 """All that a reviewer is shown about a version, in the order in which they decide."""
 
 import json
+import os
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rbforge_core.base.errors import InputError
@@ -15,7 +17,8 @@ from rbforge_core.tools.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.registry import Registry
 from rbforge_core.tools.review import standing
 
-_VERBS = {"hosts": "reach", "sections": "section", "native": "native code"}
+_NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
+_SEVERITIES = ("high", "medium", "low")
 _RUNS_CONSULTED = 50
 
 
@@ -28,6 +31,7 @@ class Ask(NamedTuple):
     """The approved version was not granted it."""
     observed: bool
     """The trial tried to use it."""
+    grantable: bool
 
 
 class Attempt(NamedTuple):
@@ -68,11 +72,21 @@ class Evidence:
     diffs: tuple[Diff, ...]
     near_copy: str | None
     decisions: tuple[Decision, ...]
+    folder: Path
+    """The workspace, from which paths are shown."""
 
     @property
     def reason(self) -> str:
         """Why it waits."""
         return CHANGED_REASON if self.changed else self.version.reason
+
+    @property
+    def worst_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    def item_text(self, key: str, value: str) -> str:
+        """An item of a grant, or an attempt, as a reviewer reads it."""
+        return f"{noun(key)} {shortened(key, value, self.folder)}"
 
     def summary(self) -> dict[str, list[Phrase]]:
         """The lines that never scroll away: ASKS, FOUND and TRIAL, each with its alarms first."""
@@ -103,22 +117,28 @@ class Evidence:
         }
 
     def _asks_line(self) -> list[Phrase]:
-        asks = [Phrase(f"{'NEW ' * ask.new}{ask.key} {ask.value}", ask.new) for ask in self.asks]
-        return asks or [Phrase("no grant")]
+        line = [
+            Phrase(
+                f"{'NEW ' * ask.new}{self.item_text(ask.key, ask.value)}"
+                + ("" if ask.grantable else ", CANNOT BE GRANTED"),
+                ask.new or not ask.grantable,
+            )
+            for ask in self.asks
+        ]
+        if count := len(self.cautions):
+            line.append(Phrase(f"{count} caution{'s' * (count > 1)}"))
+        return line or [Phrase("no grant")]
 
     def _found_line(self) -> list[Phrase]:
         counts = Counter(finding.severity for finding in self.findings)
-        found = ", ".join(f"{counts[level]} {level}" for level in ("high", "medium", "low") if counts[level])
+        found = ", ".join(f"{counts[level]} {level}" for level in _SEVERITIES if counts[level])
         line = [Phrase(found or "no findings", bool(counts["high"]))]
-        line.append(Phrase(f"{self.hidden} hidden chars", bool(self.hidden)))
+        line.append(Phrase(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
         if self.baseline:
-            reworded = [
-                part.part
-                for part in self.diffs
-                if part.part != "source" and (part.count("+") or part.count("-"))
-            ]
+            before, after = self.baseline.proposal, self.version.proposal
+            others = [part for part in PARTS[1:] if part_text(before, part) != part_text(after, part)]
             line.append(
-                Phrase(f"{', '.join(reworded)} changed" if reworded else "description and schema unchanged")
+                Phrase(f"{', '.join(others)} changed" if others else "description and schema unchanged")
             )
         if self.near_copy:
             line.append(Phrase(f"near copy of {self.near_copy}"))
@@ -126,23 +146,39 @@ class Evidence:
 
     def _trial_line(self) -> list[Phrase]:
         trial = self.version.trial
-        if trial is None:
-            return [Phrase(f"NOT TRIED: {self.problem}", True)]
+        if trial is None or trial.outcome == Outcome.REFUSED:
+            return [Phrase(f"NOT TRIED: {trial.problem if trial else self.problem}", True)]
         line = [Phrase("UNCONTAINED", True)] if trial.containment == "uncontained" else []
-        if trial.problem and not trial.refused:
-            line.append(Phrase(f"FAILED: {trial.problem}", True))
         for verdict, count in Counter(case.verdict for case in trial.cases).items():
             broken = verdict == cases.BROKEN
             line.append(
                 Phrase(f"{count} case{'s' * (count > 1)} {verdict.upper() if broken else verdict}", broken)
             )
         for attempt in self.attempts:
-            tried = f"tried {_VERBS.get(attempt.key, attempt.key)} {attempt.target}"
+            tried = f"tried {self.item_text(attempt.key, attempt.target)}"
             line.append(Phrase(tried if attempt.asked else f"{tried}, NOT ASKED", not attempt.asked))
-        if not self.attempts:
+        if trial.problem and not trial.refused:
+            line.append(Phrase(f"FAILED: {trial.problem}", True))
+        elif not self.attempts:
             line.append(Phrase("no access observed"))
-        stopped = " and stopped at a refusal" if trial.outcome == Outcome.BLOCKED else ""
-        return [*line, Phrase(f"ran {trial.duration_ms:.0f} ms with no grant{stopped}")]
+        if trial.outcome == Outcome.BLOCKED:
+            line.append(Phrase("stopped at a refusal"))
+        return [*line, Phrase(f"no grant, {trial.duration_ms:.0f} ms")]
+
+
+def noun(key: str) -> str:
+    """What one item under a grant's key is called."""
+    return _NOUNS.get(key, key)
+
+
+def shortened(key: str, value: str, folder: Path) -> str:
+    """An absolute path as it is reached from the workspace or from home. It names the same place."""
+    if key in ("read", "write", "exec"):
+        for start, root in ((".", folder), ("~", os.path.expanduser("~"))):
+            prefix = os.path.realpath(root) + os.sep
+            if (value + os.sep).startswith(prefix):
+                return start + os.sep + value[len(prefix) :].lstrip(os.sep)
+    return value
 
 
 def gather(registry: Registry, name: str, which: int | str | None = None) -> Evidence:
@@ -168,6 +204,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
                 value,
                 new=baseline is not None and not baseline.grant.covers(key, value, folder),
                 observed=any(Grant.of([(key, value)]).covers(e.key, e.target, folder) for e in effects),
+                grantable=not registry.obstacles(Grant.of([(key, value)])),
             )
             for key, value in proposal.asks.items()
         ),
@@ -182,16 +219,18 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
         diffs=diff(
             baseline.proposal if baseline else None,
             proposal,
-            frozenset((finding.part, finding.line) for finding in findings),
+            # A low finding on an unchanged line is not worth the rows of its context.
+            frozenset((finding.part, finding.line) for finding in findings if finding.severity != "low"),
         ),
         near_copy=checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=name)),
         decisions=tuple(registry.decisions(name)),
+        folder=folder,
     )
 
 
 def cautions(registry: Registry, grant: Grant) -> list[str]:
     """What a reviewer must know before giving `grant`."""
-    return registry.obstacles(grant) + grant_cautions(grant, registry.folder, registry.path)
+    return grant_cautions(grant, registry.folder, registry.path)
 
 
 def _tried(registry: Registry, version: Version) -> tuple[Version, str]:

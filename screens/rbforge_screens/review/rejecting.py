@@ -1,0 +1,86 @@
+"""Asking for a rejection's reason, and rejecting one version or many."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.errors import RefusedError
+from rbforge_core.tools.evidence import Evidence
+from rbforge_core.tools.records import Decision, Waiting
+from rbforge_core.tools.review import StaleError
+from rbforge_screens.common.dialogs import Prompt
+from rbforge_screens.common.shell import ROUTE
+from rbforge_screens.review.page import Overtaken, Page, overtaken
+from rbforge_screens.review.views import place_of
+from rbforge_widgets import tones
+from rbforge_widgets.lines import Line, line
+from rbforge_widgets.text import counted, safe
+
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+_POINTS_OFFERED = 3
+_NAMES_SHOWN = 12
+
+
+def prompt_for_one(page: Page) -> Prompt:
+    evidence, version = page.evidence, page.evidence.version
+    about, start = [], _starting_text(evidence)
+    if evidence.changed:
+        back = f"Rejecting puts the record of v{page.stored.number} back in the memory file."
+        about.append(line((back, tones.WARN)))
+    elif page.active:
+        about.append(line(f"v{page.active.number} keeps its approval."))
+    if start:
+        about.append(line(("Starting text (ctrl+u clears it): ", tones.QUIET), start))
+    return _prompt(f"Reject {version.digest[:12]} {version.name} v{version.number}", start, about)
+
+
+def prompt_for_many(marked: Sequence[Waiting]) -> Prompt:
+    names = [f"{one.name} v{one.number}" for one in marked[:_NAMES_SHOWN]]
+    rest = f" and {len(marked) - len(names):,} more" if len(marked) > len(names) else ""
+    about = [line(safe(", ".join(names) + rest, tones.STRONG))]
+    if changed := sum(one.changed for one in marked):
+        about.append(line((f"This puts {counted(changed, 'CHANGED record')} back as before.", tones.WARN)))
+    return _prompt(f"Reject {counted(len(marked), 'marked tool')}", "", about)
+
+
+def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decision | Overtaken:
+    version = evidence.version
+    try:
+        review = workspace.review(ROUTE)
+        return review.reject(version.name, reason.strip(), digest=version.digest, seen=evidence.standing)
+    except StaleError:
+        return overtaken(workspace, evidence)
+
+
+def reject_many(workspace: "Workspace", marked: Sequence[Waiting], reason: str) -> list[str]:
+    """Reject each version that still waits, and give the names of the others."""
+    review, spared = workspace.review(ROUTE), []
+    for one in marked:
+        try:
+            review.reject(one.name, reason.strip(), digest=one.digest)
+        except (RefusedError, KeyError):
+            spared.append(one.name)
+    return spared
+
+
+def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
+    return Prompt(
+        title,
+        start,
+        about=[line("The reason is kept, and goes to whoever next forges or runs the tool."), *about],
+        placeholder="why",
+        verb="reject",
+        check=lambda reason: None if reason.strip() else "Give a reason: the agent needs it to do better.",
+    )
+
+
+def _starting_text(evidence: Evidence) -> str:
+    points = ["its record was edited from outside"] if evidence.changed else []
+    points += [f"{place_of(finding)}: {finding.message}" for finding in evidence.worst_first]
+    points += [
+        f"it tried {evidence.item_text(attempt.key, attempt.target)} without asking"
+        for attempt in evidence.attempts
+        if not attempt.asked
+    ]
+    return "; ".join(points[:_POINTS_OFFERED])

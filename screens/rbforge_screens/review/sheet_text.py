@@ -1,0 +1,56 @@
+"""What the grant sheet says under its rows."""
+
+import json
+from collections.abc import Iterator
+
+from rbforge_core.tools.evidence import Evidence, noun
+from rbforge_core.tools.records import Run
+from rbforge_screens.review.terms import Plan
+from rbforge_widgets import tones
+from rbforge_widgets.lines import Line, labelled
+from rbforge_widgets.text import Part, dotted, safe
+
+_LABEL = 9
+_LONGEST = 300
+
+
+def said(label: str, tone: str, *parts: Part) -> Line:
+    return labelled(safe(label, tone), *parts, width=_LABEL)
+
+
+def plan_lines(plan: Plan, until: str) -> Iterator[Line]:
+    """Refusals, then exactly what would be saved, then the cautions."""
+    for refusal in plan.refusals:
+        yield said("REFUSED", tones.ALARM, refusal)
+    saved: list[Part] = [(f"{noun(key)} {value}", tones.STRONG) for key, value in plan.saved.items()]
+    if plan.refusals:
+        saved = ["nothing, until what is refused is unticked or narrowed"]
+    for place, part in enumerate(saved or ["no grant: only its arguments and a scratch folder"]):
+        yield said("" if place else "SAVES", tones.KEY, part)
+    if until and not plan.refusals:
+        yield said("", "", (f"until {until}", tones.STRONG))
+    for caution in plan.cautions:
+        yield said("CAUTION", tones.WARN, caution)
+
+
+def retry_lines(evidence: Evidence, run: Run, *, current: bool) -> Iterator[Line]:
+    """`current` is whether it ran under the grant that is ticked now."""
+    outcome = ("ok", tones.GOOD) if run.ok else (run.outcome.replace("_", " ").upper(), tones.ALARM)
+    contained = ("UNCONTAINED", tones.ALARM) if run.containment == "uncontained" else run.containment
+    earlier = None if current else ("under an earlier grant", tones.WARN)
+    yield said(
+        "RETRY", tones.KEY, dotted(outcome, earlier, f"{run.duration_ms:.0f} ms", contained, f"run {run.id}")
+    )
+    for allowed, word, tone in ((False, "refused", tones.ALARM), (True, "used", tones.QUIET)):
+        effects = [evidence.item_text(one.key, one.target) for one in run.effects if one.allowed == allowed]
+        if effects:
+            yield said("", "", (f"{word} ", tone), safe(", ".join(effects), limit=_LONGEST))
+    if run.ok:
+        yield said(
+            "",
+            "",
+            ("gave ", tones.QUIET),
+            safe(json.dumps(run.result, ensure_ascii=False), limit=_LONGEST // 3),
+        )
+    elif not run.missing:
+        yield said("", "", safe(run.error, limit=_LONGEST))

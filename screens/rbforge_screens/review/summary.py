@@ -1,0 +1,180 @@
+"""The lines above the tabs, which never scroll away. What does not fit is counted, alarms first."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from textual.content import Content
+
+from rbforge_core.base.clock import age
+from rbforge_core.tools.evidence import Evidence, Phrase
+from rbforge_core.tools.records import Status
+from rbforge_screens.review.page import Page
+from rbforge_screens.review.views import SEVERITY_TONES, grant_text, local_time, place_of
+from rbforge_widgets import tones
+from rbforge_widgets.code import text_view
+from rbforge_widgets.lines import Line, labelled, wrap
+from rbforge_widgets.text import dotted, fit, safe, spread, styled
+
+_LABEL = 8
+_LONGEST_PHRASE = 600
+_BANNER = f"{tones.ALARM} reverse"
+
+
+class Topic(NamedTuple):
+    """A labelled line. One that is not `needed` is shown only where there is room."""
+
+    label: str
+    phrases: Sequence[Phrase]
+    tone: str = tones.QUIET
+    needed: bool = True
+
+
+def topics(page: Page, refresh_key: str) -> list[Topic]:
+    evidence = page.evidence
+    notices = list(_notices(page, refresh_key))
+    found = [*notices, *(Topic(*pair) for pair in evidence.summary().items())]
+    if evidence.waiting and not evidence.changed:
+        found.append(Topic("WHY", [Phrase(evidence.reason)], needed=not notices))
+    if evidence.cautions:
+        found.append(Topic("CAUTION", [Phrase(text) for text in evidence.cautions], tones.WARN, False))
+    return found
+
+
+def title(evidence: Evidence, details_key: str, width: int) -> Content:
+    """The digest is the last thing to give way."""
+    version, baseline = evidence.version, evidence.baseline
+    numbers = f" v{baseline.number} → v{version.number}" if baseline else f" v{version.number}"
+    end = styled(numbers, "  ", (version.digest[:8], tones.ACCENT), "  ")
+    hint = styled((details_key, tones.KEY), (" details", tones.QUIET))
+    name = safe(version.name, tones.STRONG)
+    name = fit(name, min(name.cell_length, width - end.cell_length - hint.cell_length - 2))
+    source = next((diff for diff in evidence.diffs if diff.part == "source"), None)
+    added, removed = (source.count("+"), source.count("-")) if source else (0, 0)
+    counts = styled((f"+{added}", tones.GOOD), " ", (f"-{removed}", tones.BAD))
+    start = name + end + Content("  ").join([counts, safe(version.proposal.category)])
+    origin = safe(f"  {_origin(evidence)}", tones.QUIET)
+    fits = start.cell_length + origin.cell_length + hint.cell_length + 2 <= width
+    return spread(start + origin if fits else start, hint, width)
+
+
+def laid_out(found: Sequence[Topic], width: int, rows: int, details_key: str) -> list[Content]:
+    """`found` in `rows` rows, or in one for each needed topic if that is more."""
+    room = width - _LABEL
+    given = [int(topic.needed) for topic in found]
+    whole = [len(_wrapped(topic.phrases, room)) for topic in found]
+    alarms = [len(_wrapped([one for one in topic.phrases if one.alarm], room)) for topic in found]
+    always = [rows if topic.needed else 1 for topic, rows in zip(found, whole, strict=True)]
+    for wanted in (alarms, always, whole):
+        while sum(given) < rows and (short := [at for at, count in enumerate(given) if count < wanted[at]]):
+            given[min(short, key=given.__getitem__)] += 1
+    return [
+        (
+            Content(" " * _LABEL)
+            if place
+            else safe(topic.label, topic.tone) + " " * (_LABEL - len(topic.label))
+        )
+        + row
+        for topic, count in zip(found, given, strict=True)
+        if count
+        for place, row in enumerate(_flowed(topic.phrases, room, count, details_key))
+    ]
+
+
+def in_full(page: Page, refresh_key: str) -> Iterator[Line]:
+    """Every phrase on a line of its own, with nothing left out."""
+    evidence, version = page.evidence, page.evidence.version
+    yield labelled("DIGEST", version.digest, width=_LABEL + 1)
+    yield labelled("FORGED", f"{_origin(evidence)}, as {version.proposal.category}", width=_LABEL + 1)
+    for topic in topics(page, refresh_key):
+        yield Line()
+        for place, phrase in enumerate(topic.phrases):
+            label = safe("-".rjust(_LABEL - 1) if place else topic.label, topic.tone)
+            yield labelled(label, (phrase.text, tones.ALARM if phrase.alarm else ""), width=_LABEL + 1)
+        for finding in evidence.worst_first if topic.label == "FOUND" else ():
+            label = safe(finding.severity.upper(), SEVERITY_TONES[finding.severity])
+            yield labelled(label, f"{place_of(finding)}: {finding.message}", width=_LABEL + 1)
+    yield from (Line(), labelled("CLAIMS", ("in its own description:", tones.QUIET), width=_LABEL + 1))
+    yield from text_view(version.proposal.description)
+
+
+def _origin(evidence: Evidence) -> str:
+    version = evidence.version
+    if evidence.changed:
+        return f"found {age(version.created_at)} ago"
+    step = "" if version.origin.step is None else f" at step {version.origin.step}"
+    return f"{age(version.created_at)} ago by {version.proposal.forged_by}{step}"
+
+
+def _notices(page: Page, refresh_key: str) -> Iterator[Topic]:
+    evidence = page.evidence
+    if page.overtaken:
+        yield Topic("STALE", [Phrase(f"{page.overtaken.news}. {refresh_key} shows it", True)], _BANNER)
+    if evidence.changed:
+        said = (
+            f"its record was edited from outside, so it cannot run; rejecting puts v{page.stored.number} back"
+        )
+        yield Topic("CHANGED", [Phrase(said, True)], _BANNER)
+    elif not evidence.waiting:
+        yield _standing(page)
+    if (passage := evidence.version.origin.alert) is not None:
+        yield Topic("ALERT", [Phrase(f'forged after the agent read: "{passage}"', True)], _BANNER)
+
+
+def _standing(page: Page) -> Topic:
+    """Where a version stands that does not wait."""
+    version = page.evidence.version
+    if not (decision := version.decision):
+        failed = version.status is Status.FAILED
+        said = f"it failed: {version.reason}" if failed else "it neither waits nor holds an approval"
+        return Topic("STATUS", [Phrase(said, failed)])
+    done = f"{decision.kind.replace('_', ' ')} by {decision.who} {age(decision.at)} ago"
+    if version.status is not Status.ADMITTED:
+        reason = f": {decision.reason}" if decision.reason else ""
+        return Topic("STATUS", [Phrase(version.status.upper(), True), Phrase(done + reason)])
+    state = (
+        "EXPIRED"
+        if decision.expired
+        else "active"
+        if page.is_active
+        else f"v{page.stored.number} replaced it"
+    )
+    phrases = [
+        Phrase(state, decision.expired),
+        Phrase(f"granted {grant_text(page.evidence, decision.grant)}"),
+    ]
+    if decision.expires_at:
+        phrases.append(Phrase(f"until {local_time(decision.expires_at)}"))
+    return Topic("STATUS", [*phrases, Phrase(done)])
+
+
+def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
+    shown = (safe(text, tones.ALARM if alarm else "", limit=_LONGEST_PHRASE) for text, alarm in phrases)
+    return wrap(Line(dotted(*shown)), width) if phrases else []
+
+
+def _flowed(phrases: Sequence[Phrase], width: int, rows: int, details_key: str) -> list[Content]:
+    """As many whole phrases as `rows` rows hold, or the start of the first, and a count of the rest."""
+
+    def more(shown: int) -> Content:
+        rest = phrases[shown:]
+        count = f"+{len(rest)} more " if rest else "more "
+        return styled(
+            (count, tones.ALARM if any(one.alarm for one in rest) else tones.WARN), (details_key, tones.KEY)
+        )
+
+    if len(whole := _wrapped(phrases, width)) <= rows:
+        return whole
+    best = None
+    for shown in range(1, len(phrases)):
+        lines = _wrapped(phrases[:shown], width)
+        lines += [Content("")] * (rows - len(lines))
+        if len(lines) > rows or lines[-1].cell_length + more(shown).cell_length + 2 > width:
+            break
+        # A row that would hold only the count is better spent on the start of the next phrase.
+        best = [*lines[:-1], spread(lines[-1], more(shown), width)] if lines[-1] else None
+    else:
+        shown = len(phrases)
+    if best:
+        return best
+    *start, last = _wrapped(phrases[:shown], width)[:rows]
+    return [*start, spread(last.rstrip() + "…", more(shown), width)]

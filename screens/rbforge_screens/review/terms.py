@@ -1,0 +1,109 @@
+"""The terms of an approval while they are being chosen: the items, and what saving them would mean."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rbforge_core.base.errors import InputError, RBForgeError
+from rbforge_core.sandbox import KEYS, Grant
+from rbforge_core.tools.evidence import Evidence, noun, shortened
+from rbforge_core.tools.records import Decision
+from rbforge_widgets import tones
+from rbforge_widgets.text import Part, Text, dotted
+
+if TYPE_CHECKING:
+    from rbforge_core.workspace import Workspace
+
+ASKED, HELD, REFUSED, TYPED = "asked", "held", "refused", "typed"
+Pair = tuple[str, str]
+
+
+class Item(NamedTuple):
+    key: str
+    value: str
+    ticked: bool
+    origin: str
+
+    @property
+    def pair(self) -> Pair:
+        return self.key, self.value
+
+
+class Plan(NamedTuple):
+    """What approving the ticked items would do."""
+
+    saved: Grant
+    """Exactly what would be stored."""
+    refusals: Sequence[str]
+    cautions: Sequence[str]
+    remarks: Mapping[Pair, Text]
+
+
+def last_approval(evidence: Evidence) -> Decision | None:
+    """The terms that this very version was last given, even if they have since ended."""
+    own = (one for one in evidence.decisions if one.digest == evidence.version.digest)
+    latest = next((one for one in own if one.kind in ("approved", "rolled_back", "removed")), None)
+    return latest if latest and latest.kind != "removed" else None
+
+
+def first_items(evidence: Evidence) -> list[Item]:
+    """What was asked for or, for a version approved before, what it was given; then what it was refused."""
+    asks, earlier = evidence.version.proposal.asks, last_approval(evidence)
+    if earlier:
+        items = offered(evidence, [], earlier.grant.items(), HELD)
+        denied = [pair for pair in asks.items() if not earlier.grant.covers(*pair, evidence.folder)]
+        items = offered(evidence, [item._replace(ticked=True) for item in items], denied, ASKED)
+    else:
+        items = [item._replace(ticked=True) for item in offered(evidence, [], asks.items(), ASKED)]
+    return offered(evidence, items, evidence.offers.items(), REFUSED)
+
+
+def offered(evidence: Evidence, items: Sequence[Item], pairs: Iterable[Pair], origin: str) -> list[Item]:
+    """`items`, and unticked after them those of `pairs` that they lack."""
+    known = {item.pair for item in items}
+    short = dict.fromkeys((key, shortened(key, value, evidence.folder)) for key, value in pairs)
+    return [*items, *(Item(*pair, False, origin) for pair in short if pair not in known)]
+
+
+def typed_item(text: str, key: str | None = None) -> Item:
+    """A ticked item from a value or, without `key`, from text such as `read ./logs`."""
+    if key is None:
+        word, _, text = text.strip().partition(" ")
+        key = next((one for one in KEYS if word.lower() in (one, noun(one))), None)
+        if key is None or not text:
+            raise InputError(f"Start with {', '.join(map(noun, KEYS))}; then a space and the item.")
+    return Item(*Grant.parse({key: text.strip()}).items()[0], True, TYPED)
+
+
+def make_plan(workspace: "Workspace", evidence: Evidence, items: Sequence[Item]) -> Plan:
+    saved, grantable, refusals, remarks = Grant(), [], [], {}
+    for item in items:
+        try:
+            resolved = workspace.resolve_grant(Grant.of([item.pair]))
+        except RBForgeError as error:
+            remarks[item.pair] = dotted(("CANNOT BE GRANTED", tones.ALARM))
+            refusals += [str(error)] if item.ticked else []
+            continue
+        remarks[item.pair] = dotted(*_remarks(evidence, item))
+        if item.ticked:
+            saved |= resolved
+            grantable.append(item.pair)
+    return Plan(saved, refusals, workspace.cautions(Grant.of(grantable)), remarks)
+
+
+def _remarks(evidence: Evidence, item: Item) -> Iterable[Part]:
+    folder, alone = evidence.folder, Grant.of([item.pair])
+    asked = evidence.version.proposal.asks.covers(*item.pair, folder)
+    if item.origin == HELD:
+        yield ("as approved", tones.QUIET)
+    elif not asked:
+        yield ("NOT ASKED", tones.ALARM)
+    elif item.origin == TYPED:
+        yield ("narrowed", tones.GOOD)
+    elif evidence.baseline and not evidence.baseline.grant.covers(*item.pair, folder):
+        yield ("NEW", tones.ALARM)
+    if item.origin == REFUSED:
+        yield ("was refused", tones.WARN)
+    elif any(alone.covers(attempt.key, attempt.target, folder) for attempt in evidence.attempts):
+        yield ("tried in the trial", tones.QUIET)
+    else:
+        yield ("not observed", tones.WARN)
