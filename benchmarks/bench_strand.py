@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import random
 import subprocess
 import sys
@@ -30,8 +31,8 @@ def figures(folder: Path) -> Iterator[Figure]:
         tutor = load_persona(json.loads(TUTOR.read_bytes().partition(b"\n")[0])["document"])
         for count in (300, 3000):
             yield _replay("tutor", tutor, _tutor_events(count, 0.15), folder, 15)
-        yield _replay("tutor (each input set at random)", tutor, _tutor_events(300, 0.5), folder, None)
-    yield _replay("default", load_persona(), _agent_events(3000), folder, None)
+        yield _replay("crowded tutor", tutor, _tutor_events(300, 0.5), folder, None)
+    yield _replay("default", load_persona(), _agent_events(1000), folder, None)
     for count in (10_000, 100_000):
         yield from _long_strand(count, folder)
 
@@ -47,7 +48,7 @@ def _replay(name: str, persona: Persona, events: list[dict], folder: Path, goal:
     def replay() -> None:
         assert verify(path)["events"] == len(events)
 
-    times = ratio(replay, hash_stances, rounds=max(3, 3000 // len(events)))
+    times = ratio(replay, hash_stances, rounds=max(2, 1500 // len(events)))
     return Figure(f"Verify {len(events):,} events, {name} persona", times, against=HASHING, goal=goal)
 
 
@@ -83,8 +84,11 @@ def _long_strand(count: int, folder: Path) -> Iterator[Figure]:
         f"Scroll back one of {count:,} events", ratio(scroll, bare_start, 10) / 20, against=BARE_START
     )
 
+    # With bytecode cached, as it is in an installed copy.
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+
     def one_event() -> None:
-        subprocess.run([sys.executable, "-c", _ONE_EVENT, path, state], check=True)
+        subprocess.run([sys.executable, "-c", _ONE_EVENT, path, state], check=True, env=cached)
 
     times = ratio(one_event, bare_start, 15)
     yield Figure(f"One event in a new process, after {count:,}", times, against=BARE_START, goal=8)
@@ -103,7 +107,7 @@ def _written(path: Path, persona: Persona, events: list[dict]) -> Iterator:
 
 
 def _tutor_events(count: int, chance: float) -> list[dict]:
-    """Random, so that the engine's caches gain nothing from a repeated day."""
+    """Each input is set with `chance`, at random, so that no cache gains from a repeated day."""
     draw = random.Random(0)
     events = []
     for _ in range(count):

@@ -45,7 +45,11 @@ def test_a_mark_and_crlf_change_nothing_and_can_be_continued(path):
 
 def test_with_a_head_every_edited_byte_is_caught_where_it_first_shows(tmp_path):
     path = tmp_path / "a.strand"
-    host = StanceHost(tiny(), strand=path, checkpoint_every=2)
+    mood = {"id": "m", "levels": ["low", "high"], "half_life_hours": 1}
+    inputs = [{"id": "lift", "kind": "flag", "default": True, "effects": {"m": 1}}]
+    host = StanceHost(tiny(moods=[mood], inputs=inputs), state="s.json")
+    host.event()
+    host = StanceHost(host.persona, state="s.json", strand=path, checkpoint_every=2)
     host.event({"note": True}), host.event()
     head, text = control(path, "pause", by="human", reason="why").head, path.read_text()
     for at, character in enumerate(text):

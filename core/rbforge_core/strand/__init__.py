@@ -3,8 +3,9 @@
 Names are imported on first use, because a hook starts a process for each event.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rbforge_core.base.late import late_exports
 
 if TYPE_CHECKING:
     from rbforge_core.strand.errors import (
@@ -26,21 +27,24 @@ if TYPE_CHECKING:
     from rbforge_core.strand.log.verify import verify, verify_text
     from rbforge_core.strand.persona.loading import load_persona
     from rbforge_core.strand.stateless import init_state, live_event, persona_turn
-
-_HOMES = {
-    "errors": (
-        *("EventError", "HaltedError", "LockedError", "LogError", "PersonaError", "StateError"),
-        *("StrandError", "UnsupportedError", "error_object"),
-    ),
-    "host": ("StanceHost",),
-    "log.labels": ("read_labels",),
-    "log.passages": ("read_passages",),
-    "log.receipts": ("receipts",),
-    "log.tail": ("Standing", "control", "standing"),
-    "log.verify": ("verify", "verify_text"),
-    "persona.loading": ("load_persona",),
-    "stateless": ("init_state", "live_event", "persona_turn"),
-}
+else:
+    __getattr__ = late_exports(
+        __name__,
+        {
+            "errors": (
+                *("EventError", "HaltedError", "LockedError", "LogError", "PersonaError", "StateError"),
+                *("StrandError", "UnsupportedError", "error_object"),
+            ),
+            "host": ("StanceHost",),
+            "log.labels": ("read_labels",),
+            "log.passages": ("read_passages",),
+            "log.receipts": ("receipts",),
+            "log.tail": ("Standing", "control", "standing"),
+            "log.verify": ("verify", "verify_text"),
+            "persona.loading": ("load_persona",),
+            "stateless": ("init_state", "live_event", "persona_turn"),
+        },
+    )
 
 __all__ = [
     "EventError",
@@ -66,10 +70,3 @@ __all__ = [
     "verify",
     "verify_text",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{home}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
