@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.sandbox._inside.paths import beneath
 
 KEYS = ("read", "write", "exec", "hosts", "sections")
 _MOST_ITEMS = 200
@@ -56,7 +57,7 @@ class Grant:
         if key in ("read", "write"):
             path = real_path(value, workspace)
             roots = self.write + self.read if key == "read" else self.write
-            return any(within(path, real_path(root, workspace)) for root in roots)
+            return beneath(path, (real_path(root, workspace) for root in roots))
         if key == "exec":
             found = find_program(value, workspace)
             return any(own == value or (found and find_program(own, workspace) == found) for own in self.exec)
@@ -77,11 +78,6 @@ class Grant:
 def real_path(path: str, workspace: Path) -> str:
     """Where a path in a grant leads now."""
     return os.path.realpath(os.path.join(workspace, os.path.expanduser(path)))
-
-
-def within(path: str, root: str) -> bool:
-    """Whether one absolute path is another or lies beneath it."""
-    return path == root or path.startswith(root.rstrip(os.sep) + os.sep)
 
 
 def find_program(name: str, workspace: Path) -> str | None:

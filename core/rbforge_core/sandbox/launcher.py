@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside import wire
@@ -49,7 +49,7 @@ def boot_command(setup: Setup) -> list[str]:
     return [system.interpreter(), *flags, "-c", _BOOT, os.path.dirname(system.INSIDE), encoded]
 
 
-def message(value: object) -> bytes:
+def message(value: tuple[Any, ...]) -> bytes:
     return wire.frame(wire.MESSAGE, marshal.dumps(value))
 
 

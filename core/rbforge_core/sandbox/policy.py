@@ -68,7 +68,9 @@ def command_policy(workspace: Path, *, allow_net: bool, uncontained: bool) -> Po
         raise RefusedError(f"the workspace {root} is not a folder")
     bare, trust = bare_policy(), _trust_settings() if allow_net else {}
     posix = sys.platform != "win32"
-    runnable = system.existing([*system.program_folders(), *system.toolchains()])
+    runnable = system.existing(
+        [*system.program_folders(), *system.toolchains(), *system.installations(os.get_exec_path())]
+    )
     settings = system.program_settings(network=allow_net) if posix else ()
     venvs = [os.path.join(root, name, "bin") for name in (".venv", "venv")]
     search = [folder for folder in os.get_exec_path() if uncontained or beneath(folder, runnable)]
@@ -93,25 +95,21 @@ def _with_programs(policy: Policy, granted: tuple[str, ...]) -> Policy:
         return policy._replace(programs=granted, environment=(*policy.environment, ("PATH", _search_path())))
     from rbforge_core.sandbox import programs
 
-    trusted = [*system.program_folders(), *system.toolchains()]
-    # A script or binary can be edited after approval, so what it names counts only if it is installed.
-    named = [path for program in granted for path in programs.interpreters(program) if beneath(path, trusted)]
-    loaders = system.existing(filter(None, map(programs.loader, [*granted, *named])))
-    named += [path for path in loaders if beneath(path, trusted) and os.path.basename(path).startswith("ld")]
-    helpers = [path for program in granted for path in programs.helpers(program)]
-    used = [
-        root for root in system.toolchains() if any(_shares_prefix(root, path) for path in (*granted, *named))
-    ]
-    path = _search_path(*map(os.path.dirname, granted), *os.get_exec_path())
+    folders, toolchains = system.program_folders(), system.toolchains()
+    installed = (*folders, *toolchains, *system.installations(os.get_exec_path()))
+    runnable = system.existing(
+        path for program in granted for path in programs.companions(program, installed)
+    )
+    used = [root for root in toolchains if any(_shares_prefix(root, path) for path in granted + runnable)]
+    packages = system.installations(map(os.path.dirname, granted + runnable))
     return policy._replace(
         programs=granted,
-        runnable=system.existing(
-            [*named, *(path for path in system.existing(helpers) if beneath(path, trusted))]
+        runnable=runnable,
+        support=system.existing([*policy.support, *folders, *used, *packages, *system.program_settings()]),
+        environment=(
+            *policy.environment,
+            ("PATH", _search_path(*map(os.path.dirname, granted), *os.get_exec_path())),
         ),
-        support=system.existing(
-            [*policy.support, *system.program_folders(), *system.program_settings(), *used]
-        ),
-        environment=(*policy.environment, ("PATH", path)),
         git_config=_GIT_CONFIG,
     )
 

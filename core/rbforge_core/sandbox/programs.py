@@ -2,12 +2,24 @@
 
 import os
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 
+from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox.grant import find_program
 
 _PT_INTERP = 3
 _DEEPEST = 4
+# In case a pipe has taken the program's place.
+_NONBLOCK = getattr(os, "O_NONBLOCK", 0)
+
+
+def companions(program: str, installed: Sequence[str]) -> list[str]:
+    """What else must be executable. A program can be edited after approval, so only installed files count."""
+    needed = [path for path in interpreters(program) if beneath(path, installed)]
+    loaders = map(os.path.realpath, filter(None, map(_loader, [program, *needed])))
+    needed += [path for path in loaders if os.path.basename(path).startswith("ld")]
+    return [path for path in (*needed, *map(os.path.realpath, _helpers(program))) if beneath(path, installed)]
 
 
 def interpreters(program: str, depth: int = _DEEPEST) -> list[str]:
@@ -22,7 +34,7 @@ def interpreters(program: str, depth: int = _DEEPEST) -> list[str]:
     return [path for direct in found for path in (direct, *interpreters(direct, depth - 1))]
 
 
-def loader(program: str) -> str | None:
+def _loader(program: str) -> str | None:
     """The dynamic loader of a 64-bit ELF file."""
     head = _head(program)
     if not head.startswith(b"\x7fELF\x02\x01"):
@@ -38,7 +50,7 @@ def loader(program: str) -> str | None:
     return None
 
 
-def helpers(program: str) -> list[str]:
+def _helpers(program: str) -> list[str]:
     """Folders of programs that are part of this one."""
     if os.path.basename(program) != "git":
         return []
@@ -52,6 +64,3 @@ def _head(program: str) -> bytes:
             return file.read(8192) or b""
     except OSError:
         return b""
-
-
-_NONBLOCK = getattr(os, "O_NONBLOCK", 0)

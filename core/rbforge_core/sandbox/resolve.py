@@ -92,6 +92,6 @@ def _covers_memory(path: str, memory_file: Path) -> str | None:
             os.path.isfile(path) and os.path.isfile(file) and os.path.samefile(path, file)
         ):
             return f"covers the memory file {file}; grant a folder beside it, or `sections`"
-        if path in (f"{file}.lock", os.path.join(folder, f".{name}.lock")):
+        if path == os.path.join(folder, f".{name}.lock"):
             return "is the memory file's lock"
     return None

@@ -100,8 +100,9 @@ class Session:
     def run(self, opening: list[bytes], cancel: threading.Event | None) -> None:
         """Send `opening`, follow the child to its end, and leave nothing of it behind."""
         try:
-            for source in (*self._streams, self.child.channel):
-                self._selector.register(source, selectors.EVENT_READ)
+            self._selector.register(self.child.channel, selectors.EVENT_READ)
+            for stream in self._streams:
+                self._selector.register(stream, selectors.EVENT_READ)
             self.send(*opening)
             self._follow(cancel)
         finally:

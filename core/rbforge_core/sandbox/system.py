@@ -19,8 +19,11 @@ _DATA = """
 /etc/crypto-policies /usr/share/crypto-policies
 """
 _MACOS = "/usr/lib /System/Library /private/var/db/timezone /opt/homebrew/Cellar /usr/local/Cellar"
+# Not all of /usr or /opt, where people also keep their projects.
+_PROGRAM_PREFIXES = ("/", "/usr", "/usr/local")
+_PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include")
 _PROGRAMS = """
-/usr /bin /sbin /lib /lib32 /lib64 /opt /snap /nix/store /System /Library/Developer /Library/Frameworks
+/snap /nix/store /opt/homebrew /usr/local/Cellar /System/Library /Library/Developer /Library/Frameworks
 /Applications/Xcode.app
 """
 # Named one by one: /etc also holds secrets, which a host that runs as root could read.
@@ -104,7 +107,14 @@ def library_path() -> dict[str, str]:
 
 @cache
 def program_folders() -> tuple[str, ...]:
-    return existing(_PROGRAMS.split())
+    parts = [os.path.join(prefix, part) for prefix in _PROGRAM_PREFIXES for part in _PREFIX_PARTS]
+    return existing([*parts, *_PROGRAMS.split()])
+
+
+def installations(bin_folders: Iterable[str]) -> tuple[str, ...]:
+    """The self-contained packages, such as /opt/node or /usr/local/go, to which these folders belong."""
+    prefixes = [os.path.dirname(folder) for folder in bin_folders if os.path.basename(folder) == "bin"]
+    return existing(prefix for prefix in prefixes if prefix.startswith(("/opt/", "/usr/local/")))
 
 
 def program_settings(*, network: bool = False) -> tuple[str, ...]:

@@ -27,6 +27,7 @@ class _Ending:
     line: int | None = None
     traceback: str = ""
     said: str = ""
+    program_failed: bool = False
 
 
 def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Execution:
@@ -41,7 +42,8 @@ def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Executio
             guessed = refusals.refused_to_programs(said, job.grant, job.workspace or Path("/"))
             known = {(effect.key, effect.target) for effect in effects}
             effects += tuple(dict.fromkeys(one for one in guessed if (one.key, one.target) not in known))
-            if ending.outcome is Outcome.EXCEPTION and ending.said and refusals.complains_of_refusal(said):
+            cause = said if ending.program_failed else ending.error
+            if ending.outcome is Outcome.EXCEPTION and refusals.complains_of_refusal(cause):
                 ending = replace(ending, outcome=Outcome.BLOCKED)
         missing = refusals.missing_grant(effects)
     if (
@@ -131,7 +133,8 @@ def _failure(payload: bytes) -> _Ending:
         case "denied":
             outcome = Outcome.BLOCKED
     line = line if type(line) is int and 0 < line < 1 << 30 else None
-    return _Ending(outcome, error, None, line, _text(report.get("traceback")), _text(report.get("said")))
+    traceback, said = _text(report.get("traceback")), _text(report.get("said"))
+    return _Ending(outcome, error, None, line, traceback, said, report.get("kind") == "program")
 
 
 def _explained(ending: _Ending, missing: Grant, backend: str) -> str:

@@ -15,7 +15,6 @@ def main() -> None:
     if scratch:
         from .child import live_on_pipes
 
-        sys.dont_write_bytecode = True
         live_on_pipes(setup, scratch[0])
     else:
         from .server import Server

@@ -21,6 +21,7 @@ _SPARE_TASKS = 2048
 
 
 def live(link: Link, setup: Setup, guard: Guard | None, scratch: str) -> None:
+    sys.dont_write_bytecode = True
     payload, unborn = link.receive()
     policy = Policy(*marshal.loads(payload))
     try:
@@ -144,7 +145,13 @@ def _run_command(command: Command) -> int:
     import subprocess
 
     try:
-        code = subprocess.call(command.argv, cwd=command.cwd, stdout=sys.__stdout__)
+        on_pipes = sys.stdout is not sys.__stdout__
+        process = subprocess.Popen(
+            command.argv, cwd=command.cwd, stdout=subprocess.PIPE if on_pipes else None
+        )
+        for line in process.stdout or ():
+            sys.stdout.write(line.decode(errors="replace"))
+        code = process.wait()
     except OSError as error:
         print(f"{error.filename or command.argv[0]}: {error.strerror}", file=sys.stderr)
         return 127 if isinstance(error, FileNotFoundError) else 126

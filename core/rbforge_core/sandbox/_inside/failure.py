@@ -3,7 +3,7 @@
 import errno
 import json
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 TOOL_FILE = "<tool>"
 _OURS = os.path.dirname(__file__)
@@ -40,16 +40,17 @@ def not_json(value: object, error: Exception) -> dict[str, object]:
     """Name the part of a result that JSON cannot hold."""
     place = "result"
     for _ in range(20):
-        parts = value.items() if isinstance(value, dict) else enumerate(value) if _is_list(value) else ()  # type: ignore[arg-type]
-        bad = next(((key, part) for key, part in parts if not _is_json(part)), None)
+        bad = next(((key, part) for key, part in _parts(value) if not _is_json(part)), None)
         if bad is None:
             break
         place, value = f"{place}[{bad[0]!r}]", bad[1]
     return {"kind": "not_json", "error": f"{place[:200]} is not JSON: {error}"}
 
 
-def _is_list(value: object) -> bool:
-    return isinstance(value, list | tuple)
+def _parts(value: object) -> Iterable[tuple[object, object]]:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list | tuple) else ()
 
 
 def _is_json(value: object) -> bool:
@@ -70,7 +71,7 @@ def _headline(error: BaseException) -> str:
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
     """An error and all that it wraps. Clients such as requests keep the cause among their arguments."""
-    pending, seen = [error], set()
+    pending, seen = [error], set[int]()
     while pending and len(seen) < 100:
         if id(error := pending.pop()) not in seen:
             seen.add(id(error))
@@ -82,7 +83,8 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
 
 def _kind(causes: list[BaseException], refused: Container[str]) -> str:
     for cause in causes:
-        code = cause.errno if isinstance(cause, OSError) else None
+        # Other kinds of OSError, such as SSLError, number their errors differently.
+        code = cause.errno if isinstance(cause, OSError) and type(cause).__module__ == "builtins" else None
         if isinstance(cause, MemoryError) or code == errno.ENOMEM:
             return "memory"
         if code == errno.EFBIG:
@@ -96,7 +98,7 @@ def _kind(causes: list[BaseException], refused: Container[str]) -> str:
             return "thread"
         elif refused and "unable to open database file" in _headline(cause):
             return "denied"
-    return "exception"
+    return "program" if any("returncode" in vars(cause) for cause in causes) else "exception"
 
 
 def _program_output(error: BaseException) -> str:

@@ -1,13 +1,11 @@
 """What a tool can import beyond the plain standard library."""
 
-import builtins
 import io
 import json
 import os
 import sys
 from _frozen_importlib_external import (
     EXTENSION_SUFFIXES,
-    SourceFileLoader,
     spec_from_file_location,
 )
 from collections.abc import Sequence
@@ -16,7 +14,8 @@ from typing import Any
 
 from .link import Link
 
-_NEEDLESS = ("_test", "_xx", "xx", "_ctypes_test", "_tkinter", "_curses", "readline", "_interp")
+# Test and terminal modules, and `_zoneinfo`, which would keep hold of the real `open`.
+_NEEDLESS = ("_test", "_xx", "xx", "_ctypes_test", "_tkinter", "_curses", "readline", "_interp", "_zoneinfo")
 
 
 def offer_memory(link: Link) -> None:
@@ -67,7 +66,9 @@ class FetchedFiles:
 
     def install(self) -> None:
         sys.meta_path.append(self)
-        vars(io)["open"] = vars(builtins)["open"] = self.open
+        # The import system opens files through `_io`.
+        for name in ("builtins", "io", "_io"):
+            vars(sys.modules[name])["open"] = self.open
 
     def fetch(self, path: str) -> bytes:
         return bytes(self._link.ask("fetch", path)[0])
@@ -88,7 +89,5 @@ class FetchedFiles:
         for folder in path or sys.path:
             stem = os.path.join(folder, name.rpartition(".")[2])
             for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
-                loader = SourceFileLoader(name, file)
-                vars(loader)["get_data"] = self.fetch
-                return spec_from_file_location(name, file, loader=loader)
+                return spec_from_file_location(name, file)
         return None

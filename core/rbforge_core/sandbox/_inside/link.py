@@ -5,11 +5,12 @@ import _thread
 import json
 import marshal
 import os
+from collections.abc import Callable
 from typing import Any
 
 from . import wire
 
-_ERRORS = {
+_ERRORS: dict[str, Callable[[str], Exception]] = {
     "invalid": ValueError,
     "absent": KeyError,
     "unresolved": lambda text: _socket.gaierror(_socket.EAI_NONAME, text),

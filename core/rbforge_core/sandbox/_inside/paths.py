@@ -47,7 +47,8 @@ def open_real(path: str) -> int:
                 raise OSError(f"{path} has become a link to somewhere else since it was granted")
     except OSError as error:
         os.close(handle)
-        error.filename = path if error.errno else None
+        if error.errno:
+            error.filename = path
         raise
     return handle
 

@@ -10,14 +10,14 @@ from .wire import Policy
 _ALWAYS = """
 read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup dup2 dup3
 pipe pipe2 sendfile copy_file_range fsync fdatasync ftruncate flock fadvise64 getdents64 getcwd chdir fchdir
-stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat umask
-mmap munmap mremap mprotect madvise msync brk futex rseq set_robust_list set_tid_address membarrier
-rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait sigaltstack pause
-restart_syscall alarm getitimer setitimer nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday
-time times poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait
-epoll_pwait2 eventfd2 getpid getppid gettid getuid geteuid getgid getegid getresuid getresgid getgroups
-getpgrp getrlimit getrusage getrandom getcpu uname sysinfo sched_yield sched_getaffinity exit exit_group
-recvfrom recvmsg shutdown getsockname getpeername getsockopt
+stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat umask mmap
+munmap mremap mprotect madvise msync brk futex rseq set_robust_list set_tid_address membarrier rt_sigaction
+rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait sigaltstack pause restart_syscall
+alarm getitimer setitimer nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times poll
+ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd2 getpid
+getppid gettid getuid geteuid getgid getegid getresuid getresgid getgroups getpgrp getrlimit getrusage
+getrandom getcpu uname sysinfo sched_yield sched_getaffinity exit exit_group recvfrom recvmsg shutdown
+getsockname getpeername getsockopt
 """
 # Landlock decides where these apply, so without it they are denied.
 _FILES = "mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2"
@@ -27,7 +27,7 @@ sched_get_priority_min sched_get_priority_max timer_create timer_settime timer_g
 timerfd_create timerfd_settime timerfd_gettime signalfd4 splice tee capget mincore link linkat setrlimit
 setuid setgid setreuid setregid setresuid setresgid
 """
-_COMMANDS = "symlink symlinkat mknod mknodat memfd_create fallocate"
+_COMMANDS = "symlink symlinkat memfd_create fallocate"
 _NETWORK = "connect bind listen accept accept4 setsockopt sendto sendmsg sendmmsg recvmmsg"
 # Landlock does not cover these, so the host checks each one.
 _METADATA = "chmod fchmod fchmodat utimensat chown fchown lchown fchownat"
@@ -111,6 +111,7 @@ def _programs(policy: Policy, abi: int, supervised: bool) -> dict[str, bytes]:
         shared = when(3, [_MAP_SHARED_ANONYMOUS], DENY, ALLOW, _MAP_SHARED_ANONYMOUS)
         return table | {"mmap": when(3, [0], shared, DENY, _MAP_GROWSDOWN)}
     table |= _each(_COMMANDS, ALLOW)
+    table |= {"mknod": when(1, [0], ALLOW, DENY, _SET_ID), "mknodat": when(2, [0], ALLOW, DENY, _SET_ID)}
     if abi >= TRUNCATE_ABI:
         table["truncate"] = ALLOW
     if supervised:

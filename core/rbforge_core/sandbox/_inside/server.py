@@ -77,7 +77,6 @@ class Server:
             _give_way()
         if self._guard and self._guard.backend == wire.SECCOMP:
             imports.load_extensions()
-        sys.dont_write_bytecode = True
         self._poller.register(self._control, select.POLLIN)
 
     def _step(self) -> bool:

@@ -103,7 +103,8 @@ class Watcher:
             return
         given = os.fsdecode(path)
         # Imports open many files, so look at the plain spelling before paying for the real one.
-        if given == os.devnull or (key == "read" and ".." not in given and self._is_routine(given)):
+        plainly_routine = given.endswith(".pyc") or (".." not in given and self._is_routine(given))
+        if given == os.devnull or (key == "read" and plainly_routine):
             return
         real = os.path.realpath(given)
         if beneath(real, [self._scratch]):

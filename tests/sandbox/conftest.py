@@ -1,0 +1,29 @@
+import sys
+
+import pytest
+
+from rbforge_core.sandbox.engine import Sandbox
+from tests.sandbox.attempts import CEILINGS
+
+if sys.platform != "linux":
+    collect_ignore_glob = ["test_*.py"]
+
+
+@pytest.fixture(scope="session")
+def sandboxes():
+    made = {name: Sandbox(ceiling) for name, ceiling in CEILINGS.items()}
+    yield made
+    for sandbox in made.values():
+        sandbox.close()
+
+
+@pytest.fixture(params=["full", "abi1"])
+def each_abi(request, sandboxes):
+    return sandboxes[request.param]
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "mes données"
+    folder.mkdir()
+    return folder

@@ -1,0 +1,196 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from rbforge_core.base.errors import NotFoundError, RefusedError
+from rbforge_core.sandbox import Effect, Grant, Job, Outcome, execute
+from tests.sandbox.tools import job, result, run
+
+
+@pytest.fixture
+def repository(workspace):
+    (workspace / "a.py").write_text("one\ntwo\n")
+    identity = ["-c", "user.name=T", "-c", "user.email=t@localhost"]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"], ["gc", "-q"]):
+        subprocess.run(["git", *identity, *words], cwd=workspace, check=True)
+    return workspace
+
+
+GIT_LOG = "import subprocess; return subprocess.check_output(['git', 'log', '--format=%s'], text=True)"
+
+
+def test_git_log(repository, each_abi):
+    if os.getuid() == 0:
+        # Git distrusts a repository that belongs to someone else.
+        os.chown(repository, 65534, 65534)
+    ran = run(GIT_LOG, {"exec": "git", "read": "./"}, repository, sandbox=each_abi)
+    assert (ran.result, ran.stderr, ran.missing) == ("First\n", "", Grant()), ran.error
+
+
+def test_a_missing_program_is_named(repository):
+    ran = run(GIT_LOG, {"read": "./"}, repository)
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(exec=("git",)))
+    assert "needs grant: exec git" in ran.error
+
+
+def test_walking_a_tree_and_writing_a_report(repository, each_abi):
+    body = """
+        import pathlib
+        lines = {path.name: len(path.read_text().split()) for path in pathlib.Path().rglob("*.py")}
+        pathlib.Path("reports").mkdir()
+        pathlib.Path("reports/lines.txt").write_text(str(lines))
+    """
+    ran = run(body, {"read": ".", "write": "reports"}, repository, sandbox=each_abi, observe=True)
+    assert (repository / "reports" / "lines.txt").read_text() == "{'a.py': 2}", ran.error
+    assert Effect("write", f"{repository}/reports/lines.txt", True) in ran.effects
+
+
+@pytest.mark.parametrize("name", ["count.json", "count", "new/deep/count.json"])
+def test_a_granted_file_is_absent_until_it_is_written(name, workspace, each_abi):
+    body = f"""
+        import os
+        count = int(open({name!r}).read()) if os.path.isfile({name!r}) else 0
+        with open({name!r}, "w") as file:
+            file.write(str(count + 1))
+        return count
+    """
+    assert [result(body, {"write": name}, workspace, sandbox=each_abi) for _ in range(2)] == [0, 1]
+    ran = run(f"open({name + '.other'!r}, 'w')", {"write": name}, workspace, sandbox=each_abi)
+    assert ran.missing == Grant(write=(f"{workspace}/{name}.other",))
+
+
+def test_an_unused_write_grant_leaves_nothing(workspace):
+    grant = {"write": ["a/b/c.txt", "out", "d.txt", "e.d/", "used.txt"], "exec": "sh"}
+    result("import os; os.system('echo hi > used.txt')", grant, workspace)
+    assert os.listdir(workspace) == ["used.txt"]
+
+
+def test_copying_keeps_modes_and_times_inside_a_write_grant(workspace, each_abi):
+    (workspace / "script").write_text("x")
+    (workspace / "script").chmod(0o4751)
+    os.utime(workspace / "script", (5, 7))
+    result(
+        "import shutil; shutil.copy2('script', 'out')",
+        {"read": ".", "write": "out/"},
+        workspace,
+        sandbox=each_abi,
+    )
+    copy = (workspace / "out" / "script").stat()
+    assert (copy.st_mode & 0o7777, copy.st_mtime) == (0o751, 7)
+
+
+@pytest.mark.parametrize("key", ["read", "write"])
+@pytest.mark.parametrize("granted", ["data", "data/inner", "data/absent/new.txt"])
+def test_a_granted_path_that_became_a_link_is_refused(key, granted, workspace, tmp_path):
+    (workspace / "data" / "inner").mkdir(parents=True)
+    approved = job("return 1", {key: granted}, workspace)
+    (workspace / "data").rename(tmp_path / "moved")
+    (workspace / "data").symlink_to(tmp_path / "moved")
+    ran = execute(approved)
+    assert ran.outcome is Outcome.REFUSED
+    assert "has become a link" in ran.error
+    assert os.listdir(tmp_path / "moved") == ["inner"]
+
+
+def test_a_grant_is_checked_again_at_each_run(state_home):
+    for path, words in ((str(state_home), "state folder"), ("relative", "absolute")):
+        ran = execute(Job("def run(): pass", "run", "{}", Grant(read=(path,))))
+        assert ran.outcome is Outcome.REFUSED
+        assert words in ran.error
+
+
+def test_a_shell_with_pipes(each_abi):
+    body = "import subprocess; return subprocess.check_output('echo a b | wc -w', shell=True, text=True)"
+    assert result(body, {"exec": ["sh", "wc"]}, sandbox=each_abi).strip() == "2"
+
+
+@pytest.mark.parametrize(
+    ("command", "key", "target"),
+    [("wc -l", "exec", "wc"), ("cat file", "read", "{}/file"), ("echo a > new", "write", "{}/new")],
+)
+@pytest.mark.parametrize("capture", [True, False])
+def test_a_program_that_is_denied_blocks_the_run(command, key, target, capture, workspace):
+    (workspace / "file").touch()
+    body = f"import subprocess; subprocess.run({command!r}, shell=True, check=True, capture_output={capture})"
+    ran = run(body, {"exec": ["sh", "cat"]}, workspace, in_workspace=True)
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant.of([(key, target.format(workspace))]))
+
+
+def test_a_program_that_merely_fails_is_an_exception():
+    ran = run("import subprocess; subprocess.run('exit 3', shell=True, check=True)", {"exec": "sh"})
+    assert ran.outcome is Outcome.EXCEPTION
+
+
+@pytest.mark.parametrize("line", ["#!/bin/sh", "#!/usr/bin/env sh"])
+def test_a_script_with_a_shebang(line, workspace):
+    (workspace / "greet").write_text(f"{line}\necho hello\n")
+    (workspace / "greet").chmod(0o755)
+    body = "import subprocess; return subprocess.check_output(['./greet'], text=True)"
+    assert result(body, {"exec": "./greet"}, workspace, in_workspace=True) == "hello\n"
+
+
+def test_editing_a_granted_script_does_not_make_other_files_readable(workspace, tmp_path):
+    private = tmp_path / "private"
+    private.write_text("private")
+    (workspace / "greet").write_text(f"#!{private}\n")
+    for file in (private, workspace / "greet"):
+        file.chmod(0o755)
+    assert run(f"open({str(private)!r})", {"exec": "./greet"}, workspace).outcome is Outcome.BLOCKED
+
+
+def test_python_as_a_program_and_killing_ones_own_child(each_abi):
+    body = """
+        import subprocess, sys
+        try:
+            subprocess.run([sys.executable, "-c", "import time; time.sleep(600)"], timeout=0.05)
+        except subprocess.TimeoutExpired:
+            return subprocess.check_output([sys.executable, "-c", "import ssl; print(6 * 7)"], text=True)
+    """
+    assert result(body, {"exec": sys.executable}, sandbox=each_abi) == "42\n"
+
+
+class Notes(dict):
+    def read(self, path):
+        if path not in self:
+            raise NotFoundError(f"no section {path}")
+        return self[path]
+
+    def update(self, path, value):
+        if path.endswith("locked"):
+            raise RefusedError("it is encrypted")
+        self[path] = value
+
+
+@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
+def test_granted_sections_can_be_read_and_updated(ceiling, sandboxes):
+    notes = Notes({"notes": {"big": "é" * 1_000_000}})
+    body = """
+        import rbforge_memory as memory
+        memory.update("notes.size", [len(memory.read("notes")["big"])])
+        try:
+            memory.read("notes.absent")
+        except KeyError:
+            memory.update("notes.locked", 1)
+    """
+    ran = sandboxes[ceiling].execute(job(body, {"sections": "notes"}), sections=notes)
+    assert notes["notes.size"] == [1_000_000]
+    assert (ran.outcome, ran.error) == (Outcome.EXCEPTION, "line 7: ValueError: it is encrypted")
+
+
+@pytest.mark.parametrize(
+    ("path", "missing"), [("notes2", ("notes2",)), ("other.notes", ("other.notes",)), ("tools.registry", ())]
+)
+def test_other_sections_are_refused(path, missing):
+    notes = Notes()
+    source = f"import rbforge_memory\ndef run(): rbforge_memory.update({path!r}, 1)"
+    ran = execute(Job(source, "run", "{}", Grant(sections=("notes", "tools"))), sections=notes)
+    assert (ran.outcome, ran.missing.sections, notes) == (Outcome.BLOCKED, missing, {})
+
+
+@pytest.mark.parametrize("path", ["notes.a]\n[SECTION: tools.x", "notes..a", "notes. a", 3])
+def test_a_malformed_section_path_never_reaches_the_store(path):
+    notes = Notes()
+    asks = job(f"import rbforge_memory; rbforge_memory.update({path!r}, 1)", {"sections": "notes"})
+    assert (execute(asks, sections=notes).outcome, notes) == (Outcome.EXCEPTION, {})

@@ -1,0 +1,125 @@
+import errno
+import os
+import struct
+import subprocess
+import sys
+
+import pytest
+
+from rbforge_core.base.errors import RefusedError
+from rbforge_core.sandbox import Outcome, probe
+from rbforge_core.sandbox._inside import bpf, seatbelt, seccomp, syscalls
+from rbforge_core.sandbox._inside.wire import Ceiling, Policy, Setup
+from rbforge_core.sandbox.engine import Sandbox
+from tests.sandbox.tools import job, result, run
+
+POLICIES = [
+    Policy(0, 0, False),
+    Policy(0, 0, False, hosts=True),
+    Policy(0, 0, False, programs=("/bin/sh",)),
+    Policy(0, 0, False, command=True, network=True),
+]
+ALLOWED, KILLED, DENIED = 0x7FFF0000, 0x80000000, 0x50000 | errno.EPERM
+
+
+@pytest.fixture(params=[Ceiling(kernel=False), Ceiling(kernel=False, fork=False)], ids=["fork", "pipes"])
+def powerless(request):
+    sandbox = Sandbox(request.param)
+    yield sandbox
+    sandbox.close()
+
+
+def test_the_probe_names_the_containment(sandboxes):
+    assert (probe().backend, probe().summary, probe().contained) == ("landlock+seccomp", "fs net cpu", True)
+    assert "ABI 1" in sandboxes["abi1"].probe().gaps[-1]
+    lesser = sandboxes["no-landlock"]
+    assert (lesser.probe().backend, lesser.probe().contained) == ("seccomp", True)
+    assert run("pass", sandbox=lesser).containment == "seccomp"
+
+
+def test_without_containment_nothing_runs_until_the_user_opts_in(powerless, workspace, monkeypatch):
+    writes = f"open({str(workspace / 'mark')!r}, 'w').close(); print('done')"
+    ran = run(writes, sandbox=powerless)
+    assert (ran.outcome, os.listdir(workspace)) == (Outcome.REFUSED, [])
+    assert "RBFORGE_UNCONTAINED=1" in ran.error
+    assert not powerless.probe().contained
+    with pytest.raises(RefusedError, match="cannot contain"):
+        powerless.run_command(["true"], workspace=workspace, timeout=60)
+
+    monkeypatch.setenv("RBFORGE_UNCONTAINED", "1")
+    ran = run(writes, sandbox=powerless)
+    assert (ran.containment, ran.stdout, os.listdir(workspace)) == ("uncontained", "done\n", ["mark"])
+    assert not os.path.exists(result("import os; return os.getcwd()", sandbox=powerless))
+    assert run("while True: pass", sandbox=powerless, timeout=0.05).outcome is Outcome.TIMEOUT
+    assert len(result("return text", arguments={"text": "x" * 500_000}, sandbox=powerless)) == 500_000
+    done = powerless.run_command(["echo", "hi"], workspace=workspace, timeout=60)
+    assert (done.stdout, done.containment) == ("hi\n", "uncontained")
+
+
+def test_the_opt_in_changes_nothing_where_containment_works(sandboxes, workspace, monkeypatch):
+    monkeypatch.setenv("RBFORGE_UNCONTAINED", "1")
+    lists = f"import os; os.listdir({str(workspace)!r})"
+    assert run(lists).outcome is Outcome.BLOCKED
+    lesser = sandboxes["no-landlock"]
+    assert run(lists, sandbox=lesser).outcome is Outcome.BLOCKED
+    assert lesser.execute(job(lists, {"read": "."}, workspace)).containment == "uncontained"
+
+
+def test_the_package_imports_without_unix_modules():
+    script = """
+import os, subprocess, shutil, socket, sys, sysconfig, tempfile
+sys.platform = "win32"
+sys.modules.update(fcntl=None, resource=None, ctypes=None)
+del os.fork, os.register_at_fork, os.uname, os.O_PATH, os.posix_spawn
+from rbforge_core.sandbox import *
+import rbforge_core.sandbox.piped
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def verdict(program, architecture, number, *arguments):
+    """Run a filter as the kernel would."""
+    data = struct.pack("IIQ6Q", number, architecture, 0, *(*arguments, *[0] * 6)[:6])
+    steps, at, held = list(struct.iter_unpack("HBBI", program)), 0, 0
+    while steps[at][0] != 0x06:
+        code, if_true, if_false, value = steps[at]
+        at += 1
+        if code in (0x20, 0x54):
+            held = struct.unpack_from("I", data, value)[0] if code == 0x20 else held & value
+        elif code == 0x05:
+            at += value
+        else:
+            at += if_true if (held == value if code == 0x15 else held >= value) else if_false
+    return steps[at][3]
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("policy", POLICIES)
+def test_the_filter_for_each_processor(machine, policy, monkeypatch):
+    architecture, numbers = syscalls.table(machine)
+    monkeypatch.setattr(bpf, "NUMBERS", numbers)
+    monkeypatch.setattr(bpf, "ARCHITECTURE", architecture)
+    rules = seccomp.rules(policy, 1, supervised=True)
+    program = bpf.assemble(rules)
+    assert set(rules) <= set(syscalls.table("x86_64")[1])
+    assert len(set(numbers.values())) == len(numbers)
+    names = {number: name for name, number in numbers.items()}
+    for number in (*range(600), 0x40000001, 0xFFFFFFFF):
+        assert verdict(program, architecture, number) == verdict(rules.get(names.get(number), bpf.DENY), 0, 0)
+    assert verdict(program, 0x40000003, numbers["read"]) == KILLED
+    assert verdict(program, architecture, numbers["openat"], 0, 0, os.O_TRUNC | os.O_WRONLY) == ALLOWED
+    assert verdict(program, architecture, numbers["openat"], 0, 0, os.O_TRUNC) == DENIED
+    assert verdict(program, architecture, numbers["clone"], 0x10000000 | 0x10000) == DENIED
+
+
+def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text():
+    odd = '/work/a") (allow default) ("'
+    setup = Setup("/temp", ("/python",), ("/python/site-packages",), (), 0, True)
+    policy = Policy(0, 0, False, read=(odd,), secret=("/state",))
+    text, parameters = seatbelt.profile(setup, policy, "/temp/root/1")
+    assert text.startswith("(version 1)\n(deny default)")
+    assert text.count("(") == text.count(")")
+    assert not any(word in text for word in ("allow default", "process-fork", "allow network", "/work"))
+    order = list(parameters.values())
+    assert order.index(odd) < order.index("/state") < order.index("/temp/root") < order.index("/temp/root/1")
+    assert "process-fork" in seatbelt.profile(setup, POLICIES[2], "/temp/root/1")[0]
