@@ -28,7 +28,7 @@ class Empty(App):
 Empty().run()
 """
 FIRST_ROW = b"count_marker_00000"
-ROUNDS = 5
+ROUNDS = 9
 IDLE_SECONDS = 5
 
 

@@ -1,7 +1,8 @@
 """The workbench app: it turns keys into actions, and gives panes the services of their `Shell`."""
 
+import asyncio
+import gc
 import os
-import subprocess
 import sys
 import threading
 import traceback
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 _MESSAGES_KEPT = 50
 _LONGEST_MESSAGE = 4000
+_START_TICKS, _TICK_SECONDS = 25, 0.02
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -79,13 +81,24 @@ class Workbench(App[None]):
     async def on_mount(self) -> None:
         await self.frame.ready.wait()
         await (self.deck.go(self._first) if self._first else self.deck.show(PANES[0]))
+        self.run_worker(self._finish_starting())
+
+    async def _finish_starting(self) -> None:
+        # The first pane's data is read and drawn before anything competes with it.
+        for _ in range(_START_TICKS):
+            if not any(worker.group == "engine" for worker in self.workers):
+                break
+            await asyncio.sleep(_TICK_SECONDS)
         self.call_after_refresh(self.frame.start)
+        self.call_after_refresh(_resume_collecting)
 
     def use(self, settings: Settings) -> None:
         self.settings = settings
         self.theme = "terminal" if self.no_color else settings.theme
-        self._terminal_filter = TerminalFilter(ascii_only=settings.ascii)
-        use_ascii(settings.ascii)
+        # Textual draws on standard error.
+        ascii_only = settings.ascii or getattr(sys.__stderr__, "encoding", "utf-8") != "utf-8"
+        self._terminal_filter = TerminalFilter(ascii_only=ascii_only)
+        use_ascii(ascii_only)
 
     def set_terminal_title(self, title: str) -> None:
         # Textual's `title` reaches only its Header widget, and it has no public way to write a sequence.
@@ -144,6 +157,8 @@ class Workbench(App[None]):
             self.bell()
 
     def open_demo(self) -> None:
+        import subprocess
+
         try:
             with self.suspend():
                 # -P keeps the workspace off the import path.
@@ -212,13 +227,22 @@ class Workbench(App[None]):
         return styled((self.frame.key_for(actions, verb), tones.KEY), f" {label}")
 
 
+def _resume_collecting() -> None:
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
 def launch(memory: Path | str, *, address: Address | None = None, rbmem_cli: str | None = None) -> None:
     """Run the workbench on `memory` until the user quits."""
+    # Starting makes many objects and no garbage; collecting meanwhile costs a sixth of the time.
+    gc.disable()
     app = Workbench(Path(memory), address=address, rbmem_cli=rbmem_cli)
     print(_SAVE_TITLE, end="", flush=True)
     try:
         app.run()
     finally:
+        gc.enable()
         print(_RESTORE_TITLE, end="", flush=True)
     if app.faults:
         from rbforge_tui.cli.output import warn

@@ -1,5 +1,6 @@
 """`rbforge [FILE or ADDRESS]`: the workbench, or a short status where there is no terminal."""
 
+import gc
 import os
 import sys
 from collections import Counter
@@ -29,6 +30,8 @@ def command(place: str | None, memory: Path, rbmem_cli: str | None) -> None:
     """
     memory, address = destination(place, memory)
     if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        # As in `launch`, but before the imports, where most of the collecting would be.
+        gc.disable()
         from rbforge_tui.app import launch
 
         launch(memory, address=address, rbmem_cli=rbmem_cli)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.tools.diff import part_text
 from rbforge_core.tools.records import Run, Version
 from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.diffs import LANGUAGES
 from rbforge_screens.registry import pages
 from rbforge_screens.registry.pages import Dossier
 from rbforge_widgets import tones
@@ -69,15 +71,19 @@ def read_page(workspace: "Workspace", wanted: Wanted) -> Page | None:
     runs = workspace.runs(tool.name, 200 if wanted.tab == RUNS else 1)
     dossier = Dossier(tool, version, versions, workspace.decisions(tool.name), runs)
     if wanted.tab == VERSIONS:
-        lines = pages.history(dossier, by_number.get(wanted.base or version.number - 1))
+        lines: Sequence[Line] = pages.history(dossier, by_number.get(wanted.base or version.number - 1))
     elif wanted.tab == RUNS:
         lines = pages.run_page(workspace.past_run(wanted.run_id or runs[0].id)) if runs else []
     elif wanted.tab == OVERVIEW:
         lines = pages.overview(dossier)
     else:
-        text = part_text(version.proposal, wanted.tab.lower())
-        lines = source_view(text, "python" if wanted.tab == SOURCE else "json")
+        part = wanted.tab.lower()
+        lines = _numbered(part_text(version.proposal, part), LANGUAGES[part])
     return Page(wanted, dossier, lines)
+
+
+# Every run by any process reloads the page, and colouring a large source is slow.
+_numbered = lru_cache(maxsize=2)(source_view)
 
 
 class Detail(Side):

@@ -171,3 +171,21 @@ async def test_health_reports_the_file_the_ledger_and_the_sandbox():
         await user.sees("alpha")
         await user.press("H")
         await user.sees("No problem was found.", "ledger", "of 100", "containment")
+
+
+async def test_the_list_at_80_by_24():
+    forge("count_words")
+    forge("git_summary", "{'commits': 0}", category="shell")
+    Workspace().run("count_words", {"text": ""})
+    async with workbench() as user:
+        await user.sees("file ok", "Review(1)", "contained")
+        assert [row for row in user.rows() if row] == [
+            "[1 Registry] 2 Review(1)  3 Sandbox  4 Traces  5 Strand  memory.rbmem contained",
+            " / name, cat:shell, state:changed                                      2 tools",
+            "   NAME                               STATE      CATEGORY         RUNS  FAILED",
+            ">  count_words                        active     analysis            1       0",
+            " + git_summary                        queued     shell               0       0",
+            " file ok · 4 sections                                                 H health",
+            "─" * 80,
+            " enter open  t test  v review  u revoke  g go to  / filter  ? help",
+        ]

@@ -1,5 +1,6 @@
 import inspect
 import pkgutil
+import re
 from importlib import import_module
 
 import pytest
@@ -10,9 +11,10 @@ import rbforge_widgets
 from rbforge_core.base.errors import InputError
 from rbforge_tui.actions import table
 from rbforge_tui.settings import Settings, check_keymap, read_keymap, read_settings, save_settings
+from rbforge_widgets.actions import key_label
 from tests.app.driving import workbench
 from tests.app.tools import forge
-from tests.support import SAVED_FORMS
+from tests.support import ROOT, SAVED_FORMS
 
 
 def classes_with_actions():
@@ -29,6 +31,16 @@ def test_every_action_is_in_the_table_and_has_a_method():
         for action in kind.ACTIONS.rows:
             assert kind.ACTIONS.name(action) in names
             assert all(hasattr(one, f"action_{action.verb}") for one in kind.__subclasses__() or [kind])
+
+
+def test_the_manual_gives_the_keys_of_the_table():
+    names = table()
+    manual = (ROOT / "docs/workbench.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?) \| .* \| (`\w+\.\w+`.*) \|$", manual, re.MULTILINE)
+    assert len(rows) > 25
+    for keys, actions in rows[1:]:
+        bound = [key for name in re.findall("`(.+?)`", actions) for key in names[name].keys.split()]
+        assert re.findall("`(.+?)`", keys) == [key_label(key) for key in bound]
 
 
 @pytest.mark.parametrize("form", SAVED_FORMS)

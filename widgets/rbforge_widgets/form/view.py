@@ -85,18 +85,21 @@ class FormView(Scrolled):
 
     def start_typing(self) -> None:
         if self.rows:
-            self._entry.can_focus, self.can_focus = True, False
+            self._entry.can_focus = True
             self._entry.focus(scroll_visible=False)
             self.refresh()
         else:
             self.focus()
 
     def stop_typing(self) -> None:
-        was_typing = self.typing
-        self._entry.can_focus, self.can_focus = False, True
-        if was_typing:
+        if self.typing:
             self.focus()
+        self._entry.can_focus = False
         self.refresh()
+
+    def resume(self) -> None:
+        """Take the focus back, typing or not as it was left."""
+        self.start_typing() if self._entry.can_focus else self.focus()
 
     def move(self, rows: int) -> None:
         self.select_index(self.index + rows)
@@ -118,6 +121,9 @@ class FormView(Scrolled):
 
     def on_resize(self) -> None:
         self.flag(self._problems)
+
+    def on_focus(self) -> None:
+        self._entry.can_focus = self.typing
 
     def on_descendant_focus(self) -> None:
         self.refresh()
