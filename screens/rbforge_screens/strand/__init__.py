@@ -1,0 +1,5 @@
+"""The Strand pane: what is happening now, and is the record intact?"""
+
+from rbforge_screens.strand.pane import StrandPane
+
+__all__ = ["StrandPane"]

@@ -1,0 +1,29 @@
+"""What can be copied or saved of the selected event."""
+
+from rbforge_core.base.addresses import Address
+from rbforge_screens.common.clips import Clip
+from rbforge_screens.strand.scene import Scene
+from rbforge_widgets.code import json_text
+
+
+def clips_of(scene: Scene, address: Address) -> list[Clip]:
+    if not (view := scene.view):
+        return []
+    detail, stem = view.detail, f"{scene.wanted.path.stem}-{view.row.n}"
+    event = {"address": str(address), "inputs": view.inputs, "stance": view.stance, "state": view.state}
+    if detail:
+        event["levels"] = {of.id: of.level for of in (*detail.traits, *detail.moods)}
+        event["habits"] = {"active": detail.active, "bound": detail.bound}
+        event |= {"line": detail.line, "why": detail.why}
+    event["passages"] = [{"text": of.text, "rule": of.rule, "why": of.why} for of in view.passages]
+    clips = [
+        Clip(f"event {view.row.n}", json_text(event), f"{stem}.json"),
+        Clip("its address", str(address), f"{stem}-address.txt"),
+    ]
+    if detail:
+        clips.append(Clip("the stance line", detail.line, f"{stem}-line.txt"))
+    if view.passages:
+        clips.append(
+            Clip("the passages", "\n\n".join(of.text for of in view.passages), f"{stem}-passages.txt")
+        )
+    return clips

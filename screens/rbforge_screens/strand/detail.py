@@ -1,0 +1,202 @@
+"""One event in full: why, what was sensed, the odds behind the stance, and its place in the record."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from textual.content import Content
+
+from rbforge_core.strand.monitor import Detail, EventView, Gauge, Learned, Odds, Overview, Row, SenseView
+from rbforge_screens.strand import words
+from rbforge_screens.strand.scene import Scene
+from rbforge_widgets import tones
+from rbforge_widgets.charts import deviation, meter, share_bar, signed_bar
+from rbforge_widgets.code import text_view
+from rbforge_widgets.lines import Line, labelled, line
+from rbforge_widgets.text import Part, Text, counted, dotted, fit, rule, safe, styled
+from rbforge_widgets.viewer import TextView
+
+_LABEL = (9, 20)
+_CHART = (9, 25)
+_BESIDE_CHART = 42
+_MOST_INPUTS = 100
+
+
+class EventDetail(TextView):
+    """It keeps its scroll from one event to the next, so that one chart can be watched as events pass."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._scene: Scene | None = None
+        self._drawn_for: object = None
+
+    def stage(self, scene: Scene) -> None:
+        self._scene = scene
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        if not (scene := self._scene) or not self.size.width:
+            return
+        row, view = scene.selected.row if scene.selected else None, scene.view
+        wanted = (row, view, view and _standing(view.row, scene.overview), self.size.width)
+        if wanted != self._drawn_for:
+            self._drawn_for = wanted
+            self.show(detail_lines(scene, self.size.width - 2), keep_place=True)
+
+
+def detail_lines(scene: Scene, width: int) -> list[Line]:
+    sheet = _Sheet(width, scene.view.detail if scene.view else None)
+    row = scene.selected.row if scene.selected else None
+    lines = list(sheet.other_line(row)) if row and (row.fault or row.kind != "event") else []
+    return lines + (list(sheet.event(scene.view, scene.overview)) if scene.view else [])
+
+
+class _Sheet:
+    """Lines in three columns: a name, a chart, and words that wrap under themselves."""
+
+    def __init__(self, width: int, detail: Detail | None) -> None:
+        parts = (detail.traits, detail.moods, detail.senses, detail.inputs) if detail else ()
+        longest = max((len(of.id) for part in parts for of in part), default=0)
+        self._width = width
+        self._label = _within(longest + 2, *_LABEL)
+        # Odd, so that a scale has a middle.
+        self._chart = _within(width - self._label - _BESIDE_CHART, *_CHART) | 1
+
+    def other_line(self, row: Row) -> Iterator[Line]:
+        yield self._title(f"line {row.line:,}", row.kind if row.kind != "bad" else "not a strand's line")
+        if row.fault:
+            yield line(("BROKEN ", tones.ALARM), (row.fault, tones.BAD))
+        if row.kind != "event":
+            yield from text_view(row.summary)
+
+    def event(self, view: EventView, overview: Overview) -> Iterator[Line]:
+        row, detail = view.row, view.detail
+        yield self._title(f"event {row.n:,}", dotted(words.hours(row.hours), _standing(row, overview)))
+        if detail:
+            yield from self._reasons(detail)
+            yield from self._section("sensed", *map(self._sense, detail.senses), self._inputs(detail.inputs))
+            yield from self._section("stance", *map(self._odds, detail.traits), self._agenda(detail.agenda))
+            yield from self._section("moods", *map(self._odds, detail.moods))
+        else:
+            yield line((view.note, tones.WARN))
+            yield from self._section("inputs", self._logged(view))
+        yield from self._section("passages that set the sense off", _passages(view))
+        yield from self._section("learned", *map(self._learned, detail.learned if detail else ()))
+        yield from self._section("record", self._record(view, overview))
+
+    def _reasons(self, detail: Detail) -> Iterator[Line]:
+        yield self._said("why", detail.why)
+        yield self._said("line", detail.line)
+        for place, habit in enumerate(list(words.habits(detail)) or [safe("none active", tones.QUIET)]):
+            yield self._said("" if place else "habits", habit)
+        if detail.status != "ok" or detail.escalate:
+            yield self._said("status", safe(dotted(detail.status, detail.escalate), tones.WARN))
+
+    def _sense(self, sense: SenseView) -> Iterator[Line]:
+        tone = words.sense_tone(sense, sense.z)
+        has_unit = sense.raw is not None and not isinstance(sense.raw, bool)
+        reading = words.reading(sense) + safe(f" {sense.unit}" if has_unit else "", limit=40)
+        z = None if sense.z is None else (f"z {sense.z:+.1f}", "" if tone == tones.ACCENT else tone)
+        normal = f"normal {sense.mean:.2f} +-{sense.deviation:.2f} over {counted(sense.n, 'reading')}"
+        gauge = deviation(sense.z, words.FARTHEST, self._chart, tone)
+        yield self._charted(sense.id, gauge, dotted(reading, z, ("NOTICED", tone) if sense.noticed else None))
+        yield self._charted("", words.sense_history(sense, self._chart), safe(normal, tones.QUIET))
+        if sense.drifted:
+            yield self._charted(
+                "", "", styled(("DRIFTING", f"{tones.WARN} bold"), " its normal is moving fast")
+            )
+
+    def _inputs(self, inputs: Sequence[Gauge]) -> Iterator[Line]:
+        if plain := [_input(of) for of in inputs if of.most is None]:
+            yield self._said("inputs", Content("  ").join(plain))
+        for of in inputs:
+            if of.most is not None:
+                figure = styled(words.spelled(of.value), (f" of {of.most:g}", tones.QUIET))
+                yield self._charted(of.id, meter(of.value, of.most, self._chart), figure)
+
+    def _odds(self, of: Odds) -> Iterator[Line]:
+        moved = of.level != of.previous
+        tone = tones.WARN if moved else tones.ACCENT
+        figures = [
+            safe(f"[{level} {p:.0%}]", f"{tone} bold")
+            if level == of.level
+            else safe(f"{level} {p:.0%}", tones.QUIET)
+            for level, p in zip(of.levels, of.odds, strict=True)
+        ]
+        bar = share_bar(of.odds, of.levels.index(of.level), self._chart, tone)
+        yield self._charted(of.id, bar, Content("  ").join(figures))
+        history = words.mood_history(of, self._width - self._label)
+        if history:
+            yield self._said("", history)
+        if note := dotted((f"was {of.previous}", tones.WARN) if moved else None, (of.phrase, "italic")):
+            yield self._said("", note)
+
+    def _agenda(self, steps: Sequence[str]) -> Iterator[Line]:
+        if steps:
+            yield self._said("agenda", " → ".join(steps))
+
+    def _learned(self, of: Learned) -> Iterator[Line]:
+        for place, (level, weight) in enumerate(zip(of.levels, of.weights, strict=True)):
+            figure = styled(f"{weight:+.2f} ", (level, tones.QUIET))
+            yield self._charted("" if place else of.id, signed_bar(weight, of.cap, self._chart), figure)
+
+    def _logged(self, view: EventView) -> Iterator[Line]:
+        for name, value in list(view.inputs.items())[:_MOST_INPUTS]:
+            yield Line(styled(safe(name, tones.QUIET, limit=40), " ", words.spelled(value)), Content("  "))
+        if (left := len(view.inputs) - _MOST_INPUTS) > 0:
+            yield line((f"{counted(left, 'more input')}; copy or save the event to get them all", tones.WARN))
+
+    def _record(self, view: EventView, overview: Overview) -> Iterator[Line]:
+        yield self._said("link", view.row.link or ("not recorded", tones.QUIET))
+        if view.detail:
+            yield self._said("habits", counted(view.detail.violations, "violation"))
+        for name, digest in (("state", view.state), ("stance", view.stance)):
+            yield Line(
+                fit(digest.removeprefix("sha256:"), self._width - self._label), self._said(name).gutter
+            )
+        yield self._said(
+            "file", dotted(f"line {view.row.line:,}", safe(f"written by {overview.engine}", limit=200))
+        )
+        if overview.labels:
+            yield self._said("labels", dotted(*(f"{key} {value}" for key, value in overview.labels.items())))
+
+    def _section(self, title: str, *parts: Iterable[Line]) -> list[Line]:
+        body = [one for part in parts for one in part]
+        return [Line(rule(self._width, safe(title.upper(), f"{tones.QUIET} bold"))), *body] if body else []
+
+    def _title(self, title: str, note: Text) -> Line:
+        return line((title.upper(), tones.STRONG), "  ", safe(note, tones.QUIET))
+
+    def _said(self, label: str, *parts: Part) -> Line:
+        return labelled(label, *parts, width=self._label)
+
+    def _charted(self, name: str, chart: Text, text: Content) -> Line:
+        return Line(text, styled(fit(name, self._label - 1), " ", fit(chart, self._chart), "  "))
+
+
+def _standing(row: Row, overview: Overview) -> Content:
+    """An event may be replayed from a checkpoint long before the checks from the start reach it."""
+    if overview.broken and overview.broken.line <= row.line:
+        return safe(f"✗ not verified: the strand breaks at line {overview.broken.line:,}", tones.BAD)
+    if (row.n or 0) <= overview.replay_to:
+        return safe("✓ chained and replayed", tones.GOOD)
+    chained = (row.n or 0) <= overview.chain_to
+    if overview.done:
+        return safe("○ chained, not replayed", tones.WARN)
+    return safe("○ chained; the replay is on its way" if chained else "○ not verified yet", tones.WARN)
+
+
+def _input(of: Gauge) -> Content:
+    if isinstance(of.value, bool):
+        return safe(f"●{of.id}", f"{tones.WARN} bold") if of.value else safe(f"○{of.id}", tones.QUIET)
+    return styled((f"{of.id}=", tones.QUIET), words.spelled(of.value))
+
+
+def _passages(view: EventView) -> Iterator[Line]:
+    for passage in view.passages:
+        yield from text_view(passage.text)
+        yield Line(dotted((passage.why, tones.BAD), (passage.rule, tones.QUIET)), safe("^ ", tones.BAD))
+    if view.row.alert and not view.passages:
+        yield line(("None was kept beside this strand.", tones.QUIET))
+
+
+def _within(value: int, least: int, most: int) -> int:
+    return max(least, min(value, most))

@@ -1,0 +1,54 @@
+"""The rows near the selection, read in blocks and kept until verifying has more to say about them."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from rbforge_core.strand.monitor import Overview, Row, StrandReader
+from rbforge_screens.strand.scene import Entry
+
+_BLOCK = 16
+# Enough to reach past a checkpoint and a few control lines to the event before.
+_LOOK_BACK = 6
+
+
+def read_entries(reader: StrandReader, start: int, stop: int) -> Iterator[Entry]:
+    before: Row | None = None
+    for row in reader.rows(max(0, start - _LOOK_BACK), stop):
+        if row.index >= start:
+            yield _compared(row, before)
+        if row.kind == "event":
+            before = row
+
+
+class Entries:
+    def __init__(self, reader: StrandReader) -> None:
+        self.complete = True
+        self._reader = reader
+        self._blocks: dict[int, tuple[object, list[Entry]]] = {}
+
+    def near(self, rows: Iterable[int], overview: Overview, seconds: float) -> dict[int, Entry]:
+        """As many of `rows` as can be read in time, the first for certain. Scattered ones may each need a replay."""
+        deadline = time.monotonic() + seconds
+        known, self._blocks, self.complete = self._blocks, {}, True
+        for block in dict.fromkeys(row // _BLOCK for row in rows):
+            start, stop = block * _BLOCK, min((block + 1) * _BLOCK, overview.lines)
+            stamp = (stop, overview.broken, overview.done or overview.replay_to >= stop)
+            if block not in known or known[block][0] != stamp:
+                if not self._blocks or time.monotonic() < deadline:
+                    known[block] = (stamp, list(read_entries(self._reader, start, stop)))
+                else:
+                    self.complete = False
+            if block in known:
+                self._blocks[block] = known[block]
+        return {entry.row.index: entry for _, entries in self._blocks.values() for entry in entries}
+
+
+def _compared(row: Row, before: Row | None) -> Entry:
+    if row.levels is None or before is None or before.levels is None:
+        return Entry(row)
+    return Entry(
+        row,
+        moved=tuple(level for trait, level in row.levels.items() if level != before.levels[trait]),
+        came_on=tuple(habit for habit in row.habits if habit not in before.habits),
+        went_off=tuple(habit for habit in before.habits if habit not in row.habits),
+    )

@@ -1,0 +1,84 @@
+"""The small pieces of wording that the list, the summary and the detail share."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+
+from textual.content import Content
+
+from rbforge_core.base.clock import span
+from rbforge_core.strand.monitor import Detail, Odds, SenseView
+from rbforge_widgets import tones
+from rbforge_widgets.charts import sparkline
+from rbforge_widgets.text import dotted, safe, styled
+
+SECURITY = "security"
+# In deviations: where the engine's wording says "far", and where the charts end.
+FAR = 2
+FARTHEST = 4
+
+_LONGEST_VALUE = 200
+_SELF_EVIDENT = ("agent", "host", "session")
+
+
+def ago(moment: float) -> str:
+    return span(time.time() - moment)
+
+
+def hours(value: float) -> str:
+    """The time since the event before."""
+    return f"+{span(value * 3600)}" if 0 < value < 1 else f"+{min(value, 1e300):.4g}h"
+
+
+def spelled(value: object) -> Content:
+    if isinstance(value, bool):
+        return safe("yes" if value else "no")
+    if isinstance(value, float):
+        return safe(f"{value:.4g}")
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return safe(text, limit=_LONGEST_VALUE)
+
+
+def labels(pairs: Mapping[str, str]) -> Content:
+    return dotted(*(value if key in _SELF_EVIDENT else f"{key} {value}" for key, value in pairs.items()))
+
+
+def sense_tone(sense: SenseView, z: float | None) -> str:
+    if z is None or abs(z) < FAR:
+        return tones.ACCENT
+    return tones.BAD if sense.id == SECURITY else tones.WARN
+
+
+def reading(sense: SenseView) -> Content:
+    if sense.raw is None:
+        return safe("not read", tones.QUIET)
+    if sense.raw is True:
+        return safe("FIRED", tones.ALARM if sense.id == SECURITY else f"{tones.WARN} bold")
+    return spelled(sense.raw)
+
+
+def sense_history(sense: SenseView, width: int) -> Content:
+    """How far from its normal each recent reading was."""
+    sizes = [None if z is None else abs(z) for z in sense.history]
+    return sparkline(sizes, 0.5, FARTHEST, width, lambda z: sense_tone(sense, z) if z >= FAR else tones.QUIET)
+
+
+def mood_history(mood: Odds, width: int) -> Content:
+    return sparkline(mood.history, -1, 1, width)
+
+
+def level(of: Odds) -> Content:
+    if of.level == of.previous:
+        return safe(of.level)
+    return styled((f"{of.previous} → ", tones.QUIET), (of.level, f"{tones.WARN} bold"))
+
+
+def habits(detail: Detail) -> Iterator[Content]:
+    for habit in dict.fromkeys((*detail.active, *detail.yielded, *detail.conflict)):
+        if habit in detail.conflict:
+            yield styled(("✗ ", tones.BAD), habit, (" IN CONFLICT", tones.ALARM))
+        elif habit in detail.yielded:
+            yield styled((f"○ {habit} yielded", tones.QUIET))
+        else:
+            bound = (", BOUND", f"{tones.WARN} bold") if habit in detail.bound else ""
+            yield styled(("● ", tones.WARN), habit, (" active", tones.QUIET), bound)
