@@ -18,6 +18,7 @@ from rbforge_core.tools.registry import Registry
 from rbforge_core.tools.running import UNWATCHED, Control
 
 if TYPE_CHECKING:
+    from rbforge_core.agent import Goals
     from rbforge_core.tools.cases import Case
     from rbforge_core.tools.evidence import Evidence
     from rbforge_core.tools.lookups import Neighbour
@@ -198,6 +199,21 @@ class Workspace:
         from rbforge_core.tools import links
 
         return links.of(self.registry, address)
+
+    # Goals
+
+    @cached_property
+    def goals(self) -> "Goals":
+        """The built-in agent's goals, kept in the ledger: create, run, cancel and read them."""
+        from rbforge_core.agent import Goals
+
+        return Goals(self.registry, self.rbmem)
+
+    def goals_in_memory(self) -> "Goals":
+        """Goals whose events last only as long as the object does."""
+        from rbforge_core.agent import Goals, MemoryStore
+
+        return Goals(self.registry, self.rbmem, MemoryStore())
 
     # Health
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.state import private_folder, state_folder
 from rbforge_core.ledger.database import Database, Row
+from rbforge_core.ledger.goals import GoalTable
 from rbforge_core.ledger.runs import RunTable
 from rbforge_core.ledger.tools import ToolTable
 from rbforge_core.ledger.versions import VersionTable
@@ -27,6 +28,7 @@ class Ledger:
         self.tools = ToolTable(self.db)
         self.versions = VersionTable(self.db)
         self.runs = RunTable(self.db)
+        self.goals = GoalTable(self.db)
 
     @classmethod
     def of(cls, memory_file: Path) -> "Ledger":

@@ -77,4 +77,36 @@ CREATE INDEX runs_goal ON runs (goal_id) WHERE goal_id IS NOT NULL;
 CREATE TABLE drafts (name TEXT PRIMARY KEY, text TEXT NOT NULL);
 """
 
-MIGRATIONS = (_TOOLS,)
+_GOALS = """
+-- A summary of each goal's events, kept in step with them.
+CREATE TABLE goals (
+    goal_id TEXT NOT NULL PRIMARY KEY,
+    goal TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'unfinished',  -- 'running' holds only while the goal's lock is held
+    reason TEXT,
+    details TEXT NOT NULL DEFAULT '',
+    steps INTEGER NOT NULL DEFAULT 0,
+    events INTEGER NOT NULL DEFAULT 0,
+    model TEXT,
+    strand TEXT,
+    head TEXT,                                  -- the hash of the strand's line for the last model call
+    cancel_asked INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE events (
+    goal_id TEXT NOT NULL,
+    id INTEGER NOT NULL,
+    iteration INTEGER NOT NULL,
+    timestamp TEXT NOT NULL,
+    type TEXT NOT NULL,
+    intervention TEXT,                          -- a verdict's action, unless that is 'execute'
+    payload TEXT NOT NULL,
+    PRIMARY KEY (goal_id, id)
+);
+CREATE INDEX events_step ON events (goal_id, iteration);
+CREATE INDEX events_intervention ON events (goal_id, iteration, intervention) WHERE intervention IS NOT NULL;
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS)

@@ -1,0 +1,1 @@
+"""What can watch a goal. Each is called with an event after it has been stored."""

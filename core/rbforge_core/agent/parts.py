@@ -1,0 +1,64 @@
+"""What the kernel is given: a model, tools and a stance, and the values that pass between them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Event as Signal
+from typing import Protocol
+
+from rbforge_core.agent.events import Event, Json
+from rbforge_core.guardrails import ToolCall
+from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.records import Origin
+
+DONE = "done"
+
+Observer = Callable[[Event], None]
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`messages` are in chat-completions form, and are not to be changed."""
+
+    messages: Sequence[Json]
+    tools: Sequence[Offer]
+    step: int
+    cancel: Signal
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model said, unchecked. `cut_off` means that the server ended it early."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+    usage: Mapping[str, int] = field(default_factory=dict)
+
+
+class Model(Protocol):
+    name: str
+
+    def reply(self, request: Request) -> Reply:
+        """An RBForgeError ends the goal as `fatal`, or as `cancelled` if `request.cancel` is set."""
+
+
+class Tools(Protocol):
+    def offers(self) -> Mapping[str, Offer]:
+        """What is on offer at this moment, by name."""
+
+    def call(self, name: str, arguments: Json, origin: Origin) -> Json:
+        """A failure is an exception, or an output whose `ok` is false."""
+
+    def warnings(self) -> list[str]:
+        """What a person should know of what the calls left behind."""
+
+
+class Stance(Protocol):
+    path: str
+
+    def paused(self) -> bool:
+        """Raises if the strand has been retired."""
+
+    def take(self, step: int, outputs: Sequence[Json]) -> Json | None:
+        """A `stance` payload, from the last step's `tool_output` payloads. None if the strand is paused."""

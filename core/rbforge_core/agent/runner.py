@@ -1,0 +1,136 @@
+"""Putting a kernel together from the real parts, and what has to go on beside it while it runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from threading import Event as Signal
+from threading import Thread
+
+from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.kernel import Kernel, describe, termination
+from rbforge_core.agent.models.choosing import choose_model
+from rbforge_core.agent.models.mock import MOCK
+from rbforge_core.agent.parts import Model, Observer, Warn
+from rbforge_core.agent.settings import GoalSettings, Powers
+from rbforge_core.agent.stance import StrandStance
+from rbforge_core.agent.state import State
+from rbforge_core.agent.stores import Store
+from rbforge_core.agent.tools.belt import Belt
+from rbforge_core.agent.tools.left_behind import changed_since
+from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.base.clock import timestamp
+from rbforge_core.base.errors import RBForgeError, RefusedError
+from rbforge_core.base.state import state_folder
+from rbforge_core.rbmem import RbmemClient
+from rbforge_core.tools.registry import Registry
+
+_WATCH_SECONDS = 0.1
+
+
+def check_setup(registry: Registry, settings: GoalSettings) -> None:
+    """Refuse a workspace or a persona that no goal could run with."""
+    folder, state = registry.folder, state_folder()
+    if state.is_relative_to(folder) or folder.is_relative_to(state):
+        raise RefusedError(
+            f"the workspace {folder} overlaps the state folder {state}, so the agent could approve its own "
+            "tools; work in a folder of its own, or move RBFORGE_HOME"
+        )
+    if settings.stance:
+        StrandStance(folder, "goal", settings)
+
+
+def end_idle(registry: Registry, store: Store, goal: Goal) -> None:
+    """Cancel a goal that has no runner. The caller holds its claim."""
+    if goal.status != "ended":
+        warnings = changed_since(registry.folder, goal.created_at) if goal.steps else []
+        payload = termination(("cancelled", "stopped while it had no runner"), goal.steps, warnings)
+        store.append(Event(goal.goal_id, goal.events + 1, goal.steps, timestamp(), "termination", payload))
+
+
+@dataclass(frozen=True)
+class Runner:
+    """One run of a goal whose claim is held."""
+
+    registry: Registry
+    rbmem: RbmemClient
+    store: Store
+    goal: Goal
+    settings: GoalSettings
+    powers: Powers
+    warn: Warn
+
+    def run(
+        self,
+        state: State,
+        model: Model | None,
+        base_url: str | None,
+        observers: Sequence[Observer],
+        cancel: Signal,
+    ) -> None:
+        goal, settings = self.goal, self.settings
+        check_setup(self.registry, settings)
+        model = model or self._model(base_url, needed=state.done is None)
+        stance = self._stance()
+        fence = Fence(self.registry.path, stance.path if stance else goal.strand)
+        belt = Belt(self.registry, self.rbmem, fence, goal, settings, self.powers, cancel)
+        for problem in belt.problems():
+            self.warn(problem)
+        warned: set[str] = set()
+
+        def append(event: Event) -> None:
+            self.store.append(event)
+            self._tell(observers, event, warned)
+
+        resumed = goal.events > 1
+        if not resumed:
+            self._tell(observers, self.store.load(goal.goal_id, 1, 1)[0], warned)
+        start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
+        with self._watching_for(cancel):
+            Kernel(state, model, belt, stance, append, cancel).run(start | {"resumed": resumed})
+
+    def _model(self, base_url: str | None, needed: bool) -> Model:
+        # The mock would write its file and call real work done.
+        begun_with = self.goal.model if needed and self.goal.model != MOCK else None
+        return choose_model(self.settings, base_url, self.warn, goal=self.goal.goal, instead_of=begun_with)
+
+    def _stance(self) -> StrandStance | None:
+        if not self.settings.stance:
+            return None
+        stance = StrandStance(self.registry.folder, self.goal.goal_id, self.settings)
+        if stance.has_lost(self.goal):
+            self.warn(
+                f"the strand {stance.path} was cut or replaced: it lacks this goal's head {self.goal.head}"
+            )
+        return stance
+
+    def _tell(self, observers: Sequence[Observer], event: Event, warned: set[str]) -> None:
+        for observer in observers:
+            try:
+                observer(event)
+            except Exception as error:
+                if (warning := describe(error)) not in warned:
+                    warned.add(warning)
+                    self.warn(warning)
+
+    @contextmanager
+    def _watching_for(self, cancel: Signal) -> Iterator[None]:
+        """Set `cancel` when another process asks for that through the store."""
+        over = Signal()
+
+        def look() -> None:
+            with suppress(RBForgeError):
+                if self.store.cancel_asked(self.goal.goal_id):
+                    cancel.set()
+
+        def watch() -> None:
+            while not over.wait(_WATCH_SECONDS):
+                look()
+
+        look()
+        watcher = Thread(target=watch, name="goal-cancel", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()

@@ -1,0 +1,83 @@
+"""The agent's side of a strand: one event before each model call."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from rbforge_core.agent.events import Goal, Json
+from rbforge_core.agent.settings import GoalSettings
+from rbforge_core.base.addresses import Address
+from rbforge_core.base.errors import RefusedError
+from rbforge_core.strand import HaltedError, LogError, StanceHost, standing
+
+STRANDS = ".probbit"
+_LABEL_LENGTH = 64
+
+
+class StrandStance:
+    """Making one checks the persona and the seed, and touches no strand."""
+
+    def __init__(self, folder: Path, goal_id: str, settings: GoalSettings) -> None:
+        self._goal_id = goal_id
+        own = folder / STRANDS / "agent" / f"{goal_id}.strand"
+        self.path = os.path.realpath(settings.strand) if settings.strand else str(own)
+        # A shared strand outlives the goal, so only the goal's own is labelled with it.
+        labels = {} if settings.strand else {"agent": "rbforge", "goal": goal_id[:_LABEL_LENGTH]}
+        self._host = StanceHost(settings.persona, seed=settings.seed, strand=self.path, labels=labels)
+
+    def paused(self) -> bool:
+        self._refuse_links()
+        status = self._host.status()
+        if status == "retired":
+            raise RefusedError(
+                f"the strand {self.path} is retired; resume with another --strand or --no-stance"
+            )
+        return status == "paused"
+
+    def take(self, step: int, outputs: Sequence[Json]) -> Json | None:
+        ran = [output for output in outputs if not output.get("interrupted")]
+        try:
+            block = self._host.turn(
+                [output["output"] for output in ran],
+                tool_fail=any(map(_failed, ran)) if ran else None,
+                tool_latency=max(output["duration_ms"] for output in ran) / 1000 if ran else None,
+                link=Address("trace", self._goal_id, step),
+            )
+        except HaltedError:
+            return None
+        host = self._host
+        assert host.last
+        return {
+            "strand": self.path,
+            "event": host.events,
+            "head": host.head,
+            "block": block,
+            "habits": list(host.last["habits"]["active"]),
+            "security": bool(host.passages),
+        }
+
+    def has_lost(self, goal: Goal) -> bool:
+        """Whether the strand lacks the line whose hash the ledger kept. A replay cannot tell."""
+        if goal.strand != self.path or not goal.head:
+            return False
+        return not _holds(self.path, goal.head)
+
+    def _refuse_links(self) -> None:
+        # A command can put a link in its place, and the strand is written from outside the sandbox.
+        if os.path.realpath(self.path) != self.path:
+            raise RefusedError(f"the strand {self.path} is reached through a link, so it is not written")
+
+
+def _failed(output: Json) -> bool:
+    return not output["ok"] or (output["name"] == "exec" and output["output"].get("code") != 0)
+
+
+def _holds(path: str, head: str) -> bool:
+    try:
+        if standing(path).head == head:
+            return True
+        # Others have appended since, and the next line names ours as the one before it.
+        with open(path, "rb") as file:
+            return any(head.encode() in line for line in file)
+    except (LogError, OSError):
+        return False

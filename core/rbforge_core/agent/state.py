@@ -1,0 +1,95 @@
+"""All that the kernel knows of a goal. Only events change it, so a resumed goal knows the same."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from rbforge_core.agent.conversation import Conversation
+from rbforge_core.agent.events import Event, Json
+from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.settings import GoalSettings
+from rbforge_core.guardrails import ToolCall
+
+# These differ from call to call even when nothing else does.
+_VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})
+
+
+class State:
+    """Its size and the cost of an event do not grow with the goal."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        events = iter(events)
+        first = next(events)
+        self.goal_id = first.goal_id
+        self.last_id = first.id
+        self.settings = GoalSettings.from_dict(first.payload["settings"])
+        self.guardrail_settings: Json = first.payload["guardrails"]
+        self.conversation = Conversation(first.payload["goal"], self.settings.history_budget)
+        self.iteration = 0
+        self.offered: dict[str, Json] = {}
+        self.stance: Json = {}
+        #: The first passage that set the security sense off. Nothing clears it.
+        self.alert: str | None = None
+        #: Of the last step: the guardrails after its check, and what has become of its calls.
+        self.guardrail_state: Json | None = None
+        self.unanswered: dict[str, ToolCall] = {}
+        self.started: str | None = None
+        self.outputs: list[Json] = []
+        self.succeeded: list[ToolCall] = []
+        #: The output of `done`, once it has succeeded.
+        self.done: Json | None = None
+        #: How many steps running were the same, and how many had nothing but failures.
+        self.repeats = 0
+        self.failures = 0
+        self._effects: list[Any] = []
+        self._earlier_effects: list[Any] = []
+        for event in events:
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        self.last_id, payload = event.id, event.payload
+        match event.type:
+            case "start":
+                self.settings = GoalSettings.from_dict(payload["settings"])
+                self.conversation.budget = self.settings.history_budget
+                self.stance = {}
+            case "tools":
+                kept = {name: tool for name, tool in self.offered.items() if name not in payload["removed"]}
+                self.offered = kept | payload["added"]
+            case "stance":
+                self.stance = payload
+            case "guardrail":
+                self.iteration = event.iteration
+                self._begin_step(payload)
+            case "action":
+                self.started = payload.get("id")
+            case "tool_output":
+                self._answer(payload)
+            case "termination":
+                # Whoever resumes a goal that has stalled wants it to try again.
+                self.repeats = self.failures = 0
+
+    def _begin_step(self, verdict: Json) -> None:
+        self.conversation.add_reply(verdict)
+        self.guardrail_state = verdict["state"]
+        self.started, self.outputs, self.succeeded = None, [], []
+        self._earlier_effects, self._effects = self._effects, []
+        if verdict["action"] == "execute":
+            pairs = zip(verdict["call_ids"], verdict["calls"], strict=True)
+            self.unanswered = {key: ToolCall(call["tool"], call["args"], id=key) for key, call in pairs}
+        else:
+            self.repeats = 0
+
+    def _answer(self, payload: Json) -> None:
+        call, output = self.unanswered.pop(payload["tool_call_id"]), payload["output"]
+        self.conversation.add_result(payload["tool_call_id"], output)
+        self.outputs.append(payload)
+        self._effects.append((call.tool, call.args, {k: v for k, v in output.items() if k not in _VOLATILE}))
+        if self.alert is None and "alert" in payload:
+            self.alert = payload["alert"]["text"]
+        if payload["ok"]:
+            self.succeeded.append(call)
+            if call.tool == DONE:
+                self.done = output
+        if not self.unanswered and not payload.get("interrupted"):
+            self.repeats = self.repeats + 1 if self._effects == self._earlier_effects else 1
+            self.failures = 0 if self.succeeded else self.failures + 1

@@ -1,0 +1,137 @@
+"""All of one goal's tools: its own, the forge's, and the forged ones that suit it best."""
+
+from collections.abc import Iterable, Mapping
+from threading import Event
+
+from rbforge_core.agent.events import Goal, Json
+from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.settings import GoalSettings, Powers
+from rbforge_core.agent.tools import commands, files, left_behind
+from rbforge_core.agent.tools.offers import OWN_TOOLS
+from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.rbmem import RbmemClient
+from rbforge_core.tools import schema
+from rbforge_core.tools.offers import BUILT_INS, FORGE, RUN, SEARCH, Offer
+from rbforge_core.tools.records import Origin
+from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.running import Control
+from rbforge_core.tools.toolbox import Toolbox
+
+MOST_FORGED = 20
+_FIXED = OWN_TOOLS | {offer.name: offer for offer in BUILT_INS}
+
+
+class Belt:
+    def __init__(
+        self,
+        registry: Registry,
+        rbmem: RbmemClient,
+        fence: Fence,
+        goal: Goal,
+        settings: GoalSettings,
+        powers: Powers,
+        cancel: Event,
+    ) -> None:
+        self._registry = registry
+        self._toolbox = Toolbox(registry, rbmem, "rbforge-agent", tuple(OWN_TOOLS))
+        self._fence = fence
+        self._goal = goal
+        self._settings = settings
+        self._powers = powers
+        self._cancel = cancel
+        self._offers: dict[str, Offer] = {}
+        self._stamp: str | None = None
+        #: What this goal has named, forged or found, newest last. These are offered before any other.
+        self._wanted: list[str] = []
+        self._want(settings.tools or ())
+        self._want(row["name"] for row in registry.ledger.versions.forged_in(goal.goal_id))
+        left_behind.let_clock_pass(goal.created_at)
+
+    def problems(self) -> list[str]:
+        """What is amiss in the lists of tools to offer."""
+        enabled, disabled = self._settings.tools, self._settings.disabled_tools
+        named = dict.fromkeys((*(enabled or ()), *disabled))
+        unknown = [name for name in named if name not in _FIXED and not self._registry.find(name)]
+        problems = [f"unknown tool {name!r} in the tool lists; it is ignored" for name in unknown]
+        if DONE in disabled or (enabled is not None and DONE not in enabled):
+            problems.append("done cannot be left out of the tools, so it was put back")
+        if "fetch" in (enabled or ()) and not self._powers.allow_net:
+            problems.append("fetch is offered only with --allow-net")
+        return problems
+
+    def offers(self) -> Mapping[str, Offer]:
+        # Every forge and decision rewrites the memory file, so one stat says whether to look again.
+        if (stamp := self._registry.memory.stamp()) != self._stamp:
+            self._stamp = stamp
+            self._offers = {
+                name: offer for name, offer in _FIXED.items() if self._allows(name)
+            } | self._forged()
+        return self._offers
+
+    def call(self, name: str, arguments: Json, origin: Origin) -> Json:
+        if name in OWN_TOOLS:
+            return self._call_own(name, _checked(OWN_TOOLS[name], arguments))
+        if name == RUN.name and (asked := arguments.get("name")) in self._settings.disabled_tools:
+            raise RefusedError(f"{asked} is disabled for this goal")
+        output = self._toolbox.call(name, arguments, Control(origin=origin, cancel=self._cancel))
+        if name == FORGE.name and output["ok"]:
+            self._want([output["name"]])
+        elif name == SEARCH.name and output["ok"]:
+            self._want(tool["name"] for tool in reversed(output["tools"]))
+        return output
+
+    def warnings(self) -> list[str]:
+        return left_behind.changed_since(self._fence.folder, self._goal.created_at)
+
+    def _call_own(self, name: str, given: Json) -> Json:
+        fence, settings = self._fence, self._settings
+        match name:
+            case "exec":
+                return commands.run(fence, given, settings.exec_seconds, self._powers, self._cancel)
+            case "read_file":
+                return files.read_file(
+                    fence, given["path"], int(given.get("offset", 0)), settings.result_budget
+                )
+            case "write_file":
+                return files.write_file(
+                    fence, given["path"], given["contents"], given.get("mode", "overwrite")
+                )
+            case "list_dir":
+                return files.list_dir(fence, given.get("path", "."))
+            case "fetch":
+                from rbforge_core.agent.tools.fetch import fetch
+
+                return fetch(given["url"], self._cancel)
+            case "done":
+                return {"status": "done"} | {key: given[key] for key in ("reason", "details") if key in given}
+        return {"status": "shown"}
+
+    def _allows(self, name: str) -> bool:
+        enabled = self._settings.tools
+        if name == DONE:
+            return True
+        if name in self._settings.disabled_tools or (name == "fetch" and not self._powers.allow_net):
+            return False
+        return enabled is None or name in enabled or (name not in _FIXED and RUN.name in enabled)
+
+    def _forged(self) -> dict[str, Offer]:
+        wanted = [offer for name in reversed(self._wanted) if (offer := self._toolbox.offer(name))]
+        found = {offer.name: offer for offer in wanted + self._toolbox.forged(self._goal.goal, MOST_FORGED)}
+        chosen = [name for name in found if self._allows(name)][:MOST_FORGED]
+        return {name: found[name] for name in sorted(chosen)}
+
+    def _want(self, names: Iterable[str]) -> None:
+        new = [name for name in dict.fromkeys(names) if name not in _FIXED]
+        self._wanted = ([name for name in self._wanted if name not in new] + new)[-MOST_FORGED:]
+        self._stamp = None
+
+
+def _checked(offer: Offer, arguments: Json) -> Json:
+    # Models send null for what they mean to leave out.
+    given = {key: value for key, value in arguments.items() if value is not None}
+    if offer.name == "write_file" and "content" in given:
+        given.setdefault("contents", given["content"])
+    if found := schema.problems(offer.schema, given):
+        raise InputError(f"bad arguments: {'; '.join(map(str, found))}")
+    return given
