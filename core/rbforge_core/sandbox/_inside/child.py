@@ -111,6 +111,8 @@ def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: s
     if backend == wire.SECCOMP:
         imports.FetchedFiles(link).install()
     imports.offer_memory(link)
+    if link.is_quiet():
+        runner.rehearse()
     call, pid = Call(*link.message()), os.getpid()
     if sys.platform != "win32":
         _limit(resource.RLIMIT_CPU, int(call.seconds) + 2, grace=1)

@@ -43,6 +43,16 @@ class Link:
         _, size = wire.HEADER.unpack(head + self._read(wire.HEADER.size - len(head)))
         return self._read(size), descriptors
 
+    def is_quiet(self) -> bool:
+        """Whether the host has sent nothing yet."""
+        if self._sock is None:
+            return False
+        try:
+            self._sock.recv(1, _socket.MSG_PEEK | _socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return True
+        return False
+
     def message(self) -> Any:
         return marshal.loads(self.receive()[0])
 

@@ -13,6 +13,22 @@ from .link import Link
 from .wire import Call
 
 _ENCODER = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+_REHEARSAL = """
+import re
+from collections import Counter
+
+def run(text: str, most: int = 1) -> dict:
+    lines = [line.strip().lower() for line in text.splitlines() if line]
+    counts = Counter(re.findall(r"(?i)[a-z]+|\\d+", text))
+    return {"top": sorted(counts.items(), key=lambda item: -item[1])[:most], "size": f"{len(lines) / 2}"}
+"""
+
+
+def rehearse() -> None:
+    """Do what a call does. A forked child copies each page that it first touches, so a spare does it early."""
+    names: dict[str, Any] = {}
+    exec(compile(_REHEARSAL, "<rehearsal>", "exec", dont_inherit=True), names)
+    _ENCODER.encode(names["run"](**json.loads('{"text": "one 2\\nERROR two", "most": 2}')))
 
 
 def answer(link: Link, call: Call, refused: Container[str]) -> bytes:

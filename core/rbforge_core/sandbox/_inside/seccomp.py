@@ -22,10 +22,10 @@ getsockname getpeername getsockopt
 # Landlock decides where these apply, so without it they are denied.
 _FILES = "mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2"
 _PROGRAMS = """
-fork vfork execve execveat wait4 waitid arch_prctl getpgid getsid getpriority sched_getparam sched_getscheduler
-sched_get_priority_min sched_get_priority_max timer_create timer_settime timer_gettime timer_delete
-timerfd_create timerfd_settime timerfd_gettime signalfd4 splice tee capget mincore link linkat setrlimit
-setuid setgid setreuid setregid setresuid setresgid
+fork vfork execve execveat wait4 waitid arch_prctl getpgid getsid getpriority sched_getparam
+sched_getscheduler sched_get_priority_min sched_get_priority_max timer_create timer_settime timer_gettime
+timer_delete timerfd_create timerfd_settime timerfd_gettime signalfd4 splice tee capget mincore link linkat
+setrlimit setuid setgid setreuid setregid setresuid setresgid
 """
 _COMMANDS = "symlink symlinkat memfd_create fallocate"
 _NETWORK = "connect bind listen accept accept4 setsockopt sendto sendmsg sendmmsg recvmmsg"
