@@ -18,6 +18,8 @@ from rbforge_core.tools.registry import Registry
 from rbforge_core.tools.review import standing
 
 _NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
+# Where only the first few items fit, a crowd of harmless ones must not hide a dangerous one.
+_BY_POWER = ("exec", "hosts", "write", "sections", "read")
 _SEVERITIES = ("high", "medium", "low")
 _RUNS_CONSULTED = 50
 
@@ -166,6 +168,11 @@ class Evidence:
         return [*line, Phrase(f"no grant, {trial.duration_ms:.0f} ms")]
 
 
+def by_power(grant: Grant) -> list[tuple[str, str]]:
+    """The items of `grant`, the most powerful kinds first."""
+    return sorted(grant.items(), key=lambda item: _BY_POWER.index(item[0]))
+
+
 def noun(key: str) -> str:
     """What one item under a grant's key is called."""
     return _NOUNS.get(key, key)
@@ -206,7 +213,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
                 observed=any(Grant.of([(key, value)]).covers(e.key, e.target, folder) for e in effects),
                 grantable=not registry.obstacles(Grant.of([(key, value)])),
             )
-            for key, value in proposal.asks.items()
+            for key, value in by_power(proposal.asks)
         ),
         cautions=tuple(cautions(registry, proposal.asks)),
         findings=findings,

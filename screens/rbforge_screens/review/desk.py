@@ -268,6 +268,8 @@ class Desk(Pane):
             if turn == self._page_turn and not self._caught_up.is_set():
                 self.detail.show_instead(safe("Reading the evidence…", tones.QUIET))
 
+        if self.page:
+            self.detail.tab_chosen = False
         self.page = None
         self._page_turn += 1
         self._caught_up.clear()

@@ -20,6 +20,8 @@ class Detail(Side):
         self.tabs, self.view, self._summary = Tabs(*views.TABS), TextView(), Bar(id="summary")
         super().__init__(self._summary, self.tabs, self.view)
         self.details_key = self.refresh_key = ""
+        self.tab_chosen = False
+        """Whether the reviewer has picked a tab for the version that is on its way."""
         self._page: Page | None = None
         self._tab = self.tabs.active
         self._places: dict[str, TextPlace] = {}
@@ -29,8 +31,8 @@ class Detail(Side):
         before, self._page = self._page, page
         same = before is not None and before.evidence.version.id == page.evidence.version.id
         if not same:
-            self._places, self._tab = {}, views.DIFF
-            self.tabs.select(views.DIFF)
+            self._places, self._tab = {}, self.tabs.active if self.tab_chosen else views.DIFF
+            self.tabs.select(self._tab)
         self.view.show(page.tabs[self._tab], keep_place=same)
         self.on_resize()
 
@@ -47,6 +49,7 @@ class Detail(Side):
             self.view.restore(self._places.get(tab, (0, 0)))
 
     def on_tabs_changed(self) -> None:
+        self.tab_chosen |= self.tabs.active != self._tab
         self.show_tab(self.tabs.active)
 
     def on_resize(self) -> None:

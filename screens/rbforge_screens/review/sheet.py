@@ -19,6 +19,7 @@ from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import terms
 from rbforge_screens.review.actions import SHEET
 from rbforge_screens.review.page import Overtaken, overtaken
+from rbforge_screens.review.sheet_rows import ARGUMENTS, EXPIRY, TermRows
 from rbforge_screens.review.sheet_text import plan_lines, retry_lines, said
 from rbforge_screens.review.terms import Item, Plan
 from rbforge_screens.review.views import local_time
@@ -27,12 +28,9 @@ from rbforge_widgets import tones
 from rbforge_widgets.drawn import Rule
 from rbforge_widgets.field import Field
 from rbforge_widgets.lines import Line, wrap
-from rbforge_widgets.rows import Column, RowList
-from rbforge_widgets.text import Text, counted, dotted, safe, styled
+from rbforge_widgets.text import counted, dotted, safe, styled
 from rbforge_widgets.viewer import TextView
 
-_EXPIRY, _ARGUMENTS = "expires", "retry with"
-_Row = Item | str
 # The top line, two rules and the foot.
 _OTHER_ROWS = 5
 
@@ -59,8 +57,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self._retrying: threading.Event | None = None
         self._deciding = False
         self._take: Callable[[str], None] | None = None
-        columns = [Column(width=11), Column(), Column(width=30)]
-        self._rows: RowList[_Row] = RowList(columns, self._cells)
+        self._rows = TermRows()
         self._field, self._rule, self._notes = Field(), Rule(), TextView()
         self._field.display = False
 
@@ -116,7 +113,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         row = self._rows.selected
         if isinstance(row, Item):
             self._ask(noun(row.key), row.value, "", partial(self._take_value, row))
-        elif row == _EXPIRY:
+        elif row == EXPIRY:
             self.action_expiry()
         else:
             self._ask("arguments", self._arguments or "", "a JSON object", self._take_arguments)
@@ -126,7 +123,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self._ask("add", "", example, lambda text: self._put(terms.typed_item(text)))
 
     def action_expiry(self) -> None:
-        self._rows.select(_EXPIRY)
+        self._rows.select(EXPIRY)
         self._ask("expires", "", "such as 12h, 7d or 2030-01-31; blank for never", self._take_expiry)
 
     def action_keep(self) -> None:
@@ -237,7 +234,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         kept = [one for one in self._items if one == instead_of or one.pair != item.pair]
         self._items = [item if one == instead_of else one for one in kept] if instead_of else [*kept, item]
         self._replan()
-        self._rows.select(item)
+        self._rows.select(item.pair)
 
     def _replan(self) -> None:
         def planned(plan: Plan | None) -> None:
@@ -255,17 +252,6 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self.load("plan", lambda: terms.make_plan(self.workspace, self._evidence, items), planned, failed)
         self._draw()
 
-    def _cells(self, row: _Row) -> list[Text]:
-        if isinstance(row, Item):
-            remark = self._plan.remarks.get(row.pair, "") if self._plan else ""
-            tone = "" if row.ticked else tones.QUIET
-            box = ("[x]", tones.GOOD) if row.ticked else ("[ ]", tone)
-            return [styled(box, (f" {noun(row.key)}", tone)), safe(row.value, tone), remark]
-        if row == _EXPIRY:
-            hint = styled((self.key_for(SHEET, "expiry"), tones.KEY), (" sets it", tones.QUIET))
-            return [safe(row, tones.QUIET), local_time(self._expires) or "never", hint]
-        return [safe(row, tones.QUIET), self._arguments or "", ""]
-
     def _draw(self) -> None:
         lines = list(self._trouble)
         if self._retrying:
@@ -275,7 +261,11 @@ class GrantSheet(Dialog[Decision | Overtaken]):
                 self._evidence, self._retried, current=self._retried.grant == self._plan.saved
             )
         lines += plan_lines(self._plan, local_time(self._expires)) if self._plan else ()
-        self._rows.show([*self._items, _EXPIRY, _ARGUMENTS])
+        settings = {EXPIRY: local_time(self._expires) or "never", ARGUMENTS: self._arguments or ""}
+        hint = styled((self.key_for(SHEET, "expiry"), tones.KEY), (" sets it", tones.QUIET))
+        self._rows.show_terms(
+            self._items, settings, {**(self._plan.remarks if self._plan else {}), EXPIRY: hint}
+        )
         self._notes.show(lines, keep_place=lines == self._notes.lines)
         self._share_height(sum(len(wrap(one, self.app.size.width - 2)) for one in lines))
 

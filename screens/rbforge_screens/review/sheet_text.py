@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from rbforge_core.tools.evidence import Evidence, noun
+from rbforge_core.tools.evidence import Evidence, by_power, noun
 from rbforge_core.tools.records import Run
 from rbforge_screens.review.terms import Plan
 from rbforge_widgets import tones
@@ -22,7 +22,7 @@ def plan_lines(plan: Plan, until: str) -> Iterator[Line]:
     """Refusals, then exactly what would be saved, then the cautions."""
     for refusal in plan.refusals:
         yield said("REFUSED", tones.ALARM, refusal)
-    saved: list[Part] = [(f"{noun(key)} {value}", tones.STRONG) for key, value in plan.saved.items()]
+    saved: list[Part] = [(f"{noun(key)} {value}", tones.STRONG) for key, value in by_power(plan.saved)]
     if plan.refusals:
         saved = ["nothing, until what is refused is unticked or narrowed"]
     for place, part in enumerate(saved or ["no grant: only its arguments and a scratch folder"]):

@@ -63,8 +63,8 @@ def laid_out(found: Sequence[Topic], width: int, rows: int, details_key: str) ->
     given = [int(topic.needed) for topic in found]
     whole = [len(_wrapped(topic.phrases, room)) for topic in found]
     alarms = [len(_wrapped([one for one in topic.phrases if one.alarm], room)) for topic in found]
-    always = [rows if topic.needed else 1 for topic, rows in zip(found, whole, strict=True)]
-    for wanted in (alarms, always, whole):
+    needed = [count * topic.needed for topic, count in zip(found, whole, strict=True)]
+    for wanted in (alarms, needed, whole):
         while sum(given) < rows and (short := [at for at, count in enumerate(given) if count < wanted[at]]):
             given[min(short, key=given.__getitem__)] += 1
     return [
@@ -117,7 +117,7 @@ def _notices(page: Page, refresh_key: str) -> Iterator[Topic]:
     elif not evidence.waiting:
         yield _standing(page)
     if (passage := evidence.version.origin.alert) is not None:
-        yield Topic("ALERT", [Phrase(f'forged after the agent read: "{passage}"', True)], _BANNER)
+        yield Topic("ALERT", [Phrase(f'forged after reading "{passage}"', True)], _BANNER)
 
 
 def _standing(page: Page) -> Topic:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.sandbox import KEYS, Grant
-from rbforge_core.tools.evidence import Evidence, noun, shortened
+from rbforge_core.tools.evidence import Evidence, by_power, noun, shortened
 from rbforge_core.tools.records import Decision
 from rbforge_widgets import tones
 from rbforge_widgets.text import Part, Text, dotted
@@ -49,12 +49,12 @@ def first_items(evidence: Evidence) -> list[Item]:
     """What was asked for or, for a version approved before, what it was given; then what it was refused."""
     asks, earlier = evidence.version.proposal.asks, last_approval(evidence)
     if earlier:
-        items = offered(evidence, [], earlier.grant.items(), HELD)
-        denied = [pair for pair in asks.items() if not earlier.grant.covers(*pair, evidence.folder)]
+        items = offered(evidence, [], by_power(earlier.grant), HELD)
+        denied = [pair for pair in by_power(asks) if not earlier.grant.covers(*pair, evidence.folder)]
         items = offered(evidence, [item._replace(ticked=True) for item in items], denied, ASKED)
     else:
-        items = [item._replace(ticked=True) for item in offered(evidence, [], asks.items(), ASKED)]
-    return offered(evidence, items, evidence.offers.items(), REFUSED)
+        items = [item._replace(ticked=True) for item in offered(evidence, [], by_power(asks), ASKED)]
+    return offered(evidence, items, by_power(evidence.offers), REFUSED)
 
 
 def offered(evidence: Evidence, items: Sequence[Item], pairs: Iterable[Pair], origin: str) -> list[Item]:

@@ -10,7 +10,7 @@ from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.cases import BROKEN
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.diff import part_text
-from rbforge_core.tools.evidence import Attempt, Evidence
+from rbforge_core.tools.evidence import Attempt, Evidence, by_power
 from rbforge_core.tools.records import Decision, Trial, Version
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
@@ -73,7 +73,7 @@ def place_of(finding: Finding) -> str:
 
 
 def grant_text(evidence: Evidence, grant: Grant) -> str:
-    return ", ".join(evidence.item_text(*item) for item in grant.items()) or "no grant"
+    return ", ".join(evidence.item_text(*item) for item in by_power(grant)) or "no grant"
 
 
 def local_time(stamp: str) -> str:
