@@ -31,12 +31,16 @@ Forged = dict[str, Any]
 """`forge_tool`'s result."""
 
 
-def forge_in_editor(pane: Pane, fields: Mapping[str, Any] | None, then: Callable[[Forged], object]) -> None:
+def forge_in_editor(
+    pane: Pane, fields: Mapping[str, Any] | None, then: Callable[[Forged], object], *, review: bool = False
+) -> None:
     """Edit a proposal's `fields`, or with None the template, and forge the outcome.
 
-    `then` is called for each version that is stored as active or queued.
+    `then` is called for each version that is stored as active or queued. With `review`, the outcome waits
+    for a person whatever its text says.
     """
-    _Writing(pane, fields, then).start()
+    imposed = {"forged_by": ROUTE} | ({"review_required": True} if review else {})
+    _Writing(pane, fields, then, imposed).start()
 
 
 class _Text(NamedTuple):
@@ -69,9 +73,13 @@ class _Report(Dialog[bool]):
 
 class _Writing:
     def __init__(
-        self, pane: Pane, fields: Mapping[str, Any] | None, then: Callable[[Forged], object]
+        self,
+        pane: Pane,
+        fields: Mapping[str, Any] | None,
+        then: Callable[[Forged], object],
+        imposed: dict[str, Any],
     ) -> None:
-        self._pane, self._fields, self._then = pane, fields, then
+        self._pane, self._fields, self._then, self._imposed = pane, fields, then, imposed
 
     def start(self) -> None:
         self._pane.fetch(lambda: (self._fresh(), self._unforged()), lambda found: self._choose(*found))
@@ -84,7 +92,16 @@ class _Writing:
             Choice(f"Carry on with the text of {age} ago", text, text.file_name) for text, age in unforged
         ]
         afresh = Choice(f"Start from the {'stored version' if self._fields else 'template'}", fresh)
-        self._pane.ask(Pick("An earlier text did not forge", [*choices, afresh]), self._edit)
+        # A copy, so that it can be told from `fresh`.
+        delete = Choice("Delete what was kept, and start afresh", fresh._replace())
+
+        def chosen(text: _Text) -> None:
+            if text is delete.value:
+                self._pane.act(lambda: shutil.rmtree(self._folder()), lambda _: self._edit(text))
+            else:
+                self._edit(text)
+
+        self._pane.ask(Pick("An earlier text did not forge", [*choices, afresh, delete]), chosen)
 
     def _edit(self, before: _Text) -> None:
         text = self._pane.edit(before.text, before.file_name)
@@ -144,7 +161,7 @@ class _Writing:
         path = text.kept or Path(tempfile.mkdtemp(prefix="", dir=self._folder()), text.file_name)
         write_atomic(path, text.text.encode("utf-8", "backslashreplace"), mode=0o600)
         try:
-            result = self._pane.workspace.forge(read_proposal(path) | {"forged_by": ROUTE})
+            result = self._pane.workspace.forge(read_proposal(path) | self._imposed)
         except InputError as error:
             cause = str(error).replace(f"{path.parent}{os.sep}", "")
             result = {"ok": False, "status": "validation_failed", "name": None, "error": cause}

@@ -13,7 +13,7 @@ from rbforge_core.tools.schema import Problem
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import BENCH, FORM, SANDBOX
 from rbforge_screens.sandbox.fields import Fields
-from rbforge_screens.sandbox.hints import Hint, hint_row
+from rbforge_screens.sandbox.hints import Hint, HintRow
 from rbforge_screens.sandbox.waiting import Pending
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Bar, Rule
@@ -21,11 +21,12 @@ from rbforge_widgets.form import JsonBox, PlainBox
 from rbforge_widgets.lines import labelled, line
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs
-from rbforge_widgets.text import counted, safe, styled
+from rbforge_widgets.text import counted, safe
 from rbforge_widgets.viewer import TextView
 
 _AS_FORM, _AS_JSON = "Form", "JSON"
 _SENDS_SHOWN, _EACH_TEXT_SHOWN = 2000, 80
+_WITH_LETTERS: list[Hint] = [(BENCH, "sample", "example"), (BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz")]
 
 
 class Arguments(Side):
@@ -42,7 +43,7 @@ class Arguments(Side):
         self._pane, self._edited = pane, edited
         self._tabs = Tabs(_AS_FORM, _AS_JSON)
         self._box = JsonBox()
-        self._help = Bar("", "")
+        self._about, self._hints = Bar(), HintRow(pane)
         self._sends = TextView(id="sends")
         self._folded = Folded({})
         self._box_read = ""
@@ -50,7 +51,7 @@ class Arguments(Side):
         self._box.display = self._sends.can_focus = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._tabs, self.fields, self._box, self._help, Rule(), self._sends)
+        yield from (self._tabs, self.fields, self._box, self._about, self._hints, Rule(), self._sends)
 
     @property
     def form(self) -> Form:
@@ -69,9 +70,8 @@ class Arguments(Side):
         return self.in_box or self.fields.view.typing
 
     def hold(self, form: Form) -> None:
-        """Show another form."""
+        """Show another form. The cursor stays where it is if that has the same row."""
         self.fields.form, self.problems = form, []
-        self.fields.view.show([])
         self._present(as_json=self.as_json or form.draft.unfinished is not None)
         self._show()
 
@@ -89,6 +89,9 @@ class Arguments(Side):
         """Why there is no value to send, if there is none."""
         self._read_box()
         return self._fault
+
+    def enter(self) -> None:
+        self._box.focus() if self.as_json else self.fields.view.resume()
 
     def start_typing(self) -> None:
         self._box.focus() if self.as_json else self.fields.view.start_typing()
@@ -122,7 +125,7 @@ class Arguments(Side):
         sends = ("nothing, until the JSON is whole", tones.QUIET) if self._fault else sent
         notes = [labelled(safe("wrong", tones.BAD), (text, tones.BAD), width=6) for text in wrong]
         self._sends.show([*notes[:1], labelled("sends", sends, width=6), *notes[1:]])
-        self._show_help()
+        self.show_help()
 
     def on_tabs_changed(self, event: Tabs.Changed) -> None:
         event.stop()
@@ -130,7 +133,7 @@ class Arguments(Side):
             self.switch()
 
     def on_form_view_moved(self) -> None:
-        self._show_help()
+        self.show_help()
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         event.stop()
@@ -181,7 +184,7 @@ class Arguments(Side):
         self.flag(self.problems)
         self._pane.load("problems", lambda: form.problems(draft), checked)
 
-    def _show_help(self) -> None:
+    def show_help(self) -> None:
         row = None if self.as_json else self.fields.view.selected
         if self.as_json:
             about = (
@@ -189,8 +192,9 @@ class Arguments(Side):
             )
         else:
             about = " ".join(row.slot.description[:400].split()) if row else ""
-        hints = [*(_row_hints(row) if row else ()), (BENCH, "load_all", "all from file")]
-        self._help.show(styled((about, tones.QUIET)), hint_row(self._pane, hints))
+        letters = () if self.typing else _WITH_LETTERS
+        self._about.show(safe(about, tones.QUIET))
+        self._hints.show([*(_row_hints(row) if row else ()), *letters, (BENCH, "load_all", "all from file")])
 
 
 def _row_hints(row: Row) -> list[Hint]:

@@ -16,7 +16,7 @@ from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import BENCH, FORM, SANDBOX
 from rbforge_screens.sandbox.arguments import Arguments
 from rbforge_screens.sandbox.dialogs import CaseList, FilePrompt
-from rbforge_screens.sandbox.hints import Hint, hint_row
+from rbforge_screens.sandbox.hints import Hint, hint_text
 from rbforge_screens.sandbox.jobs import Job
 from rbforge_screens.sandbox.pages import verdict
 from rbforge_screens.sandbox.results import (
@@ -320,9 +320,10 @@ class Bench(Side):
         other = (f"v{waiting} waits in Review", tones.WARN) if waiting not in (None, version.number) else None
         about = safe(" ".join(version.proposal.description[:400].split()), tones.QUIET)
         self._head.show(
-            dotted(title, terms, other), (about, "" if typing else hint_row(self._pane, _ELSEWHERE))
+            dotted(title, terms, other), (about, "" if typing else hint_text(self._pane, *_ELSEWHERE))
         )
         self.results.show_hints(typing=typing)
+        self.arguments.show_help()
 
 
 def _terms(subject: Subject, version: Version) -> str:

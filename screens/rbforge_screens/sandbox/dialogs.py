@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class FilePrompt(Dialog[Path]):
-    """Gives the absolute path of a file that exists."""
+    """Gives the path of a file that exists."""
 
     ACTIONS = PATH
     DEFAULT_CSS = "FilePrompt RowList { height: 8; } FilePrompt Bar { padding: 0 1; }"
@@ -75,13 +75,13 @@ class FilePrompt(Dialog[Path]):
             or not os.path.exists(os.path.expanduser(typed))
         ):
             typed = next(iter(await self._candidates()), typed)
-        path = os.path.abspath(os.path.expanduser(typed))
+        path = os.path.expanduser(typed)
         if os.path.isdir(path):
             self._retype(os.path.join(typed, ""))
         elif os.path.exists(path):
             self.dismiss(Path(path))
         else:
-            self.say(f"There is no file {path}.", tones.BAD)
+            self.say(f"There is no file {typed}.", tones.BAD)
 
     async def _candidates(self) -> list[str]:
         if self._picked and self._names.selected:

@@ -150,7 +150,7 @@ class Fields(Side):
         def put(path: Path, value: object) -> None:
             # The form may have changed while the file was read.
             if form is self.form and (now := next((one for one in form.rows if one.key == row.key), None)):
-                form.put(now, value, str(path))
+                form.put(now, value, str(path.absolute()))
                 self._changed()
                 self._pane.say(f"Loaded {path.name} into {row.label}.", tones.GOOD)
 

@@ -11,6 +11,7 @@ from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.records import Run, Version
+from rbforge_core.tools.run_log import UNFINISHED
 from rbforge_screens.sandbox.jobs import Job
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from rbforge_core.tools.schema import FuzzReport
 
 _WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
-_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, "unfinished")
+_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, UNFINISHED)
 _MOST_COMPARED = 2000
 _BAR_CELLS = 30
 
@@ -39,7 +40,7 @@ def verdict(run: Run) -> Content:
     return dotted(
         styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
         outcome_word(run),
-        f"{run.duration_ms:,.0f} ms" if run.duration_ms else None,
+        f"{run.duration_ms:,.{int(run.duration_ms < 10)}f} ms" if run.duration_ms else None,
         size_text(run.peak_memory) if run.peak_memory else None,
     )
 

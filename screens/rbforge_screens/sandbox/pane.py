@@ -44,6 +44,7 @@ class SandboxPane(Pane):
         self.picker = Picker(self)
         self.bench = Bench(self, self._pending, self._edited)
         self.bench.display = False
+        self._picking = True
         self._drafts = Drafts()
         self._draft_timer: Timer | None = None
         self._asked: object = None
@@ -60,9 +61,9 @@ class SandboxPane(Pane):
     # What is shown.
 
     def reload(self) -> None:
-        if self.picker.tools is None and self.picker.display:
+        if self.picker.tools is None and self._picking:
             self._pending.read(lambda: self.workspace.tools(), self._first_listed, self._list)
-        elif self.picker.display:
+        elif self._picking:
             self._list()
         elif address := self._on_bench:
             self.load("subject", lambda: self._reread(address), lambda read: self._refresh(address, read))
@@ -75,7 +76,7 @@ class SandboxPane(Pane):
 
     @property
     def address(self) -> Address | None:
-        if self.picker.display:
+        if self._picking:
             return Address("sandbox", tool.name) if (tool := self.picker.rows.selected) else None
         version, shown = self.bench.subject.version, self.bench.results.shown
         if shown and self.bench.split.in_detail:
@@ -83,7 +84,7 @@ class SandboxPane(Pane):
         return Address("sandbox", version.name, version.number)
 
     def state(self) -> Address | None:
-        if self.picker.display:
+        if self._picking:
             return None
         return self.address if self.bench.split.in_detail else self._on_bench
 
@@ -94,7 +95,7 @@ class SandboxPane(Pane):
             self._open(state, typing=False)
 
     def clips(self) -> Sequence[Clip]:
-        if self.picker.display:
+        if self._picking:
             return ()
         own = Clip("the arguments", json_text(self.bench.arguments.form.value), "arguments.json")
         others = self.bench.results.clips()
@@ -143,6 +144,7 @@ class SandboxPane(Pane):
         bench, self._on_bench = self.bench, opened.address
         bench.hold(opened.subject)
         bench.arguments.hold(opened.form)
+        bench.arguments.fields.view.action_first()
         self._turn_to(bench=True)
         if opened.shown:
             bench.results.show_run(opened.shown)
@@ -172,6 +174,7 @@ class SandboxPane(Pane):
 
     def _turn_to(self, *, bench: bool) -> None:
         self.bench.display, self.picker.display = bench, not bench
+        self._picking = not bench
         self.failures.pop("tools" if bench else "subject", None)
 
     def _edited(self, draft: Draft) -> None:
@@ -185,7 +188,7 @@ class SandboxPane(Pane):
     # Keys.
 
     def offers(self, verb: str) -> bool:
-        picking = self.picker.display
+        picking = self._picking
         match verb:
             case "choose" | "filter":
                 return picking
@@ -209,7 +212,7 @@ class SandboxPane(Pane):
         return super().why_not(verb)
 
     def footer_rank(self, verb: str) -> int | None:
-        if self.picker.display:
+        if self._picking:
             return None
         if self.bench.split.in_detail:
             return {"edit": 0, "new": 17, "tools": 0}.get(verb)
@@ -225,9 +228,10 @@ class SandboxPane(Pane):
 
     def action_leave(self) -> None:
         split = self.bench.split
-        if self.picker.display and self.picker.field.value:
-            self.picker.field.action_clear()
-        elif self.picker.display:
+        if self._picking and self.picker.field.value:
+            self.picker.field.value = ""
+            self.picker.narrow()
+        elif self._picking:
             self._turn_to(bench=True)
             split.show_list()
             self.reload()
@@ -239,14 +243,20 @@ class SandboxPane(Pane):
             self.action_tools()
 
     async def action_choose(self) -> None:
-        if await self._pending.finished() and self.picker.display and (address := self.address):
+        if await self._pending.finished() and self._picking and (address := self.address):
             self.open(address)
             await self._pending.finished()
 
     async def action_run(self) -> None:
-        if self.picker.display:
-            await self.action_choose()
-        if await self._pending.finished() and self.bench.display:
+        unseen = self._picking
+        await self.action_choose()
+        if not await self._pending.finished() or self._picking:
+            return
+        subject = self.bench.subject
+        if unseen and subject.is_active(subject.version) and subject.version.grant:
+            again = self.key_for(SANDBOX, "run")
+            self.say(f"It has a grant, so look at the arguments first. {again} then runs it.", tones.WARN)
+        else:
             await self.bench.check_and_run()
 
     def action_tools(self) -> None:
@@ -264,7 +274,7 @@ class SandboxPane(Pane):
         self._forge(None)
 
     def action_edit(self) -> None:
-        if self.bench.display:
+        if not self._picking:
             self._forge(self.bench.subject.version.proposal.fields())
         elif tool := self.picker.rows.selected:
             self.fetch(lambda: self.workspace.newest(tool.name).proposal.fields(), self._forge)

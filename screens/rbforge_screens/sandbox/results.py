@@ -11,11 +11,12 @@ from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import preview
 from rbforge_core.tools.records import Run, Version
+from rbforge_core.tools.run_log import UNFINISHED
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
 from rbforge_screens.sandbox.actions import BENCH, FORM, RESULTS, SANDBOX
-from rbforge_screens.sandbox.hints import Hint, hint_row
+from rbforge_screens.sandbox.hints import Hint, HintRow, hint_text
 from rbforge_screens.sandbox.jobs import Job
 from rbforge_screens.sandbox.subject import Subject
 from rbforge_screens.sandbox.waiting import Pending
@@ -70,7 +71,11 @@ class Results(Side):
         self._subject: Subject | None = None
         self._case_of: dict[str, str] = {}
         self._whole: dict[int, Shown] = {}
-        self._verdict, self._hints, self._rule = Bar("", ""), Bar(), Rule(safe("history", tones.QUIET))
+        self._verdict, self._hints, self._rule = (
+            Bar("", ""),
+            HintRow(pane),
+            Rule(safe("history", tones.QUIET)),
+        )
         self._typing = False
         self._page_number = 0
 
@@ -84,10 +89,12 @@ class Results(Side):
         if not before or before.tool.name != subject.tool.name:
             self.shown = self.compared = None
             self.history.show([])
+            self.tabs.select(RESULT)
         self._list(subject.runs)
+        if self.shown and (listed := self.history.selected) and listed.outcome != self.shown.run.outcome:
+            self._read(listed.id)
         if not before or before.version.digest != subject.version.digest:
             self.fuzzed = None
-            self.tabs.select(RESULT)
             self.redraw()
 
     def show_run(self, shown: Shown) -> None:
@@ -124,9 +131,8 @@ class Results(Side):
         if run:
             hints.append((BENCH, "compare", "compare"))
         if not self.job:
-            hints += [(BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz"), (BENCH, "sample", "example")]
-        first = f"{self._pane.key_for(FORM, 'leave')}, then  " if typing and hints else ""
-        self._hints.show(styled((first, tones.QUIET), hint_row(self._pane, hints)))
+            hints += [(BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz")]
+        self._hints.show(hints, f"{self._pane.key_for(FORM, 'leave')}, then" if typing else "")
 
     def clips(self) -> list[Clip]:
         run, found = self.shown.run if self.shown else None, {}
@@ -163,22 +169,16 @@ class Results(Side):
         self.history.styles.height = min(len(self.history.items), max(3, self.size.height // 5))
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
-        def read() -> Shown:
-            return read_shown(self._pane, wanted.id)
-
-        def arrived(shown: Shown) -> None:
-            if self.history.selected and self.history.selected.id == shown.run.id:
-                self._select(shown)
-
         event.stop()
-        selected = self.history.selected
-        if selected is None or (self.shown and self.shown.run.id == selected.id):
-            return
-        wanted = selected
-        if wanted.id in self._whole:
-            self._select(self._whole[wanted.id])
-        else:
-            self._pending.read(read, arrived)
+        if (run := self.history.selected) and not (self.shown and self.shown.run.id == run.id):
+            self._read(run.id)
+
+    def _read(self, run_id: int) -> None:
+        def arrived(shown: Shown) -> None:
+            if self.history.selected and self.history.selected.id == run_id:
+                self._select(self._whole.get(run_id, shown))
+
+        self._pending.read(lambda: read_shown(self._pane, run_id), arrived)
 
     def _select(self, shown: Shown) -> None:
         self.shown, self.compared = shown, None
@@ -187,7 +187,8 @@ class Results(Side):
     def _list(self, runs: Sequence[Run], newest: Run | None = None) -> None:
         # The run on screen stays listed, however old it is or however early the list was read.
         own = [run for run in (self.shown.run if self.shown else None, newest) if run]
-        by_id = {run.id: run for run in (*runs, *own)}
+        by_id = {run.id: run for run in (*own, *runs) if run.outcome != UNFINISHED or not self.job}
+        by_id |= {run.id: run for run in own if run.outcome != UNFINISHED or run.id not in by_id}
         self.history.show([by_id[run_id] for run_id in sorted(by_id, reverse=True)])
         self.history.display = self._rule.display = bool(by_id)
         self.on_resize()
@@ -217,7 +218,7 @@ class Results(Side):
     def _show_verdict(self) -> None:
         if job := self.job:
             doing = "STOPPING" if job.cancel.is_set() else "FUZZING" if job.planned else "RUNNING"
-            stop = hint_row(self._pane, [(BENCH, "cancel", "cancels")])
+            stop = hint_text(self._pane, (BENCH, "cancel", "cancels"))
             self._verdict.show(dotted((doing, tones.KEY), job.title, f"{job.seconds:.1f} s"), stop)
         elif self.shown:
             self._verdict.show(pages.verdict(self.shown.run), pages.bounds(self.shown.run))

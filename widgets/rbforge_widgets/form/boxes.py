@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 
 from textual import events
+from textual.binding import Binding
 from textual.message import Message
+from textual.widgets import TextArea
 
 from rbforge_core.tools.form import LARGE, escaped
 from rbforge_widgets.text_box import TextBox
@@ -24,6 +26,15 @@ class PlainBox(TextBox):
     class Overflowed(Message):
         text: str
 
+    async def on_key(self, event: events.Key) -> None:
+        # Textual runs a binding only when the key has come back to the app, behind later letters.
+        for binding in Binding.make_bindings(TextArea.BINDINGS):
+            if binding.key == event.key:
+                event.prevent_default()
+                event.stop()
+                await self.run_action(binding.action)
+                return
+
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default()
         event.stop()
@@ -42,7 +53,13 @@ class PlainBox(TextBox):
 
 
 class JsonBox(PlainBox):
-    """A hidden character that is pasted becomes its escape."""
+    """A hidden character that is pasted becomes its escape. An object pasted at the start replaces all."""
 
     def prepared(self, pasted: str) -> str:
         return escaped(pasted) if len(pasted) <= LARGE else pasted
+
+    def put(self, text: str) -> None:
+        # Put before the text that is there, an object could only make it wrong.
+        if text.lstrip().startswith("{") and self.selection == ((0, 0), (0, 0)):
+            self.select_all()
+        super().put(text)
