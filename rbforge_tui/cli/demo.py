@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -12,16 +13,25 @@ from rbforge_tui.cli.output import say
 @click.command("demo")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--no-ui", is_flag=True, help="Print what happened instead of opening the workbench.")
-def command(folder: Path | None, no_ui: bool) -> None:
+@click.option("--live", is_flag=True, help="Play the demo's goal slowly, to watch it in the Strand pane.")
+@click.option(
+    "--pause", type=click.FloatRange(0), default=2.0, metavar="SECONDS", help="Between steps, with --live."
+)
+def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
     """Build a workspace by really running the engine, and open it.
 
     DIR is by default a new temporary folder.
     """
-    from rbforge_core.hosts.demo import build_demo
+    from rbforge_core.hosts.demo import build_demo, playing_slowly
 
-    workspace = build_demo(folder, say)
-    if not no_ui and sys.stdin.isatty() and sys.stdout.isatty():
-        from rbforge_tui.app import launch
+    workspace = build_demo(folder, say, with_goal=not live)
+    with playing_slowly(workspace, pause) if live else nullcontext() as player:
+        if not no_ui and sys.stdin.isatty() and sys.stdout.isatty():
+            from rbforge_tui.app import launch
 
-        launch(workspace.path)
+            launch(workspace.path, address=player.strand if player else None)
+        elif player:
+            say(f"Playing the goal into {player.strand.target}")
+            player.wait()
     say(f"\nOpen the demo with: rbforge {shlex.quote(str(workspace.path))}")
+    say(f"Watch its goal live: rbforge demo --live {shlex.quote(str(workspace.folder))}")

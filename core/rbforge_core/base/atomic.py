@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+
+from rbforge_core.base.files import StrPath
 
 
 def write_atomic(
-    path: Path,
+    path: StrPath,
     data: bytes,
     *,
     mode: int = 0o666,
@@ -18,8 +19,9 @@ def write_atomic(
 
     `mode` is for a new file. `durable=False` skips the syncs. `before_replace` may raise to call it off.
     """
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
+    # Without pathlib, which would be a tenth of a hook's start-up time.
+    folder, base = os.path.split(target := os.path.realpath(path))
+    temporary = os.path.join(folder, f".{base}.{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             _inherit(target, temporary)
@@ -32,35 +34,36 @@ def write_atomic(
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):
-            temporary.unlink()
+            os.unlink(temporary)
         if isinstance(error, OSError):
             error.filename, error.filename2 = str(path), None
         raise
     if durable:
-        _sync_folder(target.parent)
+        _sync_folder(folder)
 
 
-def remove_leftovers(path: Path) -> None:
+def remove_leftovers(path: StrPath) -> None:
     """Delete the temporary files of writers that were killed. Only safe under the file's write lock."""
-    target = Path(os.path.realpath(path))
-    prefix = f".{target.name}."
-    for name in os.listdir(target.parent):
+    folder, base = os.path.split(os.path.realpath(path))
+    prefix = f".{base}."
+    for name in os.listdir(folder):
         if name.startswith(prefix) and name.endswith(".tmp") and len(name) == len(prefix) + 16:
-            (target.parent / name).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(folder, name))
 
 
-def _inherit(target: Path, temporary: Path) -> None:
+def _inherit(target: str, temporary: str) -> None:
     try:
-        old = target.stat()
+        old = os.stat(target)
     except FileNotFoundError:
         return
     if hasattr(os, "chown"):
         with suppress(PermissionError):
             os.chown(temporary, old.st_uid, old.st_gid)
-    temporary.chmod(old.st_mode & 0o7777)
+    os.chmod(temporary, old.st_mode & 0o7777)
 
 
-def _sync_folder(folder: Path) -> None:
+def _sync_folder(folder: str) -> None:
     # Windows and some network file systems cannot sync a folder.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)

@@ -1,15 +1,27 @@
-"""Setting up the demo's folder."""
+"""Setting up the demo's folder, and playing its goal."""
 
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from rbforge_core.base.errors import InputError
-from rbforge_core.hosts.demo import invention, samples
+from rbforge_core.agent.stance import own_strand
+from rbforge_core.base.addresses import Address
+from rbforge_core.base.errors import InputError, RBForgeError
+from rbforge_core.hosts.demo import goal, invention, samples
 from rbforge_core.workspace import Workspace
 
 
-def build_demo(folder: Path | None = None, tell: Callable[[str], None] = lambda _line: None) -> Workspace:
+class Playing(NamedTuple):
+    strand: Address
+    wait: Callable[[], None]
+
+
+def build_demo(
+    folder: Path | None = None, tell: Callable[[str], None] = lambda _line: None, *, with_goal: bool = True
+) -> Workspace:
     """Build the demo in `folder`, by default a new temporary one, telling each step as it happens."""
     folder = folder or Path(tempfile.mkdtemp(prefix="rbforge-demo-"))
     workspace = Workspace(folder / "memory.rbmem")
@@ -20,4 +32,24 @@ def build_demo(folder: Path | None = None, tell: Callable[[str], None] = lambda 
         return workspace
     samples.write(folder)
     invention.run(workspace, tell)
+    if with_goal:
+        ended = goal.run(workspace, goal.create(workspace))
+        goal.tell_story(workspace, ended, tell)
+        if ended.reason != "done":
+            raise RBForgeError(f"the demo's goal ended as {ended.reason}: {ended.details}")
     return workspace
+
+
+@contextmanager
+def playing_slowly(workspace: Workspace, pause: float) -> Iterator[Playing]:
+    """Run the demo's goal anew in the background, and cancel it if the block ends first."""
+    cancel, fresh = threading.Event(), goal.create(workspace)
+    player = threading.Thread(
+        target=goal.run, args=(workspace, fresh), kwargs={"pause": pause, "cancel": cancel}
+    )
+    player.start()
+    try:
+        yield Playing(Address("strand", str(own_strand(workspace.folder, fresh.goal_id))), player.join)
+    finally:
+        cancel.set()
+        player.join()

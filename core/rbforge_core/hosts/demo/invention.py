@@ -38,11 +38,6 @@ def run(workspace: Workspace, tell: Callable[[str], None]) -> None:
     tell(f"  run: {commonest['count']} times {commonest['pattern']}")
     workspace.save_case(use("log_patterns", log="ERROR job 1 died\nERROR job 2 died"), "numbers are masked")
 
-    tell("Which route is slowest?")
-    forge("route_latency")
-    slowest = use("route_latency", log=log).result["routes"][0]
-    tell(f"  run: {slowest['route']}, 95% within {slowest['p95_ms']:g} ms")
-
     tell(f"Is {samples.ORDERS} complete?")
     forge("profile_csv")
     for column in use("profile_csv", text=orders).result["columns"]:
