@@ -1,7 +1,6 @@
 """The file in which a host keeps its state between events."""
 
 import os
-from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.data import parse_json
@@ -42,4 +41,4 @@ def read_state(path: StrPath, persona: Persona, *, recoverable: bool = False) ->
 
 
 def write_state(path: StrPath, state: Json, *, durable: bool = True) -> None:
-    write_atomic(Path(path), f"{canon(state)}\n".encode(), durable=durable)
+    write_atomic(path, f"{canon(state)}\n".encode(), durable=durable)

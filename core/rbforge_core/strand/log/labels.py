@@ -1,9 +1,9 @@
 """Labels that say who writes a strand. They live beside it, and verifying never reads them."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Mapping
-from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.data import parse_json
@@ -46,10 +46,10 @@ def merged_labels(strand: StrPath, labels: Mapping[str, str]) -> dict[str, str] 
 
 
 def write_labels(strand: StrPath, labels: Mapping[str, str]) -> None:
-    path = Path(sidecar(strand, _SUFFIX))
+    path = sidecar(strand, _SUFFIX)
     # The user never named this file, so a link left in its place must not lead the write elsewhere.
-    if path.is_symlink():
-        path.unlink()
+    if os.path.islink(path):
+        os.unlink(path)
     write_atomic(path, f"{canon(labels)}\n".encode(), durable=False)
 
 
