@@ -14,12 +14,17 @@ STRANDS = ".probbit"
 _LABEL_LENGTH = 64
 
 
+def own_strand(folder: Path, goal_id: str) -> Path:
+    """Where a goal's strand goes unless its settings name one."""
+    return folder / STRANDS / "agent" / f"{goal_id}.strand"
+
+
 class StrandStance:
     """Making one checks the persona and the seed, and touches no strand."""
 
     def __init__(self, folder: Path, goal_id: str, settings: GoalSettings) -> None:
         self._goal_id = goal_id
-        own = folder / STRANDS / "agent" / f"{goal_id}.strand"
+        own = own_strand(folder, goal_id)
         self.path = os.path.realpath(settings.strand) if settings.strand else str(own)
         # A shared strand outlives the goal, so only the goal's own is labelled with it.
         labels = {} if settings.strand else {"agent": "rbforge", "goal": goal_id[:_LABEL_LENGTH]}
