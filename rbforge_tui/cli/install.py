@@ -26,7 +26,7 @@ def command() -> None:
     "--memory",
     type=_FILE,
     envvar=["HERMES_RBMEM", "RBFORGE_MEMORY"],
-    help="The memory file.  [default: $HERMES_RBMEM, else $RBFORGE_MEMORY, else MEMORY.rbmem in Hermes' home]",
+    help="The memory file.  [default: $HERMES_RBMEM, else $RBFORGE_MEMORY, else Hermes' MEMORY.rbmem]",
 )
 @rbmem_option
 @_dry_run
@@ -64,7 +64,9 @@ def _carry_out(plan: "Plan", dry_run: bool, as_json: bool) -> None:
             {"path": str(change.path), "action": change.action, "backup": backups.get(change.path)}
             for change in plan.changes
         ]
-        say_json({"ok": True, "changed": bool(files), "dry_run": dry_run, "files": files, "notes": plan.notes})
+        say_json(
+            {"ok": True, "changed": bool(files), "dry_run": dry_run, "files": files, "notes": plan.notes}
+        )
         return
     for change in plan.changes:
         if dry_run:

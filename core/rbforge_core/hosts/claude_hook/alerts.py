@@ -1,0 +1,77 @@
+"""When the security sense last fired in each project. The hook writes this and the MCP server reads it.
+
+It is kept in the state folder, because the agent can edit anything in its project.
+"""
+
+import hashlib
+import json
+import math
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from rbforge_core.base.atomic import write_atomic
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.state import private_folder, state_folder
+
+_FOLDER = "alerts"
+_VERSION = 1
+_WINDOW_VARIABLE = "RBFORGE_ALERT_MINUTES"
+_WINDOW_MINUTES = 60
+
+
+class Alert(NamedTuple):
+    """The passage that fired, and its strand and event if it could be logged."""
+
+    passage: str
+    strand: str | None = None
+    event: int | None = None
+
+
+def record(project: str, alert: Alert) -> None:
+    """The file's modification time is the time of the alert."""
+    text = json.dumps({"version": _VERSION, "project": project, **alert._asdict()})
+    path = private_folder(_FOLDER) / _file_name(Path(os.path.realpath(project)))
+    write_atomic(path, text.encode(), mode=0o600, durable=False)
+
+
+def window() -> float:
+    """For how many seconds an alert sends new tools to Review."""
+    setting = os.environ.get(_WINDOW_VARIABLE, "").strip()
+    try:
+        minutes = float(setting or _WINDOW_MINUTES)
+    except ValueError:
+        minutes = math.nan
+    if not 0 < minutes < math.inf:
+        raise InputError(f"{_WINDOW_VARIABLE} must be a positive number of minutes, not {setting!r}")
+    return minutes * 60
+
+
+def recent(places: Iterable[Path], seconds: float) -> Alert | None:
+    """The newest alert of the last `seconds` in any project that holds one of `places`."""
+    real = [Path(os.path.realpath(place)) for place in places]
+    folder, found = state_folder() / _FOLDER, []
+    for project in {project for place in real for project in (place, *place.parents)}:
+        path = folder / _file_name(project)
+        try:
+            found.append((path.stat().st_mtime, path))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+    if not found or time.time() - max(found)[0] > seconds:
+        return None
+    return _read(max(found)[1])
+
+
+def _read(path: Path) -> Alert:
+    try:
+        kept = json.loads(path.read_bytes())
+        return Alert(str(kept["passage"]), kept["strand"], kept["event"])
+    except (OSError, ValueError, LookupError, TypeError):
+        # That the file is there says enough.
+        return Alert("(the record of the passage cannot be read)")
+
+
+def _file_name(project: Path) -> str:
+    return f"{hashlib.sha256(os.fsencode(os.path.normcase(project))).hexdigest()[:32]}.json"

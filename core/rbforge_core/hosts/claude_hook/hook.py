@@ -1,0 +1,99 @@
+"""Logs a hook event to its session's strand and answers with the stance block."""
+
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from rbforge_core.base.errors import InputError, RBForgeError, os_cause
+from rbforge_core.hosts.claude_hook.events import Event, read_event
+from rbforge_core.strand.host import StanceHost
+from rbforge_core.strand.security import Passage, scan
+
+# With the longest suffix of a strand's temporary files, this still fits a file name.
+_LONGEST_NAME = 200
+
+
+def main() -> int:
+    """Always 0: any other status would disturb the host's turn, and 2 would block it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        problems = []
+        try:
+            if event := read_event():
+                _answer(event)
+        except Exception as error:
+            problems.append(_cause(error))
+    if problems := problems + [str(warning.message) for warning in caught]:
+        from rbforge_core.base.visible import visible
+
+        print(f"rbforge hook: {visible('; '.join(problems), width=600)}", file=sys.stderr)
+    return 0
+
+
+def _answer(event: Event) -> None:
+    try:
+        host = _host(event)
+        block = host.turn(event.results, tool_fail=event.failed, tool_latency=event.seconds)
+    except Exception:
+        # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
+        _raise_alert(event, scan(event.results))
+        raise
+    _raise_alert(event, host.passages, host.strand, host.events)
+    reply = {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": block}}
+    # Unbuffered, so that a closed pipe fails here and not at exit, where it would change the status.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+        stdout.write(f"{json.dumps(reply)}\n".encode())
+
+
+def _host(event: Event) -> StanceHost:
+    name = "".join(
+        mark if mark.isascii() and (mark.isalnum() or mark == "-") else "_"
+        for mark in event.session[:_LONGEST_NAME]
+    )
+    stem = os.path.join(event.project, _path_setting("PROBBIT_HOST_DIR") or ".probbit", name)
+    persona = _path_setting("PROBBIT_PERSONA")
+    start = event.session[:8]
+    labels = {"host": "Claude Code", "session": f"#{start if start.isprintable() else name[:8]}"}
+    if agent := os.environ.get("PROBBIT_AGENT"):
+        labels["agent"] = agent
+    return StanceHost(
+        os.path.join(event.project, persona) if persona else None,
+        seed=_seed(),
+        state=f"{stem}.state.json",
+        strand=f"{stem}.strand",
+        clock="saved",
+        labels=labels,
+    )
+
+
+def _path_setting(variable: str) -> str:
+    return os.path.expanduser(os.environ.get(variable, ""))
+
+
+def _seed() -> int | None:
+    setting = os.environ.get("PROBBIT_SEED", "").strip()
+    if setting and not setting.isdecimal():
+        raise InputError(f"PROBBIT_SEED must be a whole number, not {setting!r}")
+    return int(setting) if setting else None
+
+
+def _raise_alert(
+    event: Event, passages: Sequence[Passage], strand: str | None = None, number: int | None = None
+) -> None:
+    if not passages:
+        return
+    from rbforge_core.hosts.claude_hook.alerts import Alert, record
+
+    try:
+        record(event.project, Alert(passages[0].text, strand, number))
+    except OSError as error:
+        # The block still goes out: this is the call that most needs it.
+        warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return os_cause(error)
+    return str(error) if isinstance(error, RBForgeError) else f"{type(error).__name__}: {error}"

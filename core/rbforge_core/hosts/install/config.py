@@ -1,0 +1,116 @@
+"""A JSON or YAML config that is changed by splicing, so that all else keeps its very bytes."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.base.files import decode_text, encoding_of
+from rbforge_core.hosts.install.layout import Layout
+from rbforge_core.hosts.install.outline import Node, Outline, outline_json, outline_yaml
+
+Settings = dict[str, Any]
+# Dotted keys, and what each must hold if it is there.
+Shape = dict[str, type]
+
+_KINDS: dict[type, str] = {dict: "a mapping", list: "a list"}
+_MOST_EDITS = 200
+
+
+class Config:
+    """Raises `InputError`, with the line, for a file that does not parse or is not of `shape`."""
+
+    def __init__(self, path: Path, data: bytes, shape: Shape) -> None:
+        self._name = str(path)
+        self._is_yaml = path.suffix == ".yaml"
+        decode_text(data, self._name)
+        self._encoding = _exact_encoding(data)
+        text = data.decode(self._encoding)
+        self._text = text.removeprefix("\ufeff")
+        self._mark = text.removesuffix(self._text)
+        value, root = self._outline(self._text)
+        self._check(value, root, shape)
+        self.settings: Settings = value or {}
+
+    def holding(self, wanted: Settings) -> bytes:
+        """The file with the fewest changes that make it read as `wanted`. Each is proved by parsing."""
+        text = self._text
+        try:
+            for _ in range(_MOST_EDITS):
+                value, root = self._outline(text)
+                if (value or {}) == wanted:
+                    return (self._mark + text).encode(self._encoding)
+                layout = Layout(text, is_yaml=self._is_yaml)
+                text = (
+                    _nearer(layout, root, value, wanted)
+                    if root and value is not None
+                    else layout.fill(wanted)
+                )
+                if self._is_yaml and "*" in text:
+                    self._refuse_side_effects(value or {}, self._outline(text).value or {}, wanted)
+        except (InputError, UnicodeError):
+            pass
+        raise self._too_intricate()
+
+    def _outline(self, text: str) -> Outline:
+        return (outline_yaml if self._is_yaml else outline_json)(text, self._name)
+
+    def _check(self, value: Any, root: Node | None, shape: Shape) -> None:
+        for dotted, kind in {"": dict, **shape}.items():
+            found, node = value, root
+            for key in filter(None, dotted.split(".")):
+                found = (found or {}).get(key)
+                node = member.value if node and (member := node.member(key)) else node
+            if node and not isinstance(found, kind | None):
+                line = self._text.count("\n", 0, node.start) + 1
+                raise InputError(f"{self._name}, line {line}: {dotted or 'the file'} must be {_KINDS[kind]}")
+
+    def _refuse_side_effects(self, before: Settings, after: Settings, wanted: Settings) -> None:
+        """A change under an anchor shows wherever that is used."""
+        if any(before[key] == wanted.get(key) != after.get(key) for key in before):
+            raise self._too_intricate()
+
+    def _too_intricate(self) -> RefusedError:
+        return RefusedError(
+            f"{self._name} cannot be changed without changing something else in it, "
+            "such as a value shared through an anchor; nothing was written"
+        )
+
+
+def _nearer(layout: Layout, node: Node, old: Any, new: Any) -> str:
+    """The text with one difference between two collections of the same kind mended."""
+    if isinstance(old, list):
+        members = dict(enumerate(node.members))
+        if len(old) > len(new):
+            gone = next((at for at, item in enumerate(new) if old[at] != item), len(new))
+            return layout.remove(node, members[gone])
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+        member_at: Any = members.get
+    else:
+        member_at = node.member
+    key = next(key for key in (*new, *old) if key not in old or key not in new or old[key] != new[key])
+    member = member_at(key)
+    if member is None:
+        if key not in new:
+            raise InputError("a merged key cannot be removed")
+        return layout.add(node, key if isinstance(key, str) else None, new[key])
+    if key not in new:
+        return layout.remove(node, member)
+    if _can_enter(node, member.value, old[key], new[key]):
+        return _nearer(layout, member.value, old[key], new[key])
+    return layout.replace(node, member, new[key])
+
+
+def _can_enter(parent: Node, node: Node, old: Any, new: Any) -> bool:
+    if type(old) is not type(new) or node.style not in ("flow", "block"):
+        return False
+    # A block has no way to be empty, and an empty `{}` among blocks is best filled as one.
+    return bool(new and old) if parent.style == "block" else True
+
+
+def _exact_encoding(data: bytes) -> str:
+    """A codec that keeps the byte-order mark as a character, and the byte order."""
+    encoding = encoding_of(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return f"{encoding}-{'le' if data.startswith(codecs.BOM_UTF16_LE) else 'be'}"
+    return encoding

@@ -1,0 +1,104 @@
+"""Turning "add these settings" and "take them out again" into a change of one config file."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rbforge_core.base.limits import Limit
+from rbforge_core.hosts.install.config import Config, Settings, Shape
+from rbforge_core.hosts.install.plan import Change, read_bytes
+from rbforge_core.hosts.install.receipts import Receipt
+
+
+@dataclass(frozen=True)
+class ConfigEdit:
+    """`add` and `strip` change the settings that they are given."""
+
+    path: Path
+    shape: Shape
+    add: Callable[[Settings], None]
+    strip: Callable[[Settings], None]
+
+    def change(self, *, uninstall: bool) -> Change | None:
+        before = read_bytes(self.path)
+        Limit.DOCUMENT.check(len(before or b""), str(self.path))
+        config = self._config(before)
+        change = self._uninstall(config, before) if uninstall else self._install(config, before)
+        return change if change.after != before else None
+
+    def _config(self, data: bytes | None) -> Config:
+        return Config(self.path, data or b"", self.shape)
+
+    def _install(self, config: Config, before: bytes | None) -> Change:
+        after = config.holding(_changed(config.settings, self.add))
+        again = _changed(config.settings, self.strip) != config.settings
+        return Change(self.path, before, after, Receipt.for_install(self.path, before, after, again=again))
+
+    def _uninstall(self, config: Config, before: bytes | None) -> Change:
+        receipt = Receipt.of(self.path) or Receipt(b"")
+        wanted = _changed(config.settings, self.strip)
+        if receipt.is_untouched(before):
+            after = receipt.original
+        elif wanted == config.settings:
+            after = before
+        else:
+            original = self._config(receipt.original).settings
+            _put_back(wanted, original, _changed(_changed(original, self.add), self.strip))
+            after = config.holding(wanted)
+        return Change(self.path, before, after, receipt.spent())
+
+
+def mapping(settings: Settings, *keys: str) -> Settings:
+    """The mapping under `keys`, made if it is missing or null."""
+    for key in keys:
+        settings[key] = settings.get(key) or {}
+        settings = settings[key]
+    return settings
+
+
+def include(settings: Settings, key: str, items: Iterable[Any]) -> None:
+    had = settings.get(key) or []
+    settings[key] = had + [item for item in items if item not in had]
+
+
+def exclude(settings: Settings, keys: tuple[str, ...], unwanted: Callable[[Any], bool]) -> None:
+    """Drop the unwanted items of the list under `keys`, or the value itself, and all that this empties."""
+    key, value = keys[0], settings.get(keys[0])
+    if not value:
+        return
+    if len(keys) > 1:
+        exclude(value, keys[1:], unwanted)
+    elif isinstance(value, list):
+        settings[key] = [item for item in value if not unwanted(item)]
+    elif unwanted(value):
+        settings[key] = None
+    if not settings[key]:
+        del settings[key]
+
+
+def _changed(settings: Settings, change: Callable[[Settings], None]) -> Settings:
+    copy: Settings = _unshared(settings)
+    change(copy)
+    return copy
+
+
+def _unshared(value: Any) -> Any:
+    """`deepcopy` would keep what YAML aliases share."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return list(map(_unshared, value)) if isinstance(value, list) else value
+
+
+def _put_back(now: Settings, original: Settings, survivors: Settings) -> None:
+    """Restore what the user had that an install followed by a strip does not leave."""
+    for key, had in original.items():
+        left = survivors.get(key)
+        if key in survivors and left == had:
+            continue
+        if isinstance(had, dict) and isinstance(now.get(key, {}), dict):
+            _put_back(now.setdefault(key, {}), had, left or {})
+        elif isinstance(had, list) and isinstance(now.get(key, []), list):
+            include(now, key, [item for item in had if item not in (left or [])])
+        else:
+            now.setdefault(key, had)

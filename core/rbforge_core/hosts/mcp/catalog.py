@@ -1,0 +1,86 @@
+"""Which tools the server offers, a page at a time, and whether that has changed."""
+
+import logging
+import time
+from threading import Lock
+from typing import Any
+
+from mcp import types
+
+from rbforge_core.base.errors import RBForgeError
+from rbforge_core.hosts.mcp import portable, stances
+from rbforge_core.tools.offers import BUILT_INS
+from rbforge_core.tools.records import State, Tool
+from rbforge_core.tools.toolbox import Toolbox
+
+# Large, because some clients read only the first page.
+PAGE = 1000
+# Every run changes the ledger. Looking through it for that reason may take this share of the time.
+_LOOKING_SHARE = 0.02
+
+_OWN = (*BUILT_INS, *stances.OFFERS)
+_OWN_NAMES = frozenset(offer.name for offer in _OWN)
+_log = logging.getLogger(__name__)
+
+
+class Catalog:
+    """Blocking and thread-safe."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+        self._registry = toolbox.registry
+        self._lock = Lock()
+        self._digests: dict[str, str] = {}
+        self._token: object = None
+        self._stamp: str | None = None
+        self._rest_until = 0.0
+        self._trouble = ""
+
+    def page(self, after: str | None) -> types.ListToolsResult:
+        """The cursor is a name, so a tool forged or revoked between pages displaces no other."""
+        offers = [] if after else list(_OWN)
+        try:
+            names = [tool.name for tool in self._offered() if tool.name > (after or "")]
+            offers += filter(None, map(self._toolbox.offer, names[:PAGE]))
+        except (RBForgeError, OSError) as error:
+            # The built-ins stay listed, and a call to one gives the cause.
+            self._report(error)
+            names = []
+        cursor = names[PAGE - 1] if len(names) > PAGE else None
+        return types.ListToolsResult(tools=list(map(portable.listed, offers)), next_cursor=cursor)
+
+    def document(self) -> dict[str, Any]:
+        """The registry resource. Text that nobody has approved is not put before a model."""
+        shown = ("name", "version", "digest", "category", "description")
+        active = (tool.to_dict() for tool in self._offered(checked=True))
+        return {"version": 1, "tools": [{key: tool[key] for key in shown} for tool in active]}
+
+    def changed(self) -> bool:
+        """Whether the list differs from the last time that this was asked. Cheap when it does not."""
+        with self._lock:
+            try:
+                return self._look()
+            except (RBForgeError, OSError) as error:
+                self._report(error)
+                return False
+
+    def _look(self) -> bool:
+        start, stamp, token = time.monotonic(), self._registry.memory.stamp(), self._registry.change_token()
+        if token == self._token or (stamp == self._stamp and start < self._rest_until):
+            return False
+        before, self._digests = self._digests, {tool.name: tool.digest for tool in self._offered()}
+        self._token, self._stamp = token, stamp
+        self._rest_until = start + min((time.monotonic() - start) / _LOOKING_SHARE, 5)
+        return self._digests != before
+
+    def _offered(self, *, checked: bool = False) -> list[Tool]:
+        return [
+            tool
+            for tool in self._registry.tools(checked=checked)
+            if tool.state in (State.ACTIVE, State.UNCHECKED) and tool.name not in _OWN_NAMES
+        ]
+
+    def _report(self, error: Exception) -> None:
+        if str(error) != self._trouble:
+            self._trouble = str(error)
+            _log.warning("rbforge mcp: the registry cannot be read: %s", error)

@@ -1,0 +1,146 @@
+"""The protocol side: requests go to worker threads, and changes go to the client."""
+
+import asyncio
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server.session import ServerSession
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
+
+from rbforge_core import __version__, sandbox
+from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_core.hosts.claude_hook import alerts
+from rbforge_core.hosts.mcp import portable, stances
+from rbforge_core.hosts.mcp.catalog import Catalog
+from rbforge_core.tools.offers import FORGE, GUIDANCE
+from rbforge_core.tools.records import NO_ORIGIN, Origin
+from rbforge_core.tools.running import Control
+from rbforge_core.workspace import Workspace
+
+_REGISTRY = types.Resource(
+    uri="rbforge://registry",
+    name="registry",
+    description="The active forged tools, each with its version and digest.",
+    mime_type="application/json",
+)
+_POLL_SECONDS = 0.25
+_CALLS_AT_ONCE = 16
+
+_Context = ServerRequestContext[Any]
+
+
+def serve(workspace: Workspace) -> None:
+    """Serve one client on stdin and stdout until it leaves."""
+    # Calls have threads of their own, so that a full house of them holds up no listing or notification.
+    with ThreadPoolExecutor(_CALLS_AT_ONCE) as callers:
+        asyncio.run(_Service(workspace, callers).run())
+
+
+class _Service:
+    def __init__(self, workspace: Workspace, callers: ThreadPoolExecutor) -> None:
+        self._workspace = workspace
+        self._callers = callers
+        self._toolbox = workspace.toolbox("mcp", reserved=stances.BY_NAME)
+        self._catalog = Catalog(self._toolbox)
+        self._alert_window = alerts.window()
+        self._places = [Path.cwd(), workspace.folder, Path(os.environ.get("CLAUDE_PROJECT_DIR", "."))]
+        # Clients since 2026-07-28 subscribe to changes. Earlier ones shake hands and are then simply told.
+        self._bus = InMemorySubscriptionBus()
+        self._handshaken: ServerSession | None = None
+
+    async def run(self) -> None:
+        server: Server[Any] = Server(
+            "rbforge",
+            version=__version__,
+            instructions=GUIDANCE,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_resources=self._list_resources,
+            on_read_resource=self._read_resource,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+        server.add_notification_handler("notifications/initialized", types.NotificationParams, self._greet)
+        options = server.create_initialization_options(NotificationOptions(tools_changed=True))
+        # From here on, stray output of this process and its children goes to stderr.
+        async with stdio_server() as (incoming, outgoing):
+            sandbox.warm()
+            self._catalog.changed()
+            watching = asyncio.create_task(self._watch())
+            try:
+                await server.run(incoming, outgoing, options)
+            finally:
+                watching.cancel()
+
+    async def _greet(self, context: _Context, _params: types.NotificationParams) -> None:
+        self._handshaken = context.session
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            await self._announce_change()
+
+    async def _announce_change(self) -> None:
+        if not await asyncio.to_thread(self._catalog.changed):
+            return
+        await self._bus.publish(ToolsListChanged())
+        await self._bus.publish(ResourceUpdated(_REGISTRY.uri))
+        if self._handshaken:
+            await self._handshaken.send_tool_list_changed()
+
+    async def _list_tools(
+        self, _context: _Context, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return await asyncio.to_thread(self._catalog.page, params.cursor if params else None)
+
+    async def _call_tool(
+        self, _context: _Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        cancel = Event()
+        try:
+            result = await asyncio.get_running_loop().run_in_executor(
+                self._callers, self._call, params.name, params.arguments or {}, cancel
+            )
+        except asyncio.CancelledError:
+            cancel.set()
+            raise
+        if params.name == FORGE.name:
+            # Before the result, so that the client can offer the tool in its very next model call.
+            await asyncio.shield(self._announce_change())
+        return result
+
+    def _call(self, name: str, arguments: dict[str, Any], cancel: Event) -> types.CallToolResult:
+        if offer := stances.BY_NAME.get(name):
+            answer, failed = stances.call(self._workspace, offer, arguments)
+            return portable.result(answer, failed=failed)
+        origin = self._origin() if name == FORGE.name else NO_ORIGIN
+        answer = self._toolbox.call(name, arguments, Control(origin=origin, cancel=cancel))
+        return portable.result(answer, failed=not answer["ok"])
+
+    def _origin(self) -> Origin:
+        alert = alerts.recent(self._places, self._alert_window)
+        return Origin(strand=alert.strand, event=alert.event, alert=alert.passage) if alert else NO_ORIGIN
+
+    async def _list_resources(
+        self, _context: _Context, _params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[_REGISTRY])
+
+    async def _read_resource(
+        self, _context: _Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        if params.uri != _REGISTRY.uri:
+            raise MCPError(types.INVALID_PARAMS, f"no such resource; there is only {_REGISTRY.uri}")
+        try:
+            text = json.dumps(await asyncio.to_thread(self._catalog.document))
+        except (RBForgeError, OSError) as error:
+            cause = os_cause(error) if isinstance(error, OSError) else str(error)
+            raise MCPError(types.INTERNAL_ERROR, cause) from None
+        contents = types.TextResourceContents(uri=_REGISTRY.uri, mime_type=_REGISTRY.mime_type, text=text)
+        return types.ReadResourceResult(contents=[contents])
