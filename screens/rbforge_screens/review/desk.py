@@ -61,7 +61,7 @@ class Desk(Pane):
         self._queue_read, self._caught_up = asyncio.Event(), asyncio.Event()
         # A reading that began in an earlier turn is dropped.
         self._queue_turn = self._page_turn = self._pauses = 0
-        self._was_away = self._to_evidence = False
+        self._was_away = self._to_evidence = self._holding = False
 
     def compose(self) -> ComposeResult:
         self.detail.details_key = self.key_for(REVIEW, "details")
@@ -158,7 +158,7 @@ class Desk(Pane):
         if (entry and entry.key) != (self._entry and self._entry.key):
             self._entry = entry
             self._forget_page()
-            self._show_rows(hold=True)
+            self._show_rows(hold=True) if self._holding else self.show_position()
             self._read_page()
 
     def close_opened(self) -> None:
@@ -227,6 +227,7 @@ class Desk(Pane):
         self._add_row(Entry(address.target, address.number))
 
     def _add_row(self, entry: Entry) -> None:
+        self._holding = True
         self.rows.show([entry, *self.rows.items])
         self.rows.select(entry.key)
         self.split.set_alone(False)
@@ -242,7 +243,9 @@ class Desk(Pane):
         if not self.queue:
             return
         entries, held = listing.matching(self.queue.entries, self.field.value), self._entry
+        self._holding = False
         if hold and held and all(entry.key != held.key for entry in entries):
+            self._holding = True
             entries.insert(self.rows.index, held)
         nothing = not (entries or self.queue.entries)
         self.rows.columns = () if nothing else listing.COLUMNS

@@ -75,6 +75,8 @@ class ReviewPane(Desk):
         self.shell.alert("the version under review has changed")
         if isinstance(sheet := self.app.screen, GrantSheet):
             sheet.warn(overtaken)
+        elif not self.screen.is_active:
+            self.say(f"STALE: {overtaken.news}.", tones.ALARM)
 
     def action_hint(self) -> None:
         if not self._just_approved:
@@ -122,8 +124,9 @@ class ReviewPane(Desk):
         if page := await self.settled_page():
             forge_in_editor(
                 self,
-                page.evidence.version.proposal.fields() | {"review_required": True},
+                page.evidence.version.proposal.fields(),
                 lambda result: self.open(Address("review", result["name"], result["version"])),
+                review=True,
             )
 
     async def action_try_out(self) -> None:

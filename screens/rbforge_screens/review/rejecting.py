@@ -77,7 +77,11 @@ def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
 
 def _starting_text(evidence: Evidence) -> str:
     points = ["its record was edited from outside"] if evidence.changed else []
-    points += [f"{place_of(finding)}: {finding.message}" for finding in evidence.worst_first]
+    points += [
+        f"{place_of(finding)}: {finding.message}"
+        for finding in evidence.worst_first
+        if finding.severity != "low"
+    ]
     points += [
         f"it tried {evidence.item_text(attempt.key, attempt.target)} without asking"
         for attempt in evidence.attempts

@@ -56,6 +56,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self._retried: Run | None = None
         self._retrying: threading.Event | None = None
         self._deciding = False
+        self._notes_height = 0
         self._take: Callable[[str], None] | None = None
         self._rows = TermRows()
         self._field, self._rule, self._notes = Field(), Rule(), TextView()
@@ -263,9 +264,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         lines += plan_lines(self._plan, local_time(self._expires)) if self._plan else ()
         settings = {EXPIRY: local_time(self._expires) or "never", ARGUMENTS: self._arguments or ""}
         hint = styled((self.key_for(SHEET, "expiry"), tones.KEY), (" sets it", tones.QUIET))
-        self._rows.show_terms(
-            self._items, settings, {**(self._plan.remarks if self._plan else {}), EXPIRY: hint}
-        )
+        self._rows.show_terms(self._items, settings, self._plan.remarks if self._plan else {}, hint)
         self._notes.show(lines, keep_place=lines == self._notes.lines)
         self._share_height(sum(len(wrap(one, self.app.size.width - 2)) for one in lines))
 
@@ -273,7 +272,8 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         """Give the rows and the notes what they need, and count whatever the screen cannot hold."""
         room, listed = self.app.size.height - _OTHER_ROWS - self._field.display, len(self._rows.items)
         for_rows = min(listed, max(room // 2, room - noted))
-        for_notes = max(1, min(noted, room - for_rows))
+        # The notes never shrink, so that ticking an item does not shake the rows.
+        for_notes = self._notes_height = max(1, min(max(noted, self._notes_height), room - for_rows))
         self._rows.styles.height, self._notes.styles.height = for_rows, for_notes
         ticked = sum(item.ticked for item in self._items)
         self._rule.show(

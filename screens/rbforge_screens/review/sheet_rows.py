@@ -24,9 +24,14 @@ class TermRows(RowList[Row]):
         self._room = 0
 
     def show_terms(
-        self, items: Sequence[Item], settings: Mapping[str, str], remarks: dict[Pair | str, Text]
+        self,
+        items: Sequence[Item],
+        settings: Mapping[str, str],
+        remarks: Mapping[Pair, Text],
+        expiry_hint: Text,
     ) -> None:
-        self._settings, self._remarks = settings, remarks
+        self._settings = settings
+        self._remarks = dict([*remarks.items(), (EXPIRY, expiry_hint)])
         longest = max(
             safe(text[:400]).cell_length for text in (*(one.value for one in items), *settings.values())
         )

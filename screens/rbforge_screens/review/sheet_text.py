@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.evidence import Evidence, by_power, noun
 from rbforge_core.tools.records import Run
 from rbforge_screens.review.terms import Plan
@@ -52,5 +53,5 @@ def retry_lines(evidence: Evidence, run: Run, *, current: bool) -> Iterator[Line
             ("gave ", tones.QUIET),
             safe(json.dumps(run.result, ensure_ascii=False), limit=_LONGEST // 3),
         )
-    elif not run.missing:
+    elif run.outcome != Outcome.BLOCKED:
         yield said("", "", safe(run.error, limit=_LONGEST))

@@ -16,6 +16,7 @@ from rbforge_widgets.lines import Line, labelled, wrap
 from rbforge_widgets.text import dotted, fit, safe, spread, styled
 
 _LABEL = 8
+_FAIR_ROWS = 3
 _LONGEST_PHRASE = 600
 _BANNER = f"{tones.ALARM} reverse"
 
@@ -34,7 +35,7 @@ def topics(page: Page, refresh_key: str) -> list[Topic]:
     notices = list(_notices(page, refresh_key))
     found = [*notices, *(Topic(*pair) for pair in evidence.summary().items())]
     if evidence.waiting and not evidence.changed:
-        found.append(Topic("WHY", [Phrase(evidence.reason)], needed=not notices))
+        found.append(Topic("WHY", [*_objection(evidence), Phrase(evidence.reason)], needed=not notices))
     if evidence.cautions:
         found.append(Topic("CAUTION", [Phrase(text) for text in evidence.cautions], tones.WARN, False))
     return found
@@ -63,7 +64,7 @@ def laid_out(found: Sequence[Topic], width: int, rows: int, details_key: str) ->
     given = [int(topic.needed) for topic in found]
     whole = [len(_wrapped(topic.phrases, room)) for topic in found]
     alarms = [len(_wrapped([one for one in topic.phrases if one.alarm], room)) for topic in found]
-    needed = [count * topic.needed for topic, count in zip(found, whole, strict=True)]
+    needed = [min(count, _FAIR_ROWS) * topic.needed for topic, count in zip(found, whole, strict=True)]
     for wanted in (alarms, needed, whole):
         while sum(given) < rows and (short := [at for at, count in enumerate(given) if count < wanted[at]]):
             given[min(short, key=given.__getitem__)] += 1
@@ -113,11 +114,21 @@ def _notices(page: Page, refresh_key: str) -> Iterator[Topic]:
         said = (
             f"its record was edited from outside, so it cannot run; rejecting puts v{page.stored.number} back"
         )
-        yield Topic("CHANGED", [Phrase(said, True)], _BANNER)
+        yield Topic("CHANGED", [*_objection(evidence), Phrase(said, True)], _BANNER)
     elif not evidence.waiting:
         yield _standing(page)
     if (passage := evidence.version.origin.alert) is not None:
         yield Topic("ALERT", [Phrase(f'forged after reading "{passage}"', True)], _BANNER)
+
+
+def _objection(evidence: Evidence) -> list[Phrase]:
+    """What a person has held against this version, or against the tool in its last decision."""
+    last = next((one for one in evidence.decisions if one.kind != "retried"), None)
+    for decision in (evidence.version.decision, last):
+        if decision and decision.kind in ("rejected", "revoked"):
+            reason = f": {decision.reason}" if decision.reason else ""
+            return [Phrase(f"v{decision.number} was {decision.kind}{reason}", True)]
+    return []
 
 
 def _standing(page: Page) -> Topic:
@@ -148,8 +159,15 @@ def _standing(page: Page) -> Topic:
 
 
 def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
-    shown = (safe(text, tones.ALARM if alarm else "", limit=_LONGEST_PHRASE) for text, alarm in phrases)
-    return wrap(Line(dotted(*shown)), width) if phrases else []
+    """A phrase that does not fit beside the last one starts a row."""
+    rows: list[Content] = []
+    for text, alarm in phrases:
+        shown = safe(text, tones.ALARM if alarm else "", limit=_LONGEST_PHRASE)
+        if rows and (joined := dotted(rows[-1], shown)).cell_length <= width:
+            rows[-1] = joined
+        else:
+            rows += wrap(Line(shown), width)
+    return rows
 
 
 def _flowed(phrases: Sequence[Phrase], width: int, rows: int, details_key: str) -> list[Content]:

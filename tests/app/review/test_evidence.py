@@ -170,3 +170,11 @@ def test_a_shortened_path_names_the_same_place(tmp_path, monkeypatch):
     for tail, short in paths.items():
         assert shortened("read", home + tail, tmp_path / "w") == short
     assert shortened("read", "/etc/hosts", tmp_path / "w") == "/etc/hosts"
+
+
+async def test_a_resubmission_recalls_why_the_last_version_was_rejected():
+    queued()
+    Workspace().review("test").reject("measure", "too broad")
+    queued(body="return {'again': text}")
+    async with workbench(address="review:measure") as user:
+        await user.sees("WHY     v1 was rejected: too broad", "'again'")
