@@ -9,6 +9,7 @@ from rbforge_core.agent.settings import GoalSettings, Powers
 from rbforge_core.agent.tools import commands, files, left_behind
 from rbforge_core.agent.tools.offers import OWN_TOOLS
 from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.smuggling import newcomers_queued
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools import schema
@@ -61,6 +62,7 @@ class Belt:
         return problems
 
     def offers(self) -> Mapping[str, Offer]:
+        self._fence.require_memory_in_place()
         # Every forge and decision rewrites the memory file, so one stat says whether to look again.
         if (stamp := self._registry.memory.stamp()) != self._stamp:
             self._stamp = stamp
@@ -70,8 +72,9 @@ class Belt:
         return self._offers
 
     def call(self, name: str, arguments: Json, origin: Origin) -> Json:
+        self._fence.require_memory_in_place()
         if name in OWN_TOOLS:
-            return self._call_own(name, _checked(OWN_TOOLS[name], arguments))
+            return self._call_own(name, _checked(OWN_TOOLS[name], arguments), origin)
         if name == RUN.name and (asked := arguments.get("name")) in self._settings.disabled_tools:
             raise RefusedError(f"{asked} is disabled for this goal")
         output = self._toolbox.call(name, arguments, Control(origin=origin, cancel=self._cancel))
@@ -84,11 +87,12 @@ class Belt:
     def warnings(self) -> list[str]:
         return left_behind.changed_since(self._fence.folder, self._goal.created_at)
 
-    def _call_own(self, name: str, given: Json) -> Json:
+    def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
         fence, settings = self._fence, self._settings
         match name:
             case "exec":
-                return commands.run(fence, given, settings.exec_seconds, self._powers, self._cancel)
+                with newcomers_queued(self._registry, origin):
+                    return commands.run(fence, given, settings.exec_seconds, self._powers, self._cancel)
             case "read_file":
                 return files.read_file(
                     fence, given["path"], int(given.get("offset", 0)), settings.result_budget

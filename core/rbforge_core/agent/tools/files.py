@@ -66,12 +66,12 @@ def list_dir(fence: Fence, path: str) -> Json:
     return {"entries": [{"name": name, "kind": kind} for name, kind in found]}
 
 
-def open_plain(real: Path, mode: str, name: str) -> IO[Any]:
+def open_plain(real: Path, mode: str, name: str, permissions: int = 0o666) -> IO[Any]:
     """Open a regular file, without following a link or waiting on a pipe that has taken its place."""
     if os.path.lexists(real) and not real.is_file():
         raise _not_plain(name)
     wary = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    file = open(real, mode, opener=lambda path, flags: os.open(path, flags | wary, 0o666))  # noqa: SIM115
+    file = open(real, mode, opener=lambda path, flags: os.open(path, flags | wary, permissions))  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise _not_plain(name)

@@ -24,7 +24,7 @@ OWN_TOOLS = {
         _offer(
             "exec",
             "Run a program in a sandbox that can change only the workspace. Gives stdout, stderr and code. "
-            "There is no shell: for pipes, globs or redirection, run sh with -c. Time and output are limited.",
+            "There is no shell: for pipes, globs or redirection, run sh -c. Time and output are limited.",
             ["command"],
             command=_text("A program; without args, a whole command line, split by shell quoting."),
             args={"type": "array", "items": {"type": "string"}, "description": "The program's arguments."},

@@ -43,6 +43,12 @@ class Fence:
         if _is_among(real, self.strand_files) or self._is_strand_file(real):
             raise RefusedError(f"{name} belongs to a strand, which only its host may use")
 
+    def require_memory_in_place(self) -> None:
+        """A command can put a link there, and the forge writes from outside the sandbox."""
+        named, real, lock = self.memory_files
+        if Path(os.path.realpath(named)) != real or lock.is_symlink():
+            raise RefusedError(f"{named} or its lock has been replaced by a link; remove the link")
+
     def _is_strand_file(self, real: Path) -> bool:
         if self._has_strand_name(real):
             return True
@@ -71,7 +77,7 @@ class Fence:
 
 
 def _with_side_files(strand: Path) -> list[Path]:
-    stem = strand.name.removesuffix(_STRAND)
+    stem = strand.stem
     return [strand, *map(strand.with_name, (f"{strand.name}.lock", stem + _LABELS, f"{stem}.passages"))]
 
 

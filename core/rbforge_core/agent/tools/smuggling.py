@@ -1,0 +1,40 @@
+"""A command can write the memory file. After an alert, that must not be a way around Review."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rbforge_core.tools import admissions
+from rbforge_core.tools.records import Origin, Status
+from rbforge_core.tools.registry import Registry
+
+_REASON = "it appeared in the memory file during a command, after the security sense fired"
+
+
+@contextmanager
+def newcomers_queued(registry: Registry, origin: Origin) -> Iterator[None]:
+    """Send to Review each tool that turns up in the file during the block and would be admitted on sight."""
+    if origin.alert is None:
+        yield
+        return
+    ledger, stamp = registry.ledger, registry.memory.stamp()
+    registry.refresh()
+    known = {row["name"] for row in ledger.tools.all_shown()}
+    try:
+        yield
+    finally:
+        if registry.memory.stamp() != stamp:
+            registry.refresh()
+            with ledger.db.transaction(durable=True):
+                for row in ledger.tools.all_shown():
+                    if row["name"] not in known:
+                        _queue(registry, row["name"], row["version_id"], origin)
+
+
+def _queue(registry: Registry, name: str, version_id: int, origin: Origin) -> None:
+    ledger = registry.ledger
+    version = admissions.load_version(ledger, version_id)
+    seen_by_another = version.decision is not None and version.decision.route == "memory file"
+    if version.status is Status.UNCHECKED or seen_by_another:
+        ledger.versions.set(version_id, **origin.columns())
+        admissions.enqueue(ledger, name, version_id, _REASON)
+        admissions.touch(ledger, name)
