@@ -35,6 +35,17 @@ def test_a_missing_program_is_named(repository):
     assert "needs grant: exec git" in ran.error
 
 
+def test_a_repository_that_git_may_not_read_is_named(repository):
+    ran = run(GIT_LOG, {"exec": "git", "read": "a.py"}, repository)
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(read=(str(repository),)))
+
+
+def test_a_refusal_in_returned_output_is_named():
+    body = "import subprocess; return {'stderr': subprocess.getoutput('wc')}"
+    ran = run(body, {"exec": "sh"})
+    assert (ran.outcome, ran.missing) == (Outcome.OK, Grant(exec=("wc",)))
+
+
 def test_walking_a_tree_and_writing_a_report(repository, each_abi):
     body = """
         import pathlib

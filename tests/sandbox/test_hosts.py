@@ -134,6 +134,21 @@ def test_certificates_are_still_verified(sandbox, certificate, monkeypatch):
     assert "CERTIFICATE_VERIFY_FAILED" in ran.error
 
 
+def test_many_threads_can_fetch_at_once(sandbox, plain):
+    body = """
+        import concurrent.futures, threading, urllib.request
+        all_started = threading.Barrier(16)
+        def fetch(_):
+            all_started.wait()
+            return urllib.request.urlopen(url).status
+        with concurrent.futures.ThreadPoolExecutor(16) as pool:
+            return list(pool.map(fetch, range(16)))
+    """
+    plain.socket.listen(16)
+    arguments = {"url": f"http://127.0.0.1:{plain.server_port}/"}
+    assert result(body, {"hosts": "127.0.0.1"}, arguments=arguments, sandbox=sandbox) == [200] * 16
+
+
 def test_another_port_is_blocked(sandbox, plain):
     with serving() as other:
         ran = fetch(sandbox, f"http://127.0.0.1:{other.server_port}/", f"127.0.0.1:{plain.server_port}")

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -45,9 +46,9 @@ def test_a_scratch_folder_that_resists_is_removed():
         top = os.getcwd()
         print(top)
         os.mkdir("closed", 0)
-        for _ in range(1100):
-            os.mkdir("deep")
-            os.chdir("deep")
+        for _ in range(30):
+            os.mkdir("d" * 200)
+            os.chdir("d" * 200)
     """
     scratch = run(body).stdout.strip()
     assert scratch
@@ -123,6 +124,11 @@ def test_a_killed_server_is_replaced(sandbox):
     os.kill(server, signal.SIGKILL)
     wait_for(lambda: not is_running(server))
     assert result(WHERE, sandbox=sandbox)[1] != server
+
+
+def test_a_server_whose_folder_was_cleaned_away_is_replaced(sandbox):
+    shutil.rmtree(Path(result(WHERE, sandbox=sandbox)[2]).parent)
+    assert result("return 1", sandbox=sandbox) == 1
 
 
 def test_a_server_killed_during_a_run_leaves_nothing(sandbox):

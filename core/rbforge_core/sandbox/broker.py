@@ -99,7 +99,7 @@ class Broker:
         return None
 
     def _memory(self, path: str) -> Sections:
-        if not is_section_path(path) or len(path) > _LONGEST_TARGET:
+        if len(path) > _LONGEST_TARGET or not is_section_path(path):
             raise ValueError(f"{path[:60]!r} is not a dotted section path such as notes.today")
         allowed = covers_section(self._job.grant.sections, path)
         self._note("sections", path, allowed)

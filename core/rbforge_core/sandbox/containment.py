@@ -1,8 +1,5 @@
 """Finding out what this machine contains, by running a tool that tries to get out."""
 
-import json
-import os
-
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.policy import OPT_IN
 from rbforge_core.sandbox.records import Containment, Execution, Job, Outcome
@@ -21,9 +18,9 @@ def refused(attempt):
         pass
     return False
 
-def run(outside):
+def run():
     return {
-        "fs": refused(lambda: os.listdir(outside)),
+        "fs": refused(lambda: os.listdir("..")),
         "net": refused(lambda: _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM).close()),
     }
 """
@@ -32,7 +29,7 @@ _STAT = "a tool can learn whether a path exists, and its size"
 
 
 def probe_job() -> Job:
-    return Job(_ATTEMPTS, "run", json.dumps({"outside": os.path.dirname(__file__)}), timeout=30)
+    return Job(_ATTEMPTS, "run", "{}", timeout=30)
 
 
 def none(cause: str) -> Containment:

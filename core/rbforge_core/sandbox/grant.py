@@ -12,6 +12,7 @@ from rbforge_core.sandbox._inside.paths import beneath
 KEYS = ("read", "write", "exec", "hosts", "sections")
 _MOST_ITEMS = 200
 _LONGEST_ITEM = 4096
+_LONGEST_HOST = 260
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def covers_host(granted: Iterable[str], target: str) -> bool:
 
 def split_host(text: str) -> tuple[str, int | None] | None:
     """`name`, `name:port` or `[address]:port` in one spelling; None if it is none of them."""
+    if len(text) > _LONGEST_HOST:
+        return None
     match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([^:/@\[\]\s]+))(?::([0-9]{1,5}))?", text)
     name, port = (match[1] or match[2], match[3]) if match else (text, None)
     if port is not None and not 0 < int(port) < 65536:

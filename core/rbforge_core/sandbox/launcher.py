@@ -16,6 +16,8 @@ from rbforge_core.sandbox._inside.wire import Policy, Setup
 
 _BOOT = "import sys; sys.path.append(sys.argv.pop(1)); from _inside.boot import main; main()"
 _CLEAN_UP_SECONDS = 60
+# Otherwise each thread reserves 64 MB of the memory limit.
+_ONE_ARENA = {"MALLOC_ARENA_MAX": "1"}
 
 # Held while descriptors are made and over a fork, so that a forked host knows all that it must close.
 fork_lock = threading.RLock()
@@ -46,7 +48,7 @@ def boot_command(setup: Setup) -> list[str]:
     # The flags keep out the environment, site-packages and buffering.
     flags = ["-I", "-S", "-u", "-X", "utf8"]
     encoded = marshal.dumps(tuple(setup)).hex()
-    return [system.interpreter(), *flags, "-c", _BOOT, os.path.dirname(system.INSIDE), encoded]
+    return [system.interpreter(), *flags, "-c", _BOOT, os.path.dirname(os.path.abspath(__file__)), encoded]
 
 
 def message(value: tuple[Any, ...]) -> bytes:
@@ -66,14 +68,10 @@ class Server:
                 *((os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)),
             ]
             with theirs:
-                # A session of its own, so that it survives a kill of the host's group and can clean up.
+                theirs.setblocking(True)
+                environment = system.library_path() | _ONE_ARENA
                 self._pid = os.posix_spawn(
-                    command[0],
-                    command,
-                    system.library_path(),
-                    file_actions=streams,
-                    setsid=True,
-                    setsigmask=(),
+                    command[0], command, environment, file_actions=streams, setsigmask=()
                 )
         self._control.setblocking(True)
 

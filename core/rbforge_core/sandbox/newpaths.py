@@ -14,6 +14,9 @@ from rbforge_core.sandbox._inside.paths import open_real
 if sys.platform != "win32":
     import fcntl
 
+# Pythons built against an old C library have no os.O_TMPFILE.
+_TMPFILE = 0o20000000
+
 
 class NewPaths(ExitStack):
     """`folders` were made in advance. `unborn` maps each nameless file's path to its descriptor."""
@@ -81,7 +84,9 @@ class NewPaths(ExitStack):
     def _conceive(self, path: str) -> None:
         parent, name = self._parent(path)
         try:
-            file = self.unborn[path] = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o666, dir_fd=parent)
+            file = self.unborn[path] = os.open(
+                ".", _TMPFILE | os.O_DIRECTORY | os.O_WRONLY, 0o666, dir_fd=parent
+            )
             self.callback(os.close, file)
         except OSError:
             # This file system has no nameless files.

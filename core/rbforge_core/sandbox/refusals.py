@@ -10,11 +10,12 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.sandbox.grant import KEYS, Grant, find_program, is_reserved_section, real_path
 from rbforge_core.sandbox.records import Effect
 
-_COMPLAINT = re.compile(r"(?m)^(.{1,1000}?)(?:: (?:Permission denied|Operation not permitted)(.{0,1000}))$")
-_QUOTED = re.compile(r"['‘\"]([^'’\"]+)['’\"]")
-_SHELL = re.compile(r"\S*(?:sh|env|xargs): ")
-_WRITING = re.compile(r"(?i)creat|writ|remov|touch|mov|chang|mkdir|tee|lock")
-_SCANNED = 16_000
+_COMPLAINT = r"(?m)^(.{1,1000}?)(?:: (?:Permission denied|Operation not permitted)(.{0,1000}))$"
+_QUOTED = r"['‘\"]([^'’\"]+)['’\"]"
+_SHELL = r"\S*(?:sh|env|xargs): "
+_WRITING = r"(?i)creat|writ|remov|touch|mov|chang|mkdir|tee|lock"
+_SCANNED = 32_000
+_GUESSED = "reported by a program"
 
 
 def missing_grant(effects: Iterable[Effect]) -> Grant:
@@ -29,21 +30,29 @@ def missing_grant(effects: Iterable[Effect]) -> Grant:
 
 
 def complains_of_refusal(text: str) -> bool:
-    return _COMPLAINT.search(text[-_SCANNED:]) is not None
+    return re.search(_COMPLAINT, text[-_SCANNED:]) is not None
 
 
 def refused_to_programs(text: str, grant: Grant, start: Path) -> Iterator[Effect]:
     """What started programs say that they were denied. They raise no audit events, so this is a guess."""
-    for match in _COMPLAINT.finditer(text[-_SCANNED:]):
+    # Git takes a repository that it may not read for no repository.
+    repository = real_path(".git", start)
+    if (
+        "not a git repository" in text
+        and os.path.exists(repository)
+        and not grant.covers("read", repository, start)
+    ):
+        yield Effect("read", real_path(".", start), False, _GUESSED)
+    for match in re.finditer(_COMPLAINT, text[-_SCANNED:]):
         complaint = match[1]
-        quoted = _QUOTED.findall(match[0])
+        quoted = re.findall(_QUOTED, match[0])
         name = quoted[-1] if quoted else complaint.rpartition(": ")[2].rpartition(" ")[2]
         if not name or "\0" in name:
             continue
-        if _WRITING.search(complaint.replace(name, "")):
+        if re.search(_WRITING, complaint.replace(name, "")):
             key = "write"
         elif (
-            _SHELL.match(complaint)
+            re.match(_SHELL, complaint)
             and "open" not in complaint.replace(name, "")
             and find_program(name, start)
         ):
@@ -54,4 +63,4 @@ def refused_to_programs(text: str, grant: Grant, start: Path) -> Iterator[Effect
             continue
         target = name if key == "exec" else real_path(name, start)
         if not grant.covers(key, target, start):
-            yield Effect(key, target, False, "reported by a program")
+            yield Effect(key, target, False, _GUESSED)

@@ -68,7 +68,7 @@ def _refusal(key: str, path: str) -> str | None:
     if (reason := protected_from_any_grant(path)) or key != "write":
         return reason
     environment = [sys.prefix] if sys.prefix != sys.base_prefix else []
-    packages = [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
+    packages = system.site_packages()
     libraries = [*system.standard_library(), os.path.join(sys.base_prefix, "lib")]
     for what, roots in (
         ("RBForge's own code", system.own_code()),

@@ -7,8 +7,6 @@ from functools import cache
 
 from rbforge_core.sandbox._inside.paths import beneath
 
-INSIDE = os.path.realpath(os.path.join(os.path.dirname(__file__), "_inside"))
-
 _DATA = """
 /dev/urandom /dev/random /etc/ld.so.cache /etc/localtime /etc/timezone /usr/share/zoneinfo /usr/lib/locale
 /usr/share/locale /etc/os-release /etc/mime.types /etc/httpd/mime.types /etc/httpd/conf/mime.types
@@ -70,7 +68,11 @@ def standard_library() -> tuple[str, ...]:
 def readable() -> tuple[str, ...]:
     """What every tool may read."""
     data = [*_DATA.split(), *(os.path.join(sys.base_prefix, name) for name in ("ssl", "share/zoneinfo"))]
-    return existing([INSIDE, *standard_library(), *_library_folders(), *data])
+    return existing([*standard_library(), *_library_folders(), *data])
+
+
+def site_packages() -> list[str]:
+    return [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
 
 
 @cache
@@ -82,7 +84,7 @@ def package_folders() -> tuple[str, ...]:
     found = existing(
         os.path.join(home, name) for home in homes for name in ("site-packages", "dist-packages")
     )
-    return tuple(path for path in found if beneath(path, readable()))
+    return tuple(path for path in existing([*found, *site_packages()]) if beneath(path, readable()))
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError, LimitError
 from rbforge_core.base.limits import Limit
+from rbforge_core.sandbox import refusals
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.grant import Grant
 from rbforge_core.sandbox.records import Effect, Execution, Job, Outcome
@@ -31,21 +32,12 @@ class _Ending:
 
 
 def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Execution:
-    ending, missing = _ending(session), Grant()
+    ending = _ending(session)
     stdout, stderr = session.stdout.text(), session.stderr.text()
     backend = session.ready.backend if session.ready else ""
-    if backend != wire.UNCONTAINED and (job.grant.exec or not all(effect.allowed for effect in effects)):
-        from rbforge_core.sandbox import refusals
-
-        if job.grant.exec:
-            said = f"{stderr}\n{ending.said}\n{ending.error}"
-            guessed = refusals.refused_to_programs(said, job.grant, job.workspace or Path("/"))
-            known = {(effect.key, effect.target) for effect in effects}
-            effects += tuple(dict.fromkeys(one for one in guessed if (one.key, one.target) not in known))
-            cause = said if ending.program_failed else ending.error
-            if ending.outcome is Outcome.EXCEPTION and refusals.complains_of_refusal(cause):
-                ending = replace(ending, outcome=Outcome.BLOCKED)
-        missing = refusals.missing_grant(effects)
+    if job.grant.exec and backend != wire.UNCONTAINED:
+        ending, effects = _with_programs_refusals(job, ending, effects, stderr)
+    missing = refusals.missing_grant(effects)
     if (
         ending.outcome is Outcome.BLOCKED
         and backend == wire.UNCONTAINED
@@ -69,11 +61,29 @@ def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Executio
     )
 
 
+def _with_programs_refusals(
+    job: Job, ending: _Ending, effects: tuple[Effect, ...], stderr: str
+) -> tuple[_Ending, tuple[Effect, ...]]:
+    # Shell tools often return what a program said instead of raising.
+    returned = ending.result.get("stderr") if isinstance(ending.result, dict) else None
+    said = "\n".join((stderr, _text(returned), ending.said, ending.error))
+    guessed = dict.fromkeys(refusals.refused_to_programs(said, job.grant, job.workspace or Path("/")))
+    if ending.program_failed:
+        denied = bool(guessed) or refusals.complains_of_refusal(said)
+    else:
+        denied = ending.outcome is Outcome.EXCEPTION and refusals.complains_of_refusal(ending.error)
+    known = {(effect.key, effect.target) for effect in effects}
+    effects += tuple(effect for effect in guessed if (effect.key, effect.target) not in known)
+    return replace(ending, outcome=Outcome.BLOCKED) if denied else ending, effects
+
+
 def why_not_started(session: Session) -> str:
     if session.stop is Stop.REFUSED:
         return _text(json.loads(session.payload))
     said = session.stderr.text().strip().rpartition("\n")[2]
-    return "the sandbox did not start" + (f": {said}" if said else "; run `rbforge doctor`")
+    return (
+        f"the sandbox did not start: {said or 'its server ended; check that TMPDIR is writable and has room'}"
+    )
 
 
 def why_stopped(session: Session) -> str:

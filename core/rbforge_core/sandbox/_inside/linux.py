@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from . import bpf, kernel, landlock, seccomp
 from .landlock import EXECUTE, READ, READ_DIR, WRITE, Ruleset
-from .paths import around, open_real
+from .paths import around, beneath, open_real
 from .wire import LANDLOCK, SECCOMP, Policy, Setup
 
 _BARE = Policy(0, 0, False)
@@ -22,6 +22,7 @@ class LinuxGuard:
         self.backend = LANDLOCK if self.abi else SECCOMP
         self._bare_filter = bpf.assemble(seccomp.rules(_BARE, self.abi, supervised=False))
         self._common = self._common_ruleset(scratch_root) if self.abi else None
+        self._outline = {_widest(path, scratch_root) for path in setup.readable}
         self.descriptors = [self._common.descriptor] if self._common else []
 
     def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None:
@@ -69,12 +70,19 @@ class LinuxGuard:
                 own.allow_handle(handle, WRITE)
         else:
             # Rulesets intersect. The common one has the hundreds of exact rules, this one the right scratch.
-            for path in self._setup.readable:
+            for path in self._outline:
                 own.allow(path, READ)
             common.enforce()
         own.enforce()
         os.close(own.descriptor)
         os.close(common.descriptor)
+
+
+def _widest(path: str, avoiding: str) -> str:
+    """The highest folder above `path` that does not hold `avoiding`."""
+    while (parent := os.path.dirname(path)) != path and not beneath(avoiding, [parent]):
+        path = parent
+    return path
 
 
 def _allow_around(

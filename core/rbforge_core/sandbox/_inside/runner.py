@@ -25,7 +25,7 @@ def run(text: str, most: int = 1) -> dict:
 
 
 def rehearse() -> None:
-    """Do what a call does. A forked child copies each page that it first touches, so a spare does it early."""
+    """Do what a call does. A forked child copies each page at first touch, so a spare does that early."""
     names: dict[str, Any] = {}
     exec(compile(_REHEARSAL, "<rehearsal>", "exec", dont_inherit=True), names)
     _ENCODER.encode(names["run"](**json.loads('{"text": "one 2\\nERROR two", "most": 2}')))

@@ -11,6 +11,7 @@ import os
 import select
 import sys
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from . import child, imports, network, processes, wire
@@ -37,6 +38,8 @@ class _Child(NamedTuple):
 class Server:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        # A session of its own, so that it survives a kill of the host's group and can clean up.
+        os.setsid()
         _close_inherited()
         os.chdir("/")
         self._control = network.RealSocket(fileno=os.dup(0))
@@ -109,20 +112,31 @@ class Server:
             self._preload()
         self._started += 1
         scratch = f"{self._root}/{self._started}"
-        os.mkdir(scratch, 0o700)
-        if not (pid := os.fork()):
-            try:
-                self._become_child(channel, stdout, stderr, scratch)
-            except Exception as error:
-                os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
-            finally:
-                os._exit(1)
+        try:
+            os.mkdir(scratch, 0o700)
+            pid = os.fork()
+        except FileNotFoundError:
+            # The root has been removed. The host will start another server.
+            raise
+        except OSError as error:
+            # A full disk or process table fails this run, and not the others.
+            _complain(stderr, error)
+            os.close(lease)
+            remove_tree(scratch)
+        else:
+            if not pid:
+                try:
+                    self._become_child(channel, stdout, stderr, lease, scratch)
+                except Exception as error:
+                    _complain(2, error)
+                finally:
+                    os._exit(1)
+            self._children[lease] = _Child(pid, scratch, request == wire.START_PARENT)
+            self._poller.register(lease, select.POLLIN)
         for descriptor in (channel, stdout, stderr):
             os.close(descriptor)
-        self._children[lease] = _Child(pid, scratch, request == wire.START_PARENT)
-        self._poller.register(lease, select.POLLIN)
 
-    def _become_child(self, channel: int, stdout: int, stderr: int, scratch: str) -> None:
+    def _become_child(self, channel: int, stdout: int, stderr: int, lease: int, scratch: str) -> None:
         os.setsid()
         if self._linux:
             self._die_with_server()
@@ -135,7 +149,7 @@ class Server:
         for kept in sorted([channel, *(self._guard.descriptors if self._guard else ())]):
             os.closerange(first, kept)
             first = kept + 1
-        os.closerange(first, max(first, stdout, stderr, *self._children) + 2)
+        os.closerange(first, max(stdout, stderr, lease, *self._children) + 1)
         os.set_inheritable(channel, False)
         for number in (_signal.SIGTERM, _signal.SIGHUP):
             _signal.signal(number, _signal.SIG_DFL)
@@ -164,10 +178,13 @@ class Server:
     def _kill_orphans(self) -> None:
         living = {other.pid for other in self._children.values()}
         while orphans := processes.descendants(self._pid, living):
+            # By group, which the kernel does in one step, so that no fork can race it.
+            groups = {process.group for process in orphans if process.group > 1} - {self._pid}
+            killed = {group for group in groups if _kill(-group)}
+            if not killed:
+                return
             for process in orphans:
-                _kill(process.pid if process.group == self._pid else -process.group)
-            for process in orphans:
-                if process.parent == self._pid:
+                if process.parent == self._pid and process.group in killed:
                     os.waitpid(process.pid, 0)
 
 
@@ -176,29 +193,31 @@ def _close_inherited() -> None:
     os.closerange(3, max(numbers) + 1)
 
 
-def _kill(pid: int) -> None:
+def _complain(descriptor: int, error: Exception) -> None:
+    with suppress(OSError):
+        os.write(descriptor, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
+
+
+def _kill(pid: int) -> bool:
     try:
         os.kill(pid, _signal.SIGKILL)
     except (ProcessLookupError, PermissionError):
-        return
+        return False
+    return True
 
 
 def _give_way() -> None:
     """A batch process does not displace the one that wakes it, so clean-up waits for the host's reply."""
-    try:
+    with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    except OSError:
-        return
 
 
 def _remove_abandoned(temp: str) -> None:
     """Remove the folders of servers that were killed together with their hosts."""
     for name in os.listdir(temp) if os.access(temp, os.R_OK) else ():
         if name.startswith(wire.SCRATCH_PREFIX):
-            try:
+            with suppress(OSError):
                 _remove_if_unlocked(os.path.join(temp, name))
-            except OSError:
-                continue
 
 
 def _remove_if_unlocked(root: str) -> None:

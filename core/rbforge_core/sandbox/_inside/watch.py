@@ -129,7 +129,8 @@ class Watcher:
         setup = self._setup
         if beneath(path, setup.secret + self._policy.secret):
             return False
-        support = self._policy.support + self._policy.runnable
+        # Formatting a traceback looks for the source of our own frames too.
+        support = (os.path.dirname(__file__), *self._policy.support, *self._policy.runnable)
         return (beneath(path, setup.readable) and not beneath(path, setup.packages)) or beneath(path, support)
 
     def _start(self, program: Any, argv: Any, *_: Any) -> None:

@@ -100,7 +100,7 @@ def frame(kind: bytes, payload: bytes) -> bytes:
 
 def send_with(sock: _socket.socket, data: bytes, descriptors: Sequence[int]) -> int:
     rights = struct.pack(f"{len(descriptors)}i", *descriptors)
-    return sock.sendmsg([data], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+    return sock.sendmsg([data], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)] if rights else [])
 
 
 def receive_with(sock: _socket.socket, size: int) -> tuple[bytes, list[int]]:
