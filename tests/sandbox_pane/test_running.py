@@ -88,7 +88,7 @@ async def test_output_streams_and_esc_cancels_from_inside_a_field(monkeypatch):
         await user.press("ctrl+r")
         await user.sees("a run is under way")
         await user.press("escape")
-        await user.sees("CANCELLED")
+        await user.sees("CANCELLED", "LAST OUTPUT", "still here")
         await user.type("ed")
         assert sends(user) == '{"text": "waited"}'
     assert [run.outcome for run in Workspace().runs()] == ["cancelled"]

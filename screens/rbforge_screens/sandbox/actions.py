@@ -35,6 +35,7 @@ RESULTS = Actions(
     "sandbox",
     "Results",
     Action("reuse", "enter", "reuse arguments", "Put these arguments into the form", footer=3),
+    Action("history", "tab", "history", "Go to the list of earlier runs", palette=False),
 )
 
 FORM = Actions(

@@ -112,7 +112,7 @@ class Arguments(Side):
     def flag(self, problems: list[Problem], *, go: bool = False) -> None:
         """Show what is wrong. With `go`, put the cursor on the first field that is."""
         self.problems = problems
-        placed = beside(self.form.rows, problems)
+        placed = beside(self.form.rows, problems) if problems else {}
         self.fields.view.flag(placed)
         if go:
             self.fields.view.select(lambda row: row.key in placed)

@@ -33,7 +33,7 @@ from rbforge_screens.sandbox.subject import Subject, call
 from rbforge_screens.sandbox.waiting import Pending
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Bar
-from rbforge_widgets.lines import line
+from rbforge_widgets.lines import labelled, line
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import counted, dotted, safe, styled
 
@@ -47,6 +47,7 @@ _ELSEWHERE: list[Hint] = [
     (SANDBOX, "tools", "tools"),
     (SANDBOX, "version", "version"),
     (SANDBOX, "edit", "edit"),
+    (SANDBOX, "new", "new"),
 ]
 
 
@@ -111,7 +112,9 @@ class Bench(Side):
         if self.split.in_detail:
             return {"switch": 0, "cases": 0, "fuzz": 0}.get(verb)
         if not self.arguments.typing:
-            return {"cases": 0, "fuzz": 0, "save_case": None if self.results.shown else 0}.get(verb)
+            return {"cases": 0, "fuzz": 0, "results": 5, "save_case": 13 if self.results.shown else 0}.get(
+                verb
+            )
         return None
 
     async def check_and_run(self) -> None:
@@ -190,7 +193,8 @@ class Bench(Side):
             pane.act(lambda: pane.workspace.save_case(run, name), lambda _: pane.say(saved, tones.GOOD))
 
         expects = "give exactly this result" if run.ok else "succeed, where this one failed"
-        about = [line(f"On these arguments, a new version must {expects}.")]
+        sent = safe(run.arguments or "(too large to keep)", limit=150)
+        about = [labelled("sent", sent, width=6), line(f"On these arguments, a new version must {expects}.")]
         if taken:
             about.append(line((f"A name in use is replaced: {taken}", tones.QUIET)))
         title = f"Save {run.kind} {run.id} as a case"

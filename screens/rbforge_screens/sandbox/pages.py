@@ -25,6 +25,7 @@ _WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
 _MILD = (Outcome.BLOCKED, Outcome.CANCELLED, UNFINISHED)
 _MOST_COMPARED = 2000
 _BAR_CELLS = 30
+_TAIL_LINES = 10
 
 
 def outcome_word(run: Run) -> Content:
@@ -57,7 +58,10 @@ def result_page(run: Run, version: Version | None) -> list[Line]:
     if not run.ok:
         cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
         traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
-        return [*refused, *cause, *_failing_line(run, version), *traceback]
+        # What was streaming a moment ago should not vanish with the run.
+        tail = "\n".join(run.stdout[-2000:].split("\n")[-_TAIL_LINES:])
+        printed = [Line(), heading("last output"), *text_view(tail)] if tail else []
+        return [*refused, *cause, *_failing_line(run, version), *traceback, *printed]
     if not run.result_kept:
         return [line("The result was too large for the ledger to keep. Run it again to see it.")]
     return [*refused, *_expected_keys(run, version), *json_view(run.result)]
@@ -117,7 +121,7 @@ def live_page(job: Job) -> list[Line]:
 
 
 def fuzz_page(report: "FuzzReport", *, cancelled: bool) -> list[Line]:
-    tried = f"{counted(report.tried, 'call')} with no grant{', then cancelled' if cancelled else ''}"
+    tried = f"{counted(report.tried, 'call')}{', then cancelled' if cancelled else ''}"
     if report.smallest is None:
         return [line(("No failure", tones.GOOD), f" in {tried}. Fuzzing again tries other arguments.")]
     return [

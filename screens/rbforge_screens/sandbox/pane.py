@@ -215,8 +215,8 @@ class SandboxPane(Pane):
         if self._picking:
             return None
         if self.bench.split.in_detail:
-            return {"edit": 0, "new": 17, "tools": 0}.get(verb)
-        return {"edit": 0, "tools": 0, "leave": 6 if self.bench.arguments.in_box else 0}.get(verb)
+            return {"edit": 0, "new": 0, "tools": 0}.get(verb)
+        return {"edit": 0, "new": 0, "tools": 0, "leave": 6 if self.bench.arguments.in_box else 0}.get(verb)
 
     def label_of(self, verb: str) -> str:
         if verb == "leave" and self.bench.arguments.in_box:
@@ -243,14 +243,19 @@ class SandboxPane(Pane):
             self.action_tools()
 
     async def action_choose(self) -> None:
-        if await self._pending.finished() and self._picking and (address := self.address):
+        await self._opened()
+
+    async def _opened(self) -> bool:
+        """Wait until a form is on screen. From the list, it is the selected tool's."""
+        ready = await self._pending.finished()
+        if ready and self._picking and (address := self.address):
             self.open(address)
-            await self._pending.finished()
+            ready = await self._pending.finished()
+        return ready and not self._picking
 
     async def action_run(self) -> None:
         unseen = self._picking
-        await self.action_choose()
-        if not await self._pending.finished() or self._picking:
+        if not await self._opened():
             return
         subject = self.bench.subject
         if unseen and subject.is_active(subject.version) and subject.version.grant:

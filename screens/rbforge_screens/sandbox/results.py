@@ -12,6 +12,7 @@ from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import preview
 from rbforge_core.tools.records import Run, Version
 from rbforge_core.tools.run_log import UNFINISHED
+from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
@@ -126,12 +127,14 @@ class Results(Side):
         hints: list[Hint] = []
         if run and run.missing:
             hints.append((BENCH, "grant", "grant it in Review"))
-        if run and run.line:
+        if run and run.line and self.tabs.active != SOURCE:
             hints.append((BENCH, "source", f"go to line {run.line}"))
         if run:
             hints.append((BENCH, "compare", "compare"))
         if not self.job:
             hints += [(BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz")]
+        if not typing and self.screen.focused is self.view:
+            hints += [(PANE, "next_tab", "next tab"), *([(RESULTS, "history", "history")] if run else [])]
         self._hints.show(hints, f"{self._pane.key_for(FORM, 'leave')}, then" if typing else "")
 
     def clips(self) -> list[Clip]:
@@ -148,8 +151,14 @@ class Results(Side):
             found[SOURCE] = Clip("the source", version.proposal.source, "tool.py")
         return [found[tab] for tab in sorted(found, key=lambda tab: tab != self.tabs.active)]
 
+    def offers(self, verb: str) -> bool:
+        return verb != "history" or (self.view.in_focus and bool(self.history.items))
+
+    def action_history(self) -> None:
+        self.history.focus()
+
     def why_not(self, verb: str) -> str | None:
-        if self._on_fuzz():
+        if verb == "reuse" and self._on_fuzz():
             return None if self.fuzzed and self.fuzzed.report.smallest is not None else "nothing has failed"
         return None if self.history.selected else "there is no run"
 
@@ -163,7 +172,7 @@ class Results(Side):
                 self._reuse(parse_json(run.arguments, "the arguments"), f"the arguments of run {run.id}")
 
     def on_tabs_changed(self) -> None:
-        self._show_page(follow=self._is_live())
+        self.redraw()
 
     def on_resize(self) -> None:
         self.history.styles.height = min(len(self.history.items), max(3, self.size.height // 5))
@@ -220,6 +229,9 @@ class Results(Side):
             doing = "STOPPING" if job.cancel.is_set() else "FUZZING" if job.planned else "RUNNING"
             stop = hint_text(self._pane, (BENCH, "cancel", "cancels"))
             self._verdict.show(dotted((doing, tones.KEY), job.title, f"{job.seconds:.1f} s"), stop)
+        elif self.tabs.active == FUZZ and self._subject:
+            title = styled(("fuzzing", tones.STRONG), f" v{self._subject.version.number}")
+            self._verdict.show(title, safe("every call is a trial, with no grant", tones.QUIET))
         elif self.shown:
             self._verdict.show(pages.verdict(self.shown.run), pages.bounds(self.shown.run))
         else:

@@ -10,7 +10,7 @@ from rbforge_widgets import tones
 
 T = TypeVar("T")
 
-_PATIENCE = 3.0
+_PATIENCE = 10.0
 
 
 class Pending:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from textual import events
 from textual.content import Content
 from textual.message import Message
@@ -51,10 +52,9 @@ class FormView(Scrolled):
     def show(self, rows: Sequence[Row], *, empty: Sequence[Line] = ()) -> None:
         """Replace the rows. The cursor stays on its row, or near where that was."""
         key = self.selected.key if self.selected else None
-        self.rows, self._empty = rows, empty
-        named = [row for row in rows if row.kind not in (Kind.ADD, Kind.TICK)]
-        self._name_width = max((len(row.label) + 2 * row.depth + 2 for row in named), default=0)
-        self._type_width = min(_WIDEST_TYPE, max((len(type_cell(row)) for row in named), default=0))
+        count, self.rows, self._empty = len(self.rows), rows, empty
+        if not (self._in_edit and len(rows) == count):
+            self._measure()
         self.index = next(
             (at for at, row in enumerate(rows) if row.key == key), min(self.index, len(rows) - 1)
         )
@@ -65,9 +65,9 @@ class FormView(Scrolled):
 
     def flag(self, problems: Mapping[Hashable, Sequence[str]]) -> None:
         """Show what is wrong, by the rows' keys."""
-        self._problems = problems
-        self._lay_out()
-        self._keep_in_view()
+        if problems != self._problems:
+            self._problems = problems
+            self.on_resize()
 
     def select(self, wanted: Callable[[Row], bool]) -> bool:
         """Go to the first row that is `wanted`, if there is one."""
@@ -120,7 +120,8 @@ class FormView(Scrolled):
             self.start_typing()
 
     def on_resize(self) -> None:
-        self.flag(self._problems)
+        self._lay_out()
+        self._keep_in_view()
 
     def on_focus(self) -> None:
         self._entry.can_focus = self.typing
@@ -168,6 +169,12 @@ class FormView(Scrolled):
         # An edit can change the control, as a paste too large to edit does.
         if (now := self.selected) and (now.key, now.takes_text) != (row.key, row.takes_text):
             self.select_index(self.index)
+
+    def _measure(self) -> None:
+        """Size the columns. Not at each key, which would be slow and could move the text being typed."""
+        named = [row for row in self.rows if row.kind not in (Kind.ADD, Kind.TICK)]
+        self._name_width = max((cell_len(row.label[:99]) + 2 * row.depth + 2 for row in named), default=0)
+        self._type_width = min(_WIDEST_TYPE, max((len(type_cell(row)) for row in named), default=0))
 
     def _lay_out(self) -> None:
         self._lines = []

@@ -12,6 +12,7 @@ from rbforge_core.tools.schema import Problem
 
 _MOST_ITEMS = 200
 _MOST_ROWS = 3000
+_HOLDERS = (Kind.OBJECT, Kind.LIST, Kind.TICKS)
 _TYPED_IN = (Kind.TEXT, Kind.NUMBER, Kind.JSON)
 
 
@@ -100,6 +101,8 @@ class _Layout:
         )
 
     def add_inside(self, row: Row) -> None:
+        if row.kind not in _HOLDERS:
+            return
         place, shape, value, depth = row.place, row.shape, row.value, row.depth + 1
         adder = row._replace(kind=Kind.ADD, depth=depth, role="add", parent=None, file="")
         if row.kind is Kind.TICKS:
@@ -123,13 +126,13 @@ class _Layout:
     def _add(self, place: Place, label: str, depth: int, node: Any, value: Any, parent: Shape | None) -> None:
         slot = self._slots.of(node)
         shape = self.shape_for(place, slot, value)
-        row = Row(place, shape.kind, label, depth, slot, shape, value, parent)
-        row = self._with_control(row._replace(file=self._draft.files.get(place, "")))
+        file = self._draft.files.get(place, "")
+        row = self._with_control(Row(place, shape.kind, label, depth, slot, shape, value, parent, file=file))
         if len(slot.shapes) > 1:
             self.rows.append(branch := self.branch_row(row))
             if branch.chosen is None:
                 return
-            if row.kind not in (Kind.OBJECT, Kind.LIST, Kind.TICKS):
+            if row.kind not in _HOLDERS:
                 self.rows.append(row._replace(label="value", depth=depth + 1, role="value"))
         else:
             self.rows.append(row)
