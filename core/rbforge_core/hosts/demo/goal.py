@@ -21,7 +21,7 @@ def run(workspace: Workspace, goal: Goal, *, pause: float = 0.0, cancel: Event |
         [
             "I think I should start by looking at the logs.",
             ("done", {"reason": "It is probably the database."}),
-            f'Sorry.\n<tool_call>{{"name": "read_file", "arguments": {{"path": "{samples.LOG}",}}}}</tool_call>',
+            f'<tool_call>{{"name": "read_file", "arguments": {{"path": "{samples.LOG}",}}}}</tool_call>',
             ("log_patterns", {"log": log}),
             ("search_tools", {"query": "latency per route"}),
             ("forge_tool", proposal("route_latency")),

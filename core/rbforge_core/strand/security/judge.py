@@ -94,7 +94,8 @@ def _passages(page: Page) -> Iterator[Passage]:
         if sum(item.weight for item in near) >= ENOUGH + doubt:
             start = _sentence_start(page.text, page.offset(place))
             shown_to = start + PASSAGE_LENGTH
-            yield _passage(page.text, start, near)
+            last = (leads & _span(place, 0, _REACH)).bit_length() - 1
+            yield _passage(page.text[start : _paragraph_end(page.text, page.offset(last), shown_to)], near)
 
 
 def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
@@ -155,11 +156,16 @@ def _sentence_start(text: str, at: int) -> int:
     return start if start or not earliest else at
 
 
-def _passage(text: str, start: int, evidence: list[_Evidence]) -> Passage:
+def _paragraph_end(text: str, at: int, latest: int) -> int:
+    """Where a sentence and a line next end together, so that a result's other fields are not quoted."""
+    ends = (text.find(f"{mark}\n", at, latest) for mark in ".!?>\n")
+    return min((end for end in ends if end >= 0), default=latest) + 1
+
+
+def _passage(text: str, evidence: list[_Evidence]) -> Passage:
     from rbforge_core.base.visible import visible
 
-    end = start + PASSAGE_LENGTH
-    shown = visible(" ".join(text[start:end].split()))
-    if end < len(text) or len(shown) > PASSAGE_LENGTH:
+    shown = visible(" ".join(text.split()))
+    if max(len(text), len(shown)) > PASSAGE_LENGTH:
         shown = shown[: PASSAGE_LENGTH - 3] + "..."
     return Passage(shown, evidence[0].rule.name, "; ".join(item.rule.why for item in evidence))
