@@ -102,14 +102,14 @@ class Deck(Widget):
     async def _bring(self, name: str) -> Pane:
         if name == self.front:
             return self._panes[name]
+        built = None if name in self._panes else _build(name)
         if self.pane:
             self._focus[self.front] = self.screen.focused
             self.screen.set_focus(None)
             # What is not visible cannot take the focus, whatever a late engine call tries.
             self.pane.display = self.pane.visible = False
             self.pane.hidden()
-        if name not in self._panes:
-            built: Pane = getattr(import_module(f"rbforge_screens.{name}"), f"{name.title()}Pane")()
+        if built is not None:
             await self.mount(built)
             self._panes[name] = built
         self.front, pane = name, self._panes[name]
@@ -121,3 +121,8 @@ class Deck(Widget):
         self._reload()
         pane.shown()
         return pane
+
+
+def _build(name: str) -> Pane:
+    pane: Pane = getattr(import_module(f"rbforge_screens.{name}"), f"{name.title()}Pane")()
+    return pane

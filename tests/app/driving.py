@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from textual import events
+from textual._context import visible_screen_stack
 
 from rbforge_core.base.addresses import parse_address
 from rbforge_core.base.visible import count_hidden
@@ -24,6 +25,8 @@ class User:
         return self.app.deck.pane
 
     def strips(self):
+        # Without this, what lies behind a dialog is drawn and cached as blank.
+        visible_screen_stack.set(self.app._background_screens)
         return self.app.screen._compositor.render_strips()
 
     def rows(self):

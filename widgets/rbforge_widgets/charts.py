@@ -55,10 +55,10 @@ def signed_bar(value: float, most: float, width: int) -> Content:
 
 
 def deviation(z: float | None, most: float, width: int, tone: str = tones.ACCENT) -> Content:
-    """A reading's place on a scale of `most` deviations each way. The shaded band is one deviation."""
+    """A reading's place on a scale of `most` deviations each way from a centre line, which is its normal."""
     half = (width - 1) // 2
-    band = _scaled(1, most, half)
-    cells = [("░", tones.QUIET) if abs(at) <= band else ("─", tones.RULE) for at in range(-half, half + 1)]
+    track = [("─", tones.RULE)] * half
+    cells = [*track, ("│", tones.QUIET), *track]
     if z is not None:
         cells[_scaled(z + most, 2 * most, 2 * half)] = ("●", tone)
     return _cells(cells).pad_right(width - len(cells))

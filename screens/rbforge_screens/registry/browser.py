@@ -141,6 +141,7 @@ class Browser(Pane):
         self.wanted = wanted
         self.detail.show_parts()
         if wanted:
+            self.detail.follow(wanted)
             self.load("page", lambda: read_page(self.workspace, wanted), self._paged)
         else:
             self.failures.pop("page", None)

@@ -101,6 +101,7 @@ class Detail(Side):
         self.rule = Rule()
         self.view = TextView()
         self.page: Page | None = None
+        self._followed: dict[object, int | None] = {}
         super().__init__(self.title, self.tabs, self.versions, self.runs, self.rule, self.view)
         self.show_parts()
 
@@ -127,11 +128,18 @@ class Detail(Side):
             self.tabs.note(f"{len(page.dossier.versions)} versions" if len(page.dossier.versions) > 1 else "")
 
     def follow(self, wanted: Wanted) -> None:
-        """Put the cursors of the two lists on what is wanted."""
-        if self.page and self.page.wanted.name == wanted.name:
-            self.versions.select(wanted.number or self.page.dossier.tool.number)
-            if not self.runs.select(wanted.run_id):
-                self.runs.select_index(0)
+        """Put the cursors of the two lists on what is wanted.
+
+        Each moves only when that changes: a page that arrives late must not undo the user's last key.
+        """
+        if not self.page or self.page.wanted.name != wanted.name:
+            self._followed.clear()
+            return
+        dossier = self.page.dossier
+        run_id = wanted.run_id or next((run.id for run in dossier.runs), None)
+        for rows, key in ((self.versions, wanted.number or dossier.tool.number), (self.runs, run_id)):
+            if self._followed.get(rows) != key and rows.select(key):
+                self._followed[rows] = key
 
     def clips(self) -> list[Clip]:
         if not self.page:

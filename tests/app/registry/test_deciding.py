@@ -125,3 +125,15 @@ async def test_an_editor_that_fails_changes_nothing(monkeypatch, state_home):
         await user.press("f")
         await user.sees("cannot start the editor no-such-editor")
     assert list((state_home / "editing").iterdir()) == []
+
+
+async def test_a_page_that_arrives_late_does_not_undo_a_move():
+    for word in ("one", "two"):
+        forge("alpha", f"{{'{word}': 1}}")
+    async with workbench(address="tool:alpha") as user:
+        await user.sees("alpha v2")
+        await user.press("h", "h")
+        await user.sees("v1 → v2")
+        user.pane.detail.versions.action_down()
+        user.pane.detail.follow(user.pane.wanted)
+        await user.sees("alpha v1 · earlier")
