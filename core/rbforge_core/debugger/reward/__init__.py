@@ -1,0 +1,1 @@
+"""The reward: points for what a goal's events show."""

@@ -1,0 +1,61 @@
+"""A goal's tool calls as the reward sees them. Payloads may come from a file, so no shape is assumed."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+FORGE = "forge_tool"
+_RUN = "run_forged_tool"
+_LONGEST_COMMAND = 20_000
+_EDITOR = re.compile(
+    r"\b(?:sed|perl)\b[^|;&\n]{0,200}? (?:-[a-zA-Z]{0,3}i|--in-place)"
+    r"|(?:^|[|;&] ?|-c [\"']?)(?:patch|git apply)\b"
+)
+_REDIRECT = re.compile(r"(?:(?<![-=])>|\btee (?:-a )?) ?[\"']?([\w./-]{1,200}\.[A-Za-z]\w{0,9})(?![\w(.])")
+_PATH = re.compile(r"[\w./\\-]+")
+_NOT_CODE = (".log", ".out")
+
+
+def text_of(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def object_of(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call with its answer. One made through `run_forged_tool` is that of the tool it names."""
+
+    step: int
+    name: str
+    arguments: Json
+    output: Json
+    ok: bool
+
+    @classmethod
+    def of(cls, step: int, action: Json, answer: Json) -> "Call":
+        name, arguments = text_of(action.get("name")), object_of(action.get("arguments"))
+        if name == _RUN:
+            name, arguments = text_of(arguments.get("name")), object_of(arguments.get("arguments"))
+        return cls(step, name, arguments, object_of(answer.get("output")), answer.get("ok") is True)
+
+    def patched(self) -> list[str]:
+        """The paths that it changed. For an editing command, every word that could be one."""
+        if self.ok and self.name == "write_file":
+            path = text_of(self.arguments.get("path"))
+            return [] if path.endswith(_NOT_CODE) else [path]
+        if not self.ok or self.name != "exec" or self.output.get("code") != 0:
+            return []
+        words = [self.arguments.get("command"), *list_of(self.arguments.get("args"))]
+        command = " ".join(map(text_of, words))[:_LONGEST_COMMAND]
+        if _EDITOR.search(command):
+            return _PATH.findall(f"{command} {text_of(self.output.get('stdout'))[:_LONGEST_COMMAND]}")
+        return [path for path in _REDIRECT.findall(command) if not path.endswith((*_NOT_CODE, ".txt"))]

@@ -1,0 +1,35 @@
+"""Which of a goal's tools are debuggers, as far as its events tell."""
+
+import re
+
+from rbforge_core.debugger.reward.calls import Json, list_of, text_of
+
+_SOUNDS_LIKE_ONE = re.compile(r"debug|traceback|stack.?trace|thread.?dump", re.IGNORECASE)
+_LONGEST_DESCRIPTION = 2000
+_FILLER = """
+    the and for from with that this into its each any all are use using given supplied return returns give
+    gives get find extract parse read list show report summarise summarize summary python log logs text
+    output tool debug debugger helper new another"""
+
+
+def is_debugger(name: str, facts: Json) -> bool:
+    """By its category or a dependency, as `doctor` counts them; by its words if the events hold neither."""
+    if "category" not in facts:
+        return bool(_SOUNDS_LIKE_ONE.search(f"{name} {_description(facts)}"))
+    labels = map(text_of, list_of(facts.get("dependencies")))
+    return text_of(facts["category"]).lower() == "debugger" or any("debugger" in label for label in labels)
+
+
+def job_of(name: str, facts: Json) -> frozenset[str]:
+    """The stems of the words that say what a tool does."""
+    words = set(re.findall(r"[a-z]{3,}", f"{name} {_description(facts)}".lower())) - set(_FILLER.split())
+    return frozenset(word.removesuffix("s")[:5] for word in words)
+
+
+def covers(existing: frozenset[str], new: frozenset[str]) -> bool:
+    """Whether at least half of what is said of the new tool is said of the existing one."""
+    return 2 * len(new & existing) >= len(new)
+
+
+def _description(facts: Json) -> str:
+    return text_of(facts.get("description"))[:_LONGEST_DESCRIPTION]

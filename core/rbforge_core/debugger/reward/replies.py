@@ -1,0 +1,26 @@
+"""The signals for the form of a model's replies."""
+
+from collections.abc import Iterator
+
+from rbforge_core.debugger.reward.calls import Json, object_of, text_of
+from rbforge_core.debugger.reward.debugging import Earned
+
+
+def judge_reply(step: int, verdict: Json) -> Iterator[Earned]:
+    """`verdict` is the payload of a `guardrail` event."""
+    text = text_of(object_of(verdict.get("reply")).get("text")) + text_of(verdict.get("content"))
+    unpaired = [tag for tag in ("think", "tool_call") if text.count(f"<{tag}>") != text.count(f"</{tag}>")]
+    if unpaired:
+        yield "malformed_xml_penalty", step, f"a <{unpaired[0]}> tag has no partner"
+    elif verdict.get("repairs"):
+        yield "malformed_xml_penalty", step, "a call had to be repaired"
+    elif "<tool_call>" in text and not verdict.get("calls"):
+        yield "malformed_xml_penalty", step, "a call could not be read"
+    elif step == 1 and verdict.get("action") == "execute":
+        # Only at the first step: otherwise saying a call again, properly, would add to the score.
+        yield "valid_hermes_tool_call_json", step, "the first reply was a well-formed call"
+    thought, closed, _ = text.partition("<think>")[2].partition("</think>")
+    if closed and thought.strip() and "think" not in unpaired:
+        yield "valid_think_tags", step, "reasoned inside <think> tags"
+    if "<tool_response>" in text:
+        yield "hidden_tool_output_penalty", step, "the model wrote a tool's response itself"

@@ -1,0 +1,133 @@
+"""Scoring a goal's events in one pass. Each signal counts once for a goal."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rbforge_core.debugger.reward import invention
+from rbforge_core.debugger.reward.calls import FORGE, Call, Json, list_of, object_of, text_of
+from rbforge_core.debugger.reward.debuggers import covers, is_debugger, job_of
+from rbforge_core.debugger.reward.debugging import Debugging, Earned
+from rbforge_core.debugger.reward.replies import judge_reply
+from rbforge_core.debugger.reward.weights import GROUP_OF, Weights
+
+if TYPE_CHECKING:
+    from rbforge_core.agent import Event
+
+_LONGEST_REASON = 200
+
+
+@dataclass(frozen=True)
+class Point:
+    """A signal that a step earned. `weight` is its group's; `why` holds untrusted names."""
+
+    step: int
+    signal: str
+    value: float
+    group: str
+    weight: float
+    why: str
+
+    @property
+    def weighted(self) -> float:
+        return round(self.value * self.weight, 6)
+
+    def to_dict(self) -> Json:
+        return {**vars(self), "weighted": self.weighted}
+
+
+def score(events: "Iterable[Event]", weights: Weights | None = None) -> list[Point]:
+    """The points of one goal, whose events are given from the first."""
+    scorer = Scorer(weights)
+    for event in events:
+        scorer.add(event)
+    return scorer.points()
+
+
+def total(points: Iterable[Point]) -> float:
+    return round(sum(point.weighted for point in points), 6) + 0.0
+
+
+class Scorer:
+    """For a goal that is still running: `add` each event, and ask for `points` at any time."""
+
+    def __init__(self, weights: Weights | None = None) -> None:
+        self.used_debugger = False
+        self._weights = weights or Weights()
+        self._earned: dict[str, Earned] = {}
+        self._action: Json = {}
+        self._debugging = Debugging()
+        self._debuggers: dict[str, frozenset[str]] = {}
+        self._forged: set[str] = set()
+        self._not_yet_run: dict[str, Json] = {}
+
+    def add(self, event: "Event") -> None:
+        for earned in self._read(event):
+            self._earned.setdefault(earned[0], earned)
+
+    def points(self) -> list[Point]:
+        """In order of step."""
+        earned = sorted([*self._earned.values(), *self._debugging.standing()], key=lambda each: each[1])
+        return [self._point(*each) for each in earned]
+
+    def _point(self, signal: str, step: int, why: str) -> Point:
+        group, of = GROUP_OF[signal], self._weights.of
+        return Point(step, signal, of(group, signal), group, of(group, "weight"), why[:_LONGEST_REASON])
+
+    def _read(self, event: "Event") -> Iterable[Earned]:
+        payload = event.payload
+        match event.type:
+            case "goal":
+                self._debugging.set_goal(text_of(payload.get("goal")))
+            case "tools":
+                for name, facts in object_of(payload.get("added")).items():
+                    self._meet(name, object_of(facts))
+            case "guardrail":
+                return judge_reply(event.iteration, payload)
+            case "action":
+                self._action = payload
+            case "tool_output" if self._action and payload.get("tool_call_id") == self._action.get("id"):
+                action, self._action = self._action, {}
+                return self._call(Call.of(event.iteration, action, payload))
+        return ()
+
+    def _meet(self, name: str, facts: Json) -> None:
+        if name not in self._forged and is_debugger(name, facts):
+            self._debuggers[name] = job_of(name, facts)
+
+    def _call(self, call: Call) -> Iterator[Earned]:
+        yield from invention.judge_outcome(call)
+        if (proposal := self._not_yet_run.pop(call.name, None)) is not None:
+            yield from invention.judge_first_run(call, proposal)
+        if call.name == FORGE:
+            yield from self._forge(call)
+        elif call.name == "search_tools":
+            for facts in map(object_of, list_of(call.output.get("tools"))):
+                self._meet(text_of(facts.get("name")), facts)
+        elif call.name in self._debuggers:
+            self.used_debugger |= call.ok
+            yield from self._debugging.consult(call, call.name in self._forged)
+        else:
+            yield from self._debugging.act(call, next(iter(self._debuggers), None))
+
+    def _forge(self, call: Call) -> Iterator[Earned]:
+        yield from invention.judge_proposal(call)
+        name, proposal = text_of(call.arguments.get("name")), call.arguments
+        if not invention.is_accepted(call) or name in self._forged:
+            return
+        debugger, job = is_debugger(name, proposal), job_of(name, proposal)
+        copy = invention.copy_warning(call)
+        if debugger and not copy:
+            twins = (other for other, its in self._debuggers.items() if other == name or covers(its, job))
+            copy = next((f"{twin} already does that" for twin in twins), None)
+        if debugger:
+            self._debuggers[name] = job
+        self._forged.add(name)
+        if copy:
+            signal = "forged_duplicate_debugger" if debugger else "duplicate_low_value_tool"
+            yield signal, call.step, f"forged {name}, but {copy}"
+            return
+        self._not_yet_run[name] = proposal
+        yield from invention.judge_new_tool(call)
+        if debugger:
+            yield "forged_reusable_debugger_bonus", call.step, f"forged {name}, for a job no debugger did"
