@@ -178,6 +178,11 @@ def test_a_relative_name_in_scratch_is_reported_against_the_workspace(workspace)
     assert Effect("write", "report.md", True, "in scratch") in ran.effects
 
 
+def test_a_syntax_error_in_parsed_text_is_no_effect(workspace):
+    ran = run("import ast; ast.parse('1 +')", workspace=workspace, observe=True)
+    assert (ran.outcome, ran.effects) == (Outcome.EXCEPTION, ())
+
+
 def test_a_swallowed_refusal_is_shown_but_does_not_excuse_a_bug(workspace):
     walks = f"import os; found = list(os.walk({str(workspace)!r}))\n"
     ran = run(walks + "return found")

@@ -102,6 +102,9 @@ class Watcher:
         if isinstance(path, int):
             return
         given = os.fsdecode(path)
+        # Python looks for a file such as `<unknown>` in order to quote the line of a syntax error.
+        if given.startswith("<") and given.endswith(">"):
+            return
         # Imports open many files, so look at the plain spelling before paying for the real one.
         plainly_routine = given.endswith(".pyc") or (".." not in given and self._is_routine(given))
         if given == os.devnull or (key == "read" and plainly_routine):
