@@ -16,6 +16,7 @@ Entry = Choice[Offer | Address]
 
 _ROWS = 12
 _MOST_FOUND = 50
+_RECENT = 200
 
 
 class Palette(Pick[Offer | Address]):
@@ -37,7 +38,7 @@ class Palette(Pick[Offer | Address]):
         words = text.casefold().split()
         links = self._places if words and self._places else ()
         for word in words:
-            links = [link for link in links if word in link.label.casefold()]
+            links = [link for link in links if word in f"{link.label} {link.address}".casefold()]
         best = nsmallest(_MOST_FOUND, links, key=lambda link: not link.label.startswith(text))
         places = [(to.target == text, Entry(label, to, str(to))) for label, to in best if to]
         # A whole name or id comes first, then actions, then the other places.
@@ -72,6 +73,13 @@ def _places(workspace: "Workspace") -> list[Link]:
     tools = [Link(tool.name, Address("tool", tool.name)) for tool in workspace.tools()]
     runs = [
         Link(f"run {run.id} of {run.name}, {run.outcome}", Address("run", str(run.id)))
-        for run in workspace.runs()
+        for run in workspace.runs(limit=_RECENT)
     ]
-    return tools + runs
+    goals = [
+        Link(f"trace of {goal.goal[:200]}", Address("trace", goal.goal_id))
+        for goal in workspace.goals.recent(_RECENT)
+    ]
+    files = [
+        Link(path.name, Address("trace", str(path))) for path in sorted(workspace.folder.glob("*.jsonl"))
+    ]
+    return tools + runs + goals + files

@@ -180,3 +180,12 @@ async def test_a_tiny_terminal_does_not_crash_it():
         await user.press("escape")
         await user.resize(80, 24)
         await user.sees("alpha v1")
+
+
+async def test_the_palette_finds_traces_by_their_goal_or_file():
+    forge("alpha")
+    goal = Workspace().goals.create("Find the flaky test", {"model": "mock"})
+    Path("flaky.jsonl").touch()
+    async with workbench(size=(120, 30)) as user:
+        await user.press("ctrl+p", *"flaky")
+        await user.sees("trace of Find the flaky test", f"trace:{goal.goal_id[:8]}", "flaky.jsonl")
