@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
 
@@ -22,7 +23,7 @@ _MESSAGE_COST = 60
 _SMALLEST_SHARE = 300
 
 
-def system_prompt(tools: Json, block: str) -> str:
+def system_prompt(tools: Container[str], block: str) -> str:
     return "\n\n".join(filter(None, (_PROMPT, GUIDANCE if FORGE.name in tools else "", block)))
 
 

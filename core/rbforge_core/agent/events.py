@@ -69,7 +69,7 @@ class Goal:
     model: str | None = None
     strand: str | None = None
     head: str | None = None
-    """The hash of the strand's line for the last model call, which shows a cut tail to `strand verify`."""
+    """The hash of the strand's last line when the goal last looked, which shows a cut tail to `strand verify`."""
 
     def to_dict(self) -> Json:
         return dict(vars(self))
@@ -88,6 +88,8 @@ def goal_changes(event: Event) -> Json:
             changes.update(steps=event.iteration)
         case "termination":
             changes.update(status="ended", reason=payload["reason"], details=payload["details"])
+            if payload.get("head"):
+                changes.update(head=payload["head"])
     return changes
 
 

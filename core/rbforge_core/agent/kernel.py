@@ -1,18 +1,18 @@
 """The loop. It decides; the model, the tools, the stance and the store that it is given do the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event as Signal
 from time import perf_counter
 
 from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.conversation import calls_of, system_prompt
 from rbforge_core.agent.events import Event, Json, Reason
-from rbforge_core.agent.parts import Model, Request, Stance, Tools
+from rbforge_core.agent.parts import Model, Observer, Request, Stance, Tools
 from rbforge_core.agent.state import State
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, os_cause
-from rbforge_core.guardrails import Guardrails, TextResponse, ToolCall
+from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
 from rbforge_core.strand.security import scan
 from rbforge_core.tools.records import Origin
 
@@ -20,20 +20,21 @@ _REPEATS = 3
 _PAUSE_SECONDS = 0.1
 _UNKNOWN = "interrupted, outcome unknown: the call may or may not have taken effect"
 _NOT_RUN = "interrupted before it started, so it did not run"
-_CANCELLED = "stopped on request"
 
 Ending = tuple[Reason, str]
+_CANCELLED: Ending = ("cancelled", "stopped on request")
 
 
 @dataclass
 class Kernel:
-    """One run of one goal. `append` stores an event before it returns."""
+    """One run of one goal. Each event is stored by `append` before `observe` sees it."""
 
     state: State
     model: Model
     tools: Tools
     stance: Stance | None
     append: Callable[[Event], None]
+    observe: Observer
     cancel: Signal
 
     def __post_init__(self) -> None:
@@ -46,22 +47,28 @@ class Kernel:
         """Carry on from wherever the events stop, and finish with one `termination`."""
         self._log("start", start)
         self._close_step()
-        try:
-            while not (ending := self._ending() or self._step()):
-                pass
-        except KeyboardInterrupt:
-            ending = "cancelled", _CANCELLED
-        except Exception as error:
-            ending = ("cancelled", _CANCELLED) if self.cancel.is_set() else ("fatal", describe(error))
+        ending = self._loop()
         self._close_step()
-        self._log("termination", termination(ending, self.state.iteration, self.tools.warnings()))
+        # A pause and a resume add lines to the strand after the last stance.
+        head = {"head": self.stance.head} if self.stance and self.state.stance else {}
+        self._log("termination", termination(ending, self.state.iteration, self.tools.warnings()) | head)
+
+    def _loop(self) -> Ending:
+        try:
+            while True:
+                if ending := self._ending() or self._step():
+                    return ending
+        except KeyboardInterrupt:
+            return _CANCELLED
+        except Exception as error:
+            return _CANCELLED if self.cancel.is_set() else ("fatal", describe(error))
 
     def _ending(self) -> Ending | None:
         state, settings = self.state, self.state.settings
         if state.done is not None:
             return "done", str(state.done.get("reason", ""))
         if self.cancel.is_set():
-            return "cancelled", _CANCELLED
+            return _CANCELLED
         if state.repeats >= _REPEATS:
             return "no_progress", f"{_REPEATS} steps running made the same calls and got the same outputs"
         if state.failures > settings.max_tool_failures:
@@ -74,15 +81,14 @@ class Kernel:
         step = self.state.iteration + 1
         if not self._take_stance(step):
             return None
-        verdict = self._ask(step)
-        if not verdict["call_ids"]:
-            self._log("action", {"message": verdict["reply"].get("text", "")})
-        for call in list(self.state.unanswered.values()):
+        self._offer_tools(step)
+        result = self._ask(step)
+        for call, call_id in zip(result.tool_calls or (), list(self.state.unanswered), strict=True):
             if self.state.done is not None or not self._may_go_on(step):
                 break
-            self._call(call)
+            self._call(replace(call, id=call_id))
         self._close_step()
-        return ("fatal", verdict["reason"]) if verdict["action"] == "fatal" else None
+        return ("fatal", str(result.reason)) if result.action == "fatal" else None
 
     def _take_stance(self, step: int) -> bool:
         while self.stance and self._may_go_on(step):
@@ -99,19 +105,21 @@ class Kernel:
                 pass
         return not self.cancel.is_set()
 
-    def _ask(self, step: int) -> Json:
-        """Get the model's reply, and log the verdict on it."""
-        state, offers = self.state, self.tools.offers()
-        now = {
-            name: {"description": tool.description, "schema": tool.schema} for name, tool in offers.items()
-        }
-        if now != state.offered:
-            added = {name: tool for name, tool in now.items() if state.offered.get(name) != tool}
-            self._log("tools", {"added": added, "removed": sorted(state.offered.keys() - now.keys())}, step)
+    def _offer_tools(self, step: int) -> None:
+        """Log how the offer has changed, so that no schema is stored twice."""
+        before, now = self.state.offered, self.tools.offers()
+        if now != before:
+            changed = [tool for name, tool in now.items() if before.get(name) != tool]
+            added = {tool.name: {"description": tool.description, "schema": tool.schema} for tool in changed}
+            self._log("tools", {"added": added, "removed": sorted(before.keys() - now.keys())}, step)
             self._show_guardrails_the_tools()
-        messages = state.conversation.messages(system_prompt(now, state.stance.get("block", "")))
+
+    def _ask(self, step: int) -> CheckResult:
+        """Get the model's reply, and log the verdict on it."""
+        state = self.state
+        messages = state.conversation.messages(system_prompt(state.offered, state.stance.get("block", "")))
         began = perf_counter()
-        reply = self.model.reply(Request(messages, tuple(offers.values()), step, self.cancel))
+        reply = self.model.reply(Request(messages, tuple(state.offered.values()), step, self.cancel))
         facts: Json = {"duration_ms": _since(began), "usage": dict(reply.usage)}
         result = self._guardrails.check(list(reply.calls) or TextResponse(reply.text), cut_off=reply.cut_off)
         assert result.verdict
@@ -120,7 +128,9 @@ class Kernel:
         verdict["call_ids"] = state.conversation.ids_for(calls_of(verdict), step)
         verdict["state"] = self._guardrails.state()
         self._log("guardrail", verdict, step)
-        return verdict
+        if not verdict["call_ids"]:
+            self._log("action", {"message": reply.text})
+        return result
 
     def _call(self, call: ToolCall) -> None:
         state = self.state
@@ -155,13 +165,14 @@ class Kernel:
 
     def _show_guardrails_the_tools(self) -> None:
         offered = self.state.offered
-        self._guardrails.set_tools(list(offered), {name: tool["schema"] for name, tool in offered.items()})
+        self._guardrails.set_tools(list(offered), {name: tool.schema for name, tool in offered.items()})
 
     def _log(self, kind: str, payload: Json, step: int | None = None) -> None:
         state = self.state
         event = Event(state.goal_id, state.last_id + 1, step or state.iteration, timestamp(), kind, payload)
         self.append(event)
         state.apply(event)
+        self.observe(event)
 
 
 def termination(ending: Ending, iteration: int, warnings: list[str]) -> Json:

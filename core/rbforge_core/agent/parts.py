@@ -57,6 +57,10 @@ class Tools(Protocol):
 class Stance(Protocol):
     path: str
 
+    @property
+    def head(self) -> str | None:
+        """The hash of the strand's last line, as last seen."""
+
     def paused(self) -> bool:
         """Raises if the strand has been retired."""
 

@@ -77,16 +77,17 @@ class Runner:
             self.warn(problem)
         warned: set[str] = set()
 
-        def append(event: Event) -> None:
-            self.store.append(event)
+        def observe(event: Event) -> None:
             self._tell(observers, event, warned)
 
         resumed = goal.events > 1
         if not resumed:
-            self._tell(observers, self.store.load(goal.goal_id, 1, 1)[0], warned)
+            observe(self.store.load(goal.goal_id, 1, 1)[0])
         start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
         with self._watching_for(cancel):
-            Kernel(state, model, belt, stance, append, cancel).run(start | {"resumed": resumed})
+            Kernel(state, model, belt, stance, self.store.append, observe, cancel).run(
+                start | {"resumed": resumed}
+            )
 
     def _model(self, base_url: str | None, needed: bool) -> Model:
         # The mock would write its file and call real work done.

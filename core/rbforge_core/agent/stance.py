@@ -30,6 +30,10 @@ class StrandStance:
         labels = {} if settings.strand else {"agent": "rbforge", "goal": goal_id[:_LABEL_LENGTH]}
         self._host = StanceHost(settings.persona, seed=settings.seed, strand=self.path, labels=labels)
 
+    @property
+    def head(self) -> str | None:
+        return self._host.head
+
     def paused(self) -> bool:
         self._refuse_links()
         status = self._host.status()

@@ -8,6 +8,7 @@ from rbforge_core.agent.events import Event, Json
 from rbforge_core.agent.parts import DONE
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.guardrails import ToolCall
+from rbforge_core.tools.offers import Offer
 
 # These differ from call to call even when nothing else does.
 _VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})
@@ -25,7 +26,7 @@ class State:
         self.guardrail_settings: Json = first.payload["guardrails"]
         self.conversation = Conversation(first.payload["goal"], self.settings.history_budget)
         self.iteration = 0
-        self.offered: dict[str, Json] = {}
+        self.offered: dict[str, Offer] = {}
         self.stance: Json = {}
         #: The first passage that set the security sense off. Nothing clears it.
         self.alert: str | None = None
@@ -54,7 +55,7 @@ class State:
                 self.stance = {}
             case "tools":
                 kept = {name: tool for name, tool in self.offered.items() if name not in payload["removed"]}
-                self.offered = kept | payload["added"]
+                self.offered = kept | {name: Offer(name, **tool) for name, tool in payload["added"].items()}
             case "stance":
                 self.stance = payload
             case "guardrail":

@@ -1,6 +1,7 @@
 """Any OpenAI-compatible server, through the `openai` SDK. The SDK does the retrying, and nothing else may."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from threading import Event
 from urllib.parse import urlsplit
 
@@ -27,7 +28,8 @@ class ChatModel:
         self.name = name
         self._settings = settings
         self._key = key
-        self._client = openai.OpenAI(base_url=base_url, api_key=key or _NO_KEY)
+        self._connect = partial(openai.OpenAI, base_url=base_url, api_key=key or _NO_KEY)
+        self._client = self._connect()
         # Without any password or query, since messages are stored.
         parts = urlsplit(base_url)
         self._server = f"the model server {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -47,6 +49,10 @@ class ChatModel:
         except Exception as error:
             # A stream that breaks raises whatever the SDK's HTTP library does.
             problem = f"{self._server} broke off its reply: {error or type(error).__name__}"
+        if request.cancel.is_set():
+            # Else the request that was given up on could go on being retried.
+            self._client.close()
+            self._client = self._connect()
         raise RBForgeError(problem.replace(self._key, "[the key]") if len(self._key) > 8 else problem)
 
     def _ask(self, request: Request) -> Reply:

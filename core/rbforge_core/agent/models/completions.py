@@ -25,7 +25,8 @@ def join_chunks(chunks: Iterable[object]) -> Reply:
     """One reply from a stream. A stream that stops without a finish reason was cut off."""
     texts: dict[str, list[str]] = {"content": [], "refusal": []}
     calls = _Calls()
-    finish, usage, answered = None, {}, False
+    usage: dict[str, int] = {}
+    finish, answered = None, False
     for chunk in chunks:
         if not isinstance(chunk, dict) or chunk.get("error"):
             raise RBForgeError(f"the model server broke off its reply: {complaint(chunk)}")
@@ -64,7 +65,7 @@ class _Calls:
         function, call_id = _object(fragment.get("function")), fragment.get("id")
         call = self._at.get(index)
         # Some servers give every call the same index, or none; a new id and a name show a new call.
-        if call is None or (function.get("name") and call["name"] and call_id and call_id != call["id"]):
+        if call is None or (function.get("name") and call_id and call["id"] not in (None, "", call_id)):
             call = self._at[index] = {"index": index, "id": None, "name": "", "arguments": []}
             self._calls.append(call)
         call["id"] = call["id"] or call_id

@@ -122,7 +122,7 @@ class AutoCommit:
         return os.path.realpath(git)
 
     def _identity(self, git: str) -> dict[str, str]:
-        variables = {}
+        variables: dict[str, str] = {}
         for role in ("AUTHOR", "COMMITTER"):
             if not (found := _IDENTITY.fullmatch(self._ask(git, "var", f"GIT_{role}_IDENT"))):
                 raise RBForgeError("auto-commit is off: git does not know you; set user.name and user.email")
