@@ -2,14 +2,17 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from rbforge_core.base.extras import require_extra
+from rbforge_core.base.files import decode_text
 from rbforge_core.hosts.install import launch
 from rbforge_core.hosts.install.config import Settings, Shape
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
-from rbforge_core.hosts.install.plan import Plan
+from rbforge_core.hosts.install.outline import first_json_comment
+from rbforge_core.hosts.install.plan import Plan, read_bytes
 
 _SERVER = "rbforge"
 # Together these fire once before each model call.
@@ -53,7 +56,16 @@ def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bo
     if uninstall:
         return Plan(changes, folders=[folder])
     note = f"Restart Claude Code in {project}. Review its tools with: {shlex.join(['rbforge', str(memory)])}"
-    return Plan(changes, [note] if changes else [])
+    return Plan(changes, ([note] if changes else []) + [*_comments(edits)])
+
+
+def _comments(edits: list[ConfigEdit]) -> Iterator[str]:
+    for edit in edits:
+        if line := first_json_comment(decode_text(read_bytes(edit.path) or b"", str(edit.path))):
+            yield (
+                f"warning: {edit.path}, line {line}: this comment is kept, but Claude Code "
+                "does not load a file that has one, so nothing in it is in effect until it is removed"
+            )
 
 
 def _add(settings: Settings) -> None:

@@ -54,6 +54,12 @@ def outline_json(text: str, name: str) -> Outline:
     return Outline(value, _json_node(next(tokens), tokens))
 
 
+def first_json_comment(text: str) -> int | None:
+    """Its line."""
+    found = next((found for found in _STRING_OR_COMMENT.finditer(text) if not found[1]), None)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
 def outline_yaml(text: str, name: str) -> Outline:
     value = parse_yaml(text, name)
     events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

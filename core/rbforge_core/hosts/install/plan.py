@@ -32,7 +32,9 @@ class Change:
 
     def diff(self) -> str:
         """Changed lines only: their neighbours in a config may be secrets."""
-        old, new = (decode_text(data or b"", "", lenient=True).splitlines() for data in (self.before, self.after))
+        old, new = (
+            decode_text(data or b"", "", lenient=True).splitlines() for data in (self.before, self.after)
+        )
         return "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
 
 
