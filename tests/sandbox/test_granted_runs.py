@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from rbforge_core.base.errors import NotFoundError, RefusedError
+from rbforge_core.base.errors import RefusedError
 from rbforge_core.sandbox import Effect, Grant, Job, Outcome, execute
 from tests.sandbox.tools import job, result, run
 
@@ -164,9 +164,7 @@ def test_python_as_a_program_and_killing_ones_own_child(each_abi):
 
 class Notes(dict):
     def read(self, path):
-        if path not in self:
-            raise NotFoundError(f"no section {path}")
-        return self[path]
+        return self.get(path)
 
     def update(self, path, value):
         if path.endswith("locked"):
@@ -180,14 +178,12 @@ def test_granted_sections_can_be_read_and_updated(ceiling, sandboxes):
     body = """
         import rbforge_memory as memory
         memory.update("notes.size", [len(memory.read("notes")["big"])])
-        try:
-            memory.read("notes.absent")
-        except KeyError:
+        if memory.read("notes.absent") is None:
             memory.update("notes.locked", 1)
     """
     ran = sandboxes[ceiling].execute(job(body, {"sections": "notes"}), sections=notes)
     assert notes["notes.size"] == [1_000_000]
-    assert (ran.outcome, ran.error) == (Outcome.EXCEPTION, "line 7: ValueError: it is encrypted")
+    assert (ran.outcome, ran.error) == (Outcome.EXCEPTION, "line 5: ValueError: it is encrypted")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rbforge_core.base.data import parse_json, to_json
-from rbforge_core.base.errors import NotFoundError, RBForgeError
+from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.paths import beneath
@@ -175,8 +175,6 @@ def _answer(work: Callable[[], object]) -> bytes:
     """The frame that carries a request's value or its error; empty if a thread will send it."""
     try:
         value = work()
-    except NotFoundError as error:
-        return message(("absent", str(error)))
     except socket.gaierror as error:
         return message(("unresolved", error.strerror or str(error)))
     except OSError as error:

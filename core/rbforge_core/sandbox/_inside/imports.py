@@ -22,7 +22,7 @@ def offer_memory(link: Link) -> None:
     """`import rbforge_memory`. The host checks each call against the grant."""
 
     def read(path: str) -> Any:
-        """A section's value."""
+        """A section's value, or None if there is no such section."""
         return json.loads(link.ask("read", path)[0])
 
     def update(path: str, value: Any) -> None:

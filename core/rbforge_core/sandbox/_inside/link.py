@@ -12,7 +12,6 @@ from . import wire
 
 _ERRORS: dict[str, Callable[[str], Exception]] = {
     "invalid": ValueError,
-    "absent": KeyError,
     "unresolved": lambda text: _socket.gaierror(_socket.EAI_NONAME, text),
 }
 
