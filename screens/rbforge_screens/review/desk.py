@@ -1,15 +1,16 @@
 """The reading half of Review: the queue and the selected version's evidence, kept live."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.review import listing, views
 from rbforge_screens.review.actions import REVIEW
@@ -24,6 +25,8 @@ from rbforge_widgets.rows import RowList
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import Text, safe, styled
 from rbforge_widgets.viewer import TextPlace
+
+T = TypeVar("T")
 
 # The last tool's evidence stays this long, so that moving down the list does not flicker.
 _LINGER = 0.15
@@ -79,6 +82,8 @@ class Desk(Pane):
             self._queue_read.clear()
             self._caught_up.clear()
             self.reload()
+        # Were a `j` typed ahead to find no rows, the keys after it would decide on the wrong tool.
+        self.app.call_next(self.settled_queue)
 
     def hidden(self) -> None:
         self._was_away = True
@@ -122,6 +127,17 @@ class Desk(Pane):
     def clips(self) -> Sequence[Clip]:
         return views.clips(self.page.evidence, self.detail.tabs.active) if self.page else ()
 
+    def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
+        """As any pane asks, but the keys that follow an answer wait for the queue as it leaves it."""
+
+        async def answered(answer: T | None) -> None:
+            if answer is not None:
+                then(answer)
+                await self.settled_queue()
+            self.shell.refresh_keys()
+
+        self.app.push_screen(dialog, answered)
+
     async def settled_page(self) -> Page | None:
         """The selected entry's page, waited for if it is on its way."""
         await self.settled_queue()
@@ -158,7 +174,9 @@ class Desk(Pane):
         if (entry and entry.key) != (self._entry and self._entry.key):
             self._entry = entry
             self._forget_page()
-            self._show_rows(hold=True) if self._holding else self.show_position()
+            if self._holding:
+                self._show_rows(hold=True)
+            self.show_position()
             self._read_page()
 
     def close_opened(self) -> None:

@@ -109,7 +109,7 @@ def _origin(evidence: Evidence) -> str:
 def _notices(page: Page, refresh_key: str) -> Iterator[Topic]:
     evidence = page.evidence
     if page.overtaken:
-        yield Topic("STALE", [Phrase(f"{page.overtaken.news}. {refresh_key} shows it", True)], _BANNER)
+        yield Topic("STALE", [Phrase(f"{page.overtaken.news}. {refresh_key} catches up", True)], _BANNER)
     if evidence.changed:
         said = (
             f"its record was edited from outside, so it cannot run; rejecting puts v{page.stored.number} back"

@@ -13,6 +13,6 @@ STRAND = Actions(
     Action("choose", "o", "open strand", "Open a strand, from the rail or by its path", footer=5),
     Action("next_strand", "s", "next strand", "Show the next strand in the rail"),
     Action("previous_strand", "S", "previous strand", "Show the strand before in the rail"),
-    Action("older", "h left", "older event", "Show the event before, from the detail too"),
-    Action("newer", "l right", "newer event", "Show the next event, from the detail too"),
+    Action("older", "h left", "older", "Show the event before, from the detail too"),
+    Action("newer", "l right", "newer", "Show the next event, from the detail too"),
 )

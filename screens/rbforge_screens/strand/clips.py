@@ -10,7 +10,12 @@ def clips_of(scene: Scene, address: Address) -> list[Clip]:
     if not (view := scene.view):
         return []
     detail, stem = view.detail, f"{scene.wanted.path.stem}-{view.row.n}"
-    event = {"address": str(address), "inputs": view.inputs, "stance": view.stance, "state": view.state}
+    event: dict[str, object] = {
+        "address": str(address),
+        "inputs": view.inputs,
+        "stance": view.stance,
+        "state": view.state,
+    }
     if detail:
         event["levels"] = {of.id: of.level for of in (*detail.traits, *detail.moods)}
         event["habits"] = {"active": detail.active, "bound": detail.bound}

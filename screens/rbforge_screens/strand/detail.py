@@ -16,7 +16,8 @@ from rbforge_widgets.viewer import TextView
 
 _LABEL = (9, 20)
 _CHART = (9, 25)
-_BESIDE_CHART = 42
+# The least room for the words beside a chart: a sense's normal takes about this much.
+_BESIDE_CHART = 38
 _MOST_INPUTS = 100
 
 
@@ -30,19 +31,27 @@ class EventDetail(TextView):
 
     def stage(self, scene: Scene) -> None:
         self._scene = scene
-        self.on_resize()
+        self._lay_out()
 
     def on_resize(self) -> None:
-        if not (scene := self._scene) or not self.size.width:
+        self._lay_out()
+
+    def on_focus(self) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        # Just after it is opened it has the focus and no size yet, and a key may already be waiting.
+        width = self.size.width or (self.app.size.width if self.in_focus else 0)
+        if not (scene := self._scene) or not width:
             return
         row, view = scene.selected.row if scene.selected else None, scene.view
-        wanted = (row, view, view and _standing(view.row, scene.overview), self.size.width)
+        wanted = (row, view, view and _standing(view.row, scene.overview), width)
         if wanted != self._drawn_for:
             self._drawn_for = wanted
-            self.show(detail_lines(scene, self.size.width - 2), keep_place=True)
+            self.show(_lines(scene, width - 2), keep_place=True)
 
 
-def detail_lines(scene: Scene, width: int) -> list[Line]:
+def _lines(scene: Scene, width: int) -> list[Line]:
     sheet = _Sheet(width, scene.view.detail if scene.view else None)
     row = scene.selected.row if scene.selected else None
     lines = list(sheet.other_line(row)) if row and (row.fault or row.kind != "event") else []
@@ -57,8 +66,10 @@ class _Sheet:
         longest = max((len(of.id) for part in parts for of in part), default=0)
         self._width = width
         self._label = _within(longest + 2, *_LABEL)
+        odds = (*detail.traits, *detail.moods) if detail else ()
+        beside = max([_BESIDE_CHART, *(sum(len(f"{level} 99%  ") for level in of.levels) for of in odds)])
         # Odd, so that a scale has a middle.
-        self._chart = _within(width - self._label - _BESIDE_CHART, *_CHART) | 1
+        self._chart = (_within(width - self._label - beside - 2, *_CHART) - 1) | 1
 
     def other_line(self, row: Row) -> Iterator[Line]:
         yield self._title(f"line {row.line:,}", row.kind if row.kind != "bad" else "not a strand's line")
@@ -85,8 +96,7 @@ class _Sheet:
     def _reasons(self, detail: Detail) -> Iterator[Line]:
         yield self._said("why", detail.why)
         yield self._said("line", detail.line)
-        for place, habit in enumerate(list(words.habits(detail)) or [safe("none active", tones.QUIET)]):
-            yield self._said("" if place else "habits", habit)
+        yield self._said("habits", dotted(*words.habits(detail)) or ("none active", tones.QUIET))
         if detail.status != "ok" or detail.escalate:
             yield self._said("status", safe(dotted(detail.status, detail.escalate), tones.WARN))
 
@@ -100,9 +110,7 @@ class _Sheet:
         yield self._charted(sense.id, gauge, dotted(reading, z, ("NOTICED", tone) if sense.noticed else None))
         yield self._charted("", words.sense_history(sense, self._chart), safe(normal, tones.QUIET))
         if sense.drifted:
-            yield self._charted(
-                "", "", styled(("DRIFTING", f"{tones.WARN} bold"), " its normal is moving fast")
-            )
+            yield self._charted("", "", styled(("DRIFTING", f"{tones.WARN} bold"), " in the last 50 events"))
 
     def _inputs(self, inputs: Sequence[Gauge]) -> Iterator[Line]:
         if plain := [_input(of) for of in inputs if of.most is None]:
@@ -123,10 +131,10 @@ class _Sheet:
         ]
         bar = share_bar(of.odds, of.levels.index(of.level), self._chart, tone)
         yield self._charted(of.id, bar, Content("  ").join(figures))
-        history = words.mood_history(of, self._width - self._label)
-        if history:
-            yield self._said("", history)
-        if note := dotted((f"was {of.previous}", tones.WARN) if moved else None, (of.phrase, "italic")):
+        was = safe(f"was {of.previous}" if moved else "", tones.WARN)
+        if history := words.mood_history(of, self._width - self._label - self._chart - 2):
+            yield self._charted("", was or safe(f"last {len(history)}", tones.QUIET), history)
+        if note := dotted(None if history else was, (of.phrase, f"{tones.QUIET} italic")):
             yield self._said("", note)
 
     def _agenda(self, steps: Sequence[str]) -> Iterator[Line]:
@@ -155,6 +163,7 @@ class _Sheet:
         yield self._said(
             "file", dotted(f"line {view.row.line:,}", safe(f"written by {overview.engine}", limit=200))
         )
+        yield self._said("persona", words.persona(overview))
         if overview.labels:
             yield self._said("labels", dotted(*(f"{key} {value}" for key, value in overview.labels.items())))
 
@@ -193,7 +202,7 @@ def _input(of: Gauge) -> Content:
 def _passages(view: EventView) -> Iterator[Line]:
     for passage in view.passages:
         yield from text_view(passage.text)
-        yield Line(dotted((passage.why, tones.BAD), (passage.rule, tones.QUIET)), safe("^ ", tones.BAD))
+        yield Line(dotted((passage.why, tones.WARN), (passage.rule, tones.QUIET)), safe("^ ", tones.WARN))
     if view.row.alert and not view.passages:
         yield line(("None was kept beside this strand.", tones.QUIET))
 

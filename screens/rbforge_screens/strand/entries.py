@@ -27,7 +27,7 @@ class Entries:
         self._blocks: dict[int, tuple[object, list[Entry]]] = {}
 
     def near(self, rows: Iterable[int], overview: Overview, seconds: float) -> dict[int, Entry]:
-        """As many of `rows` as can be read in time, the first for certain. Scattered ones may each need a replay."""
+        """As many of `rows` as there is time for, since scattered ones may each need a replay."""
         deadline = time.monotonic() + seconds
         known, self._blocks, self.complete = self._blocks, {}, True
         for block in dict.fromkeys(row // _BLOCK for row in rows):
@@ -48,7 +48,7 @@ def _compared(row: Row, before: Row | None) -> Entry:
         return Entry(row)
     return Entry(
         row,
-        moved=tuple(level for trait, level in row.levels.items() if level != before.levels[trait]),
+        moved=tuple(trait for trait, level in row.levels.items() if level != before.levels[trait]),
         came_on=tuple(habit for habit in row.habits if habit not in before.habits),
         went_off=tuple(habit for habit in before.habits if habit not in row.habits),
     )

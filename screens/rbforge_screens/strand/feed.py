@@ -100,7 +100,7 @@ class Feed:
         if now >= self._poll_at:
             changed = watch.poll()
             self._poll_at = now + _POLL_SECONDS
-        if changed or asked != served or (self._progressed and now >= self._progress_at):
+        if changed or asked != served or watch.behind or (self._progressed and now >= self._progress_at):
             self._post(Staged(watch.scene(*asked)))
             now = time.monotonic()
             self._served, self._progressed, self._progress_at = asked, False, now + _PROGRESS_SECONDS
@@ -108,7 +108,7 @@ class Feed:
                 self._work_at = now + _COURTESY_SECONDS
         busy = now >= self._work_at and (watch.seek_alerts() or (self.in_front and watch.work()))
         self._progressed |= busy
-        return busy
+        return busy or watch.behind
 
     def _list(self, folder: Path) -> None:
         if self.in_front and time.monotonic() >= self._list_at:

@@ -4,56 +4,58 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from rbforge_core.strand.monitor import Change, Overview
+from rbforge_core.strand.monitor import Change, Overview, StrandFile
 from rbforge_screens.strand import words
 from rbforge_screens.strand.scene import Scene, Upset
 from rbforge_widgets import tones
 from rbforge_widgets.charts import meter
 from rbforge_widgets.drawn import Drawn
-from rbforge_widgets.text import counted, dotted, fit, rule, safe, styled
+from rbforge_widgets.text import counted, dotted, safe, spread, styled
 
 _PROGRESS_WIDTH = 10
 _NOTICE = f"{tones.WARN} bold"
 _UPSETS = {
-    Change.TRUNCATED: ("TRUNCATED", "the file was cut short, and has been read anew"),
-    Change.REPLACED: ("REPLACED", "its content changed, and has been read anew"),
+    Change.TRUNCATED: ("TRUNCATED", "the file was cut short"),
+    Change.REPLACED: ("REPLACED", "the file's content changed"),
     Change.REMOVED: ("REMOVED", "the file has gone"),
-    Change.APPEARED: ("RECREATED", "the file was removed, and is back"),
+    Change.APPEARED: ("RECREATED", "the file is back"),
 }
 
 
 class Heading(Drawn):
-    """A rule with a title at each end, over the verdict and any notices."""
+    """The strand's name, the verdict, and a row for each notice."""
 
     DEFAULT_CSS = "Heading { height: 0; }"
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[Content] = []
+        self._rows: list[tuple[Content, Content]] = []
 
-    def show(self, scene: Scene, new_events: int | None) -> None:
+    def show(self, scene: Scene, strand: StrandFile, new_events: int | None) -> None:
         """`new_events` is None while following."""
         overview = scene.overview
-        rows = [_persona(overview), _following(overview, new_events), _verdict(overview), *_notices(scene)]
-        if len(rows) != len(self._rows) or not all(map(Content.is_same, rows, self._rows)):
+        rows = [
+            (_name(strand), _following(overview, new_events)),
+            (_verdict(overview), safe(words.persona(overview), tones.QUIET)),
+            *((notice, Content("")) for notice in _notices(scene)),
+        ]
+        if rows != self._rows:
             self._rows = rows
-            self.styles.height = len(rows) - 1
+            self.styles.height = len(rows)
             self.refresh()
 
     def draw(self, y: int, width: int) -> Content:
-        if not self._rows[y + 1 :]:
+        if y >= len(self._rows):
             return Content("")
-        if y:
-            return fit(self._rows[y + 1], width - 2).pad_left(1)
-        end = styled(" ", self._rows[1], (" ─", tones.RULE))
-        return rule(width - end.cell_length, self._rows[0]) + end
+        left, right = self._rows[y]
+        # Below the first row, what stands at the right is the one to give way.
+        crowded = y and left.cell_length + right.cell_length + 4 > width
+        return spread(left, "" if crowded else right, width - 2).pad_left(1)
 
 
-def _persona(overview: Overview) -> Content:
-    if not overview.origin:
-        return Content("")
-    seed = styled("seed ", words.spelled(overview.seed))
-    return safe(dotted(f"{overview.persona} {overview.version}", seed, overview.origin), tones.QUIET)
+def _name(strand: StrandFile) -> Content:
+    about = dotted(strand.path.name, words.labels(strand.labels))
+    return styled((strand.name, tones.STRONG), "  ", safe(about, tones.QUIET))
 
 
 def _following(overview: Overview, new_events: int | None) -> Content:

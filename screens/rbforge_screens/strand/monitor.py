@@ -19,10 +19,11 @@ from rbforge_screens.strand.rail import Rail
 from rbforge_screens.strand.scene import Alert, Scene, Wanted
 from rbforge_screens.strand.summary import Banner, Summary, headline
 from rbforge_widgets import tones
+from rbforge_widgets.drawn import Rule
 from rbforge_widgets.field import FilterField
 from rbforge_widgets.rows import RowList
 from rbforge_widgets.split import Side, Split
-from rbforge_widgets.text import counted
+from rbforge_widgets.text import counted, styled
 
 
 class Monitor(Pane):
@@ -37,22 +38,23 @@ class Monitor(Pane):
         self.feed = Feed(self.post_message)
         self.rail, self.heading, self.banner, self.summary = Rail(), Heading(), Banner(), Summary()
         self.field = FilterField("filter: alert, changed, a level, a habit, #number")
-        self.events, self.detail = EventList(self.select), EventDetail()
-        self.split = Split(
-            Side(self.summary, self.field, self.events), Side(self.detail), share=0.42, most=80
-        )
+        self.events, self.detail = EventList(self.select, self._when_listed), EventDetail()
+        self.rail_title = Rule()
+        listing = Side(self.summary, self.field, self.events, self.rail_title, self.rail)
+        self.split = Split(listing, Side(self.detail), share=0.42, most=80)
         self._waiting: list[Callable[[Scene], object]] = []
-        self._listed = self._verifying = False
+        self._verifying = False
+        self._rail_state = (0, False)
         self._paused_at: int | None = None
         self._raised: Alert | None = None
         self._visited: Alert | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.rail, self.heading, self.banner, self.split)
+        yield from (self.heading, self.banner, self.split)
 
     def on_mount(self) -> None:
         self.rail.folder = Path(os.path.realpath(self.shell.memory.parent))
-        self.summary.display = False
+        self.summary.display = self.rail_title.display = False
         self.split.set_alone(True)
         self.feed.span = self.app.size.height
         self.feed.start(self.rail.folder)
@@ -64,6 +66,7 @@ class Monitor(Pane):
     def on_resize(self) -> None:
         self.feed.span = self.app.size.height
         self.rail.fit_height()
+        self._draw_rail_title()
         self.on_split_arranged()
 
     def on_split_arranged(self) -> None:
@@ -124,17 +127,21 @@ class Monitor(Pane):
             self.watch_strand(self.rail.selected.path)
 
     def on_listed(self, event: Listed) -> None:
+        first, key = not self.rail.listed, self.key_for(STRAND, "choose")
         arrived = self.rail.found(event.strands)
+        self._draw_rail_title()
         if not self.wanted and arrived:
-            self.watch_strand(arrived[0].path)
+            self.want(Wanted(arrived[0].path, filter=self.field.value))
         elif not self.wanted:
-            self.events.show((), empty=empty.no_strands(self.rail.folder, self.key_for(STRAND, "choose")))
-        elif arrived and self._listed:
-            key = self.key_for(STRAND, "choose")
+            self._waiting.clear()
+            self.field.display = False
+            self.events.show((), empty=empty.no_strands(self.rail.folder, key))
+        elif arrived and not first:
             self.say(
-                f"New strand: {arrived[0].name}, in {self.rail.name_of(arrived[0].path)}. {key} opens one."
+                f"New strand: {arrived[0].name}, in {self.rail.name_of(arrived[0].path)}. {key} opens it."
             )
-        self._listed = True
+        self._tick()
+        self.shell.refresh_keys()
 
     def on_feed_failed(self, event: FeedFailed) -> None:
         self.failures["feed"] = cause_of(event.error, self.shell)
@@ -162,6 +169,8 @@ class Monitor(Pane):
 
     def _draw(self, scene: Scene) -> None:
         self.rail.opened(scene.overview)
+        self._draw_rail_title()
+        self.field.display = True
         self.events.stage(scene, empty.no_rows(scene, self.rail.name_of(scene.wanted.path)))
         if scene.wanted == self.wanted:
             self.events.go_to(scene.place)
@@ -178,13 +187,23 @@ class Monitor(Pane):
         self._draw_heading(scene)
 
     def _draw_heading(self, scene: Scene) -> None:
-        paused_at = self._paused_at
-        self.heading.show(scene, None if paused_at is None else max(0, scene.overview.events - paused_at))
+        paused_at, strand = self._paused_at, self.rail.selected
+        if strand and strand.path == scene.wanted.path:
+            new_events = None if paused_at is None else max(0, scene.overview.events - paused_at)
+            self.heading.show(scene, strand, new_events)
+
+    def _draw_rail_title(self) -> None:
+        if (state := (len(self.rail.items), self.rail.display)) != self._rail_state:
+            count, self.rail_title.display = self._rail_state = state
+            hint = (
+                styled("  ", (self.key_for(STRAND, "next_strand"), tones.KEY), " next") if count > 1 else ""
+            )
+            self.rail_title.show(styled((counted(count, "strand").upper(), f"{tones.QUIET} bold"), hint))
 
     def _draw_banner(self, scene: Scene) -> None:
         entry = scene.entries.get(scene.view.row.index) if scene.view else None
         if entry and scene.view and entry.alerts:
-            if scene.alert and scene.alert.entry == entry and not scene.wanted.following:
+            if scene.alert and scene.alert.entry.row.index == entry.row.index and not scene.wanted.following:
                 self._visited = scene.alert
             self.banner.show(Alert(entry, scene.view), "", loud=True)
         else:
@@ -197,6 +216,15 @@ class Monitor(Pane):
             self.shell.alert(headline(alert))
             if not self.display:
                 self.say(f"Strand alert at event {alert.entry.row.n:,}: {headline(alert)}.", tones.ALARM)
+
+    def _when_listed(self, move: Callable[[], object]) -> None:
+        """A move need not wait for the answer to the move before it, but must for any other."""
+        shown, wanted = self.scene and self.scene.wanted, self.wanted
+        only_moved = shown and wanted and wanted.row is not None and replace(shown, row=wanted.row) == wanted
+        if only_moved and not self._waiting:
+            move()
+        else:
+            self.when_current(lambda _: move())
 
     def _act_on_scene(self) -> None:
         while self._waiting and self.scene and self.scene.wanted == self.wanted:

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,7 @@ from rbforge_widgets.rows import ListPlace
 from rbforge_widgets.text import dotted, styled
 from rbforge_widgets.viewer import TextPlace
 
-_ON_A_STRAND = ("follow", "verify", "alert", "next_change", "previous_change", "older", "newer")
-_ALSO_ON_A_STRAND = ("links", "filter", "copy", "export", "next_strand", "previous_strand")
+_ON_A_STRAND = {"links", "copy", "export", *(action.verb for action in STRAND.rows)} - {"choose"}
 _THE_STEP = "the trace step of this turn"
 
 
@@ -90,7 +89,8 @@ class StrandPane(Monitor):
             return True
         if verb in ("open", "zoom") and not (self.scene and self.scene.overview.lines):
             return False
-        return bool(self.wanted or verb not in (*_ON_A_STRAND, *_ALSO_ON_A_STRAND)) and super().offers(verb)
+        none_found = self.rail.listed and not self.wanted
+        return not (none_found and verb in _ON_A_STRAND) and super().offers(verb)
 
     def label_of(self, verb: str) -> str:
         if verb == "follow" and self.wanted and self.wanted.following:
@@ -148,10 +148,10 @@ class StrandPane(Monitor):
         self.verify_anew()
 
     def action_next_strand(self) -> None:
-        self.rail.select_index((self.rail.index + 1) % len(self.rail.items), by_user=True)
+        self._step_strand(1)
 
     def action_previous_strand(self) -> None:
-        self.rail.select_index((self.rail.index - 1) % len(self.rail.items), by_user=True)
+        self._step_strand(-1)
 
     def action_choose(self) -> None:
         def ask_path() -> None:
@@ -165,7 +165,7 @@ class StrandPane(Monitor):
                 prompt, lambda text: self.open(parse_address(f"strand:{text.strip()}") or Address("", text))
             )
 
-        choices = [
+        choices: list[Choice[Callable[[], None]]] = [
             Choice(
                 styled((strand.name, tones.STRONG), "  ", self.rail.name_of(strand.path)),
                 partial(self.watch_strand, strand.path),
@@ -195,6 +195,10 @@ class StrandPane(Monitor):
     def action_export(self) -> None:
         self.when_current(lambda _: Monitor.action_export(self))
 
+    def _step_strand(self, by: int) -> None:
+        self.rail.select_index((self.rail.index + by) % len(self.rail.items))
+        self.watch_strand(self.rail.items[self.rail.index].path)
+
     def _go_to_change(self, scene: Scene, row: int | None, way: str) -> None:
         overview = scene.overview
         if row is not None:
@@ -210,6 +214,8 @@ class StrandPane(Monitor):
         at = bisect_left(scene.rows, row)
         listed = at < len(scene.rows) and scene.rows[at] == row
         self.want(replace(scene.wanted, row=row, event=None, filter=scene.wanted.filter if listed else ""))
+        if listed:
+            self.events.go_to(at)
 
     def _located(self, target: str) -> Path:
         """From the workspace, else from the working folder. ValueError if no file can have that name."""

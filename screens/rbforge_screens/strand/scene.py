@@ -29,7 +29,7 @@ class Entry:
 
     row: Row
     moved: tuple[str, ...] = ()
-    """The levels that are new."""
+    """The traits whose levels are new."""
     came_on: tuple[str, ...] = ()
     went_off: tuple[str, ...] = ()
 

@@ -10,10 +10,11 @@ from rbforge_screens.strand.scene import Alert
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Drawn
 from rbforge_widgets.lines import Line, labelled, wrap
-from rbforge_widgets.text import Part, dotted, fit, safe, spread, styled
+from rbforge_widgets.text import Part, dotted, fit, rule, safe, spread, styled
 
 _LABEL = 8
 _SPARK = 12
+_DIGEST = 16
 _PASSAGE_ROWS = 2
 _WHY_ROWS = 2
 
@@ -41,7 +42,7 @@ class Banner(Drawn):
         alert, key, loud = self._shown
         tone = tones.BAD if alert.entry.row.alert else tones.WARN
         if y:
-            return _clipped(_cause(alert, tone), width - 2, _PASSAGE_ROWS)[y - 1].pad_left(1)
+            return _cause(alert, tone, width - 2)[y - 1].pad_left(1)
         hint = styled((key, tones.STRONG if loud else tones.KEY), " go there") if key else ""
         title = safe(_title(alert, now=not key), tones.STRONG if loud else f"{tone} bold")
         row = spread(title, hint, width - 2).pad(1, 1)
@@ -64,11 +65,16 @@ class Summary(Drawn):
             self.refresh()
 
     def draw(self, y: int, width: int) -> Content:
-        if self._rows[0] != width and self._view:
-            lines = _summary(self._view)
+        if not (view := self._view):
+            return Content("")
+        if not y:
+            habits = _listed(list(words.habits(view.detail)), "no habit active") if view.detail else None
+            return rule(width, dotted((f"EVENT {view.row.n:,}", tones.STRONG), habits))
+        if self._rows[0] != width:
+            lines = _summary(view)
             self._rows = (width, [row for line, rows in lines for row in _clipped(line, width - 2, rows)])
         rows = self._rows[1]
-        return rows[y].pad_left(1) if y < len(rows) else Content("")
+        return rows[y - 1].pad_left(1) if y <= len(rows) else Content("")
 
 
 def headline(alert: Alert) -> str:
@@ -83,28 +89,29 @@ def _title(alert: Alert, *, now: bool) -> str:
     return "  ·  ".join([f"! event {row.n:,}" if now else f"! ALERT at event {row.n:,}", *what, *fired])
 
 
-def _cause(alert: Alert, tone: str) -> Line:
+def _cause(alert: Alert, tone: str, width: int) -> list[Content]:
     view = alert.view
-    if view.passages:
-        bar = Content.styled("│ ", tone)
-        return Line(safe(" ".join(view.passages[0].text.split("\n"))), bar, bar)
-    missing = ("no passage was kept", tones.QUIET) if view.row.alert else None
-    return Line(dotted(view.detail.why if view.detail else None, missing), Content("  "))
+    if not view.passages:
+        missing = ("no passage was kept", tones.QUIET) if view.row.alert else None
+        why = dotted(view.detail.why if view.detail else None, missing)
+        return _clipped(Line(why, Content("  ")), width, _PASSAGE_ROWS)
+    passage, bar = view.passages[0], Content.styled("│ ", tone)
+    rows = _clipped(Line(safe(passage.text.replace("\n", " ")), bar, bar), width, _PASSAGE_ROWS)
+    return [*rows[:-1], rows[-1] or fit(styled(("^ ", tone), (passage.why, tones.QUIET)), width)]
 
 
 def _summary(view: EventView) -> Iterator[tuple[Line, int]]:
     if not (detail := view.detail):
-        yield _row("read", view.row.summary or ("nothing", tones.QUIET)), 2
+        yield _row("read", view.row.summary or ("nothing", tones.QUIET)), 1
         yield _row("stance", (view.note, tones.WARN)), 2
-        yield _row("digests", ("stance ", tones.QUIET), view.stance.removeprefix("sha256:")), 1
-        yield _row("", ("state  ", tones.QUIET), view.state.removeprefix("sha256:")), 1
+        yield _row("logged", ("stance ", tones.QUIET), _short(view.stance)), 1
+        yield _row("", ("state  ", tones.QUIET), _short(view.state)), 1
         return
     traits = sorted(detail.traits, key=lambda of: of.level == of.previous)
     moods = [_named(of.id, words.mood_history(of, _SPARK), " ", of.level) for of in detail.moods]
     yield _row("sensed", _listed(_sensed(detail), "nothing")), 1
     yield _row("stance", dotted(*(_named(of.id, words.level(of)) for of in traits))), 1
     yield _row("mood", _listed(moods, "none")), 1
-    yield _row("habits", _listed(list(words.habits(detail)), "none active")), 1
     yield _row("why", detail.why), _WHY_ROWS
 
 
@@ -123,6 +130,10 @@ def _sensed(detail: Detail) -> list[Content]:
 
 def _row(label: str, *parts: Part) -> Line:
     return labelled(safe(label.upper(), tones.STRONG), *parts, width=_LABEL)
+
+
+def _short(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:_DIGEST]
 
 
 def _named(name: str, *parts: Part) -> Content:

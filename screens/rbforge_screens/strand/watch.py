@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.strand import standing
-from rbforge_core.strand.monitor import Change, EventView, StrandReader
+from rbforge_core.strand.monitor import Change, EventView, Overview, StrandReader
 from rbforge_screens.strand.entries import Entries, read_entries
 from rbforge_screens.strand.scene import Alert, Entry, Scene, Upset, Wanted
 from rbforge_screens.strand.search import Search
@@ -25,12 +25,25 @@ _ALERT_REACH = 500
 class Watch:
     """For one thread's use."""
 
+    _overview: Overview
+    _entries: Entries
+    _search: Search | None
+    _alert: Alert | None
+    # The first row not yet looked at for an alert, and the first that was written under watch.
+    _sought: int
+    _live_from: int
+
     def __init__(self, path: Path) -> None:
         self._reader = StrandReader(path)
         self._upset: Upset | None = None
         self._reader.poll()
         self._take_in()
         self._begin(live=False)
+
+    @property
+    def behind(self) -> bool:
+        """Whether the last scene went without some of its rows."""
+        return not self._entries.complete
 
     def poll(self) -> bool:
         """Whether the file has changed."""
@@ -59,7 +72,7 @@ class Watch:
 
     def work(self) -> bool:
         """Search or verify for a moment. False if there is nothing to do."""
-        if not self._entries.complete or (self._search and self._search.work(self._overview)):
+        if self._search and self._search.work(self._overview):
             return True
         if self._overview.done:
             return False
@@ -106,8 +119,8 @@ class Watch:
     def _begin(self, *, live: bool) -> None:
         lines = self._overview.lines
         self._entries = Entries(self._reader)
-        self._search: Search | None = None
-        self._alert: Alert | None = None
+        self._search = None
+        self._alert = None
         self._sought = max(0, lines - _ALERT_REACH)
         self._live_from = 0 if live else lines
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from textual.content import Content
 
 from rbforge_core.base.clock import span
-from rbforge_core.strand.monitor import Detail, Odds, SenseView
+from rbforge_core.strand.monitor import Detail, Odds, Overview, SenseView
 from rbforge_widgets import tones
 from rbforge_widgets.charts import sparkline
 from rbforge_widgets.text import dotted, safe, styled
@@ -18,7 +18,9 @@ FAR = 2
 FARTHEST = 4
 
 _LONGEST_VALUE = 200
-_SELF_EVIDENT = ("agent", "host", "session")
+# A mood seldom nears the ends of its scale, so its sparkline spans only as much of it as was used.
+_LEAST_MOOD_SCALE = 0.5
+_SELF_EVIDENT = ("host", "session")
 
 
 def ago(moment: float) -> str:
@@ -27,7 +29,7 @@ def ago(moment: float) -> str:
 
 def hours(value: float) -> str:
     """The time since the event before."""
-    return f"+{span(value * 3600)}" if 0 < value < 1 else f"+{min(value, 1e300):.4g}h"
+    return f"+{span(value * 3600)}" if 0 <= value < 1 else f"+{min(value, 1e300):.4g}h"
 
 
 def spelled(value: object) -> Content:
@@ -40,7 +42,17 @@ def spelled(value: object) -> Content:
 
 
 def labels(pairs: Mapping[str, str]) -> Content:
-    return dotted(*(value if key in _SELF_EVIDENT else f"{key} {value}" for key, value in pairs.items()))
+    """All but `agent`, which is the strand's name."""
+    shown = {key: value for key, value in pairs.items() if key != "agent"}
+    return dotted(*(value if key in _SELF_EVIDENT else f"{key} {value}" for key, value in shown.items()))
+
+
+def persona(overview: Overview) -> Content:
+    """Which individual this is: the persona, its seed and the digest of its first state."""
+    if not overview.origin:
+        return Content("")
+    name = safe(f"{overview.persona} {overview.version}", limit=_LONGEST_VALUE)
+    return dotted(name, styled("seed ", spelled(overview.seed)), overview.origin)
 
 
 def sense_tone(sense: SenseView, z: float | None) -> str:
@@ -60,11 +72,12 @@ def reading(sense: SenseView) -> Content:
 def sense_history(sense: SenseView, width: int) -> Content:
     """How far from its normal each recent reading was."""
     sizes = [None if z is None else abs(z) for z in sense.history]
-    return sparkline(sizes, 0.5, FARTHEST, width, lambda z: sense_tone(sense, z) if z >= FAR else tones.QUIET)
+    return sparkline(sizes, 0.5, FARTHEST, width, lambda z: sense_tone(sense, z) if z >= FAR else tones.RULE)
 
 
 def mood_history(mood: Odds, width: int) -> Content:
-    return sparkline(mood.history, -1, 1, width)
+    reach = max([_LEAST_MOOD_SCALE, *map(abs, mood.history)])
+    return sparkline(mood.history, -reach, reach, width)
 
 
 def level(of: Odds) -> Content:

@@ -31,6 +31,15 @@ async def test_keys_typed_ahead_reach_the_tools_that_they_were_meant_for():
     assert states() == {"alpha": "active", "bravo": "active", "charlie": "rejected"}
 
 
+async def test_moves_typed_ahead_wait_for_the_list():
+    three()
+    queued("delta")
+    async with workbench(size=(120, 40)) as user:
+        await user.press("2", "j", "r", "n", "o", "enter", "j", "a", "ctrl+y", "k", "a", "ctrl+y")
+        await user.sees("Approved alpha")
+    assert states() == {"alpha": "active", "bravo": "rejected", "charlie": "queued", "delta": "active"}
+
+
 async def test_enter_a_held_key_and_a_paste_approve_nothing():
     digest = queued()["digest"]
     async with workbench(address="review:measure") as user:
