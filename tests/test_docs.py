@@ -22,7 +22,7 @@ def runnable(page):
     return [block for block in blocks if block["language"] in RUNNERS and not block["excuse"]]
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
 def test_a_pages_blocks_run_in_order(page, tmp_path_factory):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     scratch = {name: str(tmp_path_factory.mktemp("docs")) for name in ("HOME", "TMPDIR")}

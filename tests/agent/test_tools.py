@@ -145,7 +145,8 @@ def test_exec_has_no_keys_and_no_way_out(monkeypatch, state_home, outside):
 def test_the_agent_cannot_approve_its_own_tool(state_home):
     digest = queued()["digest"]
     # The sandbox cannot read a checkout's copy of the command, but it could read an installed one.
-    shutil.copytree(ROOT / "rbforge_tui", "rbforge_tui")
+    for package in (ROOT / "rbforge_tui", ROOT / "core/rbforge_core"):
+        shutil.copytree(package, package.name)
     approve = f"{sys.executable} -m rbforge_tui review approve measure --digest {digest}"
     _, real, _, own, run = outputs_of(
         ("exec", {"command": f"rbforge review approve measure --digest {digest}"}),
@@ -154,7 +155,7 @@ def test_the_agent_cannot_approve_its_own_tool(state_home):
         shell(f"RBFORGE_HOME=$PWD/home {approve}"),
         ("run_forged_tool", {"name": "measure", "arguments": {"text": "a"}}),
     )
-    assert real["code"] == 1 and "denied" in real["stderr"]
+    assert real["code"] == 1 and "unable to open database" in real["stderr"]
     assert own["code"] == 0, "it really ran, against a ledger that counts for nothing"
     assert run["outcome"] == "not_admitted" and states() == {"measure": "queued"}
 

@@ -221,7 +221,9 @@ def test_controls_reach_a_running_host(path):
     assert (host.verify()["status"], host.verify()["events"]) == ("retired", 7)
 
 
-@pytest.mark.parametrize("holder", [json.dumps({"pid": os.getpid()}), "unreadable", '{"pid":-1}'])
+@pytest.mark.parametrize(
+    "holder", [pytest.param(json.dumps({"pid": os.getpid()}), id="alive"), "unreadable", '{"pid":-1}']
+)
 def test_a_live_or_unreadable_lock_is_respected(path, holder):
     lock = path.with_name("run.strand.lock")
     lock.write_text(holder)
