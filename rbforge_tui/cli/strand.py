@@ -116,9 +116,9 @@ def live(persona: str | None, events: str, **settings: Any) -> None:
 )
 @click.option("--name", help="The name in the block.  [default: the persona's]")
 def host(**settings: Any) -> None:
-    """Serve one StanceHost as JSON lines on standard input and output."""
+    """Serve a StanceHost as JSON lines on standard input and output."""
+    from rbforge_core.hosts.pipe import replies
     from rbforge_core.strand import StanceHost
-    from rbforge_core.strand.pipe import replies
 
     with _errors_as_json():
         for reply in replies(StanceHost(**settings)):
