@@ -104,7 +104,8 @@ def _ending(session: Session) -> _Ending:
     if stop is Stop.FAILURE:
         return _failure(session.payload)
     if stop is Stop.TIMEOUT or (stop is Stop.EXITED and code == -getattr(signal, "SIGXCPU", 24)):
-        return _Ending(Outcome.TIMEOUT, f"timed out after {session.caps.seconds:g} seconds")
+        limit = f"the run time limit (its own timeout, else {Limit.RUN_SECONDS.variable})"
+        return _Ending(Outcome.TIMEOUT, f"timed out after {session.caps.seconds:g} seconds, {limit}")
     if stop is Stop.GARBLED:
         return _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
     if stop is Stop.EXITED:

@@ -46,13 +46,16 @@ def sidecar(strand: StrPath, suffix: str) -> str:
     return os.path.splitext(os.fspath(strand))[0] + suffix
 
 
-def lines_from(file: BinaryIO, start: int = 0) -> Iterator[Line]:
-    """Nothing else may move `file` while this is being read."""
+def lines_from(file: BinaryIO, start: int = 0, *, give_up: bool = False) -> Iterator[Line]:
+    """Nothing else may move `file` while this is being read.
+
+    With `give_up`, a line over the limit is the last, and its end is not looked for.
+    """
     most = Limit.LOG_LINE.get() + 2
     file.seek(start)
     while raw := file.readline(most):
         end, rest = start + len(raw), raw
-        while len(rest) == most and not rest.endswith(b"\n"):
+        while len(rest) == most and not rest.endswith(b"\n") and not give_up:
             rest = file.readline(most)
             end += len(rest)
         text = raw[:-1].removesuffix(b"\r") if raw.endswith(b"\n") else raw
@@ -63,8 +66,8 @@ def lines_from(file: BinaryIO, start: int = 0) -> Iterator[Line]:
         start = end
 
 
-def line_at(file: BinaryIO, start: int) -> Line:
-    return next(lines_from(file, start), Line(b"", start, start, False))
+def line_at(file: BinaryIO, start: int, *, give_up: bool = False) -> Line:
+    return next(lines_from(file, start, give_up=give_up), Line(b"", start, start, False))
 
 
 def lines_back(file: BinaryIO, end: int, opening: bytes = b"", since: int = 0) -> Iterator[Line]:

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
+from rbforge_core.base.limits import Limit
 from rbforge_core.strand.canonical import Json, r6
 from rbforge_core.strand.errors import DivergenceError, LogError
 from rbforge_core.strand.log import chain
@@ -76,7 +77,7 @@ class Walk:
 
     def verdict(self, listener: Listener | None = None) -> Json:
         try:
-            first = line_at(self._file, 0)
+            first = line_at(self._file, 0, give_up=True)
             self.header = read_header(first.text)
             return self._walk(self.header, first, listener)
         except DivergenceError as error:
@@ -92,7 +93,7 @@ class Walk:
         if replayer:
             last, (position, state) = self._start(replayer, last)
             self._drift.note(state)
-        for line in lines_from(self._file, last.end) if last.finished else ():
+        for line in lines_from(self._file, last.end, give_up=True) if last.finished else ():
             self._number += 1
             if position.head == self._head:
                 raise DivergenceError("the strand goes on past the head given")
@@ -185,6 +186,8 @@ def _normals(state: Json) -> Json:
 
 def _is_cut_short(text: bytes) -> bool:
     """A last line without its newline is taken as still being written, unless it is already whole."""
+    if len(text) > Limit.LOG_LINE.get():
+        return False
     try:
         chain.read_json(text)
     except DivergenceError as error:
