@@ -23,6 +23,12 @@ def say_json(value: Any, *, one_line: bool = False) -> None:
     print(json.dumps(value, indent=None if one_line else 2), flush=True)
 
 
+def say_value(value: Any) -> None:
+    """Print JSON for a person. It still parses to `value`: what cannot be shown is escaped."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    say(text if _shown(sys.stdout, text) == text else json.dumps(value, indent=2))
+
+
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, one line for each row whatever its cells hold."""
     table = [list(header), *([visible(str(cell)) for cell in row] for row in rows)]
@@ -31,6 +37,9 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _write(stream: TextIO, text: str) -> None:
+    print(_shown(stream, text), file=stream, flush=True)
+
+
+def _shown(stream: TextIO, text: str) -> str:
     encoding = stream.encoding or "utf-8"
-    shown = visible(text, multiline=True).encode(encoding, "backslashreplace").decode(encoding)
-    print(shown, file=stream, flush=True)
+    return visible(text, multiline=True).encode(encoding, "backslashreplace").decode(encoding)

@@ -1,6 +1,5 @@
 """`rbforge run`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
-from rbforge_tui.cli.output import say, say_json, warn
+from rbforge_tui.cli.output import say_json, say_value, warn
 
 if TYPE_CHECKING:
     from rbforge_core.tools.records import Run
@@ -23,6 +22,23 @@ if TYPE_CHECKING:
 @click.option(
     "--text", "texts", multiple=True, metavar="ARGUMENT=FILE", help="A file's text as one argument."
 )
+@click.option(
+    "--batch",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Run once for each line of this JSONL file, or of stdin for -.",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="A batch's runs at once, or its chunks with --broker.  [default: by the cores or the workers]",
+)
+@click.option(
+    "--resume/--restart",
+    default=None,
+    help="Only continue an interrupted batch, or run all of it again.  [default: continue if there is one]",
+)
+@click.option("--broker", metavar="URL", help="Run on the workers of this Redis or Valkey.")
 @click.option("--trial", is_flag=True, help="Try the newest version, even one that waits, with no grant.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="How long it may take.")
 @memory_option
@@ -32,6 +48,10 @@ def command(
     inline: str | None,
     args_file: str | None,
     texts: tuple[str, ...],
+    batch: str | None,
+    jobs: int | None,
+    resume: bool | None,
+    broker: str | None,
     trial: bool,
     timeout: float | None,
     memory: Path,
@@ -39,14 +59,28 @@ def command(
 ) -> None:
     """Run a tool in the sandbox.
 
-    Prints the tool's result or, with --format json, all that run_forged_tool returns.
+    Prints the tool's result or, with --format json, all that run_forged_tool returns. A batch prints
+    the latter, one line for each line of its input and in the same order.
     """
     from rbforge_core.tools.running import Control
     from rbforge_core.workspace import Workspace
 
-    arguments = _arguments(inline, args_file, texts)
     workspace = Workspace(memory)
-    run = (workspace.trial if trial else workspace.run)(name, arguments, Control(timeout))
+    if batch is not None:
+        if inline is not None or args_file or texts:
+            raise click.UsageError("With --batch, the arguments are the file's lines.")
+        from rbforge_tui.cli import run_many
+
+        sys.exit(0 if run_many.batch(workspace, name, trial, batch, timeout, broker, jobs, resume) else 1)
+    if jobs or resume is not None:
+        raise click.UsageError("--jobs, --resume and --restart are for --batch.")
+    arguments = _arguments(inline, args_file, texts)
+    if broker is None:
+        run = (workspace.trial if trial else workspace.run)(name, arguments, Control(timeout))
+    else:
+        from rbforge_tui.cli import run_many
+
+        run = run_many.on_a_worker(workspace, name, trial, arguments, timeout, broker)
     if as_json:
         say_json(run.to_dict())
     else:
@@ -82,7 +116,7 @@ def _say_run(run: "Run") -> None:
     if run.containment == "uncontained":
         warn("warning: this ran UNCONTAINED")
     if run.ok:
-        say(json.dumps(run.result, indent=2, ensure_ascii=False))
+        say_value(run.result)
         return
     warn(f"{run.outcome}: {run.error}")
     if run.missing and run.kind == "run":

@@ -98,3 +98,22 @@ def test_yaml_is_json_or_a_plain_error(text):
         assert str(error).startswith("input")
     else:
         assert json.loads(json.dumps(value)) == value
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "hint"),
+    [
+        ("a.json", '{"a": [1, 2],\n}', "remove the comma"),
+        ("a.json", '// mine\n{"a": 1}', "no comments"),
+        ("a.json", "{'a': 1}", "double quotes"),
+        ("a.json", "{\u201ca\u201d: 1}", "straight quotes"),
+        ("a.json", '```json\n{"a": 1}\n```', "Markdown fence"),
+        ("a.yaml", "```yaml\na: 1\n```", "Markdown fence"),
+        ("a.yaml", "a:\n\tb: 1\n", "not tabs"),
+        ("a.yaml", "a:\xa01\nb: 2\n", "no-break space"),
+    ],
+)
+def test_a_common_slip_is_named(name, text, hint):
+    Path(name).write_text(text)
+    with pytest.raises(InputError, match=hint):
+        read_data(name)

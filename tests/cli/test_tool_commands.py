@@ -146,3 +146,18 @@ def test_the_demo_really_forges_and_leaves_a_tool_waiting():
     assert "already built" in cli("demo", "shop", "--no-ui").stdout
     forged()
     assert "of its own" in cli("demo", ".", "--no-ui", code=2).stderr
+
+
+def test_a_printed_result_is_harmless_and_still_the_same_json():
+    forged(body="return text")
+    for text in ("café", "a\xa0b\u202e\x1b[2J"):
+        printed = cli("run", "measure", "--args", json.dumps({"text": text})).stdout
+        assert json.loads(printed) == text and printed.strip().isprintable()
+
+
+def test_a_whole_float_reaches_a_tool_as_the_integer_that_it_asked_for():
+    whole = {"anyOf": [{"$ref": "#/$defs/count"}, {"type": "null"}]}
+    properties = {"text": {"type": "array", "prefixItems": [{"type": "number"}], "items": whole}}
+    schema = {"type": "object", "properties": properties, "$defs": {"count": {"type": "integer"}}}
+    forged(body="return repr(text)", schema=schema, expected_args={"text": []})
+    assert report("run", "measure", "--args", '{"text": [1.0, 2.0, null]}')["result"] == "[1.0, 2, None]"

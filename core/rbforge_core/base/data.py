@@ -3,10 +3,11 @@
 import json
 import math
 import os
+import re
 from typing import Any, NoReturn
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.base.files import StrPath, label, read_text
+from rbforge_core.base.files import StrPath, label, paste_hint, read_text
 from rbforge_core.base.limits import Limit
 
 _CONTAINERS = (dict, list, tuple)
@@ -34,7 +35,18 @@ def parse_json(text: str, name: str) -> Any:
         return _loads(text, name)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}" if "\n" in text else f"column {error.colno}"
-        raise InputError(f"{name} is not JSON: {error.msg.removesuffix(' at')} at {place}") from None
+        cause = f"{error.msg.removesuffix(' at')} at {place}{_json_hint(text, error.pos)}"
+        raise InputError(f"{name} is not JSON: {cause}") from None
+
+
+def _json_hint(text: str, at: int) -> str:
+    before, after = text[max(0, at - 200) : at].rstrip(), text[at : at + 200]
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if re.match(r",\s*[\]}]", before[-1:] + after) or re.match(r",\s*[\]}]", after):
+        return "; remove the comma before the closing bracket"
+    if after.startswith(("//", "/*", "#")):
+        return "; JSON has no comments"
+    return "; JSON takes double quotes" if after.startswith("'") else paste_hint(after)
 
 
 def to_json(value: Any, name: str, limit: Limit) -> str:

@@ -86,6 +86,15 @@ def label(path: StrPath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
+def paste_hint(line: str) -> str:
+    """The end of an error's message, if `line` shows a mark of having come from a chat or a document."""
+    if line.lstrip().startswith("```"):
+        return "; remove the Markdown fence around it"
+    if line.startswith(tuple("\u201c\u201d\u2018\u2019")):
+        return "; use straight quotes"
+    return "; it has a no-break space where a plain one belongs" if "\xa0" in line else ""
+
+
 def _decoded_line(line: str, number: int, encoding: str) -> str | InputError:
     try:
         line.encode()

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import paste_hint
 from rbforge_core.base.limits import Limit
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -33,10 +34,19 @@ def parse_yaml(text: str, name: str, limit: Limit = Limit.DOCUMENT) -> Any:
         if "nesting depth" in str(error.problem):
             # The scanner reads ahead, and can meet its own bound before ours is reached.
             raise Limit.NESTING.refusal(name) from None
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{name}{line}: not valid YAML or JSON: {error.problem}") from None
+        mark = error.problem_mark
+        line, hint = (f", line {mark.line + 1}", _hint(text, mark.line)) if mark else ("", "")
+        raise InputError(f"{name}{line}: not valid YAML or JSON: {error.problem}{hint}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(f"{name}: not valid YAML or JSON: {str(error).splitlines()[0]}") from None
+
+
+def _hint(text: str, index: int) -> str:
+    # A key that is spoilt shows as a fault in the line after it.
+    *before, line = text.split("\n", index + 1)[: index + 1]
+    if line.lstrip(" ").startswith("\t"):
+        return "; indent with spaces, not tabs"
+    return paste_hint(line) or paste_hint("".join(before[-1:]))
 
 
 class _Builder:

@@ -1,7 +1,10 @@
 """Running a version: the approval is checked, the run is recorded, and only then does the sandbox start."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Event
 
@@ -11,15 +14,15 @@ from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox import Execution, Grant, Job
-from rbforge_core.tools import admissions, run_log
+from rbforge_core.tools import admissions, run_log, schema
 from rbforge_core.tools.checks import entry_point
 from rbforge_core.tools.proposal import Proposal
 from rbforge_core.tools.records import NO_ORIGIN, Origin, Run, State, Version, state_of
 from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.schema import problems
 from rbforge_core.tools.sections import MemorySections
 
 _PROBLEMS_SHOWN = 5
+_WHOLE_FLOAT = re.compile(r"\.0[,\]}]")
 _FROM_EXECUTION = (
     *("outcome", "result", "error", "line", "traceback", "stdout", "stderr", "effects", "missing"),
     *("containment", "duration_ms", "peak_memory", "returncode"),
@@ -58,6 +61,19 @@ class Control:
 
 UNWATCHED = Control()
 
+Elsewhere = Callable[[Run, Job], Run]
+_elsewhere: ContextVar[Elsewhere | None] = ContextVar("elsewhere", default=None)
+
+
+@contextmanager
+def handed_to(elsewhere: Elsewhere) -> Iterator[None]:
+    """Have `elsewhere` execute and finish each call that this thread makes in the block, forge tests too."""
+    token = _elsewhere.set(elsewhere)
+    try:
+        yield
+    finally:
+        _elsewhere.reset(token)
+
 
 def permit(registry: Registry, name: str) -> Permit:
     """What the ledger allows for a run of `name` at this moment."""
@@ -90,6 +106,8 @@ def call(registry: Registry, permit: Permit, arguments: object, control: Control
     run, job = begin(registry, permit, arguments, control)
     if job is None:
         return run
+    if elsewhere := _elsewhere.get():
+        return elsewhere(run, job)
     sections = MemorySections(registry) if permit.grant.sections else None
     execution = sandbox.execute(job, on_output=control.on_output, cancel=control.cancel, sections=sections)
     return finish(registry, run, execution)
@@ -144,6 +162,14 @@ def finish(registry: Registry, run: Run, execution: Execution) -> Run:
     )
 
 
+def give_up(registry: Registry, run: Run, outcome: str, error: str) -> Run:
+    """End a run that `begin` started and of which no sandbox has reported."""
+    containment = "unknown" if outcome == run_log.UNKNOWN else run.containment
+    return run_log.finish(
+        registry.ledger, replace(run, outcome=outcome, error=error, containment=containment)
+    )
+
+
 def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str]:
     """The arguments as JSON, if they can be written so, and what is wrong with them."""
     if not isinstance(arguments, dict):
@@ -152,7 +178,11 @@ def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str
         text = to_json(arguments, "the arguments object", Limit.ARGUMENTS)
     except InputError as error:
         return None, str(error)
-    found = [] if permit.refusal else problems(permit.proposal.schema, arguments)
+    found = [] if permit.refusal else schema.problems(permit.proposal.schema, arguments)
+    if not (found or permit.refusal) and _WHOLE_FLOAT.search(text):
+        text = to_json(
+            schema.with_integers(permit.proposal.schema, arguments), "the arguments", Limit.ARGUMENTS
+        )
     more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
     return text, f"bad arguments: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}{more}" if found else ""
 

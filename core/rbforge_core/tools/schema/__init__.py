@@ -11,10 +11,16 @@ from rbforge_core.tools.schema.validation import Problem, argument_names, check_
 
 if TYPE_CHECKING:
     from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
+    from rbforge_core.tools.schema.integers import with_integers
     from rbforge_core.tools.schema.samples import sample_arguments, sample_value
 else:
     __getattr__ = late_exports(
-        __name__, {"fuzzing": ["FuzzReport", "fuzz"], "samples": ["sample_arguments", "sample_value"]}
+        __name__,
+        {
+            "fuzzing": ["FuzzReport", "fuzz"],
+            "integers": ["with_integers"],
+            "samples": ["sample_arguments", "sample_value"],
+        },
     )
 
 __all__ = [
@@ -27,4 +33,5 @@ __all__ = [
     "resolve",
     "sample_arguments",
     "sample_value",
+    "with_integers",
 ]

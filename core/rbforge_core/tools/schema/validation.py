@@ -63,17 +63,22 @@ def problems(schema: Any, arguments: Any) -> list[Problem]:
 
 def argument_names(schema: Any) -> list[str]:
     """Every argument that an object schema names, in any of its branches."""
-    nodes = [linked(schema)]
-    seen = {id(nodes[0])}
     names: dict[str, None] = {}
-    for node in nodes:
+    for node in alternatives(linked(schema)):
         names.update((name, None) for name, part in node.get("properties", {}).items() if part is not NOTHING)
         names.update(dict.fromkeys(node.get("required", ())))
+    return list(names)
+
+
+def alternatives(root: Node) -> list[Node]:
+    """`root`, and each schema that a valid value may have to fit with it."""
+    nodes, seen = [root], {id(root)}
+    for node in nodes:
         for part in in_place(node):
             if id(part) not in seen and part is not node.get("not"):
                 seen.add(id(part))
                 nodes.append(part)
-    return list(names)
+    return nodes
 
 
 def is_valid(node: Node, value: Any) -> bool:
