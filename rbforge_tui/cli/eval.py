@@ -52,7 +52,7 @@ def debugger(
         raise click.UsageError("--base-url needs --model.")
     chosen = read_cases(cases)
     triage = forged_triage(Workspace(memory).registry, tool) if tool else shipped_triage()
-    examiner = Examiner.of(model, base_url, max_iterations, triage, warn) if model else None
+    examiner = Examiner.of(model, base_url, max_iterations, triage.proposal, warn) if model else None
     report = evaluate(chosen, triage, examiner)
     if as_json:
         say_json(report.to_dict())

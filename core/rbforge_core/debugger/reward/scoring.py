@@ -53,6 +53,7 @@ class Scorer:
 
     def __init__(self, weights: Weights | None = None) -> None:
         self.used_debugger = False
+        self.debuggers_created = 0
         self._weights = weights or Weights()
         self._earned: dict[str, Earned] = {}
         self._action: Json = {}
@@ -130,4 +131,5 @@ class Scorer:
         self._not_yet_run[name] = proposal
         yield from invention.judge_new_tool(call)
         if debugger:
+            self.debuggers_created += 1
             yield "forged_reusable_debugger_bonus", call.step, f"forged {name}, for a job no debugger did"

@@ -1,0 +1,128 @@
+"""Having the built-in agent work a case, once with the debugger tools and once without."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, choose_model
+from rbforge_core.agent.clipping import clip_text
+from rbforge_core.agent.models.mock import MOCK
+from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
+from rbforge_core.debugger.evaluation.cases import Case, Json
+from rbforge_core.debugger.proposals import TRIAGE, kit_proposals
+from rbforge_core.debugger.reward.scoring import Scorer, total
+from rbforge_core.rbmem import RbmemClient
+from rbforge_core.tools import forging
+from rbforge_core.tools.offers import BUILT_INS
+from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.running import UNWATCHED
+
+_LOG_FILE = "failure.log"
+_LOG_SHOWN = 20_000
+# Short enough that pasting the log is not an answer.
+_ANSWER_READ = 500
+_GOAL = (
+    "Find the root cause of the failure in this log, which is also in the file {file}. Finish with done, and "
+    "in one sentence name the exception that began it, the project's file at fault, and the failing test if "
+    "there is one.\n\n{log}"
+)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one goal's events show."""
+
+    ending: str
+    turns: int
+    used_debugger: bool
+    debuggers_created: int
+    hit: bool
+    reward: float
+
+
+@dataclass(frozen=True)
+class Examiner:
+    model: Model
+    settings: GoalSettings
+    kit: list[Json]
+    tell: Callable[[str], None]
+
+    @classmethod
+    def of(
+        cls, name: str, base_url: str | None, turns: int, triage: Proposal, tell: Callable[[str], None]
+    ) -> "Examiner":
+        """`triage` takes the place of the kit's own."""
+        settings = GoalSettings(model=name, max_iterations=turns, stance=False)
+        model = choose_model(settings, base_url)
+        if model.name == MOCK:
+            raise InputError(
+                "--model needs a server: set OPENAI_API_KEY, or give --base-url or OPENAI_BASE_URL"
+            )
+        others = [fields for fields in kit_proposals() if fields["name"] not in (TRIAGE, triage.name)]
+        return cls(model, settings, [triage.fields(), *others], tell)
+
+    def attempt(self, case: Case, with_debuggers: bool) -> Attempt:
+        """Each attempt has a workspace of its own, so that none learns from another."""
+        with tempfile.TemporaryDirectory(prefix="rbforge-eval-") as folder:
+            _lay_out(case, Path(folder))
+            registry, rbmem = Registry(Path(folder).resolve() / "memory.rbmem"), RbmemClient(None)
+            try:
+                settings = self._equip(registry, rbmem) if with_debuggers else self._bare()
+                goals = Goals(registry, rbmem, MemoryStore())
+                text = _GOAL.format(file=_LOG_FILE, log=clip_text(case.log, _LOG_SHOWN))
+                goal = goals.run(goals.create(text, settings).goal_id, self.model)
+                attempt = _read(case, goals, goal)
+            finally:
+                registry.ledger.db.close()
+                shutil.rmtree(registry.ledger.path.parent)
+        arm = "with" if with_debuggers else "without"
+        self.tell(f"{case.id}, {arm} debuggers: {attempt.ending} after {attempt.turns} turns")
+        return attempt
+
+    def _equip(self, registry: Registry, rbmem: RbmemClient) -> GoalSettings:
+        for fields in self.kit:
+            result = forging.forge(registry, rbmem, fields, UNWATCHED)
+            if result["status"] != forging.REGISTERED:
+                cause = result.get("error") or "it needs review, and an approval holds for one workspace only"
+                raise RefusedError(f"{fields['name']} cannot be offered to the model: {cause}")
+        return self.settings
+
+    def _bare(self) -> GoalSettings:
+        return self.settings.changed(disabled_tools=[offer.name for offer in BUILT_INS])
+
+
+def _lay_out(case: Case, folder: Path) -> None:
+    for name, text in {**case.files, _LOG_FILE: case.log}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="replace"))
+
+
+def _read(case: Case, goals: Goals, goal: Goal) -> Attempt:
+    if goal.reason == "cancelled":
+        raise KeyboardInterrupt
+    if not goal.steps:
+        raise RBForgeError(f"case {case.id}: the model gave no reply: {goal.details}")
+    scorer, answer = Scorer(), ""
+    for event in goals.events(goal.goal_id):
+        scorer.add(event)
+        if event.type == "action" and event.payload.get("name") == "done":
+            answer = json.dumps(event.payload["arguments"], ensure_ascii=False)[:_ANSWER_READ]
+    hit = goal.reason == "done" and all(_short(*each) in answer for each in case.expected.items())
+    return Attempt(
+        str(goal.reason),
+        goal.steps,
+        scorer.used_debugger,
+        scorer.debuggers_created,
+        hit,
+        total(scorer.points()),
+    )
+
+
+def _short(key: str, expected: str) -> str:
+    """The last part of a name, since a model may spell the rest in many ways."""
+    return re.split(r"[/\\]" if key in ("file", "suspect") else r"[.:/]", expected.partition("[")[0])[-1]
