@@ -4,13 +4,18 @@ import os
 from pathlib import Path
 
 
-def state_folder() -> Path:
-    """`RBFORGE_HOME`, else the platform's user state folder, as a real path. It may not exist yet."""
+def state_setting() -> str:
+    """`RBFORGE_HOME`, else the platform's user state folder, with its links not yet followed."""
     if home := os.environ.get("RBFORGE_HOME"):
-        return Path(home).expanduser().resolve()
-    from platformdirs import user_state_path
+        return os.path.expanduser(home)
+    from platformdirs import user_state_dir
 
-    return user_state_path("rbforge", appauthor=False).resolve()
+    return user_state_dir("rbforge", appauthor=False)
+
+
+def state_folder() -> Path:
+    """The state folder as a real path. It may not exist yet."""
+    return Path(state_setting()).resolve()
 
 
 def private_folder(*parts: str) -> Path:
