@@ -61,6 +61,7 @@ ATTEMPTS = {
     "chmod what it may only read": Attempt(
         "os.fchmod(os.open('own', os.O_RDONLY), 0o777); return True", grant={"read": ".", **RUNS_SH}
     ),
+    "chmod under a read grant": Attempt("os.chmod('own', 0o777); return True", grant={"read": "."}),
     "set times outside": Attempt("os.utime(file, (1, 1)); return True"),
     "set times outside a write grant": Attempt("os.utime(file, (1, 1)); return True", grant={"write": "."}),
     "set xattrs outside": Attempt("os.setxattr(file, 'user.mark', b'x'); return True"),

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -6,10 +7,13 @@ import threading
 
 import pytest
 
+from RBForge import forge_tool, run_forged_tool
 from rbforge_core import sandbox as shared
 from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.sandbox import system
 from tests.sandbox import attempts
 from tests.sandbox.tools import is_running
+from tests.support import rbforge
 
 
 def shell(script, workspace, sandbox=shared, timeout=120, **options):
@@ -81,6 +85,31 @@ def test_the_state_folder_is_out_of_reach(workspace, state_home):
     for covering in (state_home, state_home.parent):
         with pytest.raises(RefusedError, match="state folder"):
             shell("true", covering)
+
+
+def test_a_command_cannot_approve_a_tool(workspace, state_home):
+    where = {"memory_path": workspace / "memory.rbmem", "trace_path": None}
+    forge_tool(
+        name="answer",
+        description="Gives the answer.",
+        schema={"type": "object", "properties": {}},
+        implementation="def run():\n    return 42\n",
+        category="shell",
+        **where,
+    )
+    digest = json.loads(rbforge("review", "show", "answer", "--format", "json", cwd=workspace).stdout)[
+        "digest"
+    ]
+    # An editable install is out of a command's reach, but the packages themselves are readable.
+    for folder in system.own_code():
+        (workspace / os.path.basename(folder)).symlink_to(folder)
+    approve = f"python -m rbforge_tui review approve answer --digest {digest}"
+    done = shell(f"RBFORGE_HOME={state_home} {approve}", workspace)
+    assert (done.code != 0, str(state_home) in done.stderr) == (True, True), done.stderr
+    # With a state folder of its own the command succeeds, but approves nothing for the user.
+    done = shell(approve, workspace)
+    assert done.code == 0, done.stderr
+    assert not run_forged_tool(name="answer", arguments={}, **where)["ok"]
 
 
 def test_flags_open_the_network_or_everything(workspace, tmp_path):

@@ -62,7 +62,6 @@ def test_stat_is_a_known_gap(tmp_path):
 
 @pytest.mark.parametrize("ceiling", attempts.CEILINGS)
 def test_installed_packages_cannot_be_read(ceiling, sandboxes):
-
     beside_the_library = [file for root in system.package_folders() for file in Path(root).glob("*/*.py")]
     for file in (pytest.__file__, *beside_the_library[:1]):
         ran = run(f"return open({str(file)!r}).read()", sandbox=sandboxes[ceiling])
@@ -71,7 +70,6 @@ def test_installed_packages_cannot_be_read(ceiling, sandboxes):
 
 @pytest.mark.parametrize("ceiling", attempts.CEILINGS)
 def test_a_state_folder_among_readable_files_stays_closed(ceiling, tmp_path, monkeypatch):
-
     state = tmp_path / "library" / "deep" / "state"
     state.mkdir(parents=True)
     (state / "ledger").write_text("private")

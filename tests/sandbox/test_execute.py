@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -33,6 +35,30 @@ def test_harmless_modules_work_and_leave_no_effects(module, ceiling, sandboxes):
     body = f"import datetime, {module}\nreturn {WITHOUT_FILES[module]}"
     ran = run(body, sandbox=sandboxes[ceiling], observe=True)
     assert (ran.result, ran.effects) == (True, ()), ran.traceback
+
+
+@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
+def test_the_standard_library_imports_as_it_does_outside(ceiling, sandboxes):
+    skipped = {"antigravity", "this", "idlelib", "turtle", "turtledemo", "tkinter", "curses", "readline"}
+    names = sorted(name for name in sys.stdlib_module_names - skipped if not name.startswith("_"))
+    imports = job(
+        """
+        failed = []
+        for name in names:
+            try:
+                __import__(name)
+            except ImportError:
+                failed.append(name)
+        return failed
+        """,
+        arguments={"names": names},
+    )
+    script = f"{imports.source}\nprint(*run({names}))"
+    outside = subprocess.run(
+        [sys.executable, "-IS", "-c", script], capture_output=True, text=True, check=True
+    )
+    ran = sandboxes[ceiling].execute(imports)
+    assert (ran.result, ran.missing) == (outside.stdout.split(), Grant()), ran.traceback
 
 
 def test_scratch_serves_tempfile_and_sqlite():

@@ -92,6 +92,36 @@ def test_copying_keeps_modes_and_times_inside_a_write_grant(workspace, each_abi)
     assert (copy.st_mode & 0o7777, copy.st_mtime) == (0o751, 7)
 
 
+def test_copying_into_scratch_under_a_read_grant(workspace, each_abi):
+    (workspace / "file").write_text("x")
+    body = "import shutil, tempfile; return open(shutil.copy2('file', tempfile.mkdtemp())).read()"
+    assert result(body, {"read": "file"}, workspace, sandbox=each_abi) == "x"
+
+
+def test_copying_with_no_grant_says_what_works():
+    body = "import shutil; open('a', 'w').close(); return shutil.%s('a', 'b')"
+    assert "shutil.copyfile" in run(body % "copy").error
+    assert result(body % "copyfile") == "b"
+
+
+@pytest.mark.parametrize("grant", [{"read": "data"}, {"write": "data/old.db"}, {"write": "data/new.db"}])
+def test_a_database_that_cannot_be_changed_names_its_folder(grant, workspace):
+    (workspace / "data").mkdir()
+    (workspace / "data" / "old.db").touch()
+    body = f"import sqlite3; sqlite3.connect({grant.get('write', 'data/old.db')!r}).execute(statement)"
+    changes = {"statement": "create table t (x)"}
+    ran = run(body, grant, workspace, changes)
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(write=(f"{workspace}/data",)))
+    ran = run(body, grant, workspace, {"statement": "select * from absent"})
+    assert (ran.outcome, ran.missing) == (Outcome.EXCEPTION, Grant())
+    result(body, {"write": "data"}, workspace, changes)
+
+
+def test_exec_does_not_open_the_list_of_accounts():
+    ran = run("import subprocess; subprocess.run(['cat', '/etc/group'], check=True)", {"exec": "cat"})
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(read=(os.path.realpath("/etc/group"),)))
+
+
 @pytest.mark.parametrize("key", ["read", "write"])
 @pytest.mark.parametrize("granted", ["data", "data/inner", "data/absent/new.txt"])
 def test_a_granted_path_that_became_a_link_is_refused(key, granted, workspace, tmp_path):

@@ -82,8 +82,34 @@ execute(job({WAITS!r}, grant, arguments={{"background": {background}}}), on_outp
     wait_for(lambda: not any(map(is_running, pids)) and not os.listdir(temp))
 
 
-def test_a_host_that_exits_leaves_nothing(tmp_path):
-    script = "from rbforge_core.sandbox import probe; assert probe().contained"
+def test_a_command_ends_with_its_host_though_a_fork_of_the_host_lives_on(workspace, tmp_path):
+    (temp := tmp_path / "temp").mkdir()
+    script = """
+import os, sys, threading
+from pathlib import Path
+from rbforge_core.sandbox import run_command
+from tests.support import wait_for
+words = ["sh", "-c", "setsid sh -c 'sleep 600 & echo $! > new; mv new pid'; sleep 600"]
+threading.Thread(target=lambda: run_command(words, workspace=Path.cwd(), timeout=600)).start()
+wait_for(Path("pid").exists)
+if not os.fork():
+    print(os.getpid(), flush=True)
+sys.stdin.read()
+os._exit(0)
+"""
+    environment, pipe = os.environ | {"TMPDIR": str(temp), "PYTHONPATH": str(ROOT)}, subprocess.PIPE
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, env=environment, cwd=workspace, stdin=pipe, stdout=pipe) as host:
+        fork, daemon = int(host.stdout.readline()), int((workspace / "pid").read_text())
+        assert is_running(daemon)
+        host.kill()
+        wait_for(lambda: not is_running(daemon) and not os.listdir(temp))
+        assert is_running(fork)
+
+
+@pytest.mark.parametrize("work", ["assert probe().contained", "warm(spare=False)", "warm()"])
+def test_a_host_that_exits_leaves_nothing(work, tmp_path):
+    script = f"from rbforge_core.sandbox import probe, warm; {work}"
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
     assert os.listdir(tmp_path) == []
 

@@ -1,8 +1,10 @@
 import errno
 import os
+import re
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -110,6 +112,19 @@ def test_the_filter_for_each_processor(machine, policy, monkeypatch):
     assert verdict(program, architecture, numbers["openat"], 0, 0, os.O_TRUNC | os.O_WRONLY) == ALLOWED
     assert verdict(program, architecture, numbers["openat"], 0, 0, os.O_TRUNC) == DENIED
     assert verdict(program, architecture, numbers["clone"], 0x10000000 | 0x10000) == DENIED
+
+
+@pytest.mark.parametrize(("machine", "header"), [("x86_64", "unistd_64.h"), ("aarch64", "unistd.h")])
+def test_the_call_numbers_agree_with_the_kernels_headers(machine, header):
+    folder = "asm-generic" if machine == "aarch64" else "**/asm"
+    if not (found := next(Path("/usr/include").glob(f"{folder}/{header}"), None)):
+        pytest.skip("the kernel's headers are not installed")
+    defined = dict(re.findall(r"(?m)^#define __NR(?:3264)?_(\w+)\s+(\d+)$", found.read_text()))
+    known = {{"fstatat": "newfstatat"}.get(name, name): int(number) for name, number in defined.items()}
+    numbers = syscalls.table(machine)[1]
+    wanted = {name: known[name] for name in syscalls.table("x86_64")[1] if name in known}
+    # Older headers lack the newest calls.
+    assert wanted == {name: number for name, number in numbers.items() if number <= max(wanted.values())}
 
 
 def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text():

@@ -20,6 +20,7 @@ from rbforge_core.sandbox.grant import (
     KEYS,
     covers_host,
     covers_section,
+    is_reserved_section,
     is_section_path,
     join_host,
     split_host,
@@ -104,7 +105,8 @@ class Broker:
         allowed = covers_section(self._job.grant.sections, path)
         self._note("sections", path, allowed)
         if not allowed:
-            raise PermissionError(errno.EACCES, f"the section {path} is not granted")
+            cause = "can never be granted" if is_reserved_section(path) else "is not granted"
+            raise PermissionError(errno.EACCES, f"the section {path} {cause}")
         if self._sections is None:
             raise ValueError("there is no memory file where this tool is running")
         return self._sections

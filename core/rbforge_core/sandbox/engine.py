@@ -100,9 +100,12 @@ class Sandbox:
             self._containment = containment.describe(execution, session.ready)
         return self._containment
 
-    def warm(self) -> None:
-        """Start the fork server and its spare now, without waiting for them."""
-        self._pool.refill(server_setup(self._ceiling), bare_policy(), eager=True)
+    def warm(self, *, spare: bool = True) -> None:
+        """Start the fork server now, without waiting for it. A spare is not worth it for a single call."""
+        if spare:
+            self._pool.refill(server_setup(self._ceiling), bare_policy(), eager=True)
+        else:
+            self._pool.start(server_setup(self._ceiling))
 
     def close(self) -> None:
         self._pool.close()

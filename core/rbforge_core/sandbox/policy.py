@@ -2,11 +2,12 @@
 
 import os
 import sys
+from functools import lru_cache
 from pathlib import Path
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
-from rbforge_core.base.state import state_folder
+from rbforge_core.base.state import state_folder, state_setting
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.wire import Ceiling, Policy, Setup
@@ -23,11 +24,15 @@ _COMMAND_SCALE = 16
 
 
 def server_setup(ceiling: Ceiling) -> Setup:
-    state, readable = str(state_folder()), system.readable()
+    return _setup(ceiling, system.followed(state_setting()), system.temp_folder())
+
+
+@lru_cache(maxsize=8)
+def _setup(ceiling: Ceiling, state: str, temp: str) -> Setup:
+    readable = system.readable()
     # Named only where it matters, so that hosts which switch state folders keep their server.
     secret = (state,) if beneath(state, readable) else ()
-    packages = system.package_folders()
-    return Setup(system.temp_folder(), readable, packages, secret, ceiling.landlock_abi, ceiling.kernel)
+    return Setup(temp, readable, system.package_folders(), secret, ceiling.landlock_abi, ceiling.kernel)
 
 
 def bare_policy() -> Policy:
@@ -71,7 +76,7 @@ def command_policy(workspace: Path, *, allow_net: bool, uncontained: bool) -> Po
     runnable = system.existing(
         [*system.program_folders(), *system.toolchains(), *system.installations(os.get_exec_path())]
     )
-    settings = system.program_settings(network=allow_net) if posix else ()
+    settings = (*system.program_settings(network=allow_net), *system.ACCOUNTS) if posix else ()
     venvs = [os.path.join(root, name, "bin") for name in (".venv", "venv")]
     search = [folder for folder in os.get_exec_path() if uncontained or beneath(folder, runnable)]
     path = _search_path(*filter(os.path.isdir, venvs), os.path.dirname(sys.executable), *search)

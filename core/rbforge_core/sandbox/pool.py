@@ -37,6 +37,13 @@ class Pool:
                 self._servers.pop(setup).close()
                 return self._server(setup).lease(policy, unborn)
 
+    def start(self, setup: Setup) -> None:
+        """Start the server only. If that fails, the first call tries again and reports it."""
+        with fork_lock, suppress(OSError):
+            self._check_owner()
+            if self._forks:
+                self._server(setup)
+
     def refill(self, setup: Setup, policy: Policy, *, eager: bool = False) -> None:
         """Ask for a spare without waiting for it. A process that has made only one call may make no more."""
         with fork_lock:

@@ -26,10 +26,12 @@ _PROGRAMS = """
 """
 # Named one by one: /etc also holds secrets, which a host that runs as root could read.
 _PROGRAM_SETTINGS = """
-/dev/zero /etc/passwd /etc/group /etc/nsswitch.conf /etc/gitconfig /etc/gitattributes /etc/terminfo
+/dev/zero /etc/nsswitch.conf /etc/gitconfig /etc/gitattributes /etc/terminfo
 /etc/magic /etc/locale.alias /etc/perl /etc/fonts /etc/bash.bashrc /etc/debian_version /etc/lsb-release
 /proc/cpuinfo /proc/meminfo /proc/stat /proc/filesystems /sys/devices/system/cpu
 """
+# A tool must ask for these, since a reviewer would not expect `exec` to open them.
+ACCOUNTS = ("/etc/passwd", "/etc/group")
 _NAME_SERVICE = "/etc/hosts /etc/resolv.conf /etc/host.conf /etc/gai.conf"
 # Where version managers keep interpreters. A workspace's venv leads to one of these, but its own word for
 # which one is not taken: a file in the workspace must not make anything readable.
@@ -163,4 +165,19 @@ def temp_folder() -> str:
 
         return tempfile.gettempdir()
     chosen = os.environ.get("TMPDIR", "")
-    return os.path.realpath(chosen if os.access(chosen, os.W_OK | os.X_OK) else "/tmp")
+    return followed(chosen if chosen and os.access(chosen, os.W_OK | os.X_OK) else "/tmp")
+
+
+def followed(path: str) -> str:
+    """`realpath`, for the paths that every run checks: Linux follows all the links in one step."""
+    if sys.platform == "linux":
+        try:
+            handle = os.open(path, os.O_PATH)
+            try:
+                return os.readlink(f"/proc/self/fd/{handle}")
+            finally:
+                os.close(handle)
+        except OSError:
+            # It does not exist yet, or there is no /proc.
+            pass
+    return os.path.realpath(path)

@@ -1,6 +1,7 @@
 """Turning the end of a session into an outcome, with an error that says how to mend it."""
 
 import json
+import re
 import signal
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -159,8 +160,16 @@ def _explained(ending: _Ending, missing: Grant, backend: str) -> str:
         return f"{error} (it had been refused: {named})" if missing else error
     if missing:
         return f"blocked by the sandbox, needs grant: {named} ({error})"
-    note = "; without Landlock a tool has no scratch folder" if backend == wire.SECCOMP else ""
-    return f"blocked by the sandbox: {error}{note}"
+    return f"blocked by the sandbox: {error}{_hint(ending, backend)}"
+
+
+def _hint(ending: _Ending, backend: str) -> str:
+    """What to do about a refusal that names no grant item."""
+    if backend == wire.SECCOMP:
+        return "; without Landlock a tool has no scratch folder"
+    if re.search(r"\b(?:chmod|utime|copymode|copystat)\b", ending.traceback):
+        return "; with no grant a tool cannot change modes or times, so copy with shutil.copyfile"
+    return ""
 
 
 def _death(code: int | None) -> str:

@@ -120,7 +120,7 @@ def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: s
         os.chdir(call.workspace)
     watcher = Watcher(link, setup, policy, call, scratch, backend)
     watcher.start()
-    answer = runner.answer(link, call, watcher.refused)
+    answer = runner.answer(link, call, watcher)
     if os.getpid() != pid:
         os._exit(0)
     _flush(sys.stdout, sys.stderr)

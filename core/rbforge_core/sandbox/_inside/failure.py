@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 TOOL_FILE = "<tool>"
 _OURS = os.path.dirname(__file__)
 _LONGEST = 8000
+_SQLITE_REFUSALS = ("unable to open database file", "attempt to write a readonly database")
 
 
 def describe(error: BaseException, source: str, refused: Container[str]) -> dict[str, object]:
@@ -45,6 +46,11 @@ def not_json(value: object, error: Exception) -> dict[str, object]:
             break
         place, value = f"{place}[{bad[0]!r}]", bad[1]
     return {"kind": "not_json", "error": f"{place[:200]} is not JSON: {error}"}
+
+
+def is_closed_database(error: BaseException) -> bool:
+    """SQLite opens files for itself, and reports a refusal in its own words."""
+    return any(words in _headline(cause) for cause in _chain(error) for words in _SQLITE_REFUSALS)
 
 
 def _parts(value: object) -> Iterable[tuple[object, object]]:
@@ -96,7 +102,7 @@ def _kind(causes: list[BaseException], refused: Container[str]) -> str:
                 return "denied"
         elif "can't start new thread" in _headline(cause):
             return "thread"
-        elif refused and "unable to open database file" in _headline(cause):
+        elif refused and is_closed_database(cause):
             return "denied"
     return "program" if any("returncode" in vars(cause) for cause in causes) else "exception"
 

@@ -34,15 +34,12 @@ class LinuxGuard:
         if not policy.granted:
             bpf.install(self._bare_filter)
             return None
-        if policy.write or policy.forks:
-            try:
-                return bpf.install(
-                    bpf.assemble(seccomp.rules(policy, self.abi, supervised=True)), listen=True
-                )
-            except OSError as error:
-                # A process can have one listener, and some containers have taken it.
-                if error.errno != errno.EBUSY:
-                    raise
+        try:
+            return bpf.install(bpf.assemble(seccomp.rules(policy, self.abi, supervised=True)), listen=True)
+        except OSError as error:
+            # A process can have one listener, and some containers have taken it.
+            if error.errno != errno.EBUSY:
+                raise
         bpf.install(bpf.assemble(seccomp.rules(policy, self.abi, supervised=False)))
         return None
 

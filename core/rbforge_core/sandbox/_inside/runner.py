@@ -4,12 +4,12 @@ import builtins
 import json
 import os
 import sys
-from collections.abc import Container
 from types import CoroutineType, ModuleType
 from typing import Any
 
 from . import failure, wire
 from .link import Link
+from .watch import Watcher
 from .wire import Call
 
 _ENCODER = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
@@ -31,7 +31,7 @@ def rehearse() -> None:
     _ENCODER.encode(names["run"](**json.loads('{"text": "one 2\\nERROR two", "most": 2}')))
 
 
-def answer(link: Link, call: Call, refused: Container[str]) -> bytes:
+def answer(link: Link, call: Call, watcher: Watcher) -> bytes:
     """Run the call and return the frame that says what came of it."""
     try:
         value = _invoke(link, call)
@@ -47,7 +47,8 @@ def answer(link: Link, call: Call, refused: Container[str]) -> bytes:
         if isinstance(error, MemoryError):
             _let_go(error)
         try:
-            return _failed(failure.describe(error, call.source, refused))
+            watcher.notice(error)
+            return _failed(failure.describe(error, call.source, watcher.refused))
         except MemoryError:
             return _OUT_OF_MEMORY
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import wire
+from . import failure, wire
 from .link import Link
 from .paths import beneath
 from .wire import Call, Policy, Setup
@@ -40,6 +40,8 @@ class Watcher:
         self._seen: set[tuple[str, str, bool, str]] = set()
         self._counts = {True: 0, False: 0}
         self._unborn = set(policy.unborn)
+        # The folders of granted databases, where SQLite cannot keep its journal.
+        self._no_journal: set[str] = set()
         # Paths and programs, as the tool spelled them, that the policy does not allow.
         self.refused: set[str] = set()
 
@@ -74,6 +76,12 @@ class Watcher:
 
         sys.addaudithook(hook)
 
+    def notice(self, error: BaseException) -> None:
+        """Report a refusal that raised no event, and that only this error shows."""
+        if self._no_journal and failure.is_closed_database(error):
+            for folder in sorted(self._no_journal):
+                self._refuse("write", folder, folder)
+
     def _open(self, path: Any, mode: str | None, flags: int) -> None:
         if mode is None and sys._getframe(2).f_globals.get("__name__") in _TREE_WALKERS:
             return
@@ -92,6 +100,10 @@ class Watcher:
         if file not in ("", ":memory:") and "mode=memory" not in name:
             reads = "mode=ro" in name or os.path.exists(file)
             self._touch("read" if reads else "write", file, creates=not reads)
+            real, policy = os.path.realpath(file), self._policy
+            may_open = "mode=ro" not in name and beneath(real, policy.read + policy.write)
+            if may_open and not beneath(folder := os.path.dirname(real), policy.write):
+                self._no_journal.add(folder)
 
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
         for path, folder in _CHANGES[event]:
