@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,9 +11,14 @@ from rbforge_tui.cli.output import say, warn
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen.  [default: 127.0.0.1]")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    show_default=True,
+    metavar="N",
+    help="0 takes a free one.",
 )
 @click.option(
     "--max-goals",
@@ -20,25 +26,32 @@ from rbforge_tui.cli.output import say, warn
     default=4,
     show_default=True,
     metavar="N",
-    help="Goals that may run at once. One more is answered 429.",
+    help="Goals at once; one more gets 429.",
 )
-@click.option("--model", metavar="NAME", help="[default: the config's, else $OPENAI_MODEL, else gpt-4o]")
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1),
+    default=8,
+    show_default=True,
+    metavar="N",
+    help="Runs and forges at once; more wait.",
+)
+@click.option(
+    "--keep-alive",
+    type=click.FloatRange(0.01, 3600),
+    default=15,
+    show_default=True,
+    metavar="SECONDS",
+    help="How often an idle event stream gets a comment.",
+)
+@click.option("--access-log", is_flag=True, help="Print a line for each request.")
+@click.option("--model", metavar="NAME", help="The model of every goal. Without it, a request may name one.")
 @click.option("--base-url", metavar="URL", help="The model server, with /v1.  [default: $OPENAI_BASE_URL]")
 @click.option("--allow-net", is_flag=True, help="Let goals' commands use the network, and offer fetch.")
-@click.option("--uncontained", is_flag=True, help="Run goals' commands outside the sandbox.")
+@click.option("--uncontained", is_flag=True, help="Run goals' commands outside the sandbox, as you.")
 @memory_option
 @rbmem_option
-def command(
-    host: str,
-    port: int,
-    max_goals: int,
-    model: str | None,
-    base_url: str | None,
-    allow_net: bool,
-    uncontained: bool,
-    memory: Path,
-    rbmem_cli: str | None,
-) -> None:
+def command(memory: Path, rbmem_cli: str | None, allow_net: bool, uncontained: bool, **flags: Any) -> None:
     """Serve the forge, its tools and the agent's goals over HTTP.
 
     Clients send the bearer token in $RBFORGE_TOKEN; if that is not set, one is made and printed.
@@ -48,15 +61,9 @@ def command(
 
     require_extra("http", "starlette", "uvicorn")
     from rbforge_core.agent import Powers
-    from rbforge_core.hosts.http import GoalPolicy, serve
+    from rbforge_core.hosts.http import ServerOptions, serve
     from rbforge_core.workspace import Workspace
 
-    serve(
-        Workspace(memory, rbmem_cli=rbmem_cli),
-        GoalPolicy(max_goals, model, base_url, Powers(allow_net, uncontained)),
-        host=host,
-        port=port,
-        token=os.environ.get("RBFORGE_TOKEN"),
-        say=say,
-        warn=warn,
-    )
+    token, powers = os.environ.get("RBFORGE_TOKEN", ""), Powers(allow_net, uncontained)
+    options = ServerOptions(token=token, powers=powers, **flags)
+    serve(Workspace(memory, rbmem_cli=rbmem_cli), options, say=say, tell=warn)
