@@ -60,7 +60,7 @@ def test_the_users_settings_keep_their_form_and_come_back_exactly(form):
     SETTINGS.chmod(0o640)
     install("claude-code")
     data, settings = SETTINGS.read_bytes(), load(SETTINGS)
-    assert data[:24] == original[:24] and data[-4:] == original[-4:]
+    assert data[:24] == original[:24] and data.rpartition(b"}")[2] == original.rpartition(b"}")[2]
     assert list(settings)[:4] == list(THEIRS) and settings["model"] == "café"
     assert settings["hooks"]["PostToolUse"] == [{"matcher": "*", "hooks": [{"command": "lint"}]}]
     assert settings["permissions"]["deny"].count("Bash(rbforge review:*)") == 1

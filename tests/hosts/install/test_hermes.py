@@ -61,7 +61,9 @@ async def test_the_server_starts_as_written_and_shares_the_ledger():
     install("hermes")
     async with Client(StdioServerParameters(**server()), mode="legacy") as client:
         await client.call_tool("forge_tool", proposal(category="shell"))
-    assert Workspace(MEMORY).queue()[0].name == "measure" and Workspace(MEMORY).runs()
+        workspace = Workspace(MEMORY)
+        workspace.review("test").approve("measure", workspace.newest("measure").digest)
+        assert not (await client.call_tool("measure", {"text": "abc"})).is_error
     install("hermes", "--uninstall")
     assert section("tools.custom.measure") and not section(AUTONOMY) and not section(BRIDGE)
 

@@ -46,6 +46,8 @@ class ConfigEdit:
             original = self._config(receipt.original).settings
             _put_back(wanted, original, _changed(_changed(original, self.add), self.strip))
             after = config.holding(wanted)
+            if receipt.original is None and after.strip() in (b"", b"{}"):
+                after = None
         return Change(self.path, before, after, receipt.spent())
 
 
@@ -99,6 +101,15 @@ def _put_back(now: Settings, original: Settings, survivors: Settings) -> None:
         if isinstance(had, dict) and isinstance(now.get(key, {}), dict):
             _put_back(now.setdefault(key, {}), had, left or {})
         elif isinstance(had, list) and isinstance(now.get(key, []), list):
-            include(now, key, [item for item in had if item not in (left or [])])
+            now[key] = _with_items_back(now.get(key, []), had, left or [])
         else:
             now.setdefault(key, had)
+
+
+def _with_items_back(now: list[Any], had: list[Any], left: list[Any]) -> list[Any]:
+    """Each in its old place. An item that a strip only trims gives way to the whole one."""
+    items = [item for item in now if item in had or item not in left]
+    for at, item in enumerate(had):
+        if item not in left and item not in items:
+            items.insert(at, item)
+    return items

@@ -52,6 +52,11 @@ class Layout:
             )
             return self._splice(old.start, old.end, self._flow(value, indent))
         start = self._text.index(":", member.key_end) + 1
+        if old.style == "block":
+            # The members go first, so that a comment beside the key stays.
+            text = self._splice(self._opening(old.members[0]), self._next_line(old.end), "")
+            emptied = member._replace(value=Node(start, start, "scalar"))
+            return Layout(text, is_yaml=True).replace(parent, emptied, value)
         end = max(start, len(self._text[: old.end].rstrip("\r\n")))
         if not value or not isinstance(value, dict | list):
             return self._splice(start, end, "" if value is None else f" {self._flow(value, None)}")
