@@ -9,7 +9,7 @@ import pytest
 
 from rbforge_core import strand
 from rbforge_core.base.errors import InputError
-from rbforge_core.hosts.claude_hook import alerts
+from rbforge_core.hosts import alerts
 from rbforge_core.strand.persona.default import DEFAULT_PERSONA
 from tests.hosts.hook.calling import PLANTED, batch, event, hook
 from tests.support import SAVED_FORMS

@@ -1,10 +1,12 @@
+import json
+
 import jsonschema
 import pytest
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from benchmarks.stores import filled
-from rbforge_core.hosts.mcp import portable
 from rbforge_core.hosts.mcp.catalog import PAGE, Catalog
+from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offers import Offer
 from rbforge_core.tools.schema import check_schema
 from rbforge_core.workspace import Workspace
@@ -32,11 +34,11 @@ AWKWARD = {
 def test_an_awkward_schema_is_offered_in_a_plain_form(case):
     schema = {"type": "object", **AWKWARD.get(case, {"properties": {"text": {"default": "\ud800"}}})}
     check_schema(schema)
-    tool = portable.listed(Offer(case, "Does a thing.", schema))
-    offered = tool.input_schema
+    tool = portable(Offer(case, "Does a thing.", schema))
+    offered = tool.schema
     check_schema(offered)
     jsonschema.validate({"text": "a"}, offered)
-    assert tool.model_dump_json() and not find_invalid_x_mcp_header(offered)
+    assert json.dumps(vars(tool), ensure_ascii=False).encode() and not find_invalid_x_mcp_header(offered)
     assert not offered.keys() & {"oneOf", "allOf", "$ref"}
     assert all(name.isascii() and isinstance(part, dict) for name, part in offered["properties"].items())
     assert ("JSON Schema" in tool.description) == (case not in ("bare", "booleans", "deep", "large_number"))

@@ -6,7 +6,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rbforge_core.base.errors import InputError, RBForgeError, os_cause
+from rbforge_core.base.errors import InputError, os_cause
+from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.claude_hook.events import Event, read_event
 from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan
@@ -24,7 +25,7 @@ def main() -> int:
             if event := read_event():
                 _answer(event)
         except Exception as error:
-            problems.append(_cause(error))
+            problems.append(cause(error))
     if problems := problems + [str(warning.message) for warning in caught]:
         from rbforge_core.base.visible import visible
 
@@ -84,16 +85,10 @@ def _raise_alert(
 ) -> None:
     if not passages:
         return
-    from rbforge_core.hosts.claude_hook.alerts import Alert, record
+    from rbforge_core.hosts.alerts import Alert, record
 
     try:
         record(event.project, Alert(passages[0].text, strand, number))
     except OSError as error:
         # The block still goes out: this is the call that most needs it.
         warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError):
-        return os_cause(error)
-    return str(error) if isinstance(error, RBForgeError) else f"{type(error).__name__}: {error}"

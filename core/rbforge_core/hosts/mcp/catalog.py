@@ -8,7 +8,8 @@ from typing import Any
 from mcp import types
 
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.hosts.mcp import portable, stances
+from rbforge_core.hosts.mcp import stances
+from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offers import BUILT_INS
 from rbforge_core.tools.records import State, Tool
 from rbforge_core.tools.toolbox import Toolbox
@@ -47,7 +48,11 @@ class Catalog:
             self._report(error)
             names = []
         cursor = names[PAGE - 1] if len(names) > PAGE else None
-        return types.ListToolsResult(tools=list(map(portable.listed, offers)), next_cursor=cursor)
+        tools = [
+            types.Tool(name=offer.name, description=offer.description, input_schema=offer.schema)
+            for offer in map(portable, offers)
+        ]
+        return types.ListToolsResult(tools=tools, next_cursor=cursor)
 
     def document(self) -> dict[str, Any]:
         """The registry resource. Text that nobody has approved is not put before a model."""

@@ -16,9 +16,10 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from rbforge_core import __version__, sandbox
 from rbforge_core.base.errors import RBForgeError, os_cause
-from rbforge_core.hosts.claude_hook import alerts
-from rbforge_core.hosts.mcp import portable, stances
+from rbforge_core.hosts import alerts
+from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import Catalog
+from rbforge_core.hosts.portable import answer_text
 from rbforge_core.tools.offers import FORGE, GUIDANCE
 from rbforge_core.tools.records import NO_ORIGIN, Origin
 from rbforge_core.tools.running import Control
@@ -118,10 +119,10 @@ class _Service:
     def _call(self, name: str, arguments: dict[str, Any], cancel: Event) -> types.CallToolResult:
         if offer := stances.BY_NAME.get(name):
             answer, failed = stances.call(self._workspace, offer, arguments)
-            return portable.result(answer, failed=failed)
+            return _result(answer, failed=failed)
         origin = self._origin() if name == FORGE.name else NO_ORIGIN
         answer = self._toolbox.call(name, arguments, Control(origin=origin, cancel=cancel))
-        return portable.result(answer, failed=not answer["ok"])
+        return _result(answer, failed=not answer["ok"])
 
     def _origin(self) -> Origin:
         alert = alerts.recent(self._places, self._alert_window)
@@ -144,3 +145,12 @@ class _Service:
             raise MCPError(types.INTERNAL_ERROR, cause) from None
         contents = types.TextResourceContents(uri=_REGISTRY.uri, mime_type=_REGISTRY.mime_type, text=text)
         return types.ReadResourceResult(contents=[contents])
+
+
+def _result(answer: dict[str, Any], *, failed: bool) -> types.CallToolResult:
+    text, escaped = answer_text(answer)
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)],
+        structured_content=None if escaped else answer,
+        is_error=failed,
+    )

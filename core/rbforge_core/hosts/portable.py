@@ -7,8 +7,6 @@ import json
 import re
 from typing import Any
 
-from mcp import types
-
 from rbforge_core.tools.offers import Offer
 from rbforge_core.tools.schema import argument_names
 
@@ -17,29 +15,29 @@ _NOT_AT_TOP = frozenset({"allOf", "anyOf", "oneOf", "not", "enum", "const", "if"
 _ARGUMENT_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 # Clients drop a tool that misuses this keyword.
 _HEADER = '"x-mcp-header"'
+_REFERENCES = ('"$ref"', '"$dynamicRef"')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def listed(offer: Offer) -> types.Tool:
-    """Where a schema has to be loosened, the description quotes it. Calls are held to the real one."""
+def portable(offer: Offer, *, references: bool = True) -> Offer:
+    """Where a schema has to be loosened, the description quotes it. Calls are held to the real one.
+
+    `references=False` is for a framework that follows them itself, and fails on those that it cannot.
+    """
     schema, description = offer.schema, _SURROGATE.sub("\ufffd", offer.description)
     properties = {name: _as_object(part) for name, part in schema.get("properties", {}).items()}
-    if _NOT_AT_TOP & schema.keys() or not all(map(_ARGUMENT_NAME.fullmatch, properties)) or _is_odd(schema):
+    is_odd = _is_odd(schema, *(() if references else _REFERENCES))
+    if is_odd or _NOT_AT_TOP & schema.keys() or not all(map(_ARGUMENT_NAME.fullmatch, properties)):
         description += f"\n\nThe arguments must fit this JSON Schema: {json.dumps(schema)}"
-        schema = _loosened(schema, properties)
-    else:
-        schema = schema | {"properties": properties}
-    return types.Tool(name=offer.name, description=description, input_schema=schema)
+        return Offer(offer.name, description, _loosened(schema, properties))
+    return Offer(offer.name, description, schema | {"properties": properties})
 
 
-def result(answer: dict[str, Any], *, failed: bool) -> types.CallToolResult:
+def answer_text(answer: dict[str, Any]) -> tuple[str, bool]:
+    """`answer` as JSON, and whether it holds a lone surrogate, which can only travel as an escape."""
     text = json.dumps(answer, ensure_ascii=False)
-    if not text.isascii() and _SURROGATE.search(text):
-        # A lone surrogate can only travel as an escape, and so only inside the text.
-        return types.CallToolResult(content=[types.TextContent(text=json.dumps(answer))], is_error=failed)
-    return types.CallToolResult(
-        content=[types.TextContent(text=text)], structured_content=answer, is_error=failed
-    )
+    escaped = not text.isascii() and bool(_SURROGATE.search(text))
+    return json.dumps(answer) if escaped else text, escaped
 
 
 def _as_object(part: dict[str, Any] | bool) -> dict[str, Any]:
@@ -53,7 +51,7 @@ def _is_odd(schema: dict[str, Any], *marks: str) -> bool:
 
 def _loosened(schema: dict[str, Any], properties: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Accepts all that `schema` does. References go, since what they point at may have gone."""
-    kept = {name: part for name, part in properties.items() if not _is_odd(part, '"$ref"', '"$dynamicRef"')}
+    kept = {name: part for name, part in properties.items() if not _is_odd(part, *_REFERENCES)}
     names = list(filter(_ARGUMENT_NAME.fullmatch, argument_names(schema)))
     return {
         "type": "object",

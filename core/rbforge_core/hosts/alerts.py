@@ -1,6 +1,7 @@
-"""When the security sense last fired in each project. The hook writes this and the MCP server reads it.
+"""When the security sense last fired in each place, for whichever process forges there next.
 
-It is kept in the state folder, because the agent can edit anything in its project.
+A place is a Claude Code project, or the strand of an adapter's conversation. The record is kept in the state
+folder, because an agent can edit anything in its project.
 """
 
 import hashlib
@@ -30,10 +31,10 @@ class Alert(NamedTuple):
     event: int | None = None
 
 
-def record(project: str, alert: Alert) -> None:
+def record(place: str, alert: Alert) -> None:
     """The file's modification time is the time of the alert."""
-    text = json.dumps({"version": _VERSION, "project": project, **alert._asdict()})
-    path = private_folder(_FOLDER) / _file_name(Path(os.path.realpath(project)))
+    text = json.dumps({"version": _VERSION, "place": place, **alert._asdict()})
+    path = private_folder(_FOLDER) / _file_name(Path(os.path.realpath(place)))
     write_atomic(path, text.encode(), mode=0o600, durable=False)
 
 
@@ -64,6 +65,12 @@ def recent(places: Iterable[Path], seconds: float) -> Alert | None:
     return _read(max(found)[1])
 
 
+def ever(place: str) -> Alert | None:
+    """The alert of exactly this place, however old."""
+    path = state_folder() / _FOLDER / _file_name(Path(os.path.realpath(place)))
+    return _read(path) if path.exists() else None
+
+
 def _read(path: Path) -> Alert:
     try:
         kept = json.loads(path.read_bytes())
@@ -73,5 +80,5 @@ def _read(path: Path) -> Alert:
         return Alert("(the record of the passage cannot be read)")
 
 
-def _file_name(project: Path) -> str:
-    return f"{hashlib.sha256(os.fsencode(os.path.normcase(project))).hexdigest()[:32]}.json"
+def _file_name(place: Path) -> str:
+    return f"{hashlib.sha256(os.fsencode(os.path.normcase(place))).hexdigest()[:32]}.json"

@@ -1,0 +1,1 @@
+"""Adapters for Python agent frameworks. Only `openai_agents` and `langchain` import their framework."""

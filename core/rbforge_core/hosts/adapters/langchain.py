@@ -1,0 +1,201 @@
+"""The forge, forged tools and the stance for LangChain agents, LangGraph graphs and plain chains."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from threading import Lock
+from typing import Any, Unpack
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages.utils import MessageLikeRepresentation, convert_to_messages
+from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool, ToolException
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+from pydantic import PrivateAttr
+
+from rbforge_core.base.files import StrPath
+from rbforge_core.hosts.adapters.conversation import Answer, Conversation, Result
+from rbforge_core.hosts.adapters.settings import Options, Settings
+from rbforge_core.hosts.adapters.trouble import Trouble
+from rbforge_core.strand import StanceHost
+from rbforge_core.tools.offers import Offer
+
+_Outcome = ToolMessage | Command[Any]
+_Prompt = str | PromptValue | Iterable[MessageLikeRepresentation]
+# One that is dropped is taken up again from its strand and its recorded alert.
+_THREADS_KEPT = 256
+_TIMINGS_KEPT = 4096
+
+
+class Forge(AgentMiddleware[Any, Any]):
+    """Middleware for `create_agent`; `messages`, `tools_for` and `tool_node` do its work in any graph.
+
+    Each `thread_id` is a conversation. Calls without one are all the same conversation.
+    """
+
+    def __init__(self, memory: StrPath | None = None, **options: Unpack[Options]) -> None:
+        self._settings = Settings("langchain", "LangChain", memory, options)
+        self._trouble = Trouble()
+        self._unnamed = Conversation(self._settings, self._trouble)
+        self._threads: OrderedDict[str, Conversation] = OrderedDict()
+        self._seconds: OrderedDict[str | None, float] = OrderedDict()
+        self._lock = Lock()
+
+    def host(self, thread_id: object = None) -> StanceHost:
+        """A conversation's `StanceHost`, for `strand`, `verify()` and `receipts()`."""
+        return self._conversation(thread_id).host
+
+    def messages(self, prompt: _Prompt) -> list[BaseMessage]:
+        """The messages for one model call, with the stance block. Send them; keep them out of the state."""
+        if isinstance(prompt, PromptValue):
+            prompt = prompt.to_messages()
+        messages = convert_to_messages([prompt] if isinstance(prompt, str) else prompt)
+        system = messages[0] if messages and isinstance(messages[0], SystemMessage) else None
+        rest = messages[1:] if system else messages
+        system = self._system_message(system, rest)
+        return [system, *rest] if system else rest
+
+    def tools_for(self, messages: Sequence[BaseMessage] = (), own: Sequence[Any] = ()) -> list[Any]:
+        """What to bind for one model call: `own`, the forge's tools, and the active tools that suit it."""
+        conversation = self._conversation()
+        request = next((one.text for one in reversed(messages) if isinstance(one, HumanMessage)), "")
+        offers = conversation.offers(str(request), set(map(_name, own)))
+        return [*own, *(_Tool.of(offer, conversation, messages) for offer in offers)]
+
+    def tool_node(self, own: Sequence[Any] = (), **options: Any) -> ToolNode:
+        """A `ToolNode` for `own` that also runs ours, even those forged after the graph was compiled."""
+        return ToolNode(
+            own, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options
+        )
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(self._equipped(request))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        return await handler(await asyncio.to_thread(self._equipped, request))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]
+    ) -> _Outcome:
+        with self._timed(request):
+            return handler(self._claimed(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
+    ) -> _Outcome:
+        with self._timed(request):
+            return await handler(await asyncio.to_thread(self._claimed, request))
+
+    def _conversation(self, thread_id: object = None) -> Conversation:
+        if thread_id is None:
+            thread_id = ensure_config().get("configurable", {}).get("thread_id")
+        if thread_id is None or self._settings.chosen_strand:
+            return self._unnamed
+        key = str(thread_id)
+        with self._lock:
+            conversation = self._threads.pop(key, None) or Conversation(self._settings, self._trouble, key)
+            _keep(self._threads, key, conversation, _THREADS_KEPT)
+        return conversation
+
+    def _equipped(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+        return request.override(
+            system_message=self._system_message(request.system_message, request.messages),
+            tools=self.tools_for(request.messages, request.tools),
+        )
+
+    def _system_message(
+        self, own: SystemMessage | None, messages: Sequence[BaseMessage]
+    ) -> SystemMessage | None:
+        # Read from the request and not from callbacks, so that no result is missed, whatever produced it.
+        unanswered = takewhile(lambda one: not isinstance(one, AIMessage), reversed(messages))
+        results = [
+            Result(one.content, one.status == "error", self._seconds.get(one.tool_call_id))
+            for one in unanswered
+            if isinstance(one, ToolMessage)
+        ]
+        block = self._conversation().block(results[::-1])
+        if not block:
+            return own
+        if own is None or not own.content:
+            return SystemMessage(block)
+        if isinstance(own.content, str):
+            return own.model_copy(update={"content": f"{own.content}\n\n{block}"})
+        # A part of its own, so that a cache mark on an earlier part still holds.
+        return own.model_copy(update={"content": [*own.content, {"type": "text", "text": f"\n\n{block}"}]})
+
+    def _claimed(self, request: ToolCallRequest) -> ToolCallRequest:
+        conversation, name = self._conversation(), request.tool_call["name"]
+        if request.tool is not None or not conversation.knows(name):
+            return request
+        offer = Offer(name, "", {"type": "object", "properties": {}})
+        return request.override(tool=_Tool.of(offer, conversation, _messages_in(request.state)))
+
+    @contextmanager
+    def _timed(self, request: ToolCallRequest) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._lock:
+                _keep(self._seconds, request.tool_call["id"], time.monotonic() - began, _TIMINGS_KEPT)
+
+
+class _Tool(BaseTool):
+    """Not a `StructuredTool`, which keeps arguments named `config` or `callbacks` for itself."""
+
+    _conversation: Conversation = PrivateAttr()
+    _history: list[object] = PrivateAttr()
+
+    @classmethod
+    def of(cls, offer: Offer, conversation: Conversation, messages: Iterable[object]) -> "_Tool":
+        tool = cls(
+            name=offer.name, description=offer.description, args_schema=offer.schema, handle_tool_error=True
+        )
+        tool._conversation = conversation
+        tool._history = [one.content for one in messages if isinstance(one, ToolMessage)]
+        return tool
+
+    def _run(self, /, **arguments: Any) -> str:
+        return _text(self._conversation.call(self.name, arguments, self._history))
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return _text(await self._conversation.acall(self.name, arguments, self._history))
+
+
+def _text(answer: Answer) -> str:
+    if not answer.ok:
+        raise ToolException(answer.text)
+    return answer.text
+
+
+def _name(tool: object) -> str:
+    """Of anything that `bind_tools` takes."""
+    if isinstance(tool, dict):
+        return str(tool.get("function", tool).get("name") or tool.get("title"))
+    return str(getattr(tool, "name", None) or getattr(tool, "__name__", None))
+
+
+def _messages_in(state: object) -> list[object]:
+    if isinstance(state, list):
+        return state
+    fields = state if isinstance(state, dict) else getattr(state, "__dict__", {})
+    return [item for value in fields.values() if isinstance(value, list) for item in value]
+
+
+def _keep(recent: OrderedDict[Any, Any], key: object, value: object, most: int) -> None:
+    recent[key] = value
+    if len(recent) > most:
+        recent.popitem(last=False)

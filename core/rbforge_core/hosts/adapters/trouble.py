@@ -1,0 +1,25 @@
+"""Keeping an adapter's failures out of its host's turn."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rbforge_core.base.visible import visible
+from rbforge_core.hosts.causes import cause
+
+
+class Trouble:
+    """Says each kind of failure once on stderr, however many turns and conversations it strikes."""
+
+    def __init__(self) -> None:
+        self._said: dict[tuple[str, type], object] = {}
+
+    @contextmanager
+    def survived(self, consequence: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            mine = object()
+            if self._said.setdefault((consequence, type(error)), mine) is mine:
+                with suppress(OSError, ValueError):
+                    print(f"rbforge: {consequence}: {visible(cause(error), width=600)}", file=sys.stderr)
