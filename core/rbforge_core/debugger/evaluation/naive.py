@@ -4,10 +4,10 @@ import re
 from collections import deque
 from typing import Any
 
-DESCRIPTION = "the last exception named, the last Python file named, and each word after FAILED or ERROR"
+DESCRIPTION = "the last exception named, the file of the last frame, and each word after FAILED or ERROR"
 
 _EXCEPTION = re.compile(r"\b\w++(?:(?<=\wError)|(?<=\wException))")
-_FILE = re.compile(r"(?<![\w./\\-])[\w./\\-]++(?<=\.py)")
+_FILE = re.compile(r'(?<![\w./\\-])[\w./\\-]++(?<=\.py)(?=", line \d|:\d)')
 _TEST = re.compile(r"\b(?:FAILED|ERROR) (\S+)")
 
 

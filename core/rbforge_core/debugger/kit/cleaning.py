@@ -1,0 +1,81 @@
+"""A log as the program wrote it: without colours, carriage returns or what a CI put before each line."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+_CHUNK = 500_000
+_MOST_SHAPES = 6
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z0-9]|[=>78M])")
+_ESCAPES_AS_TEXT = re.compile(r"(?:\^\[|#033|\\033|\\x1b|\\u001b|\u241b|\ufffd)\[[\d;]{0,30}+[mK]")
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?+(?:Z|[+-]\d\d:?\d\d)?+"
+_STAMP = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?+{_CLOCK}"
+_KNOWN_PREFIX = re.compile(
+    rf"""\n(?:
+        (?: \[{_STAMP}\] | {_STAMP} (?:\ \d\d[OE]\+? | \ std(?:out|err)\ [FP])?+ ) \ ?+   # CIs, kubectl
+      | \#\d{{1,4}}+\ \d{{1,6}}+\.\d{{1,3}}+\ ?+                                        # docker build
+      | \#\#\[[a-z]{{1,10}}+\] | INTERNALERROR>\ ?+
+      | \d*+[a-zA-Z][\w.-]{{1,60}}+\ ++\|(?:\ |$)                                          # docker compose
+      | [^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t(?=\d{{4}}-)                              # gh run view
+    ){{1,4}}+""",
+    re.VERBOSE | re.MULTILINE,
+)
+# Lines that we know to start at the margin: whatever stands before them is a prefix.
+_LANDMARK = re.compile(
+    r"""  File "[^"\n]{1,500}+", line \d|======= (?:FAILURES|ERRORS|short test summary info) ="""
+    r"|   java\.lang\.Thread\.State: "
+)
+_NOT_A_PREFIX = re.compile(r"[\s|>=]*+(?:E\s[\s|]*+)*+$|\s*+(?:E\s|>|\d+\s*+$)|.*(?:\\n|[\"'])$")
+_JSON_LINE = re.compile(r'\n(\{"[^\n]{48,}+)(?<=\})')
+
+
+def clean(log: str) -> str:
+    """Each line, the first too, follows a line feed: patterns that start with one are quick to find."""
+    pieces = []
+    shapes: dict[str, None] = {}
+    for chunk in chunks(log):
+        text = "\n" + chunk.removeprefix("\n").replace("\ufeff", "")
+        if "\\n" in text:
+            text = _JSON_LINE.sub(_unwrap, text)
+        text = _ESCAPES_AS_TEXT.sub("", _ESCAPES.sub("", text))
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")
+        text = _KNOWN_PREFIX.sub("\n", text)
+        shapes = dict.fromkeys(islice({**dict.fromkeys(_prefix_shapes(text)), **shapes}, _MOST_SHAPES))
+        if shapes:
+            text = re.sub(
+                rf"\n(?:{'|'.join(sorted(shapes, key=len, reverse=True))})(?: |(?=\n))?", "\n", text
+            )
+        pieces.append("\n".join(map(str.rstrip, text.split("\n"))))
+    return "".join(pieces)
+
+
+def chunks(text: str) -> Iterator[str]:
+    """Pieces that are cheap to copy. Only a line that is longer than a piece is cut."""
+    start = 0
+    while start < len(text):
+        end = start + _CHUNK
+        if end < len(text) and (line_end := text.rfind("\n", start + 1, end)) > 0:
+            end = line_end
+        yield text[start:end]
+        start = end
+
+
+def _prefix_shapes(text: str) -> Iterator[str]:
+    for mark in islice(_LANDMARK.finditer(text), 200):
+        line_start = text.rfind("\n", max(0, mark.start() - 300), mark.start())
+        before = text[line_start + 1 : mark.start()] if line_start >= 0 else ""
+        if not _NOT_A_PREFIX.match(before):
+            # A group's margin, pytest's mark or a banner's start belongs to the line.
+            before = re.sub(r"  [ ]+\| $| E [ |]*$|=+$", "", before).rstrip()
+            yield re.sub(r"(?:\\ )*\d+(?:\\ (?:\\ )+)?", r"\\x20*+\\d++", re.escape(before))
+
+
+def _unwrap(line: re.Match[str]) -> str:
+    """The text in a line of a JSON log, if it holds whole lines."""
+    try:
+        row = json.loads(line[1]) if "\\n" in line[1] else {}
+    except (ValueError, RecursionError):
+        return line[0]
+    texts = [value.removesuffix("\n") for value in row.values() if isinstance(value, str) and "\n" in value]
+    return "\n" + "\n".join(texts) if texts else line[0]
