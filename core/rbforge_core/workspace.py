@@ -19,6 +19,7 @@ from rbforge_core.tools.running import UNWATCHED, Control
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
+    from rbforge_core.agent.traces import Traces
     from rbforge_core.tools.cases import Case
     from rbforge_core.tools.evidence import Evidence
     from rbforge_core.tools.lookups import Neighbour
@@ -214,6 +215,13 @@ class Workspace:
         from rbforge_core.agent import Goals, MemoryStore
 
         return Goals(self.registry, self.rbmem, MemoryStore())
+
+    @cached_property
+    def traces(self) -> "Traces":
+        """The goals and the trace files, for reading."""
+        from rbforge_core.agent.traces import Traces
+
+        return Traces(self.registry, self.goals)
 
     # Health
 

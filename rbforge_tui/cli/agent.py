@@ -1,10 +1,6 @@
 """`rbforge agent`: run a goal, resume one, or list them."""
 
-import signal
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +8,7 @@ import click
 
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
+from rbforge_tui.cli.signals import stopped_by_signals
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Event, Goal, Goals, Observer
@@ -55,6 +52,7 @@ if TYPE_CHECKING:
     default="ledger",
     help="Where events are kept. A goal in memory cannot be listed or resumed.  [default: ledger]",
 )
+@click.option("--broker", metavar="URL", help="Run the goal on a worker of this Redis or Valkey.")
 @memory_option
 @format_option
 def command(
@@ -111,10 +109,14 @@ def _run(
     base_url, debug_log = flags.pop("base_url", None), flags.pop("debug_log", None)
     auto_commit = flags.pop("auto_commit", config.auto_commit)
     observers = [_progress(flags.pop("tool_verbose", config.tool_verbose), as_json)]
-    model = None
-    if resume is None:
-        settings = config.settings.changed(**flags)
-        # First, so that a bad address or a missing extra leaves no goal behind.
+    broker, model, runner = flags.pop("broker", None), None, None
+    settings = config.settings.changed(**flags)
+    # First, so that a bad address or a missing extra leaves no goal behind.
+    if broker is not None:
+        from rbforge_core.hosts.workers import Broker, Workers, goal_runner
+
+        runner, base_url = goal_runner(Workers(Broker.connect(broker, warn), warn), base_url), None
+    elif resume is None:
         model = agent.choose_model(settings, base_url, _warning, goal=text)
     goal_id = goals.create(text, settings).goal_id if resume is None else resume
     logs = []
@@ -124,7 +126,7 @@ def _run(
         observers += _committer(workspace, [log.path for log in logs], powers.uncontained)
     if powers.uncontained:
         _warning("commands run uncontained: the agent can do all that you can, and approve its own tools")
-    with _stopped_by_signals() as cancel:
+    with stopped_by_signals() as cancel:
         return goals.run(
             goal_id,
             model,
@@ -135,6 +137,7 @@ def _run(
             powers=powers,
             base_url=base_url,
             warn=_warning,
+            runner=runner,
         )
 
 
@@ -155,28 +158,11 @@ def _progress(verbose: bool, as_json: bool) -> "Observer":
     def show(event: "Event") -> None:
         if event.type == "action" and event.payload.get("name") == "respond":
             (warn if as_json else say)(str(event.payload["arguments"].get("message", "")))
+        worker = event.payload.get("worker") if event.type == "start" else None
         for line in narrate(event, verbose=verbose):
-            warn(line)
+            warn(f"{line} on worker {worker}" if worker else line)
 
     return show
-
-
-@contextmanager
-def _stopped_by_signals() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM cancels the goal, and the second kills the process."""
-    cancel = threading.Event()
-
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        # The code that was interrupted may hold the event's own lock.
-        threading.Thread(target=cancel.set).start()
-
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield cancel
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _sum_up(goals: "Goals", goal: "Goal", as_json: bool, resumable: bool) -> None:

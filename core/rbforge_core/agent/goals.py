@@ -1,10 +1,10 @@
 """Goals as every transport sees them: create one, run it, follow its events, cancel it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from threading import Event as Signal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rbforge_core.agent.events import Event, Goal, goal_ids
 from rbforge_core.agent.ledger_store import LedgerStore
@@ -17,6 +17,9 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.guardrails import Guardrails
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools.registry import Registry
+
+if TYPE_CHECKING:
+    from rbforge_core.agent.runner import Runner
 
 _PAGE = 200
 _POLL_SECONDS = 0.05
@@ -72,11 +75,13 @@ class Goals:
         powers: Powers = _NO_POWERS,
         base_url: str | None = None,
         warn: Warn | None = None,
+        runner: "Callable[..., Runner] | None" = None,
     ) -> Goal:
         """Run a goal from where its events stop. One that has ended runs only with `resume`, unless done.
 
         `changes` alter its settings from here on. Without `model`, one is chosen by the settings, `base_url`
         and the environment. `cancel` must be this run's own, since a cancel from elsewhere sets it too.
+        `runner` takes the place of `Runner`: a transport gives one that runs the goal elsewhere.
         """
         from rbforge_core.agent.runner import Runner
         from rbforge_core.agent.state import State
@@ -92,8 +97,8 @@ class Goals:
             settings = _anchored(state.settings.changed(**(changes or {})))
             if settings.guardrails != state.settings.guardrails:
                 raise InputError("a goal keeps the guardrail settings that it was created with")
-            runner = Runner(self._registry, self._rbmem, self._store, goal, settings, powers, warn or _ignore)
-            runner.run(state, model, base_url, tuple(observers), cancel or Signal())
+            parts = (self._registry, self._rbmem, self._store, goal, settings, powers, warn or _ignore)
+            (runner or Runner)(*parts).run(state, model, base_url, tuple(observers), cancel or Signal())
             return self.get(goal_id)
 
     def cancel(self, goal_id: str) -> Goal:

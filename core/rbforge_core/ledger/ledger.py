@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.state import private_folder, state_folder
+from rbforge_core.ledger.batches import BatchTable
 from rbforge_core.ledger.database import Database, Row
 from rbforge_core.ledger.goals import GoalTable
 from rbforge_core.ledger.runs import RunTable
@@ -17,6 +18,7 @@ from rbforge_core.ledger.versions import VersionTable
 _FILE = "ledger.sqlite"
 _OWNER = "memory-path"
 _TOOL_TABLES = ("meta", "tools", "versions", "bodies", "decisions", "runs", "drafts")
+_BATCH_TABLES = ("batches", "batch_lines")
 
 
 class Ledger:
@@ -29,6 +31,7 @@ class Ledger:
         self.versions = VersionTable(self.db)
         self.runs = RunTable(self.db)
         self.goals = GoalTable(self.db)
+        self.batches = BatchTable(self.db)
 
     @classmethod
     def of(cls, memory_file: Path) -> "Ledger":
@@ -53,7 +56,7 @@ class Ledger:
         # Emptied in place, because other processes have the file open.
         self.db.copy_to(copy)
         with self.db.transaction(durable=True):
-            for table in _TOOL_TABLES:
+            for table in _TOOL_TABLES + _BATCH_TABLES:
                 self.db.execute(f"DELETE FROM {table}")
         return copy
 

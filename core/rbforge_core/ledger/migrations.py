@@ -109,4 +109,24 @@ CREATE INDEX events_step ON events (goal_id, iteration);
 CREATE INDEX events_intervention ON events (goal_id, iteration, intervention) WHERE intervention IS NOT NULL;
 """
 
-MIGRATIONS = (_TOOLS, _GOALS)
+_BATCHES = """
+-- Batches that have not reached their end. Both tables are emptied of a batch when it does.
+CREATE TABLE batches (
+    key TEXT PRIMARY KEY,                  -- from the tool, the kind of run and the input's path
+    digest TEXT NOT NULL,
+    piped INTEGER NOT NULL                 -- its input cannot be read again
+) WITHOUT ROWID;
+
+CREATE TABLE batch_lines (
+    batch TEXT NOT NULL,
+    place INTEGER NOT NULL,                -- among the lines that are not blank, from 1
+    checksum TEXT NOT NULL,
+    run_id INTEGER,
+    spent INTEGER NOT NULL DEFAULT 0,      -- the line is never to be run again
+    outcome TEXT,
+    output TEXT,
+    PRIMARY KEY (batch, place)
+);
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS, _BATCHES)

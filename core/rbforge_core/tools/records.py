@@ -1,8 +1,11 @@
 """The values that the engine hands out: tools, versions, decisions, trials and runs."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from functools import cache
+from operator import itemgetter
 from sqlite3 import Row
 from typing import Any, NamedTuple
 
@@ -11,6 +14,7 @@ from rbforge_core.sandbox import Effect, Grant, Outcome
 from rbforge_core.tools.proposal import Proposal, grant_from
 
 CHANGED_REASON = "CHANGED: its record was edited from outside"
+_STANDING = ("outside_id", "missing", "status", "expires_at")
 
 
 class Status(StrEnum):
@@ -103,11 +107,19 @@ class Tool(NamedTuple):
     metrics: Metrics
 
     @classmethod
-    def from_row(cls, row: Row) -> "Tool":
-        return cls(
-            *(row["name"], state_of(row), row["number"], row["digest"], row["category"], row["summary"]),
-            *(row["waiting"], Metrics.from_row(row)),
-        )
+    def from_rows(cls, rows: Sequence[Row]) -> list["Tool"]:
+        # A row finds a name by going through all of its columns, so they are looked up once.
+        def columns(*names: str) -> "itemgetter[Any]":
+            return itemgetter(*map(rows[0].keys().index, names))
+
+        if not rows:
+            return []
+        name, standing = columns("name"), columns(*_STANDING)
+        rest, used = columns("number", "digest", "category", "summary", "waiting"), columns(*Metrics._fields)
+        metrics = cache(Metrics._make)
+        return [
+            cls._make((name(row), _state(*standing(row)), *rest(row), metrics(used(row)))) for row in rows
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -146,12 +158,16 @@ class Waiting(NamedTuple):
 
 
 def state_of(row: Row) -> State:
-    if row["outside_id"]:
+    return _state(*(row[column] for column in _STANDING))
+
+
+def _state(outside_id: int | None, missing: int, status: str, expires_at: str | None) -> State:
+    if outside_id:
         return State.CHANGED
-    if row["missing"]:
+    if missing:
         return State.MISSING
-    state = _STATE_OF[row["status"]]
-    return State.EXPIRED if state is State.ACTIVE and _has_passed(row["expires_at"]) else state
+    state = _STATE_OF[status]
+    return State.EXPIRED if expires_at and state is State.ACTIVE and _has_passed(expires_at) else state
 
 
 def _has_passed(stamp: str | None) -> bool:

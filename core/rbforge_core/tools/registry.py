@@ -102,13 +102,13 @@ class Registry:
     def tools(self, *, checked: bool = False) -> list[Tool]:
         """By name. With `checked`, none is left unchecked, however long that takes."""
         self.refresh()
-        tools = [Tool.from_row(row) for row in self.ledger.tools.all_shown()]
+        tools = Tool.from_rows(self.ledger.tools.all_shown())
         unchecked = [tool.name for tool in tools if tool.state is State.UNCHECKED]
         if not unchecked or (len(unchecked) > _CHECKED_ON_SIGHT and not checked):
             return tools
         for name in unchecked:
             self._check_newcomer(name)
-        return [Tool.from_row(row) for row in self.ledger.tools.all_shown()]
+        return Tool.from_rows(self.ledger.tools.all_shown())
 
     def queue(self) -> list[Waiting]:
         """What waits for review, oldest first."""
@@ -131,7 +131,7 @@ class Registry:
         return row
 
     def tool(self, name: str) -> Tool:
-        return Tool.from_row(self.row(name))
+        return Tool.from_rows([self.row(name)])[0]
 
     def version(self, name: str, which: int | str | None = None) -> Version:
         """By number, or by digest or a unique start of one. By default, the version that is stored."""

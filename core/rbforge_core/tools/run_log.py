@@ -14,6 +14,8 @@ from rbforge_core.tools.records import Metrics, Origin, Run, effect_dict
 UNFINISHED = "unfinished"
 BAD_ARGUMENTS = "bad_arguments"
 NOT_ADMITTED = "not_admitted"
+#: It had leave to start, and whatever ran it was lost before it said how that ended.
+UNKNOWN = "unknown"
 
 # The ledger is a record, not a copy of every log that a tool was given.
 _LARGEST_KEPT = MB
@@ -21,7 +23,7 @@ _TEXT_KEPT = 16 * KB
 _TEXTS = ("error", "traceback", "stdout", "stderr")
 _PLAIN = ("line", "containment", "duration_ms", "peak_memory", "returncode")
 # These say nothing about the tool.
-_UNCOUNTED = (NOT_ADMITTED, Outcome.REFUSED, Outcome.CANCELLED)
+_UNCOUNTED = (NOT_ADMITTED, UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED)
 
 
 def begin(ledger: Ledger, run: Run) -> Run:

@@ -1,0 +1,54 @@
+"""Signing what passes through the broker, in both directions."""
+
+import hmac
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from rbforge_core.base.errors import InputError, RefusedError
+
+Json = dict[str, Any]
+
+KEY = "RBFORGE_WORKER_KEY"
+_FORMAT = b"rbforge.worker.v1"
+_SHORTEST_SAFE = 16
+
+
+class Seal:
+    """HMAC-SHA256 over a message and the place that it is meant for, so that it is good nowhere else."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+
+    @classmethod
+    def from_environment(cls, warn: Callable[[str], None]) -> "Seal":
+        key = os.environ.get(KEY, "").strip()
+        if not key:
+            raise InputError(
+                f"{KEY} is not set. Workers and those who send them jobs need the same secret in it; "
+                "`openssl rand -hex 32` makes one"
+            )
+        if len(key) < _SHORTEST_SAFE:
+            warn(f"warning: {KEY} is so short that whoever reads the broker could guess it")
+        return cls(os.fsencode(key))
+
+    def close(self, place: str, message: Json) -> bytes:
+        body = json.dumps(message, separators=(",", ":")).encode()
+        return b" ".join((_FORMAT, self._signature(place, body), body))
+
+    def open(self, place: str, sealed: bytes) -> Json:
+        """Nothing is parsed until the signature is known to be right."""
+        form, _, rest = sealed.partition(b" ")
+        signature, _, body = rest.partition(b" ")
+        if form != _FORMAT:
+            raise RefusedError("it is unsigned, or from another release of rbforge")
+        if not hmac.compare_digest(signature, self._signature(place, body)):
+            raise RefusedError(f"it was altered, or signed with another {KEY}")
+        message: Json = json.loads(body)
+        return message
+
+    def _signature(self, place: str, body: bytes) -> bytes:
+        signing = hmac.new(self._key, b"%s\n%s\n" % (_FORMAT, place.encode()), "sha256")
+        signing.update(body)
+        return signing.hexdigest().encode()

@@ -1,0 +1,189 @@
+"""A goal on a worker, as its submitter sees it.
+
+The submitter holds the goal's claim and keeps all that is a record: events, tools and the strand. A worker
+goes on only when its last event has been stored, so one that has been given up on can start nothing.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Event as Signal
+from typing import Any
+
+from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.models.choosing import is_web_address
+from rbforge_core.agent.models.mock import MOCK
+from rbforge_core.agent.parts import Model, Observer
+from rbforge_core.agent.runner import Runner, check_setup, end_idle
+from rbforge_core.agent.stance import StrandStance
+from rbforge_core.agent.state import State
+from rbforge_core.agent.tools.belt import Belt
+from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.smuggling import newcomers_queued
+from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
+from rbforge_core.hosts.batch.chunk import NEVER_TWICE
+from rbforge_core.hosts.workers import shapes
+from rbforge_core.hosts.workers.link import Link, LostError
+from rbforge_core.hosts.workers.seal import Json
+from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
+from rbforge_core.hosts.workers.submitting.runs import section_handlers
+from rbforge_core.sandbox import Grant, Job, Outcome
+from rbforge_core.tools import run_log, running
+from rbforge_core.tools.records import Origin, Run
+
+_PAGE = 100
+
+
+def goal_runner(workers: Workers, base_url: str | None = None) -> Callable[..., Runner]:
+    """For `Goals.run`. The worker makes the model, for `base_url` if that is given."""
+    usual = os.environ.get("OPENAI_BASE_URL", "").strip()
+    if (url := base_url or usual) and not is_web_address(url):
+        raise InputError(f"the base URL must be like http://localhost:8080/v1, not {url!r:.100}")
+    server = {
+        "named": base_url,
+        "usual": usual,
+        "model": os.environ.get("OPENAI_MODEL", "").strip(),
+        "expected": bool(os.environ.get("OPENAI_API_KEY", "").strip()),
+    }
+    return partial(_OnWorkers, workers=workers, server=server)
+
+
+class _Belt(Belt):
+    """The forge works here, beside its ledger. Commands, files and every sandbox are the worker's."""
+
+    link: Link
+    #: That of the run which the worker is executing.
+    grant = Grant()
+
+    def call_for_worker(self, name: str, arguments: Json, origin: Json) -> Json:
+        with running.handed_to(self._execute):
+            return self.call(name, arguments, replace(Origin(**origin), worker=self.link.peer))
+
+    def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
+        with newcomers_queued(self._registry, origin) if name == "exec" else nullcontext():
+            output: Json = self.link.ask("call_own", name=name, arguments=given)
+        return output
+
+    def _execute(self, run: Run, job: Job) -> Run:
+        worker, self.grant = self.link.peer, job.grant
+        try:
+            values = self.link.ask("execute", tool=shapes.tool_json(run, job), arguments=job.arguments)
+        except LostError:
+            error = f"outcome unknown: worker {worker} was lost while it ran"
+            running.give_up(
+                self._registry, run, run_log.UNKNOWN, f"{error}; {NEVER_TWICE}" if job.grant else error
+            )
+            # Else a forge would store the loss as the tool's own failure.
+            raise
+        except RefusedError as refusal:
+            error = f"worker {worker} refused the run: {refusal}"
+            return running.give_up(self._registry, run, Outcome.REFUSED, error)
+        finally:
+            self.grant = Grant()
+        return running.finish(self._registry, run, shapes.execution_from(values))
+
+
+@dataclass(frozen=True)
+class _OnWorkers(Runner):
+    workers: Workers
+    server: Json
+
+    def run(
+        self,
+        state: State,
+        model: Model | None,
+        base_url: str | None,
+        observers: Sequence[Observer],
+        cancel: Signal,
+    ) -> None:
+        if model or base_url:
+            raise InputError("a worker makes its own model; give the server to goal_runner")
+        check_setup(self.registry, self.settings)
+        stance = self._stance()
+        strand = stance.path if stance else self.goal.strand
+        fence = Fence(self.registry.path, strand)
+        belt = _Belt(self.registry, self.rbmem, fence, self.goal, self.settings, self.powers, cancel)
+        for problem in belt.problems():
+            self.warn(problem)
+        observe = partial(self._tell, observers, warned=set())
+        if self.goal.events == 1:
+            observe(self.store.load(self.goal.goal_id, 1, 1)[0])
+        handlers = self._handlers(belt, stance, observe)
+        losses = 0
+        with self._watching_for(cancel):
+            while link := self.workers.engage(self._work(strand), cancel):
+                before = self._now().steps
+                belt.link, link.handlers, link.cancel = link, handlers, cancel
+                if self._lead(link):
+                    return
+                losses = losses + 1 if self._now().steps == before else 0
+                if losses == MOST_LOSSES:
+                    raise RBForgeError(
+                        f"gave up: {losses} workers running were lost; {self._how_to_resume()}"
+                    )
+        end_idle(self.registry, self.store, self._now())
+
+    def _lead(self, link: Link) -> bool:
+        """Whether the goal reached its end on this worker."""
+        before = self._now().events
+        try:
+            with link:
+                link.ask("begin")
+        except LostError as loss:
+            goal = self._now()
+            if goal.status != "ended" or goal.events == before:
+                self.workers.note(f"worker {link.peer} is lost ({loss}); the goal goes to another")
+                return False
+        except RefusedError as refusal:
+            raise RefusedError(
+                f"worker {link.peer} refused the goal: {refusal}\n{self._how_to_resume()}"
+            ) from None
+        return True
+
+    def _work(self, strand: str | None) -> Json:
+        goal = self._now()
+        begun_with = goal.model if goal.model != MOCK else None
+        return {
+            "kind": "goal",
+            "goal": goal.to_dict(),
+            "memory": str(self.registry.folder / self.registry.path.name),
+            "settings": self.settings.to_dict(),
+            "powers": vars(self.powers),
+            "strand": strand,
+            "server": self.server | {"begun_with": begun_with},
+        }
+
+    def _handlers(
+        self, belt: _Belt, stance: StrandStance | None, observe: Observer
+    ) -> dict[str, Callable[..., Any]]:
+        goal_id = self.goal.goal_id
+
+        def append(event: Json) -> None:
+            stored = Event.from_dict(event)
+            if (stored.goal_id, stored.id) != (goal_id, self._now().events + 1):
+                raise RefusedError(f"event {stored.id} does not come next in {goal_id}")
+            self.store.append(stored)
+            observe(stored)
+
+        def events(first: int) -> list[Json]:
+            return [event.to_dict() for event in self.store.load(goal_id, first, first + _PAGE - 1)]
+
+        handlers: dict[str, Callable[..., Any]] = {
+            **section_handlers(self.registry, lambda: belt.grant),
+            "append": append,
+            "events": events,
+            "offers": lambda: [vars(offer) for offer in belt.offers().values()],
+            "call": belt.call_for_worker,
+            "warn": lambda text: self.warn(text),
+        }
+        if stance:
+            handlers |= {"paused": stance.paused, "stance": stance.take, "head": lambda: stance.head}
+        return handlers
+
+    def _now(self) -> Goal:
+        return self.store.get(self.goal.goal_id) or self.goal
+
+    def _how_to_resume(self) -> str:
+        return f"to carry on: rbforge agent --resume {self.goal.goal_id} --broker URL"

@@ -1,0 +1,108 @@
+"""Having workers execute runs."""
+
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+from rbforge_core.base.errors import RBForgeError, RefusedError
+from rbforge_core.hosts.batch import Chunk, Leave
+from rbforge_core.hosts.workers import shapes
+from rbforge_core.hosts.workers.link import Link, LostError
+from rbforge_core.hosts.workers.seal import Json
+from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
+from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox.grant import covers_section
+from rbforge_core.tools.records import Run
+from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.running import UNWATCHED, Control
+from rbforge_core.tools.sections import MemorySections
+
+_MOST_BY_DEFAULT = 256
+
+
+class Chunks:
+    """A batch's executor. By default, each of the workers' slots has one chunk in hand and one waiting."""
+
+    most_lines = 100
+
+    def __init__(self, workers: Workers, jobs: int | None = None) -> None:
+        self._workers, self._jobs = workers, jobs
+
+    def width(self) -> int:
+        return self._jobs or min(_MOST_BY_DEFAULT, 2 * max(1, self._workers.slots()))
+
+    def execute(self, chunk: Chunk, stop: Event) -> None:
+        losses = 0
+        while chunk.pending and (link := self._workers.engage(_work(chunk), stop)):
+            before = len(chunk.pending)
+            try:
+                with link:
+                    _converse(link, chunk, stop)
+            except LostError as loss:
+                chunk.lose(f"worker {link.peer} was lost while it ran")
+                self._workers.note(f"worker {link.peer} is lost ({loss}); its job goes to another")
+            losses = losses + 1 if len(chunk.pending) == before else 0
+            if losses == MOST_LOSSES:
+                raise RBForgeError(f"gave up: {losses} workers running were lost over the same job")
+
+    def close(self) -> None:
+        """Nothing is held between chunks."""
+
+
+def run_once(workers: Workers, leave: Leave, arguments: object, control: Control = UNWATCHED) -> Run:
+    ended: list[Run] = []
+    chunk = Chunk(leave, ended.append)
+    run = chunk.add(arguments, control)
+    try:
+        Chunks(workers).execute(chunk, control.cancel or Event())
+    finally:
+        chunk.end()
+    return ended[0] if ended else run
+
+
+def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[str, Callable[..., Any]]:
+    """A worker has no memory file, so a `sections` grant is served, and checked again, here."""
+    sections = MemorySections(registry)
+
+    def checked(path: str) -> str:
+        if not covers_section(granted().sections, path):
+            raise RefusedError(f"the section {path} is not granted")
+        return path
+
+    return {
+        "read_section": lambda path: sections.read(checked(path)),
+        "update_section": lambda path, value: sections.update(checked(path), value),
+    }
+
+
+def _work(chunk: Chunk) -> Json:
+    runs = [[run.id, job.arguments] for run, job in chunk.pending.values()]
+    return {"kind": "runs", "tool": shapes.tool_json(*next(iter(chunk.pending.values()))), "runs": runs}
+
+
+def _converse(link: Link, chunk: Chunk, stop: Event) -> None:
+    failures: list[Exception] = []
+
+    def report(ended: list[tuple[int, Json]], starting: list[int]) -> bool:
+        try:
+            chunk.finish([(run_id, shapes.execution_from(values)) for run_id, values in ended])
+            return not starting or (not stop.is_set() and chunk.start(starting, link.peer))
+        except Exception as error:
+            # Such as a full disk, which is not the worker's to report.
+            failures.append(error)
+            return False
+
+    grant = chunk.permit.grant
+    link.cancel = None if grant else stop
+    link.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
+        "report": report
+    }
+    try:
+        link.ask("begin")
+    except RefusedError as refusal:
+        chunk.lose(f"worker {link.peer} failed: {refusal}")
+        chunk.attribute(list(chunk.pending), link.peer)
+        chunk.end(Outcome.REFUSED, f"worker {link.peer} refused the run: {refusal}")
+    if failures:
+        raise failures[0]
+    chunk.lose(f"worker {link.peer} gave no result")

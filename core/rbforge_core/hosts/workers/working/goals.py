@@ -1,0 +1,107 @@
+"""Running a goal's kernel for a submitter, from wherever its events stop."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.kernel import Kernel
+from rbforge_core.agent.models.choosing import choose_model
+from rbforge_core.agent.parts import Model, Warn
+from rbforge_core.agent.settings import GoalSettings, Powers
+from rbforge_core.agent.state import State
+from rbforge_core.agent.tools.belt import Belt
+from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.hosts.workers.allowance import Allowance
+from rbforge_core.hosts.workers.link import Link
+from rbforge_core.hosts.workers.seal import Json
+from rbforge_core.hosts.workers.working.runs import execute
+from rbforge_core.rbmem import RbmemClient
+from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.records import NO_ORIGIN, Origin
+from rbforge_core.tools.registry import Registry
+
+
+class _Tools:
+    def __init__(self, link: Link, warnings: Callable[[], list[str]]) -> None:
+        self._link, self._warnings = link, warnings
+
+    def offers(self) -> Mapping[str, Offer]:
+        return {offer["name"]: Offer(**offer) for offer in self._link.ask("offers")}
+
+    def call(self, name: str, arguments: Json, origin: Origin) -> Json:
+        output: Json = self._link.ask("call", name=name, arguments=arguments, origin=vars(origin))
+        return output
+
+    def warnings(self) -> list[str]:
+        return self._warnings()
+
+
+class _Stance:
+    def __init__(self, link: Link, path: str) -> None:
+        self._link, self.path = link, path
+
+    @property
+    def head(self) -> str | None:
+        head: str | None = self._link.ask("head")
+        return head
+
+    def paused(self) -> bool:
+        return bool(self._link.ask("paused"))
+
+    def take(self, step: int, outputs: Sequence[Json]) -> Json | None:
+        taken: Json | None = self._link.ask("stance", step=step, outputs=list(outputs))
+        return taken
+
+
+def run_goal(link: Link, allowance: Allowance, job: Json, name: str, leaving: Callable[[], bool]) -> None:
+    """Once `leaving` is true, the goal is handed back at the end of its step."""
+    memory, powers = Path(job["memory"]), Powers(**job["powers"])
+    allowance.check_goal(memory, powers)
+    goal, settings = Goal(**job["goal"]), GoalSettings.from_dict(job["settings"])
+    state = State(_events(link))
+    model = _model(job["server"], settings, goal, state, lambda text: link.ask("warn", text=text))
+    # Asked only for commands and files. With no origin, those never consult this machine's ledger.
+    belt = Belt(
+        Registry(memory), RbmemClient(), Fence(memory, job["strand"]), goal, settings, powers, link.over
+    )
+    link.handlers = {
+        "call_own": partial(belt.call, origin=NO_ORIGIN),
+        "execute": partial(execute, link, allowance),
+    }
+
+    def append(event: Event) -> None:
+        link.ask("append", event=event.to_dict())
+
+    def hand_back(event: Event) -> None:
+        if leaving() and event.type in ("tool_output", "paused") and not (state.unanswered or state.done):
+            link.close()
+
+    stance = _Stance(link, job["strand"]) if settings.stance else None
+    start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(powers)}
+    Kernel(state, model, _Tools(link, belt.warnings), stance, append, hand_back, link.over).run(
+        start | {"resumed": state.last_id > 1, "worker": name}
+    )
+
+
+def _events(link: Link) -> Iterator[Event]:
+    first = 1
+    while page := link.ask("events", first=first):
+        yield from map(Event.from_dict, page)
+        first += len(page)
+
+
+def _model(server: Json, settings: GoalSettings, goal: Goal, state: State, warn: Warn) -> Model:
+    """The server that the goal names, else this worker's, else the submitter's."""
+    own = os.environ.get("OPENAI_BASE_URL", "").strip()
+    url = server["named"] or own or server["usual"]
+    settings = settings.changed(model=settings.model or server["model"] or None)
+    real = server["begun_with"] or ("a key for a real model" if server["expected"] else None)
+    model = choose_model(settings, url, warn, goal=goal.goal, instead_of=None if state.done else real)
+    if not url or url.rstrip("/") == own.rstrip("/"):
+        return model
+    from rbforge_core.agent.models.chat import ChatModel
+
+    # This worker's key goes to no server that a job chooses.
+    return ChatModel(model.name, url, "", settings)

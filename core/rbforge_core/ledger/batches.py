@@ -1,0 +1,56 @@
+"""How far each unfinished batch has come."""
+
+from collections.abc import Iterator
+
+from rbforge_core.ledger.database import Database, Row
+
+_PAGE = 500
+
+
+class BatchTable:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def digest(self, key: str) -> str | None:
+        row = self._db.row("SELECT digest FROM batches WHERE key = ?", key)
+        return row["digest"] if row else None
+
+    def put(self, key: str, digest: str, piped: bool) -> None:
+        self._db.execute("INSERT OR REPLACE INTO batches VALUES (?, ?, ?)", key, digest, piped)
+
+    def piped(self) -> list[str]:
+        return [row["key"] for row in self._db.rows("SELECT key FROM batches WHERE piped")]
+
+    def drop(self, key: str) -> None:
+        with self._db.transaction():
+            self._db.execute("DELETE FROM batch_lines WHERE batch = ?", key)
+            self._db.execute("DELETE FROM batches WHERE key = ?", key)
+
+    def add_line(self, key: str, place: int, checksum: str, run_id: int | None) -> None:
+        self._db.insert("batch_lines", {"batch": key, "place": place, "checksum": checksum, "run_id": run_id})
+
+    def set_line(self, key: str, place: int, spent: bool, outcome: str | None, output: str | None) -> None:
+        self._db.execute(
+            "UPDATE batch_lines SET spent = ?, outcome = ?, output = ? WHERE batch = ? AND place = ?",
+            *(spent, outcome, output, key, place),
+        )
+
+    def line(self, key: str, place: int) -> Row | None:
+        return self._db.row("SELECT * FROM batch_lines WHERE batch = ? AND place = ?", key, place)
+
+    def lines(self, key: str) -> Iterator[Row]:
+        """In order and without their output, read a page at a time."""
+        after = 0
+        while rows := self._db.rows(
+            "SELECT place, checksum, run_id, spent, outcome FROM batch_lines "
+            "WHERE batch = ? AND place > ? ORDER BY place LIMIT ?",
+            *(key, after, _PAGE),
+        ):
+            yield from rows
+            after = rows[-1]["place"]
+
+    def drop_line(self, key: str, place: int) -> None:
+        self._db.execute("DELETE FROM batch_lines WHERE batch = ? AND place = ?", key, place)
+
+    def drop_unspent(self, key: str) -> None:
+        self._db.execute("DELETE FROM batch_lines WHERE batch = ? AND NOT spent", key)

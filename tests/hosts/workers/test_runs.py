@@ -1,0 +1,164 @@
+import json
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from rbforge_core.base.errors import RBForgeError
+from rbforge_core.hosts.batch import Batch, Leave
+from rbforge_core.hosts.workers import Broker, Chunks, Workers, run_once
+from rbforge_core.tools.running import Control
+from rbforge_core.workspace import Workspace
+from tests.hosts.batch.batches import marking_tool, marks, results, start, write_batch
+from tests.hosts.workers.cluster import Server
+from tests.support import rbforge, wait_for
+from tests.tools.making import READER, approved, forged, put, queued, section
+
+
+def run_on(pool, name="measure", text="abc", trial=False, **control):
+    return run_once(pool, Leave(Workspace().registry, name, trial=trial), {"text": text}, Control(**control))
+
+
+def test_a_run_gives_what_a_local_one_does_and_is_recorded_with_its_worker(server, standing):
+    forged(body="print('hi')\n    return {'text': text}")
+    command = ["run", "measure", "--args", r'{"text": "é\ud800"}', "--format", "json"]
+    local, remote = (json.loads(rbforge(*command, *more).stdout) for more in ([], ["--broker", server.url]))
+    same = ("ok", "result", "stdout", "containment", "version")
+    assert [remote[key] for key in same] == [local[key] for key in same]
+    assert remote["worker"] == Workspace().past_run(remote["run_id"]).origin.worker == "steady"
+    assert remote["metrics"]["usage_count"] == 2
+
+
+def test_a_worker_contains_a_run_and_reports_what_was_refused(pool, tmp_path):
+    secret = tmp_path / "secret"
+    secret.write_text("within the worker's flags, but not granted")
+    queued(implementation=READER)
+    assert run_on(pool).outcome == "not_admitted"
+    run = run_on(pool, text=str(secret), trial=True)
+    assert (run.outcome, run.missing.read) == ("blocked", (str(secret),))
+    assert Workspace().past_run(run.id).effects == run.effects != ()
+
+
+def test_a_tool_sees_no_key_and_keeps_to_its_time(pool):
+    approved(body="import os, time\n    time.sleep(60 * (text == 'slow'))\n    return sorted(os.environ)")
+    assert not [name for name in run_on(pool).result if name.startswith("RBFORGE")]
+    assert run_on(pool, text="slow", timeout=0.2).outcome == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("grants", "flag"),
+    [
+        ({"read": ["/usr/share"]}, "--read /usr/share"),
+        ({"exec": ["true"]}, "--exec "),
+        ({"hosts": ["example.invalid:443"]}, "--host example.invalid:443"),
+        ({"sections": ["notes", "plans"]}, "with --section plans"),
+    ],
+)
+def test_a_worker_gives_no_more_than_its_flags(pool, grants, flag):
+    approved(grants=grants)
+    run = run_on(pool)
+    assert (run.outcome, run.origin.worker) == ("refused", "steady")
+    assert flag in run.error
+
+
+def test_sections_are_the_submitters(pool):
+    body = "import rbforge_memory as m\n    m.update(text, m.read(text) + 1)\n    return m.read(text)"
+    approved(body=body, grants={"sections": ["notes.count"]})
+    put("notes.count", 41)
+    assert run_on(pool, text="notes.count").result == section("notes.count") == 42
+    assert run_on(pool, text="notes.other").outcome == "blocked"
+
+
+def test_a_batch_travels_in_chunks_of_which_few_are_in_flight(pool):
+    class Counting(Chunks):
+        sizes, flying, most = [], set(), 0
+
+        def execute(self, chunk, stop):
+            self.flying.add(chunk)
+            self.sizes.append(len(chunk.pending))
+            self.most = max(self.most, len(self.flying))
+            super().execute(chunk, stop)
+            self.flying.remove(chunk)
+
+    forged()
+    given, chunks = [], Counting(pool)
+    Batch(Leave(Workspace().registry, "measure"), write_batch("x" * n for n in range(80)), chunks).run(
+        given.append
+    )
+    assert [json.loads(line)["result"]["length"] for line in given] == list(range(80))
+    assert len(chunks.sizes) < 50
+    assert 1 < chunks.most <= 4
+
+
+def test_an_approval_withdrawn_while_the_job_waits_is_honoured(url, hire, server, tmp_path):
+    marking_tool()
+    with start("run", "mark", "--args", '{"text": "a"}', "--broker", url) as run:
+        assert "waiting: no worker is on" in run.stderr.readline()
+        Workspace().review("test").revoke("mark", "second thoughts")
+        hire(["late"], "--write", tmp_path)
+        assert "second thoughts" in run.communicate(timeout=60)[1]
+    assert (run.returncode, marks()) == (1, [])
+
+
+def test_a_run_can_be_cancelled_on_its_worker(pool):
+    forged(body="import time\n    time.sleep(60 * (text == 'slow'))\n    return {}")
+    cancel = threading.Event()
+    threading.Timer(0.5, cancel.set).start()
+    assert run_on(pool, text="slow", timeout=100, cancel=cancel).outcome == "cancelled"
+
+
+def test_a_batch_outlives_one_of_its_two_workers(url, hire, quick):
+    forged(body="import time\n    time.sleep(0.01)\n    return {'length': len(text)}")
+    workers = hire(["a", "b"])
+    with start(
+        "run", "measure", "--batch", write_batch("x" * n for n in range(200)), "--broker", url
+    ) as batch:
+        found = [json.loads(batch.stdout.readline()) for _ in range(60)]
+        # The main process alone: its pool must not live on.
+        workers["a"].process.kill()
+        found += results(batch.stdout.read())
+    assert batch.returncode == 0
+    assert [one["result"]["length"] for one in found] == list(range(200))
+    assert {one["worker"] for one in found} == {"a", "b"}
+    assert found[-1]["worker"] == "b"
+    assert Workspace().tool("measure").metrics.usage_count == 200
+
+
+def test_a_granted_run_on_a_killed_worker_is_unknown_and_the_rest_of_its_chunk_runs(
+    url, hire, quick, tmp_path
+):
+    marking_tool()
+    texts = [*map(str, range(8)), "hold", *map(str, range(8, 20))]
+    doomed = hire(["a"], "--write", tmp_path)["a"]
+    with start("run", "mark", "--batch", write_batch(texts), "--broker", url, "--timeout", 100) as batch:
+        wait_for(lambda: "hold" in marks())
+        doomed.signal(signal.SIGKILL)
+        Path("out/go").touch()
+        hire(["b"], "--write", tmp_path)
+        found = results(batch.communicate(timeout=90)[0])
+    assert [one["outcome"] for one in found] == ["unknown" if text == "hold" else "ok" for text in texts]
+    assert "outcome unknown: worker a" in found[8]["error"]
+    assert sorted(marks()) == sorted(texts)
+
+
+def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_an_error(
+    server, hire, quick, tmp_path_factory, monkeypatch
+):
+    forged(body="import time\n    time.sleep(0.01)\n    return {'length': len(text)}")
+    own = Server(tmp_path_factory.mktemp("broker"))
+    with own:
+        worker = hire(["a"], on=own.url)["a"]
+        pool = Workers(Broker.connect(own.url, pytest.fail))
+        batch = start(
+            "run", "measure", "--batch", write_batch("x" * n for n in range(60)), "--broker", own.url
+        )
+        first = batch.stdout.readline()
+    with own, batch:
+        found = results(first + batch.stdout.read())
+    assert [one["result"]["length"] for one in found] == list(range(60))
+    assert "w0rd" not in worker.log
+    monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.2")
+    with pytest.raises(RBForgeError, match=r"gave up .* cannot reach the broker"):
+        run_on(Workers(pool.broker))
+    assert Workspace().runs()[0].outcome == "cancelled"
