@@ -86,7 +86,7 @@ def test_a_goal_is_cancelled_and_resumed(server, model):
     assert last["payload"]["reason"] == "cancelled"
     assert server.ask("DELETE", f"/goals/{goal_id}", 200)["reason"] == "cancelled"
 
-    server.ask("POST", f"/goals/{goal_id}/resume", 202, {"max_iterations": 9})
+    server.ask("POST", f"/goals/{goal_id}/resume", 202, {"max_iterations": 9.0})
     start, *_, end = server.events(goal_id, f"?after={last['id']}")
     assert (start["payload"]["resumed"], start["payload"]["settings"]["max_iterations"]) == (True, 9)
     assert end["payload"]["reason"] == "done"
@@ -176,7 +176,9 @@ def test_a_request_that_asks_for_power_or_nonsense_starts_nothing(server, asked)
 
 def test_a_goal_has_no_more_than_the_servers_powers(server, model):
     model.script += [calls(("exec", {"command": "env"})), done()]
-    events = server.events(server.start(tools=["exec", "fetch"], model="small", seed=None))
+    events = server.events(
+        server.start(tools=["exec", "fetch"], model="small", seed=2**40, exec_seconds=2**31 - 1)
+    )
     assert events[1]["payload"]["powers"] == {"allow_net": False, "uncontained": False}
     assert (offered(model), model.requests[0]["model"]) == ({"exec", "done"}, "small")
     environment = until(events, "tool_output")[-1]["payload"]["output"]["stdout"]

@@ -6,7 +6,7 @@ from typing import Any
 from rbforge_core import __version__
 from rbforge_core.hosts.http import shapes
 from rbforge_core.hosts.http.answers import JSON
-from rbforge_core.hosts.http.contract import OPERATIONS, Operation
+from rbforge_core.hosts.http.contract import OPERATIONS, Number, Operation
 from rbforge_core.hosts.http.shapes import ERROR, Schema
 
 _GUARDED = {
@@ -64,9 +64,14 @@ def _parameters(operation: Operation) -> list[dict[str, Any]]:
         for name in re.findall(r"{(\w+)}", operation.path)
     ]
     return in_path + [
-        {"name": one.name, "in": one.place, "description": one.meaning, "schema": shapes.whole(one.least)}
+        {"name": one.name, "in": one.place, "description": one.meaning, "schema": _number(one)}
         for one in operation.numbers
     ]
+
+
+def _number(number: Number) -> Schema:
+    whole = shapes.whole(number.least)
+    return {"anyOf": [whole, {"type": "string", "const": ""}]} if number.place == "header" else whole
 
 
 def _response(meaning: str, schema: Schema | None) -> dict[str, Any]:

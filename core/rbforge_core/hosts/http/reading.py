@@ -33,10 +33,6 @@ async def read(request: Request, operation: Operation) -> Json:
     return given | await asyncio.to_thread(_fields, data, operation.body)
 
 
-def without_nulls(values: Json) -> Json:
-    return {key: value for key, value in values.items() if value is not None}
-
-
 def _numbers(request: Request, operation: Operation) -> dict[str, int]:
     known = [number.name for number in operation.numbers if number.place == "query"]
     for name in request.query_params:
@@ -89,17 +85,24 @@ def _fields(data: bytes, schema: shapes.Schema) -> Json:
         raise InputError(str(error)) from None
     if not isinstance(value, dict):
         raise InputError(f"the body must be a JSON object, with keys among {', '.join(schema['properties'])}")
-    _refuse_unknown_keys(value, schema, _BODY)
-    if found := problems(schema, value):
+    fields = _known(value, schema, _BODY)
+    if found := problems(schema, fields):
         raise InputError(f"bad body: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}")
-    return without_nulls(value)
+    return fields
 
 
-def _refuse_unknown_keys(values: Json, schema: shapes.Schema, name: str) -> None:
-    """The schema would refuse them too, but without saying which keys there are."""
-    known = schema["properties"]
+def _known(values: Json, schema: shapes.Schema, name: str) -> Json:
+    """Our own keys, without nulls. What is the tool's, such as its arguments, passes untouched."""
+    known, fields = schema["properties"], {}
     for key, value in values.items():
         if key not in known:
+            # The schema would refuse it too, but without saying which keys there are.
             raise InputError(f"{name} cannot have the key {key!r:.60}; it takes {', '.join(known)}")
         if isinstance(value, dict) and "properties" in known[key]:
-            _refuse_unknown_keys(value, known[key], key)
+            fields[key] = _known(value, known[key], key)
+        elif isinstance(value, float) and value.is_integer():
+            # To JSON Schema, 10.0 is an integer.
+            fields[key] = int(value)
+        elif value is not None or "null" not in known[key]["type"]:
+            fields[key] = value
+    return fields

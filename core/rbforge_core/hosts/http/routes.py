@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event as Signal
 from typing import Any
-from urllib.parse import quote
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -17,7 +16,7 @@ from rbforge_core.hosts.http.answers import answer, stopping
 from rbforge_core.hosts.http.contract import LAST_EVENT_ID
 from rbforge_core.hosts.http.openapi import document
 from rbforge_core.hosts.http.options import ServerOptions
-from rbforge_core.hosts.http.reading import Json, without_nulls
+from rbforge_core.hosts.http.reading import Json
 from rbforge_core.hosts.http.runners import Runners
 from rbforge_core.hosts.http.streams import Streams
 from rbforge_core.sandbox import Outcome
@@ -98,8 +97,8 @@ class Routes:
         )
 
     async def start_goal(self, _request: Request, given: Json) -> Response:
-        goal = await self.runners.start(given["goal"], without_nulls(given.get("settings", {})))
-        return answer(goal.to_dict(), 201, {"Location": f"/goals/{quote(goal.goal_id)}"})
+        goal = await self.runners.start(given["goal"], given.get("settings", {}))
+        return answer(goal.to_dict(), 201, {"Location": f"/goals/{goal.goal_id}"})
 
     async def resume_goal(self, request: Request, given: Json) -> Response:
         return answer((await self.runners.resume(request.path_params["goal_id"], given)).to_dict(), 202)

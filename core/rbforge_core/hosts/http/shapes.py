@@ -98,7 +98,7 @@ _SETTINGS = {
     "model": _WORDS | {"description": "A model of the server's model server, unless --model has fixed one."},
     "tools": many(_TEXT) | {"description": "Offer only these. The workspace's config must enable them."},
     "disabled_tools": many(_TEXT) | {"description": "Added to those that the workspace's config disables."},
-    "guardrails": _OBJECT | {"properties": _GUARDRAILS, "additionalProperties": False},
+    "guardrails": _sent({}, _GUARDRAILS),
     "max_tool_failures": whole(0),
     "result_budget": whole(500),
     "history_budget": whole(2000),
@@ -106,7 +106,7 @@ _SETTINGS = {
     "stream": _FLAG,
     "max_tokens": whole(1),
     "max_tokens_field": _one_of(*MAX_TOKENS_FIELDS),
-    "seed": whole(0),
+    "seed": whole(0) | {"maximum": 2**53 - 1},
 }
 
 GOAL_REQUEST = _sent({"goal": _WORDS}, {"settings": _sent({}, _SETTINGS)}) | {
