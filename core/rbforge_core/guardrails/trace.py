@@ -107,7 +107,10 @@ def read_trace(path: StrPath) -> Iterator[tuple[int, dict[str, Any] | InputError
 
 
 def _entry(line: str, place: str) -> dict[str, Any]:
-    entry = parse_json(line, place)
+    return checked_entry(parse_json(line, place), place)
+
+
+def checked_entry(entry: object, place: str) -> dict[str, Any]:
     if not isinstance(entry, dict) or entry.get("format") != TRACE_FORMAT:
         raise InputError(f"{place} is not an entry of a guardrail trace")
     if entry.get("version") != _VERSION:
