@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel=error
 
-.PHONY: run test lint bench clean
+.PHONY: run test lint bench clean bytecode
 
-run: $(VENV)/.run
+run: $(VENV)/.run bytecode
 	$(BIN)/rbforge demo
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev bytecode adapters/node_modules/.installed
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
 lint: $(VENV)/.dev
@@ -21,7 +22,15 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks
 
 clean:
-	rm -rf $(VENV) dist
+	rm -rf $(VENV) dist adapters/node_modules
+
+# An editable install has none, and under PYTHONDONTWRITEBYTECODE every start would compile afresh.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q core rbforge_tui screens widgets
+
+# Without these the JavaScript tests skip, and say so.
+adapters/node_modules/.installed: adapters/package.json
+	-! command -v npm >/dev/null || { cd adapters && $(NPM_INSTALL) && touch node_modules/.installed; }
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: try make PYTHON=python3.11")'

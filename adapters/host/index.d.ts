@@ -1,0 +1,120 @@
+export interface ProcessOptions {
+  /** The program, or the program and its first arguments. Default: `RBFORGE_BIN`, else `rbforge`. */
+  command?: string | readonly string[];
+  /** Variables to add to its environment. */
+  env?: Record<string, string>;
+}
+
+export interface StanceHostOptions extends ProcessOptions {
+  /** A YAML or JSON file, or the document itself. Default: the default persona. */
+  persona?: string | URL | Record<string, unknown>;
+  seed?: number;
+  /** The strand to begin or continue. */
+  strand?: string | URL;
+  /** A file for the state, so that reopening a long strand replays nothing. */
+  state?: string | URL;
+  /** The name in the block. */
+  name?: string;
+  clock?: "fixed" | "real" | "saved";
+  labels?: Record<string, string>;
+  checkpointEvery?: number;
+  /**
+   * After the security sense fires, tools forged over MCP in or under this folder go to Review.
+   * Default: the current folder. `false` turns this off.
+   */
+  project?: string | URL | false;
+  /** How long to wait for an answer, for each megabyte sent. Default: 10,000. */
+  timeoutMs?: number;
+  /** Hears of every failure. Default: one line on stderr for each cause. */
+  onError?: (error: RBForgeError) => void;
+}
+
+export interface EventOptions {
+  /** Readings for the persona's own senses. */
+  senses?: Record<string, unknown>;
+  src?: string;
+  elapsedHours?: number;
+  /** An address to log with the event, such as `trace:GOAL/4`. */
+  link?: string;
+}
+
+export interface TurnOptions extends EventOptions {
+  /** The persona's inputs. */
+  inputs?: Record<string, unknown>;
+  /** Ask the model to end its reply with a one-line summary of the stance. */
+  footer?: boolean;
+  toolFail?: boolean;
+  /** In seconds. */
+  toolLatency?: number;
+}
+
+export interface Stance {
+  line: string;
+  why: string;
+  status: string;
+  /** For alerts read `active`: a habit is `bound` only when the evidence alone would have broken it. */
+  habits: { active: string[]; bound: string[] };
+  [field: string]: unknown;
+}
+
+/** Text that set the security sense off. It is untrusted. */
+export interface Passage {
+  text: string;
+  rule: string;
+  why: string;
+}
+
+export interface Verdict {
+  ok: boolean;
+  events?: number;
+  diverges?: string;
+  line?: number;
+  [field: string]: unknown;
+}
+
+export interface Receipts {
+  all_match: boolean;
+  events: Record<string, unknown>[];
+  [field: string]: unknown;
+}
+
+export class RBForgeError extends Error {
+  constructor(code: string, message: string);
+  /** `spawn`, `exit`, `timeout`, `reply`, `warning`, or a code of `rbforge strand` such as `paused`. */
+  code: string;
+}
+
+/** One individual for one conversation. Hosts with the same `command` and `env` share one process. */
+export class StanceHost {
+  constructor(options?: StanceHostOptions);
+  /** The stance of the last event that was taken. */
+  readonly last: Stance | undefined;
+  /** What set the security sense off in that event. */
+  readonly passages: Passage[];
+  /** That event's number. */
+  readonly events: number;
+  /** The hash of the strand's last line, as of that event. */
+  readonly head: string | undefined;
+  /** Why the last `turn`, `event` or `scan` failed, if it did. */
+  readonly error: RBForgeError | undefined;
+  /** Takes an event from the results since the last model call, and gives the block; "" on failure. */
+  turn(toolResults?: unknown, options?: TurnOptions): Promise<string>;
+  /** Takes an event as given; undefined on failure. */
+  event(inputs?: Record<string, unknown>, options?: EventOptions): Promise<Stance | undefined>;
+  /** Reads results with the security sense and raises the alert, but logs no event; undefined on failure. */
+  scan(toolResults: unknown): Promise<Passage[] | undefined>;
+  /** This, `verify` and `receipts` reject when they cannot answer. */
+  status(): Promise<"active" | "paused" | "retired">;
+  /** Replays the strand. A divergence is a verdict. */
+  verify(options?: { head?: string }): Promise<Verdict>;
+  receipts(): Promise<Receipts>;
+  /** Waits for this host's calls and frees its memory in the process. Optional. */
+  close(): Promise<void>;
+}
+
+/** The settings with which a stdio MCP client starts `rbforge mcp`. */
+export function mcpServer(options?: ProcessOptions & { memory?: string | URL }): {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+};

@@ -1,0 +1,3 @@
+export { RBForgeError } from "./child.js";
+export { mcpServer } from "./mcp.js";
+export { StanceHost } from "./stance-host.js";

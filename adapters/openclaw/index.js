@@ -1,0 +1,63 @@
+// The OpenClaw plugin: its three hooks, over one session for each conversation.
+
+import { reportOnce, visible } from "../host/report.js";
+import { sessionFor } from "./sessions.js";
+
+// OpenClaw blocks a tool call whose hook throws or takes 15 seconds, so no hook here does either.
+const DEADLINE_MS = 12_000;
+const FIRED = "a tool result since the user's last message reads as planted instructions";
+
+export default {
+  id: "rbforge",
+  name: "RBForge",
+  description:
+    "A stance for each message, logged to a strand, and a gate on tool calls after planted instructions.",
+
+  register(api) {
+    const on = (name, handle) =>
+      api.on(name, async (event, context) => {
+        try {
+          const session = sessionFor(api, context ?? {});
+          return session && (await inTime(handle(session, event), name));
+        } catch (error) {
+          reportOnce(error);
+          return undefined;
+        }
+      });
+
+    on("before_prompt_build", async (session, event) => {
+      const block = await session.turn(event.messages);
+      return block ? { appendSystemContext: block } : undefined;
+    });
+    on("after_tool_call", (session, event) => session.observe(event));
+    // This waits even with the gate off, so that an alert is on disk before a forge is asked for.
+    on("before_tool_call", async (session, event) =>
+      (await session.fired()) ? gate(api, event) : undefined,
+    );
+  },
+};
+
+function gate(api, { toolName }) {
+  const tool = visible(String(toolName).slice(0, 60));
+  switch (api.pluginConfig?.gate ?? "shadow") {
+    case "off":
+      return undefined;
+    case "block":
+      return { block: true, blockReason: `RBForge held this call: ${FIRED}. Ask the user how to go on.` };
+    case "ask":
+      return {
+        requireApproval: { title: `Run ${tool}?`, description: `RBForge: ${FIRED}.`, severity: "warning" },
+      };
+    default:
+      api.logger.warn(`rbforge: the gate would hold ${tool}: ${FIRED}`);
+      return undefined;
+  }
+}
+
+function inTime(work, hook) {
+  let timer;
+  const late = new Promise((_, reject) => {
+    timer = setTimeout(() => reject(new Error(`${hook} went on without waiting for rbforge`)), DEADLINE_MS);
+  });
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+}
