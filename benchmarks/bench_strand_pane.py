@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.bench_app import IDLE_SECONDS, Terminal, _ratio
+from benchmarks.bench_app import Terminal, _ratio
 from benchmarks.bench_strand import _agent_events, _written
 from benchmarks.measure import Figure
 from rbforge_core.strand import load_persona
@@ -44,11 +44,7 @@ def _at_size(path: Path, count: int, few: Path, baseline: Terminal) -> Iterator[
         milliseconds = 1000 * statistics.median(pair[0] for pair in pairs)
         yield Figure(f"Key to paint in Strand, {size}", milliseconds, "ms", goal=50)
         many.key_to_paint(b"f", b"FOLLOWING")
-        many.drain(0.5)
-        before = many.cpu_seconds()
-        time.sleep(IDLE_SECONDS)
-        idle = 100 * (many.cpu_seconds() - before) / IDLE_SECONDS
-        yield Figure(f"Following a quiet strand, {size}", idle, "%", "one core", goal=2)
+        yield Figure(f"Following a quiet strand, {size}", many.idle_percent(), "%", "one core", goal=2)
         yield Figure(f"The app's peak memory in Strand, {size}", many.peak_megabytes(), "MB", goal=120)
 
 

@@ -24,16 +24,19 @@ def proposal(number: int) -> dict[str, Any]:
     }
 
 
-def filled(folder: Path, tools: int) -> Workspace:
-    """A workspace with that many active tools: one forged, and the rest stored as copies of its record."""
-    workspace = Workspace(folder / f"{tools}-tools" / "memory.rbmem")
+def filled(folder: Path, tools: int, *, waiting: bool = False) -> Workspace:
+    """A workspace with that many active tools: one forged, and the rest stored as copies of its record.
+
+    With `waiting`, the copies are shell tools, and so wait for review.
+    """
+    workspace = Workspace(folder / f"{tools}-{'waiting' if waiting else 'tools'}" / "memory.rbmem")
     workspace.forge(proposal(0))
     memory = MemoryFile(workspace.path)
     record = shapes.read_record(memory.read(), proposal(0)["name"]).record
 
     def fill(edit: Edit) -> None:
         for number in range(1, tools - 1):
-            fields = proposal(number)
+            fields = proposal(number) | ({"category": "shell"} if waiting else {})
             graph = shapes.record_graph(Proposal.from_fields(fields), True)
             edit.put_json(shapes.RECORDS + fields["name"], record | fields, graph)
 

@@ -197,7 +197,7 @@ class Workbench(App[None]):
             return True
         if isinstance(self.screen, Dialog):
             await self.screen.ready.wait()
-        await keys.settle(self._chain())
+        await keys.settle((self.screen is self.frame and self.deck.pane) or self.screen)
         key = key_of(event)
         offer = next((offer for offer in self.reachable() if key in offer.keys), None)
         self._message = Content("")

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Sequence
 from contextlib import suppress
 
-from textual.dom import DOMNode
 from textual.widget import Widget
 
 from rbforge_screens.common.calls import cause_of
@@ -17,9 +16,13 @@ from rbforge_widgets.actions import Offer, key_label
 _PATIENCE = 2.0
 
 
-async def settle(chain: Sequence[DOMNode]) -> None:
-    """Let each widget in `chain` handle its messages, so that a key typed ahead acts on what came before."""
-    for node in chain:
+async def settle(front: Widget) -> None:
+    """Let `front` and its parts handle their messages, so that a key typed ahead acts on what came before.
+
+    A key can change a part that does not have the focus, such as the tabs. Parts come before their parents,
+    as messages do.
+    """
+    for node in (*front.walk_children(Widget, reverse=True), *front.ancestors_with_self):
         if isinstance(node, Widget) and node.message_queue_size:
             handled = asyncio.Event()
             if node.call_later(handled.set):

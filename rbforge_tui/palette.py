@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from rbforge_core.base.addresses import Address, Link, parse_address
 from rbforge_screens.common.dialogs import Choice, Pick
 from rbforge_widgets.actions import Offer, key_label
-from rbforge_widgets.rows import Column
 
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
@@ -22,9 +21,9 @@ _RECENT = 200
 class Palette(Pick[Offer | Address]):
     def __init__(self, offers: Sequence[Offer]) -> None:
         choices = [_choice(offer) for offer in offers if offer.action.palette]
+        choices.sort(key=lambda choice: bool(choice.why_not))
         hint = "an action, a tool, a run, a trace, or an address such as tool:NAME@2"
         super().__init__("Palette", choices, placeholder=hint, rows=_ROWS)
-        self.list.columns = [Column(), Column(width=30)]
         self._places: Sequence[Link] | None = None
         self._accepted = False
 

@@ -12,19 +12,23 @@ from rbforge_widgets import tones
 from rbforge_widgets.actions import Offer, key_label
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
-from rbforge_widgets.text import fit, safe, styled
+from rbforge_widgets.text import dotted, fit, safe, styled
 
 if TYPE_CHECKING:
     from rbforge_core.rbmem import Call
 
 _KEYS_WIDTH = 17
+_ALWAYS_IN_SIGHT = ("app.go_back", "app.palette", "app.jump", "app.quit")
 
 
 def help_lines(offers: Sequence[Offer]) -> list[Line]:
     """The pane's or dialog's own keys first, then the shared ones."""
     shared = ("pane", "dialog", "move", "app")
     ordered = sorted(offers, key=lambda one: shared.index(s) if (s := one.actions.scope) in shared else -1)
-    lines = []
+    # The way out would otherwise be the last row of a long list.
+    first = [offer for offer in offers if offer.name in _ALWAYS_IN_SIGHT and offer.keys]
+    hints = [styled((key_label(offer.keys[0]), tones.KEY), f" {offer.label}") for offer in first]
+    lines = [line(("In every pane: ", tones.QUIET), dotted(*hints))] if hints else []
     for title, group in groupby(ordered, lambda offer: offer.actions.title):
         lines += [heading(title), *(_help_row(offer) for offer in group if offer.keys), Line()]
     return [*lines, line(("The palette has these and more. keymap.yaml changes the keys.", tones.QUIET))]

@@ -18,6 +18,7 @@ Notes = Mapping[int, Sequence[Content]]
 SHOWN = 200_000
 """How many characters of output are shown. Source is never clipped."""
 
+_PACKED_WIDTH = 70
 _BLANKS = re.compile(r"([ \t\u3000]{40,})")
 _TAB = Content.styled("→   ", tones.RULE)
 _BARE_CR = re.compile(r"\r(?!\n)")
@@ -95,7 +96,27 @@ def json_text(value: Any) -> str:
 
 
 def json_view(value: Any, *, limit: int | None = SHOWN) -> list[Line]:
-    return text_view(json_text(value), "json", limit=limit)
+    """As `json_text`, with each short list of plain values on one line."""
+    text = json_text(value)
+    shown = text[:limit]
+    packed = _packed(shown)
+    return text_view(packed + text[len(shown) :], "json", limit=len(packed))
+
+
+def _packed(text: str) -> str:
+    # No JSON string holds a raw newline, so only a row that opens something ends in a bracket.
+    rows: list[str] = []
+    opened = None
+    for row in text.split("\n"):
+        rows.append(row)
+        if row.endswith(("[", "{")):
+            opened = len(rows) if row.endswith("[") else None
+        elif opened and row.strip(" ,") == "]":
+            items = " ".join(item.lstrip(" ") for item in rows[opened:-1])
+            if len(items) <= _PACKED_WIDTH:
+                rows[opened - 1 :] = [rows[opened - 1] + items + row.lstrip(" ")]
+            opened = None
+    return "\n".join(rows)
 
 
 def _has_token(text: Content) -> bool:

@@ -89,6 +89,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def milliseconds(count: float) -> str:
+    """`0.4 ms`, `1,200 ms`: a quick run does not read as one that took no time."""
+    return f"{count:,.{int(0 < count < 10)}f} ms"
+
+
 def _pieces(text: str, exact: bool) -> Iterator[tuple[str, bool]]:
     for piece, is_token in pieces(text):
         if not _ascii_only or piece.isascii():

@@ -12,12 +12,14 @@ from rbforge_widgets import tones
 from rbforge_widgets.field import Field
 from rbforge_widgets.lines import Line, line, wrap
 from rbforge_widgets.rows import Column, RowList
-from rbforge_widgets.text import Text, safe, styled
+from rbforge_widgets.text import Text, fit, safe, styled
 from rbforge_widgets.viewer import TextView
 
 T = TypeVar("T")
 
 _MOST_ROWS = 12
+_MEASURED = 200
+_DETAIL_CELLS = 12
 
 
 class Passage(TextView):
@@ -111,8 +113,9 @@ class Pick(Dialog[T]):
     ) -> None:
         super().__init__(title)
         self.choices = choices
+        self._longest = max((safe(choice.label).cell_length for choice in choices[:_MEASURED]), default=0)
         self.field = Field(label=" / ", placeholder=placeholder)
-        self.list: RowList[Choice[T]] = RowList([Column(), Column()], _cells, key=id)
+        self.list: RowList[Choice[T]] = RowList([Column()], self._cells, key=id)
         self.list.can_focus = False
         self.list.styles.height = rows or max(2, min(len(choices), _MOST_ROWS))
         self.offer(choices)
@@ -153,6 +156,25 @@ class Pick(Dialog[T]):
     def action_page_up(self) -> None:
         self.list.action_page_up()
 
+    def _cells(self, choice: Choice[T]) -> list[Text]:
+        """Details line up after the longest label. A long one takes room from its own label, up to half."""
+        label = safe(choice.label, tones.QUIET if choice.why_not else "")
+        detail = safe(choice.why_not or choice.detail, tones.QUIET + (" italic" if choice.why_not else ""))
+        width = self.list.size.width - 6
+        spare = width - max(detail.cell_length, _DETAIL_CELLS)
+        room = max(min(max(self._longest, label.cell_length), spare), min(label.cell_length, width // 2))
+        return [styled(fit(label, room), "  ", detail)]
+
+
+class _Pages(TextView):
+    """With nothing else to do in a reader, its footer has room for the moving keys."""
+
+    def footer_rank(self, verb: str) -> int | None:
+        return {"down": 1, "page_down": 2}.get(verb)
+
+    def label_of(self, verb: str) -> str:
+        return "scroll" if verb == "down" else ""
+
 
 class Reader(Dialog[None]):
     """Shows lines over the whole pane."""
@@ -161,16 +183,10 @@ class Reader(Dialog[None]):
 
     def __init__(self, title: Text, lines: Sequence[Line]) -> None:
         super().__init__(title, tall=True)
-        self.view = TextView(lines)
+        self.view: TextView = _Pages(lines)
 
     def body(self) -> Iterable[Widget]:
         yield self.view
 
     def action_close(self) -> None:
         self.dismiss(None)
-
-
-def _cells(choice: Choice[T]) -> list[Text]:
-    if choice.why_not:
-        return [safe(choice.label, tones.QUIET), styled((choice.why_not, f"{tones.QUIET} italic"))]
-    return [choice.label, safe(choice.detail, tones.QUIET)]

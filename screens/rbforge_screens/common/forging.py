@@ -57,7 +57,7 @@ class _Report(Dialog[bool]):
 
     def __init__(self, result: Forged, kept: Path | None) -> None:
         self._ok = result["ok"]
-        status = (result["status"].replace("_", " "), tones.GOOD if self._ok else tones.ALARM)
+        status = (result["status"].replace("_", " "), tones.WARN if self._ok else tones.ALARM)
         super().__init__(styled(_named(result), ": ", status))
         self._lines = _report_lines(result, kept)
 

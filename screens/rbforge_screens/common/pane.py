@@ -21,6 +21,7 @@ T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 
 _AFTER_FILTER = 22
+_LONGEST_TARGET = 32
 
 
 class Pane(Caller, Side):
@@ -151,14 +152,15 @@ class Pane(Caller, Side):
     def action_links(self) -> None:
         def choose(links: Sequence[Link]) -> None:
             choices = [
-                Choice(label, to, str(to or ""), "" if to else "not recorded")
+                Choice(label, to, _brief(to) if to else "", "" if to else "not recorded")
                 for label, to in links
                 if to != address
             ]
             if not choices:
                 self.say(f"Nothing is tied to {address}.")
             elif self.display and self.screen.is_active:
-                self.ask(Pick(f"Go from {address} to", choices), lambda to: self.shell.go(to) if to else None)
+                pick = Pick(f"Go from {_brief(address)} to" if address else "Go to", choices)
+                self.ask(pick, lambda to: self.shell.go(to) if to else None)
 
         if address := self.address:
             self.fetch(lambda: self.links(address), choose)
@@ -210,3 +212,11 @@ class Pane(Caller, Side):
         if not self._known_parts.get(kind) or not all(part.is_attached for part in self._known_parts[kind]):
             self._known_parts[kind] = self.walk_children(kind, method="breadth")
         return self._known_parts[kind]
+
+
+def _brief(address: Address) -> str:
+    """A long path or goal id gives up its start, so that its name and the number stay on screen."""
+    target = address.target
+    if address.kind in ("trace", "strand") and len(target) > _LONGEST_TARGET:
+        target = "…" + target[1 - _LONGEST_TARGET :]
+    return str(address._replace(target=target))

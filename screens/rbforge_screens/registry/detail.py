@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.tools.diff import part_text
 from rbforge_core.tools.records import Run, Version
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.diffs import LANGUAGES
+from rbforge_screens.common.shell import Shell
 from rbforge_screens.registry import pages
 from rbforge_screens.registry.pages import Dossier
 from rbforge_widgets import tones
+from rbforge_widgets.actions import key_label
 from rbforge_widgets.code import source_view
 from rbforge_widgets.drawn import Bar, Rule
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs
-from rbforge_widgets.text import Text, safe
+from rbforge_widgets.text import Text, safe, styled
 from rbforge_widgets.viewer import TextPlace, TextView
 
 if TYPE_CHECKING:
@@ -104,6 +106,12 @@ class Detail(Side):
         self._followed: dict[object, int | None] = {}
         super().__init__(self.title, self.tabs, self.versions, self.runs, self.rule, self.view)
         self.show_parts()
+
+    def on_descendant_focus(self) -> None:
+        # The text under a list scrolls only once it has the focus.
+        key = key_label(cast(Shell, self.app).key_for("app", "focus_next", "tab"))
+        in_list = self.versions.in_focus or self.runs.in_focus
+        self.rule.show(styled((key, tones.KEY), (" to scroll", tones.QUIET)) if in_list else "")
 
     def show_parts(self) -> None:
         """Show the parts that the active tab has."""

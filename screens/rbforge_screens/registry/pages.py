@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
@@ -17,7 +17,7 @@ from rbforge_screens.registry.listing import STATE_TONES
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
-from rbforge_widgets.text import Text, counted, dotted, safe, styled
+from rbforge_widgets.text import Text, counted, dotted, milliseconds, safe, styled
 
 if TYPE_CHECKING:
     from rbforge_core.tools.lookups import Neighbour
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _DESCRIPTION_SHOWN = 1200
 _OUTPUT_SHOWN = 4000
 _MOST_LISTED = 30
+_CELL = 400
 _ALARMS = {
     State.CHANGED: "Its record in the file is not the one admitted. It cannot run until it is reviewed.",
     State.MISSING: "It has vanished from the memory file. `rbforge doctor --repair` restores it.",
@@ -132,9 +133,12 @@ def run_cells(run: Run) -> list[Text]:
         str(run.id),
         safe(f"v{run.number}" + ("" if run.kind == "run" else f" {run.kind}"), tones.QUIET),
         _outcome(run),
-        f"{run.duration_ms:,.0f} ms",
+        milliseconds(run.duration_ms),
         safe(age(run.started_at), tones.QUIET),
-        run.arguments or "",
+        styled(
+            (f"on {worker}  " if (worker := run.origin.worker) else "", tones.ACCENT),
+            (run.arguments or "")[:_CELL],
+        ),
     ]
 
 
@@ -142,16 +146,19 @@ def run_page(run: Run) -> list[Line]:
     memory = size_text(run.peak_memory) if run.peak_memory else None
     lines = [
         labelled("when", _when(run.started_at)),
+        *([labelled("worker", run.origin.worker)] if run.origin.worker else []),
         labelled("sandbox", dotted(run.containment, memory)),
         labelled("grant", str(run.grant)),
         *([labelled("refused", (str(run.missing), tones.BAD))] if run.missing else []),
-        heading("Arguments"),
-        *text_view(run.arguments or "(too large to keep)", "json", limit=_OUTPUT_SHOWN),
     ]
     if run.ok:
         kept = json_view(run.result, limit=_OUTPUT_SHOWN) if run.result_kept else [line("Too large to keep.")]
-        return [*lines, heading("Result"), *kept]
-    return [*lines, heading("Error"), *text_view(run.error or "It has not finished.", limit=_OUTPUT_SHOWN)]
+        lines += [heading("Result"), *kept]
+    else:
+        lines += [heading("Error"), *text_view(run.error or "It has not finished.", limit=_OUTPUT_SHOWN)]
+    # Last, as arguments can be a whole log.
+    sent = text_view(run.arguments or "(too large to keep)", "json", limit=_OUTPUT_SHOWN)
+    return [*lines, heading("Arguments"), *sent]
 
 
 def _trust(dossier: Dossier) -> Iterator[Line]:
@@ -190,7 +197,7 @@ def _use(dossier: Dossier) -> Iterator[Line]:
         ran = (
             f"{run.kind} {run.id}",
             _outcome(run),
-            f"{run.duration_ms:,.0f} ms",
+            milliseconds(run.duration_ms),
             f"{age(run.started_at)} ago",
         )
         yield labelled("last", dotted(*ran))
@@ -208,11 +215,20 @@ def _arguments(version: Version) -> Iterator[Line]:
     width = min(24, max(map(len, names))) + 4
     for name in names:
         part = properties[name] if isinstance(properties[name], dict) else {}
-        kind, about = part.get("type", ""), str(part.get("description", ""))
-        kind = "|".join(map(str, kind)) if isinstance(kind, list) else str(kind or "see Schema")
+        kind, about = _kind(part), str(part.get("description", ""))
         label = styled((name, tones.NAME), " *" if isinstance(required, list) and name in required else "")
         yield labelled(label, dotted(safe(kind, limit=60), safe(about, tones.QUIET, limit=200)), width=width)
     yield from _rest(len(properties), "argument")
+
+
+def _kind(part: dict[str, Any]) -> str:
+    """The types that an argument or its branches name, else its choices."""
+    branches = part.get("anyOf", part.get("oneOf"))
+    kinds = []
+    for branch in branches if isinstance(branches, list) else [part]:
+        kind = branch.get("type", branch.get("enum")) if isinstance(branch, dict) else None
+        kinds += kind[:_MOST_LISTED] if isinstance(kind, list) else [kind or "see Schema"]
+    return "|".join(dict.fromkeys(map(str, kinds))) or "see Schema"
 
 
 def _rest(count: int, noun: str) -> list[Line]:

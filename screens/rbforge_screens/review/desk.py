@@ -68,6 +68,7 @@ class Desk(Pane):
 
     def compose(self) -> ComposeResult:
         self.detail.details_key = self.key_for(REVIEW, "details")
+        self.detail.links_key = self.key_for(PANE, "links")
         self.detail.refresh_key = self.key_for(PANE, "retry")
         yield self.split
 
@@ -193,12 +194,13 @@ class Desk(Pane):
         listed = f"{count:,} of {total:,}" if self.field.value else f"{total:,} waiting"
         marked = safe(f"{len(self.marked):,} marked", tones.WARN)
         self.field.note(marked if self.marked else listed)
+        next_tab = self._hint(self.key_for(PANE, "next_tab"), "tab")
         if not self.split.in_detail:
-            self.detail.tabs.note(self._hint(self.key_for(PANE, "open"), "to scroll"))
+            self.detail.tabs.note(styled(next_tab, self._hint(self.key_for(PANE, "open"), "to scroll")))
             return
         note = styled(marked if self.marked else f"{self.rows.index + 1} of {count}")
-        if count > 1 and note.cell_length < 9:
-            note += self._hint(self.key_for(REVIEW, "skip"), "next")
+        if note.cell_length < 9:
+            note += next_tab
         self.detail.tabs.note(note + self._hint(self.key_for(PANE, "leave"), "list"))
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
@@ -290,7 +292,7 @@ class Desk(Pane):
                 self.detail.show_instead(safe("Reading the evidence…", tones.QUIET))
 
         if self.page:
-            self.detail.tab_chosen = False
+            self.detail.expect_another()
         self.page = None
         self._page_turn += 1
         self._caught_up.clear()

@@ -19,11 +19,9 @@ class Detail(Side):
     def __init__(self) -> None:
         self.tabs, self.view, self._summary = Tabs(*views.TABS), TextView(), Bar(id="summary")
         super().__init__(self._summary, self.tabs, self.view)
-        self.details_key = self.refresh_key = ""
-        self.tab_chosen = False
-        """Whether the reviewer has picked a tab for the version that is on its way."""
+        self.details_key = self.links_key = self.refresh_key = ""
         self._page: Page | None = None
-        self._tab = self.tabs.active
+        self._tab = self._tab_left = self.tabs.active
         self._places: dict[str, TextPlace] = {}
 
     def show(self, page: Page) -> None:
@@ -31,10 +29,15 @@ class Detail(Side):
         before, self._page = self._page, page
         same = before is not None and before.evidence.version.id == page.evidence.version.id
         if not same:
-            self._places, self._tab = {}, self.tabs.active if self.tab_chosen else views.DIFF
+            chosen = self.tabs.active != self._tab_left
+            self._places, self._tab = {}, self.tabs.active if chosen else views.DIFF
             self.tabs.select(self._tab)
         self.view.show(page.tabs[self._tab], keep_place=same)
         self.on_resize()
+
+    def expect_another(self) -> None:
+        """A tab that is picked from now on is meant for the version on its way."""
+        self._tab_left = self.tabs.active
 
     def show_instead(self, *rows: Text) -> None:
         self._page = None
@@ -49,7 +52,6 @@ class Detail(Side):
             self.view.restore(self._places.get(tab, (0, 0)))
 
     def on_tabs_changed(self) -> None:
-        self.tab_chosen |= self.tabs.active != self._tab
         self.show_tab(self.tabs.active)
 
     def on_resize(self) -> None:
@@ -61,6 +63,6 @@ class Detail(Side):
         spare = min(height - views.FIRST_ROWS - 2, _MOST_SUMMARY_ROWS)
         found = summary.topics(page, self.refresh_key)
         return [
-            summary.title(page.evidence, self.details_key, width - 2),
+            summary.title(page.evidence, self.details_key, self.links_key, width - 2),
             *summary.laid_out(found, width - 2, spare, self.details_key),
         ]

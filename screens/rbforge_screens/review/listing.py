@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 COLUMNS = (
     Column("NAME"),
     Column("AGE", 4, right=True),
-    Column("CATEGORY", 14, needs=70),
+    Column("CATEGORY", 14, needs=110),
     Column("WHY IT WAITS", needs=70),
 )
 _DEED_TONES = {"approved": tones.GOOD, "rejected": tones.BAD, "revoked": tones.BAD}
@@ -29,6 +29,8 @@ class Entry(NamedTuple):
     name: str
     number: int | None
     waiting: Waiting | None = None
+    spelled: str = ""
+    """What the filter looks through."""
 
     @property
     def key(self) -> tuple[str, int | None]:
@@ -40,14 +42,22 @@ class Queue(NamedTuple):
     entries: Sequence[Entry]
     decisions: Sequence[Decision]
     damage: str
+    token: object
+    """The workspace's change token, from before the reading."""
 
 
 def read_queue(workspace: "Workspace", before: Queue | None) -> Queue:
     """Rows that were there `before` keep their order, and arrivals join the end."""
+    token = workspace.change_token()
+    if before and before.token == token:
+        return before
     places = {entry.name: place for place, entry in enumerate(before.entries if before else ())}
     waiting = sorted(workspace.queue(), key=lambda one: places.get(one.name, len(places)))
-    entries = [Entry(one.name, one.number, one) for one in waiting]
-    return Queue(entries, recent_decisions(workspace, 5), workspace.damage())
+    entries = [
+        Entry(one.name, one.number, one, f"{one.name} cat:{one.category} {one.reason}".casefold())
+        for one in waiting
+    ]
+    return Queue(entries, recent_decisions(workspace, 5), workspace.damage(), token)
 
 
 def recent_decisions(workspace: "Workspace", count: int) -> list[Decision]:
@@ -57,13 +67,10 @@ def recent_decisions(workspace: "Workspace", count: int) -> list[Decision]:
 
 def matching(entries: Sequence[Entry], text: str) -> list[Entry]:
     """The entries whose name, `cat:CATEGORY` or reason holds every word."""
-    words = text.casefold().split()
-
-    def matches(one: Waiting | None) -> bool:
-        spelled = f"{one.name} cat:{one.category} {one.reason}".casefold() if one else ""
-        return all(word in spelled for word in words)
-
-    return [entry for entry in entries if not words or matches(entry.waiting)]
+    found = list(entries)
+    for word in text.casefold().split():
+        found = [entry for entry in found if word in entry.spelled]
+    return found
 
 
 def cells(entry: Entry) -> list[Text]:

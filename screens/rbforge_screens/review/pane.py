@@ -96,7 +96,9 @@ class ReviewPane(Desk):
 
     async def action_reject(self) -> None:
         if self.queue and self.marked:
-            marked = [one for *_, one in self.queue.entries if one and one.digest in self.marked]
+            marked = [
+                one for entry in self.queue.entries if (one := entry.waiting) and one.digest in self.marked
+            ]
             self.ask(rejecting.prompt_for_many(marked), partial(self._reject_many, marked))
         elif page := await self._page_to_decide():
             self.ask(rejecting.prompt_for_one(page), partial(self._reject, page))

@@ -77,6 +77,8 @@ def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
 
 def _starting_text(evidence: Evidence) -> str:
     points = ["its record was edited from outside"] if evidence.changed else []
+    if evidence.version.origin.alert is not None:
+        points.append("it was forged after reading planted instructions")
     points += [
         f"{place_of(finding)}: {finding.message}"
         for finding in evidence.worst_first

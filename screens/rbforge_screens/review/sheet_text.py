@@ -9,7 +9,7 @@ from rbforge_core.tools.records import Run
 from rbforge_screens.review.terms import Plan
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled
-from rbforge_widgets.text import Part, dotted, safe
+from rbforge_widgets.text import Part, dotted, milliseconds, safe
 
 _LABEL = 9
 _LONGEST = 300
@@ -40,7 +40,9 @@ def retry_lines(evidence: Evidence, run: Run, *, current: bool) -> Iterator[Line
     contained = ("UNCONTAINED", tones.ALARM) if run.containment == "uncontained" else run.containment
     earlier = None if current else ("under an earlier grant", tones.WARN)
     yield said(
-        "RETRY", tones.KEY, dotted(outcome, earlier, f"{run.duration_ms:.0f} ms", contained, f"run {run.id}")
+        "RETRY",
+        tones.KEY,
+        dotted(outcome, earlier, milliseconds(run.duration_ms), contained, f"run {run.id}"),
     )
     for allowed, word, tone in ((False, "refused", tones.ALARM), (True, "used", tones.QUIET)):
         effects = [evidence.item_text(one.key, one.target) for one in run.effects if one.allowed == allowed]

@@ -41,7 +41,7 @@ def topics(page: Page, refresh_key: str) -> list[Topic]:
     return found
 
 
-def title(evidence: Evidence, details_key: str, width: int) -> Content:
+def title(evidence: Evidence, details_key: str, links_key: str, width: int) -> Content:
     """The digest is the last thing to give way."""
     version, baseline = evidence.version, evidence.baseline
     numbers = f" v{baseline.number} → v{version.number}" if baseline else f" v{version.number}"
@@ -53,6 +53,9 @@ def title(evidence: Evidence, details_key: str, width: int) -> Content:
     added, removed = (source.count("+"), source.count("-")) if source else (0, 0)
     counts = styled((f"+{added}", tones.GOOD), " ", (f"-{removed}", tones.BAD))
     start = name + end + Content("  ").join([counts, safe(version.proposal.category)])
+    links = styled((links_key, tones.KEY), (" go to  ", tones.QUIET))
+    if start.cell_length + links.cell_length + hint.cell_length + 2 <= width:
+        hint = links + hint
     origin = safe(f"  {_origin(evidence)}", tones.QUIET)
     fits = start.cell_length + origin.cell_length + hint.cell_length + 2 <= width
     return spread(start + origin if fits else start, hint, width)

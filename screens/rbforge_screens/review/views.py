@@ -18,7 +18,7 @@ from rbforge_screens.review.listing import deed
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text, note_lines, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line, wrap
-from rbforge_widgets.text import Part, fit, safe, styled
+from rbforge_widgets.text import Part, fit, milliseconds, safe, styled
 
 DIFF = "Diff"
 TABS = (DIFF, "Source", "Description", "Schema", "Trial", "History")
@@ -165,7 +165,7 @@ def _conditions(trial: Trial) -> Iterator[Line]:
     outcome = trial.outcome.replace("_", " ")
     ended = (outcome.upper(), tones.WARN) if trial.outcome != Outcome.OK else outcome
     contained = ("UNCONTAINED", tones.ALARM) if trial.containment == "uncontained" else trial.containment
-    yield labelled("outcome", ended, f" after {trial.duration_ms:.0f} ms", width=_LABEL)
+    yield labelled("outcome", ended, f" after {milliseconds(trial.duration_ms)}", width=_LABEL)
     yield labelled("containment", contained, ", with no grant", width=_LABEL)
     yield labelled("arguments", trial.arguments, width=_LABEL)
     for case in trial.cases:

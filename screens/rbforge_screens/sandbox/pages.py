@@ -16,7 +16,7 @@ from rbforge_screens.sandbox.jobs import Job
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
-from rbforge_widgets.text import counted, dotted, safe, styled
+from rbforge_widgets.text import counted, dotted, milliseconds, safe, styled
 
 if TYPE_CHECKING:
     from rbforge_core.tools.schema import FuzzReport
@@ -41,7 +41,7 @@ def verdict(run: Run) -> Content:
     return dotted(
         styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
         outcome_word(run),
-        f"{run.duration_ms:,.{int(run.duration_ms < 10)}f} ms" if run.duration_ms else None,
+        milliseconds(run.duration_ms) if run.duration_ms else None,
         size_text(run.peak_memory) if run.peak_memory else None,
     )
 
@@ -50,7 +50,8 @@ def bounds(run: Run) -> Content:
     """What it was held to."""
     loose = run.containment == "uncontained"
     containment = ("UNCONTAINED", tones.ALARM) if loose else (run.containment, tones.QUIET)
-    return dotted(containment, (f"grant: {run.grant or 'none'}", tones.QUIET))
+    worker = (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None
+    return dotted(containment, worker, (f"grant: {run.grant or 'none'}", tones.QUIET))
 
 
 def result_page(run: Run, version: Version | None) -> list[Line]:

@@ -36,9 +36,11 @@ class Picker(Side):
 
     def narrow(self) -> None:
         tools, words = self.tools or (), self.field.value.casefold().split()
-        found = [
-            tool for tool in tools if all(word in f"{tool.name} {tool.summary}".casefold() for word in words)
-        ]
+        found = tools
+        for word in words:
+            found = [
+                tool for tool in found if word in tool.name.casefold() or word in tool.summary.casefold()
+            ]
         self.rows.show(found, empty=self._empty())
         self.field.note(f"{len(found):,} of {len(tools):,} " if words else f"{counted(len(tools), 'tool')} ")
 

@@ -230,7 +230,7 @@ class Results(Side):
             stop = hint_text(self._pane, (BENCH, "cancel", "cancels"))
             self._verdict.show(dotted((doing, tones.KEY), job.title, f"{job.seconds:.1f} s"), stop)
         elif self.tabs.active == FUZZ and self._subject:
-            title = styled(("fuzzing", tones.STRONG), f" v{self._subject.version.number}")
+            title = styled(("fuzz run", tones.STRONG), f" of v{self._subject.version.number}")
             self._verdict.show(title, safe("every call is a trial, with no grant", tones.QUIET))
         elif self.shown:
             self._verdict.show(pages.verdict(self.shown.run), pages.bounds(self.shown.run))

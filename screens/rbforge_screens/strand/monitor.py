@@ -42,7 +42,7 @@ class Monitor(Pane):
         self.rail_title = Rule()
         listing = Side(self.summary, self.field, self.events, self.rail_title, self.rail)
         self.split = Split(listing, Side(self.detail), share=0.42, most=80)
-        self._waiting: list[Callable[[Scene], object]] = []
+        self._waiting: list[tuple[Callable[[Scene], object], Callable[[Scene], bool]]] = []
         self._verifying = False
         self._rail_state = (0, False)
         self._paused_at: int | None = None
@@ -117,9 +117,11 @@ class Monitor(Pane):
             self._verifying = True
             self.want(replace(self.wanted, reading=self.wanted.reading + 1))
 
-    def when_current(self, act: Callable[[Scene], object]) -> None:
-        """Act on the selection once the scene has caught up with it, so that typing ahead is safe."""
-        self._waiting.append(act)
+    def when_current(
+        self, act: Callable[[Scene], object], ready: Callable[[Scene], bool] = lambda _: True
+    ) -> None:
+        """Act once the scene has caught up with the selection and is `ready`, so that typing ahead is safe."""
+        self._waiting.append((act, ready))
         self._act_on_scene()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
@@ -228,7 +230,11 @@ class Monitor(Pane):
 
     def _act_on_scene(self) -> None:
         while self._waiting and self.scene and self.scene.wanted == self.wanted:
-            self._waiting.pop(0)(self.scene)
+            act, ready = self._waiting[0]
+            if not ready(self.scene):
+                return
+            del self._waiting[0]
+            act(self.scene)
 
     def _tick(self) -> None:
         self.rail.tick()

@@ -23,6 +23,7 @@ from rbforge_widgets.viewer import TextPlace
 
 _ON_A_STRAND = {"links", "copy", "export", *(action.verb for action in STRAND.rows)} - {"choose"}
 _THE_STEP = "the trace step of this turn"
+_WORTH_WAITING_FOR = 2000
 
 
 class _Place(NamedTuple):
@@ -136,13 +137,13 @@ class StrandPane(Monitor):
             else:
                 self.say("No recent event raised an alert. The filter `alert` searches the whole strand.")
 
-        self.when_current(go)
+        self.when_current(go, lambda scene: scene.alerts_sought)
 
     def action_next_change(self) -> None:
-        self.when_current(lambda scene: self._go_to_change(scene, scene.change_after, "later"))
+        self.when_current(lambda scene: self._go_to_change(scene, scene.change_after, "later"), _replayed)
 
     def action_previous_change(self) -> None:
-        self.when_current(lambda scene: self._go_to_change(scene, scene.change_before, "earlier"))
+        self.when_current(lambda scene: self._go_to_change(scene, scene.change_before, "earlier"), _replayed)
 
     def action_verify(self) -> None:
         self.verify_anew()
@@ -227,3 +228,8 @@ class StrandPane(Monitor):
             self.rail.folder / given,
         )
         return Path(os.path.realpath(path.parent), path.name)
+
+
+def _replayed(scene: Scene) -> bool:
+    """Changes show only in replayed events. A key waits for a short strand's, and not for a long one's."""
+    return scene.overview.done or scene.overview.events > _WORTH_WAITING_FOR

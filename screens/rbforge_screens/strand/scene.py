@@ -72,6 +72,8 @@ class Scene:
     view: EventView | None
     """The selected event, or for another kind of line the event before it."""
     alert: Alert | None
+    alerts_sought: bool
+    """False while recent rows are still being looked through, when a better `alert` may turn up."""
     upset: Upset | None
     halt: str
     """Who paused or retired the strand, and why."""

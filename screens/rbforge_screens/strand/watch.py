@@ -99,6 +99,7 @@ class Watch:
             entries=entries,
             view=view,
             alert=self._alert,
+            alerts_sought=self._sought >= self._overview.lines,
             upset=self._upset,
             halt=self._halt,
             searching=bool(self._search and not self._search.finished(self._overview)),

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.base.errors import RBForgeError
+from rbforge_core.tools.records import Origin
+from rbforge_core.tools.running import Control
 from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
 from tests.app.tools import fields, forge
@@ -189,3 +191,12 @@ async def test_the_list_at_80_by_24():
             "─" * 80,
             " enter open  t test  v review  u revoke  g go to  / filter  ? help",
         ]
+
+
+async def test_a_run_names_the_worker_that_made_it():
+    forge("alpha")
+    Workspace().run("alpha", {"text": "abc"}, Control(origin=Origin(worker="w1@build")))
+    async with workbench(address="tool:alpha") as user:
+        await user.sees("[Overview]", "ARGUMENTS")
+        await user.press("h")
+        await user.sees("on w1@build", "worker    w1@build")

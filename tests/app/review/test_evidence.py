@@ -20,7 +20,7 @@ async def test_the_first_screen_at_80x24_holds_all_that_a_decision_needs():
     async with workbench() as user:
         await user.press("2")
         await user.sees(f"measure v1 → v2  {digest[:8]}  +1 -1", "NEW exec sh", "FOUND   1 high", "TRIAL   ")
-        await user.sees("WHY     the category shell", "1 of 2  s next  esc list")
+        await user.sees("WHY     the category shell", "1 of 2  l tab  esc list")
         rows = user.rows()
     tabs = next(at for at, row in enumerate(rows) if "[Diff]" in row)
     assert len(rows[tabs + 1 : -2]) >= 14
@@ -178,3 +178,12 @@ async def test_a_resubmission_recalls_why_the_last_version_was_rejected():
     queued(body="return {'again': text}")
     async with workbench(address="review:measure") as user:
         await user.sees("WHY     v1 was rejected: too broad", "'again'")
+
+
+async def test_a_tab_picked_while_the_evidence_is_read_is_kept_for_that_tool_alone():
+    three()
+    async with workbench() as user:
+        await user.press("2", "s", "l")
+        await user.sees("'bravo'", "[Source]")
+        await user.press("l", "s")
+        await user.sees("'charlie'", "[Diff]")

@@ -168,3 +168,10 @@ async def test_strands_that_probbit_wrote(name, texts):
     async with workbench(address=address, size=(160, 50)) as user:
         await user.sees(*texts)
         assert "BROKEN" not in user.screen()
+
+
+async def test_the_alert_can_be_asked_for_before_it_has_been_found():
+    write("." * 120 + "x" + "." * 80)
+    async with workbench() as user:
+        await user.press("5", "a")
+        await lands_on(user, 121)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -109,3 +111,16 @@ def test_the_last_filter_lets_no_hidden_character_out():
     assert drawn("a\x1b[8m\u202eé─", False) == "a[8mé─"
     assert drawn("a\x1b漢─", True) == "a??-"
     assert masked("a\x1b\u200bé") == "a\ufffd\ufffdé"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"pairs": [["a, b", 1], ["]", None], ["[", "{"]], "none": [], "deep": [[[1]], [{}], [{"a": [2]}]]},
+        [list(range(100)), ["x" * 200], ["  two  blanks  ", True]],
+    ],
+)
+def test_short_lists_take_one_row_and_the_json_is_the_same(value):
+    rows = [line.text.plain for line in json_view(value)]
+    assert json.loads("\n".join(rows)) == value
+    assert any(row.strip(" ,") in ('["a, b", 1]', '["  two  blanks  ", true]') for row in rows)
