@@ -1,5 +1,7 @@
 """The three themes. Each gives a value to every tone in `rbforge_widgets.tones`."""
 
+from dataclasses import replace
+
 from textual.theme import BUILTIN_THEMES, Theme
 
 _TONES = {
@@ -43,9 +45,8 @@ def _painted(name: str, column: int, text: str, background: str, surface: str, p
 
 def themes() -> list[Theme]:
     ansi = BUILTIN_THEMES["ansi-dark"]
-    variables = ansi.variables | _variables(2, "ansi_bright_black")
     return [
         _painted("dark", 0, "#d5dae3", "#14181f", "#1a202a", "#202733"),
         _painted("light", 1, "#222833", "#fcfcfd", "#f3f5f8", "#e8ebf0"),
-        Theme(**vars(ansi) | {"name": "terminal", "variables": variables}),
+        replace(ansi, name="terminal", variables=ansi.variables | _variables(2, "ansi_bright_black")),
     ]

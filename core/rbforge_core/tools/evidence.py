@@ -11,7 +11,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.sandbox import Grant, Outcome, grant_cautions
 from rbforge_core.tools import admissions, cases, checks, run_log, running, trials
-from rbforge_core.tools.checks import Finding
+from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.diff import PARTS, Diff, as_dict, diff, part_text
 from rbforge_core.tools.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.registry import Registry
@@ -20,7 +20,7 @@ from rbforge_core.tools.review import standing
 _NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
 # Where only the first few items fit, a crowd of harmless ones must not hide a dangerous one.
 _BY_POWER = ("exec", "hosts", "write", "sections", "read")
-_SEVERITIES = ("high", "medium", "low")
+_SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 _RUNS_CONSULTED = 50
 
 

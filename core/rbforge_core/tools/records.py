@@ -43,7 +43,7 @@ class State(StrEnum):
     MISSING = "MISSING"
 
 
-_STATE_OF = {status: State.__members__.get(status.name, State.QUEUED) for status in Status}
+_STATE_OF: dict[str, State] = {status: State.__members__.get(status.name, State.QUEUED) for status in Status}
 _STATE_OF[Status.ADMITTED] = State.ACTIVE
 
 

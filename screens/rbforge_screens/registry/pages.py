@@ -224,7 +224,7 @@ def _arguments(version: Version) -> Iterator[Line]:
 def _kind(part: dict[str, Any]) -> str:
     """The types that an argument or its branches name, else its choices."""
     branches = part.get("anyOf", part.get("oneOf"))
-    kinds = []
+    kinds: list[object] = []
     for branch in branches if isinstance(branches, list) else [part]:
         kind = branch.get("type", branch.get("enum")) if isinstance(branch, dict) else None
         kinds += kind[:_MOST_LISTED] if isinstance(kind, list) else [kind or "see Schema"]

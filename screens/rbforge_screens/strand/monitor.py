@@ -120,7 +120,7 @@ class Monitor(Pane):
     def when_current(
         self, act: Callable[[Scene], object], ready: Callable[[Scene], bool] = lambda _: True
     ) -> None:
-        """Act once the scene has caught up with the selection and is `ready`, so that typing ahead is safe."""
+        """Act once the scene has caught up with the selection and is `ready`: typing ahead is safe."""
         self._waiting.append((act, ready))
         self._act_on_scene()
 
