@@ -194,6 +194,14 @@ def test_an_outside_edit_can_be_approved_or_rejected(workspace, review):
     assert run().result == "second edit"
 
 
+def test_an_outside_edit_is_tried_with_the_arguments_of_the_earlier_test(workspace):
+    approved(expected_args={"text": "chosen"})
+    edit_record(implementation="def run(text):\n    return {'edited': text}\n")
+    assert "chosen" in workspace.evidence("measure").version.trial.arguments
+    edit_record(schema={"type": "object", "properties": {"text": {"const": "fixed"}}, "required": ["text"]})
+    assert "fixed" in workspace.evidence("measure").version.trial.arguments
+
+
 def test_editing_the_status_in_the_file_admits_nothing():
     queued()
     edit_record(status="validated", review_required=False)

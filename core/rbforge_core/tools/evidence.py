@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.sandbox import Grant, Outcome, grant_cautions
-from rbforge_core.tools import admissions, cases, checks, run_log, running, trials
+from rbforge_core.tools import admissions, cases, checks, run_log, running, schema, trials
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.diff import PARTS, Diff, as_dict, diff, part_text
 from rbforge_core.tools.records import CHANGED_REASON, Decision, Status, Version
@@ -247,12 +247,18 @@ def _tried(registry: Registry, version: Version) -> tuple[Version, str]:
         return version, version.reason
     try:
         admissions.check(version.proposal)
-        sample = trials.sample_for(version.proposal)
+        sample = _earlier_sample(registry, version) or trials.sample_for(version.proposal)
     except InputError as error:
         return version, str(error)
     trial = trials.take_test(registry, version.proposal, sample, running.UNWATCHED)
     registry.ledger.versions.set_body(version.id, trial=json.dumps(trial.to_dict()))
     return replace(version, trial=trial), ""
+
+
+def _earlier_sample(registry: Registry, version: Version) -> dict[str, Any] | None:
+    """An edited record has no test arguments, and a made-up path would look like a reach past its grant."""
+    samples = (other.proposal.expected_args for other in reversed(registry.versions(version.name)))
+    return next((one for one in samples if one and not schema.problems(version.proposal.schema, one)), None)
 
 
 def _baseline(registry: Registry, version: Version) -> Version | None:
