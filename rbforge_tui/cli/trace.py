@@ -82,7 +82,7 @@ def show(
     trace = _read(traces, address.target)
     what_if = _replayed(trace, changes) if changes else None
     steps = ((row, trace.step(row)) for row in _rows(trace, number, terms))
-    shown = ((step, context_of(trace, row, step, what_if and what_if.at(row))) for row, step in steps)
+    shown = ((step, context_of(trace, row, step, what_if)) for row, step in steps)
     links = (lambda _step: []) if number is None else traces.links
     if as_json:
         _say_array(printing.as_json(step, context, links(step)) for step, context in shown)

@@ -69,7 +69,7 @@ class Goal:
     model: str | None = None
     strand: str | None = None
     head: str | None = None
-    """The hash of the strand's last line when the goal last looked, which shows a cut tail to `strand verify`."""
+    """The hash of the strand's last line when the goal last looked: `strand verify` sees a cut tail by it."""
 
     def to_dict(self) -> Json:
         return dict(vars(self))

@@ -150,20 +150,20 @@ class Pane(Caller, Side):
             field.focus()
 
     def action_links(self) -> None:
-        def choose(links: Sequence[Link]) -> None:
-            choices = [
-                Choice(label, to, _brief(to) if to else "", "" if to else "not recorded")
-                for label, to in links
-                if to != address
-            ]
-            if not choices:
-                self.say(f"Nothing is tied to {address}.")
-            elif self.display and self.screen.is_active:
-                pick = Pick(f"Go from {_brief(address)} to" if address else "Go to", choices)
-                self.ask(pick, lambda to: self.shell.go(to) if to else None)
-
         if address := self.address:
-            self.fetch(lambda: self.links(address), choose)
+            self.fetch(lambda: self.links(address), lambda links: self.choose_link(address, links))
+
+    def choose_link(self, address: Address, links: Sequence[Link]) -> None:
+        choices = [
+            Choice(label, to, _brief(to) if to else "", "" if to else "not recorded")
+            for label, to in links
+            if to != address
+        ]
+        if not choices:
+            self.say(f"Nothing is tied to {address}.")
+        elif self.display and self.screen.is_active:
+            pick = Pick(f"Go from {_brief(address)} to", choices)
+            self.ask(pick, lambda to: self.shell.go(to) if to else None)
 
     def action_copy(self) -> None:
         if clips := self._clips():

@@ -25,6 +25,10 @@ class Span(NamedTuple):
 class Lines:
     """The index finds every LF byte. In UTF-16 and UTF-32 only some of those end a line."""
 
+    _looked: int
+    _start: int
+    _number: int
+
     def __init__(self, path: Path) -> None:
         self.index = LineIndex(path)
         self._begin()

@@ -50,6 +50,7 @@ WORDS: dict[str, Callable[[int], bool]] = {
     "failed": _flag(FAILED),
     "alert": _flag(ALERT),
     "forged": _flag(FORGED),
+    "done": _flag(DONE),
 }
 """The words that a filter takes for marks."""
 

@@ -42,11 +42,8 @@ def closing(trace: Trace, what_if: WhatIf | None) -> str:
     lines = ["", _line(steps, overview.state, one_line(overview.details), total and f"reward {total}")]
     if what_if:
         first = trace.step(what_if.firsts[0]).number if what_if.firsts else None
-        lines.append(
-            visible(
-                f"what if {headlines.changes(what_if.changes)}: {headlines.difference(first, len(what_if.firsts))}"
-            )
-        )
+        result = headlines.difference(first, len(what_if.firsts))
+        lines.append(visible(f"what if {headlines.changes(what_if.changes)}: {result}"))
     return "\n".join(lines)
 
 

@@ -20,7 +20,8 @@ class Search:
         self.text = text
         self.rows = array("Q")
         self._trace = trace
-        self._reached = 0
+        self.reached = 0
+        """How many rows have been looked at."""
         terms = [
             (word[1:], False) if word[0] == "-" and word[1:] else (word, True)
             for word in text.casefold().split()
@@ -31,25 +32,25 @@ class Search:
 
     @property
     def finished(self) -> bool:
-        return self._reached >= len(self._trace) and self._trace.progress == 1
+        return self.reached >= len(self._trace) and self._trace.progress == 1
 
     def rewind(self, row: int) -> None:
         """Rows from this one on have changed."""
         del self.rows[bisect_left(self.rows, row) :]
-        self._reached = min(self._reached, row)
+        self.reached = min(self.reached, row)
 
     def work(self) -> bool:
         """False if there was nothing to do."""
-        start, parsed = self._reached, 0
+        start, parsed = self.reached, 0
         for row in range(start, min(start + _SLICE_ROWS, self._trace.marked)):
-            self._reached = row + 1
+            self.reached = row + 1
             if not self._allowed[self._trace.marks[row]]:
                 continue
             if not self._terms or self._matches(self._trace.step(row)):
                 self.rows.append(row)
             if (parsed := parsed + bool(self._terms)) >= _SLICE_STEPS:
                 break
-        return self._reached > start
+        return self.reached > start
 
     def _matches(self, step: Step) -> bool:
         holds = _tester(step)

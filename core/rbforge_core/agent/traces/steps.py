@@ -83,7 +83,7 @@ class Step:
         return object_of(self.records[0].body.get("payload")) if self.kind == "forge" else {}
 
     def to_dict(self) -> Json:
-        place = {"step": self.number, "line": self.line, "kind": self.kind}
+        place: Json = {"step": self.number, "line": self.line, "kind": self.kind}
         if self.kind == "bad":
             return place | {"error": self.reason, "text": self.reply.get("text", "")}
         place |= {"at": self.at, "marks": [word for word, holds in marks.WORDS.items() if holds(self.mark)]}

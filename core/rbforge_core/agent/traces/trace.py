@@ -43,6 +43,10 @@ class Overview:
     def address(self) -> Address:
         return Address("trace", self.target)
 
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("", "running", "waiting", "unfinished")
+
     def to_dict(self) -> Json:
         shown = {key: value for key, value in vars(self).items() if key not in ("problem", "exists")}
         return {"address": str(self.address), **shown}
@@ -51,7 +55,7 @@ class Overview:
 class Trace(ABC):
     """Rows count from 0; a row is a step or a bad line. For one thread's use.
 
-    `poll` looks for changes, and `work` takes them in a slice at a time. A step is parsed only when asked for.
+    `poll` looks for changes, and `work` takes them in a slice at a time. A step is parsed when asked for.
     """
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from rbforge_core.agent.traces import marks
 from rbforge_core.agent.traces.records import names_of, text_of
 from rbforge_core.agent.traces.steps import Call, Step
 from rbforge_core.agent.traces.trace import Trace
-from rbforge_core.agent.traces.what_if import Otherwise
+from rbforge_core.agent.traces.what_if import Otherwise, WhatIf
 from rbforge_core.debugger import Point, total
 from rbforge_core.guardrails import Budget
 
@@ -76,13 +76,13 @@ class Context:
     otherwise: Otherwise | None = None
 
 
-def context_of(trace: Trace, row: int, step: Step, otherwise: Otherwise | None = None) -> Context:
+def context_of(trace: Trace, row: int, step: Step, what_if: WhatIf | None = None) -> Context:
     before = trace.row_before(row)
     return Context(
         {} if before is None else trace.step(before).budgets,
         trace.settings(step.conversation) if step.steps_done or step.steps_pending else {},
         [point for point in trace.points(step.conversation) if point.step == step.turn],
-        otherwise,
+        what_if.at(row) if what_if else None,
     )
 
 

@@ -1,0 +1,28 @@
+"""What can be copied or saved of the selected step."""
+
+from pathlib import PurePath
+
+from rbforge_core.agent.traces import Player, printing, wording
+from rbforge_screens.common.clips import Clip
+from rbforge_widgets.code import json_text
+
+_LONGEST_STEM = 60
+
+
+def clips_of(player: Player) -> list[Clip]:
+    if (row := player.row) is None:
+        return []
+    trace, what_if = player.trace, player.what_if
+    step, address = trace.step(row), trace.overview().address
+    report = printing.as_json(step, wording.context_of(trace, row, step, what_if), ())
+    name = f"step {step.number}" if step.number else f"line {step.line}"
+    stem = f"{PurePath(address.target).stem[:_LONGEST_STEM]}-{name.replace(' ', '-')}"
+    clips = [
+        Clip(name, json_text(report), f"{stem}.json"),
+        Clip("its address", str(address._replace(number=step.number)), f"{stem}-address.txt"),
+    ]
+    if step.reply and step.kind != "bad":
+        clips.append(Clip("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
+    if step.nudge:
+        clips.append(Clip("the nudge", step.nudge.content, f"{stem}-nudge.txt"))
+    return clips

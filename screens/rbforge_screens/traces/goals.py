@@ -1,0 +1,102 @@
+"""Starting, resuming and cancelling goals from the pane."""
+
+import threading
+
+from rbforge_core import agent
+from rbforge_core.agent import Goal, GoalSettings, Model
+from rbforge_core.agent.models.choosing import destination
+from rbforge_core.agent.traces import Overview, Player
+from rbforge_core.agent.traces.wording import one_line
+from rbforge_screens.common.dialogs import Confirm, Prompt
+from rbforge_screens.traces.theatre import Theatre
+from rbforge_widgets import tones
+from rbforge_widgets.lines import Line, labelled, line
+
+_POWERS = "it may change files in the workspace; its commands run contained, with no network"
+_LIFE = "quitting the workbench cancels it; it can be resumed"
+
+
+class GoalDesk:
+    """A goal started here runs in this process, with none of the powers that only a flag can give."""
+
+    def __init__(self, pane: Theatre) -> None:
+        self._pane = pane
+        self._running: set[threading.Event] = set()
+
+    def stop_all(self) -> None:
+        for cancel in self._running:
+            cancel.set()
+
+    def ask_start(self) -> None:
+        def check(text: str) -> str | None:
+            return None if text.strip() else "Say what the agent is to do."
+
+        about = [labelled("model", destination()), *_terms()]
+        prompt = Prompt(
+            "Start a goal", about=about, placeholder="what is it to do?", verb="start", check=check
+        )
+        self._pane.ask(prompt, self._start)
+
+    def ask_resume(self, goal: Overview) -> None:
+        about = [_named(goal), labelled("model", destination()), *_terms()]
+        self._pane.ask(Confirm("Resume this goal here?", about, verb="resume"), lambda _: self._resume(goal))
+
+    def ask_cancel(self, goal: Overview) -> None:
+        def cancel(_confirmed: bool) -> None:
+            pane.act(lambda: pane.workspace.goals.cancel(goal.target), self._cancelled)
+
+        pane = self._pane
+        about = [_named(goal), line("A call that is running is stopped. The goal can be resumed later.")]
+        pane.ask(Confirm("Cancel this goal?", about, verb="cancel it"), cancel)
+
+    def _start(self, text: str) -> None:
+        def create() -> tuple[Goal, Model]:
+            workspace = self._pane.workspace
+            settings = agent.configured_settings(workspace.folder, self._warn)
+            # First, so that a bad address or a missing extra leaves no goal behind.
+            model = agent.choose_model(settings, goal=text)
+            return workspace.goals.create(text.strip(), settings), model
+
+        self._pane.say("Starting the goal…")
+        self._pane.act(create, lambda made: self._run(made[0].goal_id, made[1]))
+
+    def _resume(self, goal: Overview) -> None:
+        # At its limit a goal would only stop again.
+        more = {"max_iterations": (goal.steps or 0) + GoalSettings.max_iterations}
+        self._run(goal.target, None, more if goal.state == "max_iterations" else {})
+
+    def _run(self, goal_id: str, model: Model | None, changes: dict[str, int] | None = None) -> None:
+        def work() -> Goal:
+            return pane.workspace.goals.run(
+                goal_id, model, resume=model is None, changes=changes, cancel=cancel, warn=self._warn
+            )
+
+        def over(text: str, tone: str) -> None:
+            self._running.discard(cancel)
+            pane.say(text, tone)
+
+        pane, cancel = self._pane, threading.Event()
+        self._running.add(cancel)
+        pane.say("")
+        pane.watch_trace(goal_id, Player.follow)
+        pane.act(work, lambda goal: over(*_ending(goal)), lambda cause: over(cause, tones.BAD))
+
+    def _cancelled(self, goal: Goal) -> None:
+        self._pane.say("Asked its runner to stop." if goal.status == "running" else _ending(goal)[0])
+
+    def _warn(self, text: str) -> None:
+        """From any thread."""
+        self._pane.call_later(self._pane.say, text, tones.WARN)
+
+
+def _terms() -> list[Line]:
+    return [labelled("power", _POWERS), labelled("", (_LIFE, tones.QUIET))]
+
+
+def _named(goal: Overview) -> Line:
+    return labelled("goal", (one_line(goal.title)[:200], tones.STRONG))
+
+
+def _ending(goal: Goal) -> tuple[str, str]:
+    tone = {"done": tones.GOOD, "cancelled": ""}.get(goal.reason or "", tones.BAD)
+    return f"The goal has ended, {goal.reason}: {one_line(goal.details)}", tone

@@ -1,0 +1,72 @@
+"""What the feed hands the pane to draw: plain values, which no thread changes afterwards."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from textual.content import Content
+
+from rbforge_core.agent.traces import Otherwise, Overview
+from rbforge_core.agent.traces.player import Mode
+from rbforge_core.agent.traces.trace import Upset
+from rbforge_core.agent.traces.wording import Fact
+from rbforge_widgets.lines import Line
+
+
+class Entry(NamedTuple):
+    """A row of the list."""
+
+    number: int | None
+    mark: int
+    subject: Content
+    verdict: Content
+    note: Content
+    conversation: str
+    turn: int | None
+    reward: Content = Content("")
+    otherwise: Otherwise | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The selected step. While it stays the same, so does this object."""
+
+    row: int
+    number: int | None
+    title: Content
+    facts: Sequence[Fact]
+    lines: Sequence[Line]
+
+
+class Supposed(NamedTuple):
+    """Where a what-if stands. `first` is the number of the first step that differs."""
+
+    changes: Mapping[str, Any]
+    first: int | None
+    conversations: int
+    finished: bool
+    problem: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`count` rows pass the filter, and `entries` has those near `place`, by their place among them."""
+
+    opening: int
+    """Which of the feed's `open` calls it answers."""
+    overview: Overview
+    marks: bytes
+    count: int
+    place: int
+    entries: Mapping[int, Entry]
+    sheet: Sheet | None
+    mode: Mode
+    speed: float
+    progress: float
+    filtered: bool
+    searching: bool
+    seeking: bool
+    reward: Content
+    supposed: Supposed | None
+    upset: Upset
+    notice: str

@@ -1,0 +1,85 @@
+"""The selected step: in full, and in the few rows that a narrow terminal has for it."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from rbforge_core.agent.traces import Step, headlines, wording
+from rbforge_core.agent.traces.wording import Context, Fact
+from rbforge_screens.traces.scene import Sheet
+from rbforge_screens.traces.words import toned
+from rbforge_widgets import tones
+from rbforge_widgets.code import text_view
+from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.lines import Line, line
+from rbforge_widgets.text import dotted, fit, rule, safe, spread, styled
+
+_LABEL = 9
+_SHOWN_OF_PASSAGE = 12_000
+_SHOWN_OF_STEP = 40_000
+_SHOWN_AT_LEAST = 300
+# The passages give these in full.
+_GLIMPSED = {"model": 140, "rescued": 200}
+# The facts that a short summary does without, first to last.
+_SPARED = ("reward", "nudge", "steps", "ran", "budget", "warning", "model")
+_LABEL_TONES = {"ALERT": tones.ALARM, "what if": tones.KEY}
+
+
+def sheet_of(row: int, step: Step, context: Context) -> Sheet:
+    first, *rest = headlines.place(step)
+    title = dotted((first.upper(), tones.STRONG), *((part, tones.QUIET) for part in rest))
+    facts = list(wording.facts(step, context))
+    lines = [Line(_glimpse(fact), _label(fact)) for fact in facts if fact.label != "nudge"]
+    room = _SHOWN_OF_STEP
+    for passage in wording.passages(step):
+        limit = max(_SHOWN_AT_LEAST, min(room, _SHOWN_OF_PASSAGE))
+        room -= min(limit, len(passage.text))
+        body = text_view(passage.text, passage.language, limit=limit) or [line(("empty", tones.QUIET))]
+        lines += [Line(), Line(toned(passage.title)), *body]
+    return Sheet(row, step.number, title, facts, lines)
+
+
+class Summary(Drawn):
+    """Stands in for the detail where there is no room for both it and the list. Its height never changes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sheet: Sheet | None = None
+        self._open_key = ""
+
+    def show(self, sheet: Sheet | None, open_key: str) -> None:
+        if sheet is not self._sheet:
+            self._sheet, self._open_key = sheet, open_key
+            self.refresh()
+
+    def draw(self, y: int, width: int) -> Content:
+        if not (sheet := self._sheet):
+            return Content("")
+        facts = _fitting(sheet.facts, self.size.height - 1)
+        if not y:
+            left_out = len(sheet.facts) - len(facts)
+            more = (f" for {left_out} more " if left_out else " for all of it ", tones.QUIET)
+            hint = styled(" ", (self._open_key, tones.KEY), more, ("─", tones.RULE))
+            return rule(width - hint.cell_length, sheet.title) + hint
+        if y > len(facts):
+            return Content("")
+        return spread(_label(facts[y - 1]) + toned(facts[y - 1].words), "", width - 2).pad_left(1)
+
+
+def _fitting(facts: Sequence[Fact], rows: int) -> list[Fact]:
+    kept = list(facts)
+    for label in _SPARED:
+        for place in reversed([place for place, fact in enumerate(kept) if fact.label == label]):
+            if len(kept) > rows:
+                del kept[place]
+    return kept[:rows]
+
+
+def _label(fact: Fact) -> Content:
+    return fit(safe(fact.label, _LABEL_TONES.get(fact.label, tones.QUIET)), _LABEL)
+
+
+def _glimpse(fact: Fact) -> Content:
+    text = toned(fact.words)
+    most = _GLIMPSED.get(fact.label, len(text))
+    return text[:most] + safe("… in full below", tones.QUIET) if len(text) > most else text
