@@ -29,6 +29,36 @@ def test_git_log(repository, each_abi):
     assert (ran.result, ran.stderr, ran.missing) == ("First\n", "", Grant()), ran.error
 
 
+@pytest.fixture
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home").resolve()
+    monkeypatch.setenv("HOME", str(folder))
+    (folder / "notes.txt").write_text("mine")
+    (folder / ".gitconfig").write_text("[log]\n\tdecorate = full\n")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "pathlib.Path.home() / 'notes.txt'",
+        "os.path.expanduser('~/notes.txt')",
+        "os.environ['HOME'] + '/notes.txt'",
+    ],
+)
+def test_home_is_the_same_place_in_a_tool_and_in_a_grant(home, workspace, path):
+    body = f"import os, pathlib; return open({path}).read()"
+    assert run(body, None, workspace).missing == Grant(read=(str(home / "notes.txt"),))
+    assert result(body, {"read": "~/notes.txt"}, workspace) == "mine"
+
+
+@pytest.mark.parametrize("environment", ["None", "dict(os.environ)"])
+def test_git_does_not_look_in_the_users_home(repository, home, environment):
+    body = "import os; " + GIT_LOG.replace("text=True", f"text=True, env={environment}")
+    ran = run(body, {"exec": "git", "read": "./"}, repository)
+    assert (ran.result, ran.stderr, ran.missing) == ("First\n", "", Grant()), ran.error
+
+
 def test_a_missing_program_is_named(repository):
     ran = run(GIT_LOG, {"read": "./"}, repository)
     assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(exec=("git",)))

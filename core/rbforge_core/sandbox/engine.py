@@ -175,6 +175,7 @@ def _opening(job: Job, caps: Caps, new_folders: Sequence[str]) -> list[bytes]:
         caps.seconds,
         caps.result,
         tuple(new_folders),
+        os.path.expanduser("~"),
     )
     arguments = job.arguments.encode(errors="surrogatepass")
     return [message(tuple(call)) + wire.HEADER.pack(wire.MESSAGE, len(arguments)), arguments]

@@ -118,6 +118,7 @@ def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: s
         _limit(resource.RLIMIT_CPU, int(call.seconds) + 2, grace=1)
     if call.in_workspace:
         os.chdir(call.workspace)
+    _point_home(call.home, policy, scratch)
     watcher = Watcher(link, setup, policy, call, scratch, backend)
     watcher.start()
     answer = runner.answer(link, call, watcher)
@@ -125,6 +126,17 @@ def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: s
         os._exit(0)
     _flush(sys.stdout, sys.stderr)
     link.write(wire.frame(wire.PEAK, b"%d" % _peak_memory()) + answer)
+
+
+def _point_home(home: str, policy: Policy, scratch: str) -> None:
+    """`~` names the user's home, as it does in a grant, so that a reach for it is refused and reported."""
+    os.environ["HOME"] = home
+    # Programs and libraries look there for their settings unasked, and some stop when they are refused.
+    if policy.forks:
+        os.putenv("HOME", scratch)
+        os.environ.update(GIT_CONFIG_GLOBAL=f"{scratch}/.gitconfig", XDG_CONFIG_HOME=f"{scratch}/.config")
+    if policy.modules:
+        os.environ["NETRC"] = f"{scratch}/.netrc"
 
 
 def _flush(*streams: Any) -> None:

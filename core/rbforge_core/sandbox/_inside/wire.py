@@ -87,6 +87,7 @@ class Call(NamedTuple):
     seconds: float
     result_size: int
     new_folders: tuple[str, ...]
+    home: str
 
 
 class Command(NamedTuple):
