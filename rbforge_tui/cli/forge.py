@@ -35,21 +35,19 @@ def command(
     A PROPOSAL is a YAML or JSON file with forge_tool's fields, or a Python file with type hints and a
     docstring. The JSON report is forge_tool's result, or an array of them for several tools.
     """
+    from rbforge_core.debugger.proposals import kit_proposals, without_kin_warnings
     from rbforge_core.tools.proposal_files import read_proposal
     from rbforge_core.tools.running import Control
     from rbforge_core.workspace import Workspace
 
     if not proposals and not kit:
         raise click.UsageError("Give a PROPOSAL file, or --kit.")
-    wanted = [read_proposal(path) for path in proposals]
-    if kit:
-        from rbforge_core.debugger import kit_proposals
-
-        wanted += kit_proposals()
+    wanted = [read_proposal(path) for path in proposals] + (kit_proposals() if kit else [])
     workspace, control = Workspace(memory, rbmem_cli=rbmem_cli), Control(timeout)
     results = []
     for fields in wanted:
-        results.append(workspace.forge(fields | ({"category": category} if category else {}), control))
+        result = workspace.forge(fields | ({"category": category} if category else {}), control)
+        results.append(result if len(results) < len(proposals) else without_kin_warnings(result))
         if not as_json:
             _say_result(results[-1])
     if as_json:

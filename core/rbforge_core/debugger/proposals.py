@@ -55,6 +55,13 @@ def kit_proposals() -> list[dict[str, Any]]:
     return [kit_proposal(name) for name in _TOOLS]
 
 
+def without_kin_warnings(result: dict[str, Any]) -> dict[str, Any]:
+    """A kit tool's forge result. The tools share their reader, so the forge takes them for near copies."""
+    kin = tuple(f"near copy of {name};" for name in _TOOLS)
+    warnings = [text for text in result.get("warnings", ()) if not any(words in text for words in kin)]
+    return result | {"warnings": warnings}
+
+
 def kit_proposal(name: str) -> dict[str, Any]:
     tool = _TOOLS[name]
     properties = {

@@ -10,23 +10,28 @@ _MOST_SHAPES = 6
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z0-9]|[=>78M])")
 _ESCAPES_AS_TEXT = re.compile(r"(?:\^\[|#033|\\033|\\x1b|\\u001b|\u241b|\ufffd)\[[\d;]{0,30}+[mK]")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?+(?:Z|[+-]\d\d:?\d\d)?+"
-_STAMP = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ])?+{_CLOCK}"
+_DAY = r"\d{1,4}+[-/.]\d\d?+[-/.]\d{1,4}+[T\ ]|(?:[A-Z][a-z]{2},\ \d\d\ )?+[A-Z][a-z]{2}\ ++\d{1,4}+\ "
+_STAMP = rf"(?:{_DAY})?+{_CLOCK}(?:\ (?:UTC|GMT|[AP]M)\b)?+"
 _KNOWN_PREFIX = re.compile(
     rf"""\n(?:
-        (?: \[{_STAMP}\] | {_STAMP} (?:\ \d\d[OE]\+? | \ std(?:out|err)\ [FP])?+ ) \ ?+   # CIs, kubectl
+        \[{_STAMP}\] (?:[\ WEi]?+:\t++\ ?+\[[^\]\n]{{1,80}}+\])?+ \ ?+                   # Jenkins, TeamCity
+      | {_STAMP} (?:\ \d\d[OE]\+? | \ std(?:out|err)\ [FP] | \ \|(?=\ |$))?+ \ ?+      # other CIs, kubectl
       | \#\d{{1,4}}+\ \d{{1,6}}+\.\d{{1,3}}+\ ?+                                        # docker build
       | \#\#\[[a-z]{{1,10}}+\] | INTERNALERROR>\ ?+
-      | \d*+[a-zA-Z][\w.-]{{1,60}}+\ ++\|(?:\ |$)                                          # docker compose
+      | \d*+[a-z][\w.-]{{1,60}}+\ ++\|(?:\ |$)                                          # docker compose
       | [^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t(?=\d{{4}}-)                              # gh run view
     ){{1,4}}+""",
     re.VERBOSE | re.MULTILINE,
 )
 # Lines that we know to start at the margin: whatever stands before them is a prefix.
 _LANDMARK = re.compile(
-    r"""  File "[^"\n]{1,500}+", line \d|======= (?:FAILURES|ERRORS|short test summary info) ="""
-    r"|   java\.lang\.Thread\.State: "
+    r"""  File "[^"\n]{1,500}+", line \d|   java\.lang\.Thread\.State: """
+    r"|======= (?:test session starts|FAILURES|ERRORS|short test summary info) ="
 )
-_NOT_A_PREFIX = re.compile(r"[\s|>=]*+(?:E\s[\s|]*+)*+$|\s*+(?:E\s|>|\d+\s*+$)|.*(?:\\n|[\"'])$")
+_NOT_A_PREFIX = re.compile(
+    r"[\s|>=]*+(?:E\s[\s|]*+)*+$|\s*+(?:E\s|>|\d+\s*+$)|.*(?:\\n|[\"'])$|(?:FAILED|ERROR) .*\.py"
+)
+_LEVEL = r"(?:DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL|STDOUT|STDERR)"
 _JSON_LINE = re.compile(r'\n(\{"[^\n]{48,}+)(?<=\})')
 
 
@@ -62,13 +67,26 @@ def chunks(text: str) -> Iterator[str]:
 
 
 def _prefix_shapes(text: str) -> Iterator[str]:
+    shapes: set[str] = set()
     for mark in islice(_LANDMARK.finditer(text), 200):
         line_start = text.rfind("\n", max(0, mark.start() - 300), mark.start())
         before = text[line_start + 1 : mark.start()] if line_start >= 0 else ""
         if not _NOT_A_PREFIX.match(before):
             # A group's margin, pytest's mark or a banner's start belongs to the line.
             before = re.sub(r"  [ ]+\| $| E [ |]*$|=+$", "", before).rstrip()
-            yield re.sub(r"(?:\\ )*\d+(?:\\ (?:\\ )+)?", r"\\x20*+\\d++", re.escape(before))
+            shape = re.sub(r"(?:\\ )*\d+(?:\\ (?:\\ )+)?", r"\\x20*+\\d++", re.escape(before))
+            shape = re.sub(rf"\b{_LEVEL}\b", _LEVEL, shape)
+            # Words that merely quote a frame, as pytest's summary may, are on no neighbouring line.
+            if shape not in shapes and _starts_a_neighbour(shape, text, line_start):
+                shapes.add(shape)
+                yield shape
+        if len(shapes) == _MOST_SHAPES:
+            return
+
+
+def _starts_a_neighbour(shape: str, text: str, line_start: int) -> bool:
+    edges = text.rfind("\n", 0, line_start), text.find("\n", line_start + 1)
+    return any(re.match(shape, text[edge + 1 : edge + 400]) for edge in edges if edge >= 0)
 
 
 def _unwrap(line: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from rbforge_core.debugger.kit.scanning import Scan, brief
 _HEADS = r"""
       (?:Current\ thread|Thread)\ (?:0x[\dA-Fa-f]++|\d++)(?:\ [(\[]|:?$)
     | Stack\ \(most\ recent\ call\ first | ~++\ Stack\ of\  | "[^"\n]{1,200}+"(?:\ [\#a-zI]|:$)
-    | [\#=*-]*+\ ?+Thread(?:ID)?[:\ -][^\n]{1,200}+(?=\n{1,2}+[ \t]*+File:?\ ")"""
+    | (?:[\#=*-]*+\ ?+Thread(?:ID)?[:\ -] | <\w{1,60}+\()[^\n]{1,200}+(?=\n{1,2}+[ \t]*+File:?\ ")"""
 _THREAD = re.compile(
     rf"""\n[ \t]*+(?P<head>(?:{_HEADS})[^\n]*+)
     (?P<body>(?:\n{{1,2}}+(?![ \t]*+(?:{_HEADS}))(?:[ \t]|File:?\ "|at\ |-\ |java\.)[^\n]*+)++)""",
@@ -20,20 +20,25 @@ _REASON = re.compile(
 )
 _SPY_FRAME = re.compile(r"\n[ \t]++([\w<>.]{1,200}+) \(((?:[A-Za-z]:)?+[^\n:]{1,500}+):(\d{1,9}+)\)")
 _LABEL = re.compile(
-    r"Stack of (.+) \(\d+\)|\[([^\]]++)\]"
-    r"|Thread(?:ID)?:? +([^:]+?)(?: \((?:most|idle|active).*)?[ :=*-]*$"
+    r"Stack of (.+) \(\d+\)|<\w++\((.+), (?:started|stopped)|\[([^\]]++)\]"
+    r"|Thread(?:ID)?:? +([^:]+?)(?: \((?:most|idle|active|\d{3}).*)?[ :=*-]*$"
 )
 _NUMBER = re.compile(r"\b(?:0x[\dA-Fa-f]+|\d{3,}|(?<=#)\d+|(?<=Id=)\d+)\b")
+_THREAD_ID = re.compile(r"\b(?:0x[\dA-Fa-f]{8,16}|\d{10,20})\b")
 _MONITOR = re.compile(
-    r"\n[ \t]*+- ++(locked|waiting to (?:re-)?+lock(?: in wait\(\))?+|parking to wait for|waiting on|blocked on|)"
+    r"\n[ \t]*+- ++"
+    r"(locked|waiting to (?:re-)?+lock(?: in wait\(\))?+|parking to wait for|waiting on|blocked on|)"
     r" *+(?:<(0x[\da-f]{1,16}+)>(?: \(a ([^)\n]{1,200}+))?+|([\w.$]{1,200}+@[\da-f]{1,16}+))"
 )
 _OWNED = re.compile(r' on (\S+) owned by "([^"]+)"')
+_HELD_BY = re.compile(r'(0x[\da-f]{1,16}+), \(?+a [^\n]{1,300}+\n *+which is held by "([^"\n]{1,200}+)"')
 _NOT_A_LOCK = re.compile(r"Condition|Queue|Future|Latch|ForkJoinPool")
+# A thread that stands at `with name:` is in an `__enter__` with no Python frame, which is a lock's.
 _TAKES_A_LOCK = re.compile(
-    r"with ([\w.\[\]]*?(?:lock|mutex|sem)[\w.\[\]]*+)\s*[:,]|([\w.\[\]]+)\.acquire\(", re.I
+    r"with ([\w.\[\]'\"]++)\s*+[:,]|(?:if (?:not )?|\w++ = )?+([\w.\[\]'\"]+)\.acquire\("
 )
 _WAITS = ("wait", "join", "_wait_for_tstate_lock", "get", "put", "result", "select", "_worker", "accept")
+_WAITING_MODULES = ("threading.py", "queue.py", "selectors.py", "thread.py", "socket.py")
 _BLOCKS = ("acquire", "__enter__", "_acquire_restore")
 
 
@@ -70,9 +75,13 @@ class Dump:
             elif not (head.endswith('":') and name in names):
                 self._read_java(thread, head, body)
             if thread.frames or thread.wants or thread.holds:
-                threads[f"{name} {number and number[0]}"] = thread
+                threads[_identity(name, head)] = thread
                 names.add(name)
         self.threads = list(threads.values())
+        # Without `jstack -l`, only the JVM's report of a deadlock says who holds a ReentrantLock.
+        holders = dict(_HELD_BY.findall(text)) if self.lock_kinds else {}
+        for thread in self.threads:
+            thread.holder = thread.holder or holders.get(thread.wants, "")
         reason = _REASON.search(text)
         self.reason = brief(reason[0].strip("+ ")) if reason else ""
         self.truncated = scan.truncated
@@ -100,6 +109,14 @@ class Dump:
             thread.state = "waiting" if "WAITING" in state else "running"
 
 
+def _identity(name: str, head: str) -> str:
+    """faulthandler writes a thread's id in hex and Python in decimal, and one log may hold both."""
+    if not head.startswith('"') and (found := _THREAD_ID.search(head)):
+        return str(int(found[0], 16 if "x" in found[0] else 10))
+    number = _NUMBER.search(head)
+    return f"{name} {number and number[0]}"
+
+
 def _read_python(thread: Thread, head: str, body: str) -> None:
     frames = python_frames(body) or [
         Frame(file, int(line), function, "", in_standard_library(file))
@@ -117,13 +134,7 @@ def _read_python(thread: Thread, head: str, body: str) -> None:
         frame.function in _BLOCKS for frame in thread.frames[-2:] if frame.file.endswith("threading.py")
     ) or (last.function == "acquire"):
         thread.state = "blocked"
-    elif last.function in _WAITS and module in (
-        "threading.py",
-        "queue.py",
-        "selectors.py",
-        "thread.py",
-        "socket.py",
-    ):
+    elif last.function in _WAITS and module in _WAITING_MODULES:
         thread.state = "waiting"
     elif "(active" in head:
         thread.state = "running"

@@ -6,8 +6,9 @@ from typing import Any
 from rbforge_core.debugger.kit.frames import Frame, Owner
 from rbforge_core.debugger.kit.scanning import brief
 
-# How much a failure says about why the run failed. Only those of the best rank in a log are weighed.
+# How much a failure says about why the run failed. The best rank in a log holds its root cause.
 OF_A_TEST, UNCAUGHT, INCIDENTAL, MENTIONED = range(4)
+_ENTRIES = ("<module>", "_run_module_as_main", "_bootstrap", "_bootstrap_inner")
 
 
 class Raised:
@@ -42,6 +43,11 @@ class Failure:
         while members := chains[-1][0].members:
             chains.append(members[0].chain)
         return [raised for chain in reversed(chains) for raised in chain]
+
+    def reached_the_top(self) -> bool:
+        """A traceback starts where its exception was caught: here, at a program's or a thread's entry."""
+        frames = self.chain[-1].frames
+        return bool(frames) and frames[0].function in _ENTRIES
 
     def leaves(self) -> "list[Failure]":
         """Itself, or if it began as a group, the failures in that."""
@@ -85,6 +91,21 @@ class Cause:
             "group": [member.chain[0].kind for member in members[:20]],
             "test": self.failure.test or None,
         }
+
+
+def discount_survived(failures: list[Failure]) -> None:
+    """If the program ended by crashing, the exceptions that it had caught and logged did not end it."""
+    loose = [failure for failure in failures if failure.rank == UNCAUGHT]
+    if loose and loose[-1].reached_the_top():
+        for failure in loose:
+            if failure.chain[-1].frames and not failure.reached_the_top():
+                failure.rank = INCIDENTAL
+
+
+def lesser_causes(failures: list[Failure], owner: Owner) -> list[list[Cause]]:
+    """The traced failures that `ranked_causes` passes over, such as those in a test's captured output."""
+    best = min((failure.rank for failure in failures), default=MENTIONED)
+    return ranked_causes([failure for failure in failures if best < failure.rank < MENTIONED], owner)
 
 
 def ranked_causes(failures: list[Failure], owner: Owner) -> list[list[Cause]]:

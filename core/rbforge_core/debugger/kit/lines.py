@@ -3,21 +3,9 @@
 import re
 
 _NAME = r"[^\W\d][\w.<>$]{0,200}+"
-_ENDINGS = (
-    *(
-        "Error",
-        "Exception",
-        "Exit",
-        "Interrupt",
-        "Iteration",
-        "ExceptionGroup",
-        "Warning",
-        "Timeout",
-        "Expired",
-    ),
-    *("NotFound", "DoesNotExist", "Denied", "Refused", "Exceeded", "Violation", "Failed", "Failure"),
-)
-_ENDS_WELL = "|".join(rf"(?<=[\w.]{ending})" for ending in _ENDINGS)
+_ENDINGS = """Error Exception Exit Interrupt Iteration ExceptionGroup Warning Timeout Expired NotFound
+    DoesNotExist Denied Refused Exceeded Violation Failed Failure"""
+_ENDS_WELL = "|".join(rf"(?<=[\w.]{ending})" for ending in _ENDINGS.split())
 _EXCEPTION = rf"{_NAME}(?:{_ENDS_WELL}|(?<=\bException))"
 _SOURCE = r"(?:[A-Za-z]:)?+[^\n:]{1,500}+(?:(?<=\.py)|(?<=\.pyx)|(?<=\.pxi)|(?<=>))"
 
@@ -25,7 +13,8 @@ TELLING = re.compile(
     rf"""\n(?=[^\n]{{5}})(?P<margin>[ \t|]*+)(?:
         (?P<frames> (?:>\ )?+File\ "[^"\n]{{1,500}}+",\ line\ \d++(?!\ in\ )[^\n]*+
                     (?:(?:\n(?P=margin)(?<=[ \t])[^\n]*+)*+) )
-      | (?P<explanation> E\ [^\n]*+ (?:\n(?P=margin)E(?:\ [^\n]*+|$))*+ )
+      | (?P<explanation> E\ ++File\ "[^\n]*+ (?:\n(?P=margin)\ {{4}}[^\n]*+){{1,4}}+   # --tb=line
+                      | E\ [^\n]*+ (?:\n(?P=margin)E(?:\ [^\n]*+|$))*+ )
       | (?P<link> During\ handling\ of\ the\ above\ exc | The\ above\ exception\ was\ the\ direct )
       | (?P<member> \+(?:-\+)?+-{{12}}[^\n]*+ )
       | (?P<banner> =++\ [^\n]{{1,200}}+(?<==) | Ran\ \d++\ tests?\ in\  )
@@ -46,19 +35,7 @@ TELLING = re.compile(
 LOCATION = re.compile(r"(?:│ |File )?(.+?):(\d{1,9})[:,]? ?(.*)")
 ANY_EXCEPTION = re.compile(rf"\n[ \t|]*+({_NAME})(?::[ ]([^\n]*+)|:?$)", re.MULTILINE)
 WELL_NAMED = re.compile(_EXCEPTION)
-_LEVELS = (
-    "error",
-    "info",
-    "debug",
-    "warn",
-    "warning",
-    "note",
-    "trace",
-    "fatal",
-    "critical",
-    "hint",
-    "traceback",
-)
+_LEVEL_WORD = re.compile("error|info|debug|warn(?:ing)?|note|trace(?:back)?|fatal|critical|hint", re.I)
 
 
 def could_be_exception(name: str, where_expected: bool) -> bool:
@@ -66,6 +43,6 @@ def could_be_exception(name: str, where_expected: bool) -> bool:
     module, _, kind = name.rpartition(".")
     if module:
         return bool(kind) and (where_expected or kind[0].isupper() or kind.endswith("error"))
-    if name.isupper() or name.lower() in _LEVELS:
+    if name.isupper() or _LEVEL_WORD.fullmatch(name):
         return where_expected and name in ("Error", "Warning")
     return name.lstrip("_")[:1].isupper() and (where_expected or not name[1:].islower())

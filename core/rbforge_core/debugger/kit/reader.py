@@ -2,7 +2,14 @@
 
 import re
 
-from rbforge_core.debugger.kit.failures import INCIDENTAL, MENTIONED, OF_A_TEST, Failure, Raised
+from rbforge_core.debugger.kit.failures import (
+    INCIDENTAL,
+    MENTIONED,
+    OF_A_TEST,
+    Failure,
+    Raised,
+    discount_survived,
+)
 from rbforge_core.debugger.kit.frames import Frame, python_frames
 from rbforge_core.debugger.kit.lines import ANY_EXCEPTION, LOCATION, TELLING, WELL_NAMED, could_be_exception
 from rbforge_core.debugger.kit.roll import Roll, stated_exception, unit_test_name
@@ -36,6 +43,7 @@ class Reader(Tracebacks):
         self.settle(len(text), "")
         self.failures += self._roll.close(text)
         self.tests = self._roll.tests
+        discount_survived(self.failures)
 
     def keep(self, failure: Failure) -> None:
         """The first failure under a test's heading is that test's; others there are incidental."""

@@ -9,6 +9,7 @@ from rbforge_core.debugger.kit.frames import Frame, Owner
 from rbforge_core.debugger.kit.lock_events import LockEvents
 
 _MOST = 20
+_SUMMED_UP = 3
 
 
 def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
@@ -105,12 +106,14 @@ def _summary(
         return "Deadlock: " + "; ".join(
             f"{one} waits for {lock}, held by {other}" for one, lock, other in steps
         )
-    if locks and (lock := locks[0])["waiters"]:
-        held = f", held by {lock['holder']}" if lock["holder"] else ""
-        return f"{lock['waiter_count']} waiting for {lock['lock']}{held}"
-    if places and (place := places[0])["state"] in ("blocked", "unknown"):
-        where = f"{place['file']}:{place['line']} in {place['function']}"
-        if place["state"] == "blocked":
-            return f"{place['count']} blocked at {where}"
-        return f"{place['count']} at {where}; this dump does not show whether a thread waits for a lock"
+    if wanted_now := [lock for lock in locks[:_SUMMED_UP] if lock["waiters"]]:
+        return "; ".join(
+            f"{lock['waiter_count']} waiting for {lock['lock']}"
+            + (f", held by {lock['holder']}" if lock["holder"] else "")
+            for lock in wanted_now
+        )
+    if places and (state := places[0]["state"]) in ("blocked", "unknown"):
+        alike = (place for place in places[:_SUMMED_UP] if place["state"] == state)
+        where = "; ".join("{count} at {file}:{line} in {function}".format(**place) for place in alike)
+        return f"Blocked: {where}" if state == "blocked" else f"{where}; the dump shows no locks"
     return f"None waiting now; the most waits were for {locks[0]['lock']}" if locks else ""

@@ -114,6 +114,8 @@ class Tracebacks:
     def on_link(self, line: str, match: re.Match[str]) -> None:
         if self.previous == "exception":
             self._adopt_untraced()
+        if self.last is None or self.text.find("\n\n", self.end, match.start() - 1) >= 0:
+            self._read_unraised_cause(match.start())
         self._leave_groups(match["margin"].find("|"))
         self.stack, self.is_linked = [], self.last is not None
 
@@ -128,6 +130,13 @@ class Tracebacks:
         # A member that was never raised has no frames, and its name may be of any kind.
         found = ANY_EXCEPTION.match(self.text, match.end()) if is_numbered and self._groups else None
         if found and not WELL_NAMED.fullmatch(found[1]) and could_be_exception(found[1], True):
+            self.add(Raised(found[1], found[2] or "", []))
+
+    def _read_unraised_cause(self, end: int) -> None:
+        """A cause that was never raised has no frames: it is the line before the link, of any name."""
+        start = self.text.rfind("\n", max(self.end, end - NEAR), end - 1)
+        found = ANY_EXCEPTION.match(self.text, start) if start >= 0 else None
+        if found and (self.last is None or "." in found[1]) and could_be_exception(found[1], True):
             self.add(Raised(found[1], found[2] or "", []))
 
     def _leave_groups(self, column: int) -> None:

@@ -5,11 +5,13 @@ from typing import Any
 
 from rbforge_core.debugger.kit.cleaning import clean
 from rbforge_core.debugger.kit.dumps import Dump
-from rbforge_core.debugger.kit.failures import UNCAUGHT, Cause, Failure, Raised, ranked_causes
+from rbforge_core.debugger.kit.failures import UNCAUGHT, Cause, Failure, Raised, lesser_causes, ranked_causes
 from rbforge_core.debugger.kit.frames import Owner
 from rbforge_core.debugger.kit.reader import Reader
 from rbforge_core.debugger.kit.signals import Counts, alarms
 from rbforge_core.debugger.kit.suspects import is_explained, leads_of, rank_files, stuck_frames
+
+_MOST_CAUSES = 5
 
 
 def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
@@ -29,7 +31,10 @@ def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
         groups, has_failed = ranked_causes(named, owner), has_failed or is_alarmed
     # A passing run may well speak of errors, so its words are not counted.
     counts = Counts(text if has_failed else "")
-    causes = [group[0].to_dict() | {"count": len(group)} for group in groups[:5]]
+    if len(groups) < _MOST_CAUSES:
+        known = {group[0].key for group in groups}
+        groups += [group for group in lesser_causes(reader.failures, owner) if group[0].key not in known]
+    causes = [group[0].to_dict() | {"count": len(group)} for group in groups[:_MOST_CAUSES]]
     for cause in filter(lambda cause: cause["exception"], causes):
         counts.exceptions.setdefault(cause["exception"], cause["count"])
     return {

@@ -2,9 +2,10 @@
 
 import re
 
-from rbforge_core.debugger.reward.calls import Json, list_of, text_of
+from rbforge_core.debugger.reward.calls import Json, list_of, object_of, text_of
 
 _SOUNDS_LIKE_ONE = re.compile(r"debug|traceback|stack.?trace|thread.?dump", re.IGNORECASE)
+_SPEAKS_OF_FAILURE = re.compile(r"error|exception|fail|triage|root.cause|crash|deadlock", re.IGNORECASE)
 _LONGEST_DESCRIPTION = 2000
 _FILLER = """
     the and for from with that this into its each any all are use using given supplied return returns give
@@ -15,7 +16,9 @@ _FILLER = """
 def is_debugger(name: str, facts: Json) -> bool:
     """By its category or a dependency, as `doctor` counts them; by its words if the events hold neither."""
     if "category" not in facts:
-        return bool(_SOUNDS_LIKE_ONE.search(f"{name} {_description(facts)}"))
+        words = f"{name} {_description(facts)}"
+        takes_a_log = "log" in object_of(object_of(facts.get("schema")).get("properties"))
+        return bool(_SOUNDS_LIKE_ONE.search(words) or (takes_a_log and _SPEAKS_OF_FAILURE.search(words)))
     labels = map(text_of, list_of(facts.get("dependencies")))
     return text_of(facts["category"]).lower() == "debugger" or any("debugger" in label for label in labels)
 

@@ -81,8 +81,10 @@ class Scorer:
             case "goal":
                 self._debugging.set_goal(text_of(payload.get("goal")))
             case "tools":
+                categories = object_of(payload.get("categories"))
                 for name, facts in object_of(payload.get("added")).items():
-                    self._meet(name, object_of(facts))
+                    known = {"category": categories[name]} if name in categories else {}
+                    self._meet(name, object_of(facts) | known)
             case "guardrail":
                 return judge_reply(event.iteration, payload)
             case "action":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from rbforge_core.base.data import read_data
@@ -58,6 +59,8 @@ def read_weights(path: StrPath) -> Weights:
     changes: dict[str, dict[str, float]] = {}
     for group, settings in _groups(read_data(path)):
         place = f"{label(path)}: {group}"
+        if group not in _DEFAULTS:
+            raise InputError(f"{place} is not a group; did you mean {_nearest_group(group)}?")
         if not isinstance(settings, dict):
             settings = {"weight": settings}
         for key, value in _leaves(settings):
@@ -73,11 +76,17 @@ def read_weights(path: StrPath) -> Weights:
 def _groups(value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from [(key, child)] if key in _DEFAULTS else _groups(child)
+            yield from [(key, child)] if _nearest_group(key) else _groups(child)
     elif isinstance(value, list):
         for item in value:
             name = item.get("name") if isinstance(item, dict) else None
-            yield from [(name, item)] if isinstance(name, str) and name in _DEFAULTS else _groups(item)
+            yield from [(str(name), item)] if _nearest_group(name) else _groups(item)
+
+
+def _nearest_group(name: object) -> str | None:
+    """A slip in a group's name would otherwise leave its defaults in force, unnoticed."""
+    near = get_close_matches(name[:100].lower(), _DEFAULTS, 1, 0.9) if isinstance(name, str) else []
+    return near[0] if near else None
 
 
 def _leaves(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
