@@ -23,7 +23,7 @@ from rbforge_core.tools.form import (
     read_value,
     write_draft,
 )
-from tests.sandbox_pane.benches import obj
+from tests.app.sandbox.benches import obj
 from tests.support import SAVED_FORMS, saved_as
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}

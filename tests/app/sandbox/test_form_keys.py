@@ -7,7 +7,7 @@ import pytest
 
 from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
-from tests.sandbox_pane.benches import echo, keys, obj, ran, sends
+from tests.app.sandbox.benches import echo, keys, obj, ran, sends
 from tests.support import shared
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
