@@ -1,14 +1,19 @@
 """The entry point of the `rbforge` command."""
 
+import gc
 import sys
 
 
 def main() -> None:
     # A hook starts once for every tool call of its host, and click alone would double its cost.
     if sys.argv[1:] == ["hook", "claude-code"]:
+        # Collecting garbage, above all at exit, would take a fifth of so short a life.
+        gc.disable()
         from rbforge_core.hosts.claude_hook import main as hook
 
-        sys.exit(hook())
+        status = hook()
+        gc.freeze()
+        sys.exit(status)
     from rbforge_tui.cli.root import rbforge
 
     rbforge(prog_name="rbforge")
