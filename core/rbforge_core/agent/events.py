@@ -67,6 +67,7 @@ class Goal:
     steps: int = 0
     events: int = 0
     model: str | None = None
+    worker: str | None = None
     strand: str | None = None
     head: str | None = None
     """The hash of the strand's last line when the goal last looked: `strand verify` sees a cut tail by it."""
@@ -82,6 +83,7 @@ def goal_changes(event: Event) -> Json:
     match event.type:
         case "start":
             changes.update(status="running", reason=None, details="", model=payload["model"])
+            changes.update(worker=payload.get("worker"))
         case "stance":
             changes.update(strand=payload["strand"], head=payload["head"])
         case "guardrail":

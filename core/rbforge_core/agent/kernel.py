@@ -110,7 +110,7 @@ class Kernel:
         before, now = self.state.offered, self.tools.offers()
         if now != before:
             changed = [tool for name, tool in now.items() if before.get(name) != tool]
-            added = {tool.name: {"description": tool.description, "schema": tool.schema} for tool in changed}
+            added = {tool.name: {k: v for k, v in vars(tool).items() if k != "name"} for tool in changed}
             self._log("tools", {"added": added, "removed": sorted(before.keys() - now.keys())}, step)
             self._show_guardrails_the_tools()
 

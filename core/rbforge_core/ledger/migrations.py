@@ -129,4 +129,9 @@ CREATE TABLE batch_lines (
 );
 """
 
-MIGRATIONS = (_TOOLS, _GOALS, _BATCHES)
+_GOAL_WORKERS = """
+-- The worker that made the goal's latest run, if one did.
+ALTER TABLE goals ADD COLUMN worker TEXT;
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS)

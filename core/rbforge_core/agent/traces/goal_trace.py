@@ -25,7 +25,7 @@ def overview_of(goal: Goal) -> Overview:
         steps=goal.steps,
         updated_at=goal.updated_at,
         model=goal.model,
-        worker=getattr(goal, "worker", None),
+        worker=goal.worker,
     )
 
 
