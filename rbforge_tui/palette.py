@@ -78,7 +78,5 @@ def _places(workspace: "Workspace") -> list[Link]:
         Link(f"trace of {goal.goal[:200]}", Address("trace", goal.goal_id))
         for goal in workspace.goals.recent(_RECENT)
     ]
-    files = [
-        Link(path.name, Address("trace", str(path))) for path in sorted(workspace.folder.glob("*.jsonl"))
-    ]
+    files = [Link(name, Address("trace", name)) for name in workspace.traces.file_names()]
     return tools + runs + goals + files

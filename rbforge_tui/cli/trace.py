@@ -36,8 +36,10 @@ def list_traces(memory: Path, as_json: bool) -> None:
         say_json([trace.to_dict() for trace in found])
     elif found:
         rows = [
-            (one.target, one.source, one.state or "-", "-" if one.steps is None else one.steps)
-            + (one.worker or "-", f"{one.updated_at[:19]}Z", one_line(one.title)[:60])
+            (
+                *(one.target, one.source, one.state or "-", "-" if one.steps is None else one.steps),
+                *(one.worker or "-", f"{one.updated_at[:19]}Z", one_line(one.title)[:60]),
+            )
             for one in found
         ]
         say_table(("TRACE", "KIND", "STATE", "STEPS", "WORKER", "WRITTEN", "TITLE"), rows)

@@ -8,7 +8,7 @@ from rbforge_core.agent.traces import headlines
 from rbforge_core.agent.traces.wording import one_line
 from rbforge_screens.traces import words
 from rbforge_screens.traces.scene import Scene, Supposed
-from rbforge_screens.traces.timeline import timeline
+from rbforge_screens.traces.timeline import legend, timeline
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Drawn
 from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
@@ -74,7 +74,8 @@ def _playback(scene: Scene, width: int) -> Content:
     where = f"step {sheet.number:,} of {steps}" if sheet and sheet.number else None
     right = dotted(where, _mode(scene))
     room = width - _POSITION - 2 * len(steps) - 2
-    return spread(timeline(scene.marks, sheet.row if sheet else None, room), right, width)
+    track = timeline(scene.marks, sheet.row if sheet else None, room)
+    return spread(track + legend(scene.marks, room - track.cell_length), right, width)
 
 
 def _mode(scene: Scene) -> Content:

@@ -112,6 +112,8 @@ class Theatre(Pane):
             then(player)
 
         self.field.value, self.field.display, self._once_open = filtered, True, once_open
+        # The trace that is open stays up if the other cannot be opened.
+        self.filter_changed(filtered)
         self.feed.open(target, order)
 
     def clear_filter(self) -> None:

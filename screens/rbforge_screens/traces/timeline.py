@@ -47,6 +47,18 @@ def timeline(marked: bytes, row: int | None, width: int) -> Content:
     return styled(("│", tones.RULE), *parts, ("│", tones.RULE))
 
 
+def legend(marked: bytes, width: int) -> Content:
+    """What the letters that occur stand for, if all of it fits."""
+    shown = styled(*((f"  {letter} {word}", tones.QUIET) for word, letter, _ in _signs_in(marked)))
+    return shown if shown.cell_length <= width else Content("")
+
+
+@lru_cache(maxsize=1)
+def _signs_in(marked: bytes) -> list[tuple[str, str, str]]:
+    ranks = marked.translate(_RANKS)
+    return [sign for rank, sign in enumerate(_SIGNS) if rank in ranks]
+
+
 @lru_cache(maxsize=2)
 def _cells(marked: bytes, count: int) -> list[tuple[str, str]]:
     ranks, total = marked.translate(_RANKS), len(marked)

@@ -46,6 +46,10 @@ class Traces:
         found = [*map(overview_of, goals), *(seen for _, seen in self._seen.values() if seen)]
         return sorted(found, key=lambda trace: trace.updated_at, reverse=True)
 
+    def file_names(self) -> list[str]:
+        """The files that may be traces, without reading any."""
+        return sorted(self._name(path) for path, _ in self._files() if path.suffix.lower() != ".log")
+
     def open(self, target: str) -> Trace:
         """The goal with this id, else the file at this path, which need not exist yet."""
         if self._is_goal(target):

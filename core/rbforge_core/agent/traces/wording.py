@@ -164,13 +164,15 @@ def facts(step: Step, context: Context) -> Iterator[Fact]:
 
 
 def passages(step: Step) -> Iterator[Passage]:
-    """What was recorded, in full."""
+    """What was recorded, in full. A reply that only repeats its calls' arguments comes after them."""
+    reply = Passage([("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json")
+    repeats = "calls" in step.reply and step.action == "execute" and not step.mark & marks.RESCUED
     if step.kind == "bad":
         yield Passage([("the start of the line", "strong")], raw_reply(step))
     elif step.kind == "forge":
         yield from _values([("payload", "strong")], step.payload)
-    elif step.reply:
-        yield Passage([("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json")
+    elif step.reply and not repeats:
+        yield reply
     if step.content:
         yield Passage([("said with the calls", "strong")], step.content)
     if nudge := step.nudge:
@@ -184,6 +186,8 @@ def passages(step: Step) -> Iterator[Passage]:
         yield from _values([("arguments of ", "strong"), (name, "")], call.arguments)
         if call.output is not None:
             yield from _values([("output of ", "strong"), (name, "")], call.output)
+    if repeats:
+        yield reply
     if block := text_of(step.stance.get("block")):
         yield Passage([("stance in the prompt", "strong")], block)
 
@@ -231,7 +235,7 @@ def _outcome(step: Step, call: Call) -> Words:
     if not call.ok:
         return [*words, ("FAILED", "bad"), (one_line(text_of(output.get("error"))), "")]
     if call.name == "forge_tool" and (status := text_of(output.get("status"))):
-        words += [(one_line(call.tool), ""), _EVENTS.get(status, (one_line(status), ""))]
+        words += [_EVENTS.get(status, (one_line(status), "")), (one_line(call.tool), "")]
     elif call.name == "exec" and output.get("code"):
         words.append((one_line(f"exit {output['code']}"), "warn"))
     else:
