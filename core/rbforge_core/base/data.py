@@ -92,10 +92,23 @@ def _loads(text: str, name: str) -> Any:
     except json.JSONDecodeError:
         raise
     except ValueError as error:
-        raise InputError(f"{name} is not JSON: {error}") from None
+        raise InputError(f"{name} is not JSON: {error}{_place_of_bad_number(text)}") from None
     if text.count("[") + text.count("{") > Limit.NESTING.get():
         check_nesting(value, name)
     return value
+
+
+def _place_of_bad_number(text: str) -> str:
+    """The decoder does not say where it met a number that it was told to refuse."""
+    if "\n" not in text:
+        return ""
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([-+.\w]+)', text):
+        try:
+            _DECODER.raw_decode(token[1] or "0")
+        except ValueError:
+            line = text.count("\n", 0, token.start()) + 1
+            return f", at line {line}"
+    return ""
 
 
 def _refuse_number(text: str) -> NoReturn:

@@ -38,7 +38,10 @@ def parse_yaml(text: str, name: str, limit: Limit = Limit.DOCUMENT) -> Any:
         line, hint = (f", line {mark.line + 1}", _hint(text, mark.line)) if mark else ("", "")
         raise InputError(f"{name}{line}: not valid YAML or JSON: {error.problem}{hint}") from None
     except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(f"{name}: not valid YAML or JSON: {str(error).splitlines()[0]}") from None
+        odd = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        number = text.count("\n", 0, odd.start()) + 1 if odd else None
+        line = f", line {number}" if number else ""
+        raise InputError(f"{name}{line}: not valid YAML or JSON: {str(error).splitlines()[0]}") from None
 
 
 def _hint(text: str, index: int) -> str:
