@@ -59,14 +59,13 @@ def claude_code(project: Path, memory: Path | None, dry_run: bool, uninstall: bo
 
 def _carry_out(plan: "Plan", dry_run: bool, as_json: bool) -> None:
     backups = {} if dry_run else plan.apply()
+    notes = ([plan.next_step] if plan.next_step and plan.changes and not dry_run else []) + plan.notes
     if as_json:
         files = [
             {"path": str(change.path), "action": change.action, "backup": backups.get(change.path)}
             for change in plan.changes
         ]
-        say_json(
-            {"ok": True, "changed": bool(files), "dry_run": dry_run, "files": files, "notes": plan.notes}
-        )
+        say_json({"ok": True, "changed": bool(files), "dry_run": dry_run, "files": files, "notes": notes})
         return
     for change in plan.changes:
         if dry_run:
@@ -76,5 +75,5 @@ def _carry_out(plan: "Plan", dry_run: bool, as_json: bool) -> None:
             say(f"{change.action}d {change.path}{backup}")
     if not plan.changes:
         say("nothing to change")
-    for note in plan.notes:
+    for note in notes:
         warn(note)

@@ -36,9 +36,9 @@ def hook_command():
 
 
 def test_a_new_project_is_set_up_once_and_left_as_it_was_found(tmp_path):
-    assert "would create" in install("claude-code", "--dry-run").stdout
-    assert not list(tmp_path.iterdir())
-    install("claude-code")
+    shown = install("claude-code", "--dry-run")
+    assert "would create" in shown.stdout and not shown.stderr and not list(tmp_path.iterdir())
+    assert "Restart Claude Code" in install("claude-code").stderr
     assert list(load(SETTINGS)["hooks"]) == ["UserPromptSubmit", "PostToolBatch"]
     assert load(SERVERS)["mcpServers"]["rbforge"]["args"] == [
         "mcp",
@@ -129,6 +129,15 @@ def test_a_comment_is_kept_and_warned_of():
     write(SETTINGS, '{\n  // mine\n  "model": "x"\n}\n')
     assert "line 2: this comment is kept" in install("claude-code").stderr
     assert "// mine" in SETTINGS.read_text()
+
+
+def test_settings_that_keep_the_hook_or_the_server_off_are_pointed_out():
+    write(".claude/settings.local.json", "{oops")
+    assert "warning" not in install("claude-code").stderr
+    write(SETTINGS, '{"disableAllHooks": true}')
+    write(".claude/settings.local.json", '{"disabledMcpjsonServers": ["rbforge"]}')
+    notes = install("claude-code").stderr
+    assert "settings.json keeps the hook off" in notes and "settings.local.json keeps the server off" in notes
 
 
 def test_one_bad_file_stops_the_other_from_being_written():

@@ -73,6 +73,13 @@ def test_new_lines_take_the_indentation_of_their_neighbours():
     assert added == b'{\n\t"a": 1, // mine\n\t"b": [\n\t\t2\n\t]\n}'
 
 
+@pytest.mark.parametrize(("suffix", "text"), [(".yaml", "z: 1  # mine\n"), (".json", '{\n  "z": 1\n}\n')])
+def test_lines_that_end_in_cr_alone_are_edited_alike(suffix, text):
+    wanted = {"z": 1, "servers": {"ours": ADDED}}
+    added = config(suffix, text.replace("\n", "\r").encode()).holding(wanted)
+    assert added == config(suffix, text.encode()).holding(wanted).replace(b"\n", b"\r")
+
+
 def test_a_value_shared_through_an_anchor_is_not_changed():
     shared = config(".yaml", b"servers: &all\n  a: 1\nspare: *all\n")
     with pytest.raises(RefusedError, match="anchor"):
@@ -85,6 +92,11 @@ def test_a_value_shared_through_an_anchor_is_not_changed():
         (".json", '{\n/* a\nb */ "a": 1,\n}', 4),
         (".json", "{oops", 1),
         (".json", "\n[]", 2),
+        (".json", "\nnull", 2),
+        (".json", '{"NaN": "\\"NaN", "b": [true, -1.5e3],\n"a": NaN}', 2),
+        (".json", '{\n\n"a": -1e999}', 3),
+        (".yaml", "é: 1\nb: \x1b[0m\n", 2),
+        (".yaml", "a: 1\rb: c: d\r", 2),
         (".json", '{\n\n"servers": []}', 3),
         (".yaml", "a: 1\nb: c: d\n", 2),
         (".yaml", "a: 1\nservers:\n  - x\n", 3),

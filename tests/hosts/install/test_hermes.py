@@ -136,3 +136,9 @@ def test_a_damaged_file_is_named_and_nothing_is_written(path, text, code):
 def test_a_toolset_list_that_hides_the_server_is_pointed_out():
     write(CONFIG, THEIRS + "platform_toolsets:\n    cli: [web, time]\n")
     assert "leaves this server out" in install("hermes").stderr
+
+
+def test_a_server_that_is_switched_off_stays_so_and_is_pointed_out():
+    install("hermes")
+    write(CONFIG, CONFIG.read_text().replace("RBForge:\n", "RBForge:\n    enabled: false\n"))
+    assert "keeps the server off" in install("hermes").stderr and server()["enabled"] is False

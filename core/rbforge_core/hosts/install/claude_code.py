@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.files import decode_text
 from rbforge_core.hosts.install import launch
-from rbforge_core.hosts.install.config import Settings, Shape
+from rbforge_core.hosts.install.config import Config, Settings, Shape
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
 from rbforge_core.hosts.install.outline import first_json_comment
 from rbforge_core.hosts.install.plan import Plan, read_bytes
@@ -56,7 +57,7 @@ def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bo
     if uninstall:
         return Plan(changes, folders=[folder])
     note = f"Restart Claude Code in {project}. Review its tools with: {shlex.join(['rbforge', str(memory)])}"
-    return Plan(changes, ([note] if changes else []) + [*_comments(edits)])
+    return Plan(changes, [*_comments(edits), *_obstacles(folder)], next_step=note)
 
 
 def _comments(edits: list[ConfigEdit]) -> Iterator[str]:
@@ -66,6 +67,19 @@ def _comments(edits: list[ConfigEdit]) -> Iterator[str]:
                 f"warning: {edit.path}, line {line}: this comment is kept, but Claude Code "
                 "does not load a file that has one, so nothing in it is in effect until it is removed"
             )
+
+
+def _obstacles(folder: Path) -> Iterator[str]:
+    """The user's own settings that would keep the hook or the server from starting."""
+    for path in (folder / "settings.json", folder / "settings.local.json"):
+        try:
+            settings = Config(path, read_bytes(path) or b"", {"disabledMcpjsonServers": list}).settings
+        except (InputError, OSError):
+            continue
+        if settings.get("disableAllHooks") is True:
+            yield f"warning: disableAllHooks in {path} keeps the hook off: no stance, strand or alert"
+        if _SERVER in (settings.get("disabledMcpjsonServers") or ()):
+            yield f"warning: disabledMcpjsonServers in {path} keeps the server off: take {_SERVER} out of it"
 
 
 def _add(settings: Settings) -> None:

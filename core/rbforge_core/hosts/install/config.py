@@ -28,6 +28,9 @@ class Config:
         text = data.decode(self._encoding)
         self._text = text.removeprefix("\ufeff")
         self._mark = text.removesuffix(self._text)
+        # Lines that end in CR alone are edited as if they ended in LF.
+        self._line_end = "\r" if "\r" in text and "\n" not in text else "\n"
+        self._text = self._text.replace(self._line_end, "\n")
         value, root = self._outline(self._text)
         self._check(value, root, shape)
         self.settings: Settings = value or {}
@@ -39,7 +42,7 @@ class Config:
             for _ in range(_MOST_EDITS):
                 value, root = self._outline(text)
                 if (value or {}) == wanted:
-                    return (self._mark + text).encode(self._encoding)
+                    return (self._mark + text.replace("\n", self._line_end)).encode(self._encoding)
                 layout = Layout(text, is_yaml=self._is_yaml)
                 text = (
                     _nearer(layout, root, value, wanted)
@@ -61,7 +64,8 @@ class Config:
             for key in filter(None, dotted.split(".")):
                 found = (found or {}).get(key)
                 node = member.value if node and (member := node.member(key)) else node
-            if node and not isinstance(found, kind | None):
+            # A key may be left without a value, but a file that is `null` has nowhere to take one.
+            if node and not isinstance(found, kind) and (found is not None or not dotted):
                 line = self._text.count("\n", 0, node.start) + 1
                 raise InputError(f"{self._name}, line {line}: {dotted or 'the file'} must be {_KINDS[kind]}")
 

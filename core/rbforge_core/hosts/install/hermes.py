@@ -63,7 +63,7 @@ def plan_hermes(memory: Path | None = None, rbmem_cli: str | None = None, *, uni
     start = (
         f"Start it with `hermes -s {_NAME}`. Review its tools with: {shlex.join(['rbforge', str(memory)])}"
     )
-    return Plan(changes, ([start] if changes else []) + _obstacles(config))
+    return Plan(changes, _obstacles(config), next_step=start)
 
 
 def _home() -> Path:
@@ -108,6 +108,8 @@ def _obstacles(config: Path) -> list[str]:
     """The user's own settings that would keep the server's tools from the model."""
     settings = Config(config, read_bytes(config) or b"", _SHAPE).settings
     servers = settings.get("mcp_servers") or {}
+    if str((servers.get(_NAME) or {}).get("enabled")).lower() in ("false", "no", "off", "0"):
+        return [f"mcp_servers.{_NAME}.enabled in {config} keeps the server off: set it to true."]
     chosen = (settings.get("platform_toolsets") or {}).get("cli")
     names = set(map(str, chosen)) if isinstance(chosen, list) else set()
     if "no_mcp" in names or (names & servers.keys() and _NAME not in names):

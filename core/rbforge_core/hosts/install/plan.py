@@ -44,6 +44,8 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     """Removed if the plan leaves them empty."""
+    next_step: str | None = None
+    """What to tell the user once changes have been made."""
 
     def apply(self) -> dict[Path, str]:
         """Returns the backup of each file that was there."""
