@@ -1,5 +1,6 @@
 """`rbforge mcp`."""
 
+import signal
 from pathlib import Path
 
 import click
@@ -21,4 +22,7 @@ def command(memory: Path, rbmem_cli: str | None) -> None:
     require_extra("mcp", "mcp")
     from rbforge_core.hosts.mcp import serve
 
+    # The SDK reads stdin in a thread that nothing interrupts, so a KeyboardInterrupt would wait for a line.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     serve(Workspace(memory, rbmem_cli=rbmem_cli))

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -133,3 +134,24 @@ def test_stdout_carries_only_protocol_whatever_comes_in():
         replies = {(reply := json.loads(process.stdout.readline()))["id"]: reply for _ in range(3)}
         assert process.communicate(timeout=60)[0] == b"" and process.returncode == 0
     assert "error" in replies[2] and replies[3]["result"]["structuredContent"]["stdout"] == "noise\n"
+
+
+@pytest.mark.parametrize("how", ["interrupted", "no longer read"])
+def test_the_server_ends_quietly(how):
+    # A test runner in the background passes on an ignored SIGINT.
+    start = (
+        "import signal as s, rbforge_tui.__main__ as m; s.signal(s.SIGINT, s.default_int_handler); m.main()"
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    ping = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    with subprocess.Popen([sys.executable, "-c", start, "mcp"], bufsize=0, **pipes) as process:
+        process.stdin.write(ping)
+        assert process.stdout.readline()
+        if how == "interrupted":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+            process.stdin.write(ping * 50)
+            process.stdin.close()
+        assert process.wait(60) == (-signal.SIGINT if how == "interrupted" else 0)
+        assert b"Traceback" not in process.stderr.read()

@@ -15,8 +15,9 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
 
 from rbforge_core import __version__, sandbox
-from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts import alerts
+from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import Catalog
 from rbforge_core.hosts.portable import answer_text
@@ -41,7 +42,10 @@ def serve(workspace: Workspace) -> None:
     """Serve one client on stdin and stdout until it leaves."""
     # Calls have threads of their own, so that a full house of them holds up no listing or notification.
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as callers:
-        asyncio.run(_Service(workspace, callers).run())
+        try:
+            asyncio.run(_Service(workspace, callers).run())
+        except* (BrokenPipeError, ConnectionResetError):
+            pass  # The client left with a reply on its way.
 
 
 class _Service:
@@ -141,8 +145,7 @@ class _Service:
         try:
             text = json.dumps(await asyncio.to_thread(self._catalog.document))
         except (RBForgeError, OSError) as error:
-            cause = os_cause(error) if isinstance(error, OSError) else str(error)
-            raise MCPError(types.INTERNAL_ERROR, cause) from None
+            raise MCPError(types.INTERNAL_ERROR, cause(error)) from None
         contents = types.TextResourceContents(uri=_REGISTRY.uri, mime_type=_REGISTRY.mime_type, text=text)
         return types.ReadResourceResult(contents=[contents])
 
