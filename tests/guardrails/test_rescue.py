@@ -149,3 +149,12 @@ def test_conversion(schema, given, expected):
     [call] = ResponseValidator(["f"], schemas={"f": root}).validate([ToolCall("f", args)]).tool_calls
     assert json.dumps(call.args) == json.dumps({"v": expected})
     assert args == {"v": given}
+
+
+def test_a_call_runs_but_not_those_that_follow_an_invented_result():
+    text = '<tool_call>write</tool_call><|observation|>{"ok": true}<|assistant|><tool_call>wipe</tool_call>'
+    assert read(text) == [("write", {})]
+
+
+def test_a_call_runs_after_reasoning_whose_closer_is_unlike_its_opener():
+    assert read("<|START_THINKING|>[wipe()]<|END_THINKING|>[write()]") == [("write", {})]

@@ -12,7 +12,7 @@ from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
 from rbforge_core.guardrails.toolset import Toolset
 from rbforge_core.guardrails.verdicts import Reading
 
-_UNITS = (reasoning.BLOCK, reasoning.STRAY_CLOSER, reasoning.ECHO, *SYNTAXES)
+_UNITS = (reasoning.BLOCK, reasoning.STRAY_CLOSER, reasoning.ECHO, reasoning.OTHER_TURN, *SYNTAXES)
 # Going back over text is the one thing that could make a scan quadratic, so it has a budget.
 _REREADS = 16
 _CALL_LIKE = re.compile(r"""\{\s*+["']|<function=|<tool_call>|\w\(\w++=""")
