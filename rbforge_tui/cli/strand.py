@@ -68,14 +68,15 @@ def show_persona(persona: str | None) -> None:
 def init(persona: str | None, seed: int | None, out: str | None) -> None:
     """Make the state of a new individual."""
     from rbforge_core.strand import init_state
-    from rbforge_core.strand.state_file import write_state
+    from rbforge_core.strand.state_file import refuse_other_file, write_state
 
     with _errors_as_json():
         state = init_state(persona, seed)
-    if out:
-        write_state(out, state)
-    else:
-        _say_canonical(state)
+        if out:
+            refuse_other_file(out)
+            write_state(out, state)
+        else:
+            _say_canonical(state)
 
 
 @command.command()

@@ -22,6 +22,15 @@ def started(*args):
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
+def test_init_replaces_a_state_but_no_other_file(tmp_path):
+    StanceHost(strand="run.strand", state="s.json").turn()
+    before = (tmp_path / "run.strand").read_bytes()
+    code, (out,) = strand("init", "--out", "run.strand")
+    assert (code, out["error"]["code"]) == (2, "state")
+    assert (tmp_path / "run.strand").read_bytes() == before
+    assert strand("init", "--out", "s.json") == (0, [])
+
+
 def test_init_live_verify_receipts_and_monitor(tmp_path):
     (tmp_path / "p.json").write_text(json.dumps(guide()))
     assert strand("init", "p.json", "--seed", 3, "--out", "s.json") == (0, [])

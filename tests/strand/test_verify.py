@@ -43,7 +43,7 @@ def test_a_mark_and_crlf_change_nothing_and_can_be_continued(path):
     assert tour(path, 1)[0].verify()["events"] == 6
 
 
-def test_with_a_head_every_edited_byte_is_caught_where_it_first_shows(tmp_path):
+def test_with_a_head_every_edited_byte_is_caught_in_its_own_line(tmp_path):
     path = tmp_path / "a.strand"
     mood = {"id": "m", "levels": ["low", "high"], "half_life_hours": 1}
     inputs = [{"id": "lift", "kind": "flag", "default": True, "effects": {"m": 1}}]
@@ -51,12 +51,12 @@ def test_with_a_head_every_edited_byte_is_caught_where_it_first_shows(tmp_path):
     host.event()
     host = StanceHost(host.persona, state="s.json", strand=path, checkpoint_every=2)
     host.event({"note": True}), host.event()
-    head, text = control(path, "pause", by="human", reason="why").head, path.read_text()
+    control(path, "pause", by="human", reason="why")
+    head, text = control(path, "resume", by="human", reason="ok").head, path.read_text()
     for at, character in enumerate(text):
         line = text.count("\n", 0, at) + 1
         verdict = verify_text(text[:at] + chr(ord(character) ^ 1) + text[at + 1 :], head=head)
-        # Only the next line's `prev` covers the name of the engine that wrote the header.
-        assert verdict["line"] in ((1, 2) if line == 1 else (line,)), (at, verdict)
+        assert verdict["line"] == line, (at, verdict)
         assert "diverges" in verdict
 
 
@@ -68,6 +68,25 @@ def test_only_a_head_shows_a_cut_or_grown_tail(path):
     assert verify_text(whole.decode(), head=head_of(path))["line"] == 9
     with pytest.raises(InputError, match="64 hex"):
         verify(path, head="abc")
+
+
+def test_a_removed_event_is_not_blamed_on_the_line_before(path):
+    lines = path.read_text().splitlines(keepends=True)
+    assert verify_text("".join([lines[0], *lines[2:]]), head=head_of(path))["line"] == 2
+
+
+@pytest.mark.parametrize("at", ["2026-13-01T00:00:00Z", "2026-02-30T00:00:00Z", "2026-01-01T25:00:00Z"])
+def test_a_control_needs_a_time_that_exists(path, at):
+    with pytest.raises(InputError, match="UTC time"):
+        control(path, "erase", by="human", reason="why", at=at)
+
+
+def test_a_writer_never_advises_cutting_a_whole_line(path):
+    text = path.read_text()
+    for data, advice in ((text[:-1].encode(), "add the newline"), (text.encode("utf-16"), "not UTF-8")):
+        path.write_bytes(data)
+        with pytest.raises(InputError, match=advice):
+            control(path, "erase", by="human", reason="why")
 
 
 def test_a_line_still_being_written_is_named_and_not_counted(path):

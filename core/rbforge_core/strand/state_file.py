@@ -30,14 +30,34 @@ def read_state(path: StrPath, persona: Persona, *, recoverable: bool = False) ->
             return None
         document = parse_json(text, "it")
     except InputError as error:
-        kept = None if text is None else text.rstrip("\0")[: len(_OPENINGS[0])]
-        if recoverable and kept is not None and any(opening.startswith(kept) for opening in _OPENINGS):
+        if recoverable and text is not None and _starts_like_a_state(text):
             return None
         raise StateError(f"{name}: {error}") from None
     try:
         return check_state(persona, plain(document, "the state"))
     except InputError as error:
         raise StateError(f"{name}: {error}") from None
+
+
+def refuse_other_file(path: StrPath) -> None:
+    """A new state may replace an old one, but not a persona, a strand or anything else."""
+    if os.path.isfile(path):
+        text = read_text(path).strip()
+        if not _starts_like_a_state(text) and not _is_state(text):
+            raise StateError(f"{os.fspath(path)} holds something other than a state, so it was left as it is")
+
+
+def _starts_like_a_state(text: str) -> bool:
+    kept = text.rstrip("\0")[: len(_OPENINGS[0])]
+    return any(opening.startswith(kept) for opening in _OPENINGS)
+
+
+def _is_state(text: str) -> bool:
+    try:
+        document = parse_json(text, "it")
+    except InputError:
+        return False
+    return isinstance(document, dict) and "probbit_persona_state" in document
 
 
 def write_state(path: StrPath, state: Json, *, durable: bool = True) -> None:

@@ -1,6 +1,7 @@
 """What can be checked without an engine: form, the hash chain, numbering, controls and checkpoints."""
 
 import re
+from datetime import date
 from typing import Any, NamedTuple
 
 from rbforge_core.base.limits import Limit
@@ -21,7 +22,7 @@ _KEYS = {
     "control": frozenset({"at", "by", "control", "prev", "reason"}),
     "event": frozenset({"inputs", "n", "prev", "stance", "state"}),
 }
-_TIME = r"[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}(\.[0-9]{1,9})?(Z|\+00:00)"
+_TIME = r"[0-9]{4}(-[0-9]{2}){2}T([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]{1,9})?(Z|\+00:00)"
 
 
 class Position(NamedTuple):
@@ -109,9 +110,17 @@ def control_fault(record: Json) -> str | None:
         return "by must be human[:id] or env[:id]"
     if not isinstance(reason, str) or not 1 <= len(reason) <= 500:
         return "the reason must have 1 to 500 characters"
-    if not isinstance(at, str) or not re.fullmatch(_TIME, at):
+    if not isinstance(at, str) or not _is_time(at):
         return "at must be a UTC time such as 2026-01-31T09:30:00Z"
     return None
+
+
+def _is_time(text: str) -> bool:
+    try:
+        date.fromisoformat(text[:10])
+    except ValueError:
+        return False
+    return bool(re.fullmatch(_TIME, text))
 
 
 def transition_fault(status: str, control: str) -> str | None:

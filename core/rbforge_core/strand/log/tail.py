@@ -78,11 +78,20 @@ def last_event(file: BinaryIO) -> tuple[Line, Position]:
 
 def refuse_unfinished(file: BinaryIO, path: StrPath) -> None:
     last = next(lines_back(file, size_of(file)), None)
-    if last and not last.finished:
-        raise LogError(
-            f"{os.fspath(path)} ends in an unfinished line, so it cannot be continued. "
-            f"If it is a strand whose writer has stopped, cut it to its first {last.start} bytes"
-        )
+    if not last or last.finished:
+        return
+    # Cutting is advised only where it loses no whole line.
+    if b"\0" in line_at(file, 0, give_up=True).text[:4]:
+        raise LogError(f"cannot use {os.fspath(path)}: it is not UTF-8 text")
+    try:
+        chain.read_json(last.text)
+        remedy = "add the newline that its last line lacks"
+    except DivergenceError:
+        remedy = f"cut it to its first {last.start} bytes"
+    raise LogError(
+        f"{os.fspath(path)} ends in an unfinished line, so it cannot be continued. "
+        f"If it is a strand whose writer has stopped, {remedy}"
+    )
 
 
 def damaged(path: StrPath, error: DivergenceError) -> LogError:

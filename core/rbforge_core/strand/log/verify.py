@@ -10,7 +10,7 @@ from typing import BinaryIO
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.base.limits import Limit
-from rbforge_core.strand.canonical import Json, r6
+from rbforge_core.strand.canonical import Json, r6, sha256
 from rbforge_core.strand.errors import DivergenceError, LogError
 from rbforge_core.strand.log import chain
 from rbforge_core.strand.log.header import ENGINE_NAME, Header, read_header, second_line
@@ -100,9 +100,7 @@ class Walk:
             if not line.finished and not self._head and _is_cut_short(line.text):
                 self._extras["unfinished_line"] = self._number
                 break
-            entry = (
-                second_line(header, line.text) if self._number == 2 else chain.check_line(position, line.text)
-            )
+            entry = self._checked(header, position, line)
             position = entry.position
             self._counts[entry.kind] += 1
             if replayer and entry.unknown:
@@ -126,6 +124,31 @@ class Walk:
             "engine": ENGINE_NAME,
             "strand_engine": header.engine,
         }
+
+    def _checked(self, header: Header, position: chain.Position, line: Line) -> chain.Entry:
+        try:
+            return (
+                second_line(header, line.text) if self._number == 2 else chain.check_line(position, line.text)
+            )
+        except DivergenceError:
+            if not self._blames_line_before(position, line):
+                raise
+        self._number -= 1
+        raise DivergenceError("the line differs: it was edited, or lines after it were removed")
+
+    def _blames_line_before(self, position: chain.Position, line: Line) -> bool:
+        """Whether only the `prev` of `line` does not fit, while the head proves `line` to be as written."""
+        if not self._head:
+            return False
+        try:
+            head = str(chain.read_record(line.text).get("prev"))
+            chain.check_line(position._replace(head=head), line.text)
+            for later in lines_from(self._file, line.start, give_up=True):
+                chain.check_prev(chain.read_record(later.text), head)
+                head = sha256(later.text)
+        except DivergenceError:
+            return False
+        return head == self._head
 
     def _start(self, replayer: Replayer, first: Line) -> tuple[Line, Cursor]:
         for line, step in (
