@@ -145,7 +145,7 @@ class Workbench(App[None]):
         return next(iter(self.keymap.get(f"{scope}.{verb}", default.split())), "(no key)")
 
     def refresh_keys(self) -> None:
-        if self.screen_stack and isinstance(self.screen, Frame | Dialog):
+        if self.is_running and self.screen_stack and isinstance(self.screen, Frame | Dialog):
             self.screen.foot.show(self._status(), keys.hints(self.reachable()))
 
     def check_now(self) -> None:

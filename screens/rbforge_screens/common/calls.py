@@ -114,6 +114,9 @@ class Caller(Widget):
             work, done, failed = ran = self._latest[group]
             try:
                 result = await _on_thread(work, daemon=True)
+                if not self.app.is_running:
+                    # The widgets that it was for are being taken down.
+                    return
                 self.failures.pop(group, None)
                 done(result)
             except Exception as error:
