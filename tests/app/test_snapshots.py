@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.base import clock
+from rbforge_core.guardrails import trace
 from rbforge_screens.strand import words
 from tests.app.driving import workbench
 from tests.app.review.scenes import INJECTED, SHELL
 from tests.app.strand.strands import write
 from tests.tools.making import approved, forged, queued, run
+from tests.traces.recording import loop
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 RENEW = os.environ.get("RBFORGE_SNAPSHOTS") == "write"
@@ -67,6 +69,13 @@ async def test_the_registry_review_and_the_sandbox():
         await matches(user, "grant-sheet", "SAVES")
         await user.press("escape", "1", "t")
         await matches(user, "sandbox", "sends")
+
+
+async def test_the_traces_pane(monkeypatch):
+    monkeypatch.setattr(trace, "timestamp", lambda: "2026-03-02T09:00:11Z")
+    loop()
+    async with workbench(address="trace:run.jsonl/3") as user:
+        await matches(user, "traces", "step 3 of 6", "1 TRACE")
 
 
 async def test_the_strand_pane(monkeypatch):

@@ -21,10 +21,10 @@ T = TypeVar("T")
 Order = Callable[[Player], object]
 
 _POLL_SECONDS = 0.2
-_PROGRESS_SECONDS = 0.25
+_PROGRESS_SECONDS = 0.5
 # After a key, reading stands back for this long, so that the paint has the interpreter to itself.
 _COURTESY_SECONDS = 0.2
-_SLICE_SECONDS = 0.003
+_SLICE_SECONDS = 0.0015
 _BREATH_SECONDS = 0.0005
 _AFTER_FAILURE_SECONDS = 1.0
 _PATIENCE_SECONDS = 10.0

@@ -25,8 +25,8 @@ _SPARED = ("reward", "nudge", "steps", "ran", "budget", "warning", "model")
 _LABEL_TONES = {"ALERT": tones.ALARM, "what if": tones.KEY}
 
 
-def sheet_of(row: int, step: Step, context: Context) -> Sheet:
-    first, *rest = headlines.place(step)
+def sheet_of(row: int, step: Step, context: Context, *, among_others: bool) -> Sheet:
+    first, *rest = headlines.place(step, among_others=among_others)
     title = dotted((first.upper(), tones.STRONG), *((part, tones.QUIET) for part in rest))
     facts = list(wording.facts(step, context))
     lines = [Line(_glimpse(fact), _label(fact)) for fact in facts if fact.label != "nudge"]

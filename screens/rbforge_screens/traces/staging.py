@@ -59,7 +59,8 @@ class Stage:
         step = trace.step(row)
         context = wording.context_of(trace, row, step, what_if)
         if not self._shown or self._shown[2].row != row or self._shown[:2] != (step, context):
-            self._shown = (step, context, sheet_of(row, step, context))
+            among_others = trace.overview().conversations > 1
+            self._shown = (step, context, sheet_of(row, step, context, among_others=among_others))
         return self._shown[2]
 
     def _near(self, span: int) -> dict[int, Entry]:

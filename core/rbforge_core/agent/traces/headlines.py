@@ -21,14 +21,14 @@ def about(overview: Overview) -> list[str]:
     return [one_line(part) for part in parts if part]
 
 
-def place(step: Step) -> list[str]:
+def place(step: Step, *, among_others: bool = True) -> list[str]:
     owner = ""
-    if step.line and step.conversation:
+    if step.line and step.conversation and among_others:
         owner = f"goal {step.conversation}" if step.kind == "goal" else f"conversation {step.conversation}"
     parts = [
-        f"step {step.number}" if step.number else "bad line",
+        f"step {step.number:,}" if step.number else "bad line",
         step.at[:19].replace("T", " "),
-        f"line {step.line}" if step.line else "",
+        f"line {step.line:,}" if step.line else "",
         owner,
         f"its step {step.turn}" if step.turn not in (None, step.number) else "",
     ]
@@ -50,7 +50,7 @@ def changes(settings: Mapping[str, Any]) -> str:
 def difference(first: int | None, conversations: int) -> str:
     if first is None:
         return "no verdict differs"
-    return f"first differs at step {first}" + (
+    return f"first differs at step {first:,}" + (
         f", and in {conversations - 1:,} more" if conversations > 1 else ""
     )
 

@@ -10,7 +10,7 @@ from rbforge_core.strand.errors import LogError
 from rbforge_core.strand.log.lines import open_file
 from rbforge_core.strand.monitor.following import Change, LineIndex
 
-_SLICE_LINES = 100
+_SLICE_LINES = 50
 _SLICE_BYTES = 256 * 1024
 
 
