@@ -65,7 +65,10 @@ def test_the_examples():
 def test_the_docs_snippets():
     pages = "".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
     project_with(7)
+    printed = ""
     for snippet in re.findall(r"^```js\n(.*?)^```$", pages, re.M | re.S):
         Path("snippet.js").write_text(snippet)
-        assert "rbforge:" not in run("node", "snippet.js").stderr
-    assert '"words": 3' in run("node", "ai-sdk.js").stdout
+        done = run("node", "snippet.js")
+        assert "rbforge:" not in done.stderr and "stance (probbit" in done.stdout
+        printed += done.stdout
+    assert '"words": 3' in printed

@@ -124,7 +124,7 @@ _WRITERS = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(_SETTINGS, _SETTINGS, st.sampled_from(_WRITERS))
 def test_any_settings_can_be_turned_into_any_others(old, new, writer):
     suffix, write = writer

@@ -33,14 +33,18 @@ class Connection:
 
 
 @asynccontextmanager
-async def connected(*options, mode="auto", cwd=None):
+async def connected(*options, mode="auto", cwd=None, page=None):
     changes = asyncio.Queue()
 
     async def on_message(message):
         if isinstance(message, types.ToolListChangedNotification):
             changes.put_nowait(message)
 
-    arguments = ["-m", "rbforge_tui", "mcp", *map(str, options)]
+    # Filling a page of the real size takes seconds.
+    paged = (
+        f"import rbforge_core.hosts.mcp.catalog as c, rbforge_tui.__main__ as m\nc.PAGE = {page}\nm.main()"
+    )
+    arguments = [*(("-c", paged) if page else ("-m", "rbforge_tui")), "mcp", *map(str, options)]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=cwd)
     async with Client(server, mode=mode, message_handler=on_message) as client:
         if mode == "legacy":

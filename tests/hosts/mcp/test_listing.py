@@ -4,8 +4,7 @@ import jsonschema
 import pytest
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
-from benchmarks.stores import filled
-from rbforge_core.hosts.mcp.catalog import PAGE, Catalog
+from rbforge_core.hosts.mcp.catalog import Catalog
 from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offers import Offer
 from rbforge_core.tools.schema import check_schema
@@ -49,20 +48,23 @@ async def test_the_client_lists_them_all_and_calls_are_held_to_the_real_schema(m
     source = "def run(**arguments):\n    return {}\n"
     for name, schema in AWKWARD.items():
         forged(name, schema={"type": "object", **schema}, implementation=source, expected_args={"text": "a"})
-    async with connected(mode=mode) as server:
+    async with connected(mode=mode, page=4) as server:
+        assert (await server.client.list_tools()).next_cursor
         assert set(await server.tools()) >= set(AWKWARD)
         await server.call("alternatives", {"text": "a", "b": 1}, fails=True)
 
 
-async def test_a_long_list_comes_in_pages(tmp_path):
-    workspace = filled(tmp_path, PAGE + 2)
-    async with connected("--memory", workspace.path) as server:
-        first = await server.client.list_tools()
-        workspace.review("test").remove("count_marker_00003")
-        rest = await server.client.list_tools(cursor=first.next_cursor)
+def test_a_removal_between_pages_displaces_no_tool(monkeypatch):
+    monkeypatch.setattr("rbforge_core.hosts.mcp.catalog.PAGE", 2)
+    names = ["tool_a", "tool_b", "tool_c"]
+    for name in names:
+        forged(name)
+    catalog = Catalog(Workspace().toolbox("test"))
+    first = catalog.page(None)
+    Workspace().review("test").remove("tool_a")
+    rest = catalog.page(first.next_cursor)
     assert first.tools[0].name == "forge_tool" and rest.next_cursor is None
-    names = [tool.name for tool in first.tools + rest.tools if tool.name.startswith("count")]
-    assert names == [f"count_marker_{number:05}" for number in range(PAGE + 2)]
+    assert [tool.name for tool in first.tools[-2:] + rest.tools] == names
 
 
 def test_only_a_change_to_the_list_counts_as_one():
