@@ -90,6 +90,8 @@ def test_resolving_gives_real_absolute_paths(workspace, tmp_path):
         ("read", "/dev/mem", "devices"),
         ("sections", "tools", "under `tools`"),
         ("sections", "Tools.custom.x", "under `tools`"),
+        ("read", "logs/*.log", "no patterns"),
+        ("write", "$HOME/out", "or variables"),
         ("exec", "no-such-program", "no program"),
         ("exec", "./", "no program"),
     ],

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -261,3 +262,24 @@ def test_a_malformed_section_path_never_reaches_the_store(path):
     notes = Notes()
     asks = job(f"import rbforge_memory; rbforge_memory.update({path!r}, 1)", {"sections": "notes"})
     assert (execute(asks, sections=notes).outcome, notes) == (Outcome.EXCEPTION, {})
+
+
+def test_python_starts_in_the_workspaces_active_venv(workspace, monkeypatch):
+    venv.create(workspace / ".venv", symlinks=True)
+    monkeypatch.setenv("PATH", f"{workspace}/.venv/bin:{os.environ['PATH']}")
+    body = "import subprocess as s; return s.check_output(['python', '-c', code], text=True).strip()"
+    prefix = result(
+        body, {"exec": "python", "read": "."}, workspace, {"code": "import sys; print(sys.prefix)"}
+    )
+    assert prefix == str(workspace / ".venv")
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("import subprocess; subprocess.run('true', start_new_session=True)", "leave out start_new_session"),
+        ("import os; os.environ['TOKEN']", "take the value as an argument"),
+    ],
+)
+def test_what_no_grant_gives_comes_with_advice(body, advice):
+    assert advice in run(body, {"exec": "true"}).error

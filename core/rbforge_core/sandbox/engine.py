@@ -176,6 +176,8 @@ def _opening(job: Job, caps: Caps, new_folders: Sequence[str]) -> list[bytes]:
         caps.result,
         tuple(new_folders),
         os.path.expanduser("~"),
+        # A trial must find the programs that a run would, so as to be refused them.
+        os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) if job.in_workspace else "",
     )
     arguments = job.arguments.encode(errors="surrogatepass")
     return [message(tuple(call)) + wire.HEADER.pack(wire.MESSAGE, len(arguments)), arguments]

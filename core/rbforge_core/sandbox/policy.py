@@ -113,10 +113,25 @@ def _with_programs(policy: Policy, granted: tuple[str, ...]) -> Policy:
         support=system.existing([*policy.support, *folders, *used, *packages, *system.program_settings()]),
         environment=(
             *policy.environment,
-            ("PATH", _search_path(*map(os.path.dirname, granted), *os.get_exec_path())),
+            (
+                "PATH",
+                _search_path(
+                    *_linking_folders(policy, granted), *map(os.path.dirname, granted), *os.get_exec_path()
+                ),
+            ),
         ),
         git_config=_GIT_CONFIG,
     )
+
+
+def _linking_folders(policy: Policy, granted: tuple[str, ...]) -> list[str]:
+    """Readable folders on PATH that link to a granted program: only started from its venv is Python in it."""
+    return [
+        folder
+        for folder in os.get_exec_path()
+        if beneath(folder, policy.read + policy.write)
+        and any(os.path.realpath(os.path.join(folder, os.path.basename(path))) == path for path in granted)
+    ]
 
 
 def _shares_prefix(root: str, program: str) -> bool:

@@ -1,6 +1,7 @@
 """Fixing a grant to real paths, and refusing the grants that would undo the sandbox."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def resolve_item(key: str, value: str, workspace: Path, memory_file: Path) -> st
         reason = _refusal(key, resolved) or (
             _covers_memory(resolved, memory_file) if key == "write" else None
         )
+        if re.search(r"[*?]|^\$", value) and not os.path.exists(resolved):
+            reason = "is taken as it is written, with no patterns or variables; name the folder or the file"
         # The slash is all that says that a name such as `out.d/` is to be made as a folder.
         if value.endswith(("/", os.sep)) and os.path.splitext(resolved)[1] and not os.path.exists(resolved):
             resolved += os.sep

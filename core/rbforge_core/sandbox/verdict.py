@@ -19,6 +19,8 @@ from rbforge_core.sandbox.session import Session, Stop
 TIMEOUT_CODE = 124
 _SHOWN_ITEMS = 5
 _LONGEST_TEXT = 8000
+_NO_VARIABLE = r'os(?:>|\.py)", line \d+, in __getitem__'
+_ERROR_KEYS = ("stderr", "err", "error", "errors")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Executio
     return Execution(
         outcome=ending.outcome,
         result=ending.result,
-        error=_explained(ending, missing, backend),
+        error=_explained(ending, missing, backend, job.source),
         line=ending.line,
         traceback=ending.traceback,
         stdout=stdout,
@@ -66,8 +68,8 @@ def _with_programs_refusals(
     job: Job, ending: _Ending, effects: tuple[Effect, ...], stderr: str
 ) -> tuple[_Ending, tuple[Effect, ...]]:
     # Shell tools often return what a program said instead of raising.
-    returned = ending.result.get("stderr") if isinstance(ending.result, dict) else None
-    said = "\n".join((stderr, _text(returned), ending.said, ending.error))
+    returned = map(ending.result.get, _ERROR_KEYS) if isinstance(ending.result, dict) else ()
+    said = "\n".join((stderr, *map(_text, returned), ending.said, ending.error))
     guessed = dict.fromkeys(refusals.refused_to_programs(said, job.grant, job.workspace or Path("/")))
     if ending.program_failed:
         denied = bool(guessed) or refusals.complains_of_refusal(said)
@@ -149,26 +151,30 @@ def _failure(payload: bytes) -> _Ending:
     return _Ending(outcome, error, None, line, traceback, said, report.get("kind") == "program")
 
 
-def _explained(ending: _Ending, missing: Grant, backend: str) -> str:
+def _explained(ending: _Ending, missing: Grant, backend: str, source: str) -> str:
     error = f"line {ending.line}: {ending.error}" if ending.line else ending.error
     if not error:
         return ""
     items = missing.items()
     more = f" and {len(items) - _SHOWN_ITEMS} more" if len(items) > _SHOWN_ITEMS else ""
     named = f"{Grant.of(items[:_SHOWN_ITEMS])}{more}"
+    if ending.error.startswith("KeyError") and re.search(_NO_VARIABLE, ending.traceback):
+        error += "; a tool does not get the host's variables, so take the value as an argument"
     if ending.outcome is not Outcome.BLOCKED:
         return f"{error} (it had been refused: {named})" if missing else error
     if missing:
         return f"blocked by the sandbox, needs grant: {named} ({error})"
-    return f"blocked by the sandbox: {error}{_hint(ending, backend)}"
+    return f"blocked by the sandbox: {error}{_hint(ending, backend, source)}"
 
 
-def _hint(ending: _Ending, backend: str) -> str:
+def _hint(ending: _Ending, backend: str, source: str) -> str:
     """What to do about a refusal that names no grant item."""
     if backend == wire.SECCOMP:
         return "; without Landlock a tool has no scratch folder"
     if re.search(r"\b(?:chmod|utime|copymode|copystat)\b", ending.traceback):
         return "; with no grant a tool cannot change modes or times, so copy with shutil.copyfile"
+    if found := re.search(r"\b(?:start_new_session|process_group|setsid|setpgid|setpgrp)\b", source):
+        return f"; programs stay in the tool's process group and end with it, so leave out {found[0]}"
     return ""
 
 

@@ -119,6 +119,8 @@ def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: s
     if call.in_workspace:
         os.chdir(call.workspace)
     _point_home(call.home, policy, scratch)
+    if call.search_path:
+        os.environ.setdefault("PATH", call.search_path)
     watcher = Watcher(link, setup, policy, call, scratch, backend)
     watcher.start()
     answer = runner.answer(link, call, watcher)

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 from collections.abc import Container, Iterable, Iterator
 
 TOOL_FILE = "<tool>"
@@ -51,6 +52,16 @@ def not_json(value: object, error: Exception) -> dict[str, object]:
 def is_closed_database(error: BaseException) -> bool:
     """SQLite opens files for itself, and reports a refusal in its own words."""
     return any(words in _headline(cause) for cause in _chain(error) for words in _SQLITE_REFUSALS)
+
+
+def account_list(error: BaseException) -> str | None:
+    """The file in which a user or group was not found. The C library hides that it could not read it."""
+    for cause in _chain(error):
+        if isinstance(cause, KeyError) and (
+            found := re.match(r"KeyError: ['\"]get(?:(pw)(?:uid|nam)|gr(?:gid|nam))\(\)", _headline(cause))
+        ):
+            return "/etc/passwd" if found[1] else "/etc/group"
+    return None
 
 
 def _parts(value: object) -> Iterable[tuple[object, object]]:
@@ -102,7 +113,7 @@ def _kind(causes: list[BaseException], refused: Container[str]) -> str:
                 return "denied"
         elif "can't start new thread" in _headline(cause):
             return "thread"
-        elif refused and is_closed_database(cause):
+        elif refused and (is_closed_database(cause) or (account_list(cause) or "") in refused):
             return "denied"
     return "program" if any("returncode" in vars(cause) for cause in causes) else "exception"
 

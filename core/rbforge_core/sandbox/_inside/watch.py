@@ -81,6 +81,8 @@ class Watcher:
         if self._no_journal and failure.is_closed_database(error):
             for folder in sorted(self._no_journal):
                 self._refuse("write", folder, folder)
+        if accounts := failure.account_list(error):
+            self._touch("read", accounts)
 
     def _open(self, path: Any, mode: str | None, flags: int) -> None:
         if mode is None and sys._getframe(2).f_globals.get("__name__") in _TREE_WALKERS:

@@ -88,6 +88,7 @@ class Call(NamedTuple):
     result_size: int
     new_folders: tuple[str, ...]
     home: str
+    search_path: str
 
 
 class Command(NamedTuple):
