@@ -17,6 +17,13 @@ from rbforge_core.workspace import Workspace
 _TRACE = "data/traces/RBForge.jsonl"
 
 
+class _Unstated(int):
+    """Upstream's default, told apart from a caller's 8 so that the run time limit can take its place."""
+
+
+_TIMEOUT = _Unstated(8)
+
+
 def forge_tool(
     *,
     name: str,
@@ -33,7 +40,7 @@ def forge_tool(
     grants: Mapping[str, Sequence[str]] | None = None,
     memory_path: StrPath = "memory.rbmem",
     rbmem_cli: StrPath | None = None,
-    timeout_seconds: float = 8,
+    timeout_seconds: float = _TIMEOUT,
     trace_path: StrPath | None = _TRACE,
 ) -> dict[str, Any]:
     """Check a tool, test it in the sandbox and store it.
@@ -56,7 +63,7 @@ def forge_tool(
         "grants": grants,
     }
     try:
-        control = Control(timeout_seconds)
+        control = _control(timeout_seconds)
     except InputError as error:
         return forging.refused(forging.INVALID, name, str(error))
     result = _workspace(memory_path, rbmem_cli).forge(fields, control, trace=_path(trace_path))
@@ -71,7 +78,7 @@ def run_forged_tool(
     arguments: dict[str, Any],
     memory_path: StrPath = "memory.rbmem",
     rbmem_cli: StrPath | None = None,
-    timeout_seconds: float = 8,
+    timeout_seconds: float = _TIMEOUT,
     trace_path: StrPath | None = _TRACE,
 ) -> dict[str, Any]:
     """Run an active tool in the sandbox, under the grant that it was approved with.
@@ -81,13 +88,17 @@ def run_forged_tool(
     """
     workspace = _workspace(memory_path, rbmem_cli)
     workspace.registry.ensure()
-    run = workspace.run(name, arguments, Control(timeout_seconds))
+    run = workspace.run(name, arguments, _control(timeout_seconds))
     write_row(_path(trace_path), "used", name=name, ok=run.ok, usage_count=run.metrics.usage_count)
     return run.to_dict()
 
 
+def _control(timeout: float) -> Control:
+    return Control(None if timeout is _TIMEOUT else timeout)
+
+
 def _path(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(path)
+    return None if path is None else Path(os.path.expanduser(path))
 
 
 def _workspace(memory_path: StrPath, rbmem_cli: StrPath | None) -> Workspace:

@@ -35,6 +35,10 @@ HARMLESS = [
     "class Door:\n    def open(self): pass",
     "import ast\nast.literal_eval('1')",
     "pattern = '\\d'",
+    "import os, sys\nsys.setrecursionlimit(5000); sys.version_info[0]; os.linesep",
+    "import sys\nif __name__ == '__main__':\n    import click, subprocess\n    open(sys.argv[1])",
+    "try:\n    import tomllib\nexcept ImportError:\n    import tomli as tomllib",
+    "try:\n    import yaml\nexcept (OSError, ModuleNotFoundError):\n    yaml = None",
 ]
 POWERFUL = [
     ("import os", "import in implementation: os (line 1)"),
@@ -55,6 +59,9 @@ POWERFUL = [
     ("import builtins", "import in implementation: builtins"),
     ("import rbforge_memory", "import in implementation: rbforge_memory (line 1). Ask for the sections"),
     ("open('a')", "call in implementation: open (line 1). Take the text as an argument"),
+    ("if __name__ == '__main__': pass\nelse: open('a')", "call in implementation: open"),
+    ("__name__ = '__main__'\nif __name__ == '__main__': open('a')", "call in implementation: open"),
+    ("try: import socket\nexcept ImportError: pass", "import in implementation: socket"),
     ("f = open", "call in implementation: open"),
     ("open = open", "call in implementation: open"),
     ("def f(open=open): pass", "call in implementation: open"),
@@ -85,8 +92,13 @@ def test_power_needs_review(code, message):
     check_source(proposal(code + RUN, grants={"read": ["."]}))
 
 
+def test_an_import_that_nothing_uses_is_called_so():
+    assert "Nothing uses" in refusal("import os" + RUN)
+    assert "Nothing uses" not in refusal("import socket\nsocket.socket()" + RUN)
+
+
 def test_only_web_categories_get_web_libraries():
-    check_source(proposal("import requests, httpx" + RUN, category="web_research"))
+    check_source(proposal("import requests, httpx, urllib3.util" + RUN, category="web_research"))
     assert "Only a web category" in refusal("import requests" + RUN, category="shell")
 
 
@@ -94,6 +106,9 @@ def test_only_web_categories_get_web_libraries():
     ("source", "properties", "message"),
     [
         ("import numpy as np" + RUN, [], "numpy (line 1). It is not in Python's standard library"),
+        ("try: import numpy\nexcept OSError: pass" + RUN, [], "not in Python's standard library"),
+        ("\n    def run():\n        pass", [], "must start at the margin"),
+        ("def run(args): pass", ["text"], "none as 'args'"),
         ("from . import helper" + RUN, [], "relative import"),
         ("def run(:\n    pass", [], "syntax error in implementation, line 1"),
         ("x = 1\nreturn x" + RUN, [], "line 2: 'return' outside function"),

@@ -186,3 +186,8 @@ def test_the_reference_forms():
         assert problems(case["schema"], case["valid"]) == []
         assert all(problem.path for problem in problems(case["schema"], case["invalid"]))
         assert problems(case["schema"], case["invalid"])
+
+
+def test_multiples_are_decimal():
+    cents = field({"multipleOf": 0.01})
+    assert [bool(problems(cents, {"x": price})) for price in (19.99, 0.07, 19.995)] == [False, False, True]

@@ -11,7 +11,19 @@ from rbforge_core.tools.records import Origin
 from rbforge_core.tools.running import Control
 from rbforge_core.workspace import Workspace
 from tests.support import shared
-from tests.tools.making import MEMORY, NOTHING, forged, listed, proposal, queued, record, run, section, states
+from tests.tools.making import (
+    MEMORY,
+    NOTHING,
+    TEXT,
+    forged,
+    listed,
+    proposal,
+    queued,
+    record,
+    run,
+    section,
+    states,
+)
 
 
 def test_a_forged_tool_is_stored_listed_and_runs():
@@ -231,3 +243,38 @@ def test_the_digest_recipe_is_fixed():
     # Approvals in users' ledgers are bound to it.
     digest = Proposal.from_fields(proposal(dependencies=["b"], grants={"read": ["./logs"]})).digest
     assert digest == "8addd3336f2491b13598fa53e14c7a7108ebedabc94c5715a6d4f4f7bfcc4ac6"
+
+
+def test_the_sample_prefers_the_functions_own_text_to_a_made_up_word():
+    schema = TEXT | {"properties": {name: {"type": "string"} for name in ("text", "encoding")}}
+    forged(schema=schema, implementation="def run(text, encoding='ascii'): return len(text.encode(encoding))")
+
+
+def test_an_optional_property_that_the_function_needs_is_warned_about():
+    assert forged()["warnings"] == []
+    assert "optional 'text' is left out" in forged(schema=TEXT | {"required": []})["warnings"][0]
+
+
+def test_the_python_api_follows_the_run_time_limit_and_a_tilde(monkeypatch, tmp_path):
+    forged(body="import time; time.sleep(5 * (len(text) > 6)); return 1")
+    monkeypatch.setenv("RBFORGE_LIMIT_RUN_SECONDS", "1")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ran = run_forged_tool(name="measure", arguments={"text": "a long text"}, trace_path="~/rows.jsonl")
+    assert "timed out after 1 seconds" in ran["error"]
+    assert (tmp_path / "rows.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "item"),
+    [
+        ("import pathlib; return pathlib.Path().owner()", "read /etc/passwd"),
+        ("import os, subprocess; subprocess.run('own', env={'PATH': os.environ['PATH']})", "exec own"),
+        ("import shutil, subprocess; subprocess.run([shutil.which('own')])", "bin/own"),
+    ],
+)
+def test_a_tool_that_would_work_under_a_grant_waits_with_its_refusal(body, item, monkeypatch):
+    Path("bin").mkdir()
+    Path("bin/own").touch(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
+    queued(body=body)
+    assert item in str(Workspace().evidence("measure").version.trial.missing)

@@ -174,7 +174,7 @@ def _result(
 def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> list[str]:
     twin = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
     warnings = [f"this is a near copy of {twin}; consider using that tool instead"] if twin else []
-    warnings += registry.obstacles(proposal.asks)
+    warnings += checks.source_warnings(proposal) + registry.obstacles(proposal.asks)
     found = checks.findings(proposal, registry.folder) if under_review else ()
     return warnings + [f"{finding.severity}: {finding_text(finding)}" for finding in found]
 

@@ -8,7 +8,7 @@ from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB
 from rbforge_core.base.visible import visible
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools import cases, running, schema
+from rbforge_core.tools import cases, checks, running, schema
 from rbforge_core.tools.proposal import Proposal
 from rbforge_core.tools.records import Run, Trial, Version
 from rbforge_core.tools.registry import Registry
@@ -22,10 +22,18 @@ _KEPT = 2 * KB
 def sample_for(proposal: Proposal) -> dict[str, Any]:
     """The arguments of the test: the proposal's own, else made from its schema."""
     if not proposal.expected_args:
-        return schema.sample_arguments(proposal.schema)
+        return _made_sample(proposal)
     if found := schema.problems(proposal.schema, proposal.expected_args):
         raise InputError(f"expected_args does not fit the schema: {'; '.join(map(str, found[:3]))}")
     return proposal.expected_args
+
+
+def _made_sample(proposal: Proposal) -> dict[str, Any]:
+    """A made-up word is no delimiter, encoding or time zone, so the function's own default is preferred."""
+    sample = schema.sample_arguments(proposal.schema)
+    own = checks.text_defaults(proposal)
+    better = {name: own.get(name, value) if value == "sample" else value for name, value in sample.items()}
+    return sample if better == sample or schema.problems(proposal.schema, better) else better
 
 
 def take_test(

@@ -26,6 +26,23 @@ def _entry_point(name: str, source: str) -> str:
     return function.name if function else "run"
 
 
+def text_defaults(proposal: "Proposal") -> dict[str, str]:
+    """The parameters whose default is a string, written out."""
+    function = entry_function(parse(proposal.source), proposal.name)
+    if function is None:
+        return {}
+    signature = function.args
+    pairs = [
+        *zip(reversed(signature.args), reversed(signature.defaults), strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    return {
+        parameter.arg: default.value
+        for parameter, default in pairs
+        if isinstance(default, ast.Constant) and isinstance(default.value, str)
+    }
+
+
 def entry_function(tree: ast.Module, name: str) -> Function | None:
     """The definition to call. It is async only if there is no other, which the checks then refuse."""
     defined = top_functions(tree)

@@ -61,4 +61,6 @@ def _syntax_message(source: str, name: str, error: SyntaxError) -> str:
     text = lines[line - 1].strip() if line <= len(lines) else ""
     if text.startswith("```"):
         return f"{message}. Send plain Python, without a Markdown fence"
+    if isinstance(error, IndentationError) and not "".join(lines[: line - 1]).strip():
+        return f"{message}. The source must start at the margin; textwrap.dedent moves it there"
     return f"{message}: {visible(text, width=100)}" if text else message

@@ -19,12 +19,13 @@ class Power(Enum):
     )
     THREADS = "Do the work in one plain function: a tool with no grant has one thread and one process"
     DYNAMIC = (
-        "Write the code out, and read data with json.loads or ast.literal_eval. "
+        "Write the code out; read data with json.loads or ast.literal_eval, and code with ast.parse. "
         'Only a category under review, such as "shell", may run code that it builds or loads'
     )
 
 
-WEB_LIBRARIES = ("requests", "httpx")
+# Code for requests takes its retries from urllib3, and its certificates from certifi.
+WEB_LIBRARIES = ("requests", "httpx", "urllib3", "certifi")
 MEMORY_MODULE = "rbforge_memory"
 # Attributes that lead from any object to the interpreter's insides.
 BACK_DOORS = frozenset({"__builtins__", "__globals__", "__subclasses__", "f_builtins", "f_globals"})
@@ -37,7 +38,7 @@ _GIVE_POWER = {
     Power.PROGRAMS: "subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity",
     Power.NETWORK: """
         socket _socket ssl _ssl socketserver select selectors urllib http ftplib smtplib smtpd poplib imaplib
-        nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx""",
+        nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx urllib3""",
     Power.MEMORY: MEMORY_MODULE,
     Power.SYSTEM: """
         os posix nt sys signal _signal resource fcntl termios tty pwd grp spwd getpass syslog winreg _winapi
@@ -51,14 +52,16 @@ _GIVE_POWER = {
 }
 # The parts of those modules that only compute.
 _HARMLESS = {
-    "os": "PathLike fspath",
+    "os": "PathLike fspath fsdecode fsencode linesep pathsep sep strerror urandom",
     "os.path": """
         basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
         splitext splitroot sep altsep extsep curdir pardir""",
     "pathlib": "PurePath PurePosixPath PureWindowsPath",
     "urllib": "parse",
     "http": "HTTPStatus HTTPMethod cookies",
-    "sys": "maxsize maxunicode float_info getsizeof intern exc_info stdlib_module_names stdout stderr",
+    "sys": """
+        maxsize maxunicode float_info byteorder getsizeof intern exc_info exit stdlib_module_names stdout
+        stderr version version_info getrecursionlimit setrecursionlimit set_int_max_str_digits""",
 }
 
 _POWERS: dict[str, Power | None] = {

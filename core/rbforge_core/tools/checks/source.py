@@ -20,7 +20,7 @@ from rbforge_core.tools.checks.powers import (
     has_harmless_parts,
     power_of,
 )
-from rbforge_core.tools.schema import argument_names
+from rbforge_core.tools.schema import argument_names, required_names
 
 if TYPE_CHECKING:
     from rbforge_core.tools.proposal import Proposal
@@ -33,9 +33,10 @@ def check_source(proposal: "Proposal") -> None:
     """Raise `InputError` for the first fault, with its line, its cause and what to do instead."""
     tree = parse(proposal.source)
     names = names_of(tree)
-    faults = list(_unavailable(names, proposal))
+    skipped = _script_part(tree, names)
+    faults = list(_unavailable(names, proposal, skipped))
     if not proposal.wants_power:
-        faults += _powers(names)
+        faults += _powers(names, skipped)
     if faults:
         raise InputError(min(faults, key=lambda fault: fault[0])[1])
     function = entry_function(tree, proposal.name)
@@ -49,18 +50,60 @@ def check_source(proposal: "Proposal") -> None:
         raise InputError(f"implementation, line {function.lineno}: {function.name}() {cause}")
 
 
+def source_warnings(proposal: "Proposal") -> list[str]:
+    """Faults that the test would not show, in a proposal that has passed the checks."""
+    function = entry_function(parse(proposal.source), proposal.name)
+    if function is None or function.decorator_list:
+        return []
+    optional = proposal.schema.get("properties", {}).keys() - required_names(proposal.schema)
+    return [
+        f"{function.name}() fails when the optional {visible(repr(name), width=80)} is left out, since a "
+        "schema's defaults are not filled in; give the parameter a default, or make the property required"
+        for name in _needed_parameters(function)
+        if name in optional
+    ]
+
+
+def _script_part(tree: ast.Module, names: Names) -> set[ast.AST]:
+    """All that stands under `if __name__ == "__main__":`, which does not run in a tool."""
+    part: set[ast.AST] = set()
+    for statement in tree.body:
+        match statement:
+            case ast.If(
+                test=ast.Compare(
+                    left=ast.Name(id="__name__") as name,
+                    ops=[ast.Eq()],
+                    comparators=[ast.Constant(value="__main__")],
+                )
+            ) if names.variable(name) is None:
+                part.update(node for inner in statement.body for node in ast.walk(inner))
+    return part
+
+
+def _has_fallback(statement: ast.AST, names: Names) -> bool:
+    """Whether an import is one of a `try` that expects an ImportError, or is what that falls back on."""
+    parent = names.parents[statement]
+    attempt = names.parents[parent] if isinstance(parent, ast.ExceptHandler) else parent
+    if not isinstance(attempt, ast.Try) or statement in (*attempt.orelse, *attempt.finalbody):
+        return False
+    caught = {names.dotted(node) for each in attempt.handlers if each.type for node in ast.walk(each.type)}
+    return not caught.isdisjoint(("builtins.ImportError", "builtins.ModuleNotFoundError"))
+
+
 def _forbidden(what: str, name: str, line: int, remedy: str, detail: str = "") -> _Fault:
     place = f"line {line}: {visible(detail, width=80)}" if detail and detail != name else f"line {line}"
     return line, f"forbidden {what} in implementation: {visible(name, width=80)} ({place}). {remedy}"
 
 
-def _unavailable(names: Names, proposal: "Proposal") -> Iterator[_Fault]:
+def _unavailable(names: Names, proposal: "Proposal", skipped: set[ast.AST]) -> Iterator[_Fault]:
     """Imports that no tool of this kind could make in the sandbox."""
     for node in names.nodes:
+        if not isinstance(node, ast.Import | ast.ImportFrom) or node in skipped or _has_fallback(node, names):
+            continue
         if isinstance(node, ast.ImportFrom) and node.level:
             remedy = "A tool is one file, so a relative import finds nothing; copy in the code that it needs"
             yield _forbidden("import", "." * node.level + (node.module or ""), node.lineno, remedy)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+        else:
             for module in (
                 [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
             ):
@@ -79,29 +122,36 @@ def _why_unavailable(module: str, proposal: "Proposal") -> str:
     return "" if find_spec(module) else "It is not installed on this host; use urllib.request"
 
 
-def _powers(names: Names) -> Iterator[_Fault]:
+def _powers(names: Names, skipped: set[ast.AST]) -> Iterator[_Fault]:
     uses = list(names.uses())
     used = {name.partition(".")[0] for _, name in uses}
     for statement, name in names.imported():
+        if statement in skipped:
+            continue
         top = name.partition(".")[0]
         # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
         judged_by_use = has_harmless_parts(name) and (top in used or name != top)
         if top == "builtins":
             yield _forbidden("import", top, statement.lineno, Power.DYNAMIC.value)
         elif not judged_by_use and (power := power_of(name)):
-            yield _refusal(name, power, statement.lineno)
+            line, message = _refusal(name, power, statement.lineno)
+            yield line, message if top in used else f"{message}. Nothing uses this import, so it can just go"
     for node in names.nodes:
         match node:
-            case ast.Name(id="__builtins__" as door) | ast.Attribute(attr=door) if door in BACK_DOORS:
+            case ast.Name(id="__builtins__" as door) | ast.Attribute(attr=door) if (
+                door in BACK_DOORS and node not in skipped
+            ):
                 yield _forbidden("call", door, node.lineno, Power.DYNAMIC.value)
     # Builtins first: in `__import__("os").name`, the call is the fault.
     for use, name in sorted(uses, key=lambda use: not use[1].startswith("builtins.")):
-        if power := power_of(name):
+        if use not in skipped and (power := power_of(name)):
             yield _refusal(name, power, use.lineno)
 
 
 def _refusal(name: str, power: Power, line: int) -> _Fault:
     top, _, rest = name.partition(".")
+    if name.startswith("pathlib.Path"):
+        return _forbidden("import", top, line, f"{power.value}. For names alone, use pathlib.PurePath", name)
     if top != "builtins" and power_of(top):
         return _forbidden("import", top, line, power.value, name)
     return _forbidden(
@@ -123,6 +173,11 @@ def _uncallable(function: Function, proposal: "Proposal") -> str:
     taken = {parameter.arg for parameter in (*signature.args, *signature.kwonlyargs)}
     if not signature.kwarg and (extra := [name for name in offered if name not in taken]):
         name = visible(repr(extra[0]), width=80)
+        if len(needed) == 1 and needed[0] not in offered:
+            return (
+                f"cannot take the schema's property {name}: each property is passed as a keyword of its own "
+                f"name, and none as {needed[0]!r}. Name the parameters after the properties, or take **kwargs"
+            )
         if extra[0].isidentifier() and not keyword.iskeyword(extra[0]):
             return f"cannot take the schema's property {name}; add that parameter, or drop the property"
         return f"cannot take the schema's property {name}, which no parameter can be called; add **kwargs"

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING
 
 from rbforge_core.base.late import late_exports
 from rbforge_core.tools.schema.linking import resolve
-from rbforge_core.tools.schema.validation import Problem, argument_names, check_schema, problems
+from rbforge_core.tools.schema.validation import (
+    Problem,
+    argument_names,
+    check_schema,
+    problems,
+    required_names,
+)
 
 if TYPE_CHECKING:
     from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
@@ -30,6 +36,7 @@ __all__ = [
     "check_schema",
     "fuzz",
     "problems",
+    "required_names",
     "resolve",
     "sample_arguments",
     "sample_value",

@@ -46,10 +46,14 @@ def numbers(shape: Shape, whole: bool, random: Random | None) -> Iterator[float]
     low = _exact(max(lows)) if lows else None
     high = _exact(min(highs)) if highs else None
     step = _step([*shape.each("multipleOf"), *([1] if whole else [])])
+    fractions = [part for part in shape.each("multipleOf")[:10] if isinstance(part, float)]
     with suppress(OverflowError):
         for exact in _near(low, high, step, random):
             if abs(exact) < _LARGEST and (low is None or exact >= low) and (high is None or exact <= high):
-                yield int(exact) if whole or float(exact) != exact == int(exact) else float(exact)
+                number = int(exact) if whole or float(exact) != exact == int(exact) else float(exact)
+                # Only those that other validators, which divide in binary, take as well.
+                if all((number / part).is_integer() for part in fractions):
+                    yield number
 
 
 def _exact(number: float) -> Fraction:

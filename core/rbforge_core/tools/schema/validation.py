@@ -70,6 +70,11 @@ def argument_names(schema: Any) -> list[str]:
     return list(names)
 
 
+def required_names(schema: Any) -> set[str]:
+    """The arguments that an object schema requires, in any of its branches."""
+    return {name for node in alternatives(linked(schema)) for name in node.get("required", ())}
+
+
 def alternatives(root: Node) -> list[Node]:
     """`root`, and each schema that a valid value may have to fit with it."""
     nodes, seen = [root], {id(root)}

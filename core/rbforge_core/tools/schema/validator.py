@@ -1,6 +1,7 @@
 """jsonschema's 2020-12 validator, for linked schemas, with the keywords that could stall it replaced."""
 
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -54,6 +55,13 @@ def _one_of(validator: Any, branches: list[Node], value: Any, node: Node) -> _Er
 def _pattern(validator: Any, pattern: str, value: Any, node: Node) -> _Errors:
     if isinstance(value, str) and not matches(pattern, value):
         yield ValidationError("no match")
+
+
+def _multiple_of(validator: Any, step: float, value: Any, node: Node) -> _Errors:
+    # The stock keyword divides in binary, where 19.99 is no multiple of 0.01. JSON's numbers are decimal.
+    for error in Draft202012Validator.VALIDATORS["multipleOf"](validator, step, value, node):
+        if Fraction(repr(value)) % Fraction(repr(step)):
+            yield error
 
 
 def _unique_items(validator: Any, wanted: bool, value: Any, node: Node) -> _Errors:
@@ -150,6 +158,7 @@ _REPLACED: dict[str, _Keyword] = {
     "anyOf": _any_of,
     "oneOf": _one_of,
     "pattern": _pattern,
+    "multipleOf": _multiple_of,
     "uniqueItems": _unique_items,
     "required": _required,
     "dependentRequired": _dependent_required,
