@@ -7,8 +7,10 @@ from random import Random
 import pytest
 
 from RBForge import forge_tool, run_forged_tool
+from rbforge_core.agent import DebugLog, ScriptedModel
 from rbforge_core.agent.traces import Player, Search, WhatIf, printing, wording
 from rbforge_core.base.visible import count_hidden
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import DONE
 from tests.support import SAVED_FORMS, saved_as, shared
@@ -46,6 +48,29 @@ def test_a_debug_log_tells_what_the_ledger_tells():
     assert told(in_file) == told(in_ledger)
     assert in_file.marks == in_ledger.marks
     assert in_file.points(goal_id) == in_ledger.points(goal_id) != []
+
+
+def test_a_resumed_goal_says_where_in_the_ledger_and_in_its_log():
+    goal_id, workspace = goal(["Hm."], log="run.jsonl"), Workspace()
+    log = DebugLog("run.jsonl", workspace.path, goal_id, trusted=True)
+    workspace.goals.run(goal_id, ScriptedModel([None, DONE], "other"), resume=True, observers=[log])
+    assert told(opened()) == told(opened(goal_id))
+    *_, ended, resumed = wording.facts(opened().step(0), wording.Context())
+    assert (ended.label, wording.plain(resumed.words)) == ("ended", "after this step · model other")
+
+
+@pytest.mark.parametrize(
+    ("sent", "repairs"),
+    [
+        ('{"query": "x"}', ()),
+        ('{"query": "x",}', ("trailing_comma",)),
+        (json.dumps('{"query": "x"}'), ("decoded_arguments",)),
+    ],
+)
+def test_arguments_as_the_chat_protocol_sends_them_are_no_rescue(sent, repairs):
+    Loop().reply([ToolCall("search", sent)])
+    step = opened().step(0)
+    assert (step.repairs, "rescued" in step.to_dict()["marks"]) == (repairs, bool(repairs))
 
 
 def test_a_log_of_several_goals_numbers_their_steps_through():

@@ -36,6 +36,12 @@ def sheet_of(row: int, step: Step, context: Context, *, among_others: bool) -> S
         room -= min(limit, len(passage.text))
         body = text_view(passage.text, passage.language, limit=limit) or [line(("empty", tones.QUIET))]
         lines += [Line(), Line(toned(passage.title)), *body]
+    if len(context.points) > 1:
+        # The summary has one row for them all.
+        first_reward = next(place for place, fact in enumerate(facts) if fact.label == "reward")
+        facts[first_reward : first_reward + len(context.points)] = [
+            wording.rewards_at_a_glance(context.points)
+        ]
     return Sheet(row, step.number, title, facts, lines)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rbforge_core.agent.traces.records import Record, list_of, object_of, text_of
+from rbforge_core.agent.traces.records import Record, list_of, object_of, repairs_of, text_of
 
 # The low three bits hold the verdict; a step without one has NONE.
 NONE, EXECUTE, RETRY, TOOL_ERROR, BLOCKED, FATAL, BAD_LINE = range(7)
@@ -62,7 +62,7 @@ def mark_of(record: Record) -> int:
     """What one record adds to its step's mark."""
     body = record.body
     if record.is_verdict:
-        rescued = body.get("repairs") or any(name != "native" for name in list_of(body.get("syntaxes")))
+        rescued = repairs_of(body) or any(name != "native" for name in list_of(body.get("syntaxes")))
         return OF_ACTION.get(text_of(body.get("action")), NONE) | (RESCUED if rescued else 0)
     match record.kind, record.type:
         case "goal", "tool_output":

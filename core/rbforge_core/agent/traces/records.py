@@ -53,6 +53,15 @@ def read_record(line: str) -> Record:
     raise InputError("the line is JSON, but not part of a trace")
 
 
+def repairs_of(verdict: Json) -> tuple[str, ...]:
+    """The chat protocol sends all arguments as a JSON string, so decoding those once repairs nothing."""
+    repairs = names_of(verdict.get("repairs"))
+    sent = [object_of(call).get("args") for call in list_of(object_of(verdict.get("reply")).get("calls"))]
+    if sent and not any(text_of(args).lstrip().startswith('"') for args in sent):
+        return tuple(repair for repair in repairs if repair != "decoded_arguments")
+    return repairs
+
+
 def text_of(value: object) -> str:
     return value if isinstance(value, str) else ""
 

@@ -6,7 +6,16 @@ from typing import Any, Literal
 
 from rbforge_core.agent.events import Json
 from rbforge_core.agent.traces import marks
-from rbforge_core.agent.traces.records import Kind, Record, count_of, list_of, names_of, object_of, text_of
+from rbforge_core.agent.traces.records import (
+    Kind,
+    Record,
+    count_of,
+    list_of,
+    names_of,
+    object_of,
+    repairs_of,
+    text_of,
+)
 from rbforge_core.guardrails import Budget, Nudge
 
 
@@ -110,6 +119,7 @@ class Step:
             "counters": {name: asdict(budget) for name, budget in self.budgets.items()},
             "stance": self.stance or None,
             "endings": self.endings,
+            "resumed": any(record.type == "start" for record in self.records),
         }
 
 
@@ -138,7 +148,7 @@ def step_of(records: Sequence[Record], number: int, line: int | None = None) -> 
         cut_off=verdict.get("cut_off") is True,
         clipped=verdict.get("clipped") is True,
         syntaxes=names_of(verdict.get("syntaxes")),
-        repairs=names_of(verdict.get("repairs")),
+        repairs=repairs_of(verdict),
         ignored=names_of(verdict.get("ignored")),
         calls=_answered(verdict, records) if lead.kind == "goal" else _recorded(verdict, records),
         nudge=nudge_of(verdict),

@@ -49,7 +49,7 @@ _CAUSES = {
 _BUDGETS = {
     "tool_errors": "tool errors",
     "premature_attempts": "early finishes",
-    "prereq_violations": "prerequisites",
+    "prereq_violations": "prereqs",
 }
 
 
@@ -155,12 +155,11 @@ def facts(step: Step, context: Context) -> Iterator[Fact]:
         yield Fact("budget", _budgets(step, context))
     for point in context.points:
         yield Fact("reward", [reward([point]), (f" {point.signal}: ", ""), (one_line(point.why), "quiet")])
-    for ending in step.endings:
-        reason = one_line(text_of(ending.get("reason")))
-        details = one_line(text_of(ending.get("details")))
-        yield Fact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
-        for warning in names_of(ending.get("warnings")):
-            yield Fact("warning", [(one_line(warning), "warn")])
+    yield from _afterwards(step)
+
+
+def rewards_at_a_glance(points: Sequence[Point]) -> Fact:
+    return Fact("reward", [reward(points), (f" {', '.join(point.signal for point in points)}", "")])
 
 
 def passages(step: Step) -> Iterator[Passage]:
@@ -284,6 +283,21 @@ def _ran(step: Step) -> Iterator[Fact]:
             )
     if left := len(step.calls[_MOST_CALLS:]):
         yield Fact("", [(f"and {left:,} more, in the raw reply", "quiet")])
+
+
+def _afterwards(step: Step) -> Iterator[Fact]:
+    """How its goal ended, or was taken up again, before the next step."""
+    for record in step.records:
+        reason, details, model, worker = (
+            one_line(text_of(record.body.get(key))) for key in ("reason", "details", "model", "worker")
+        )
+        if record.type == "termination":
+            yield Fact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
+            for warning in names_of(record.body.get("warnings")):
+                yield Fact("warning", [(one_line(warning), "warn")])
+        elif record.type == "start":
+            runner: Words = [(model and f"model {model}", ""), (worker and f"on {worker}", "")]
+            yield Fact("resumed", _joined([("after this step", "warn"), *runner]))
 
 
 def _what_if(otherwise: Otherwise) -> Words:
