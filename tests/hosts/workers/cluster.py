@@ -52,6 +52,8 @@ class Server:
 class Worker:
     """It has a state folder of its own, as on another machine, and starts in an empty folder."""
 
+    program = ("-m", "rbforge_tui")
+
     def __init__(self, url, name, folder, *flags, slots=1, **environment):
         self.name, home = name, folder / name
         (home / "cwd").mkdir(parents=True)
@@ -59,7 +61,7 @@ class Worker:
         command = ["worker", "--broker", url, "--name", name, "--concurrency", slots, *flags]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "rbforge_tui", *map(str, command)],
+                [sys.executable, *self.program, *map(str, command)],
                 cwd=home / "cwd",
                 env=os.environ | {"RBFORGE_HOME": str(home / "state")} | environment,
                 stdin=subprocess.DEVNULL,

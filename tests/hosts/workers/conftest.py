@@ -25,7 +25,13 @@ def _key(monkeypatch):
 @pytest.fixture
 def quick(monkeypatch):
     """Losses are noticed soon."""
-    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "3")
+    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "2")
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """Sooner still, for tests in which a worker that is wrongly taken for lost does no harm."""
+    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -81,6 +81,7 @@ def test_there_must_be_a_key_and_it_must_be_the_workers(server, standing, monkey
         Broker.connect(server.url, pytest.fail)
     monkeypatch.setenv("RBFORGE_WORKER_KEY", "short")
     monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.1")
+    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "0.5")
     warnings = []
     pool = Workers(Broker.connect(server.url, warnings.append))
     with pytest.raises(RBForgeError, match="have another RBFORGE_WORKER_KEY"):
@@ -131,7 +132,7 @@ def test_a_replayed_job_runs_nothing_even_with_all_that_its_submitter_said(
     pool, server, standing, monkeypatch
 ):
     marking_tool()
-    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "3")
+    monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "2")
     pool, said = Workers(pool.broker), []
     close = pool.broker.seal.close
     monkeypatch.setattr(pool.broker.seal, "close", lambda *given: said.append(close(*given)) or said[-1])
@@ -174,11 +175,11 @@ def test_a_link_takes_only_signed_messages_in_order(url):
 
 
 def test_a_side_that_is_busy_for_long_is_not_lost(url):
-    connected, job = Broker.connect(url, pytest.fail), JOB | {"lost_seconds": 2}
+    connected, job = Broker.connect(url, pytest.fail), JOB | {"lost_seconds": 1.6}
     with (
         Link.to_worker(connected, job, {"word": "word", "worker": "w"}) as submitter,
         Link.to_submitter(connected, job, "word") as worker,
     ):
-        worker.handlers = {"work": lambda: worker.over.wait(2.5)}
+        worker.handlers = {"work": lambda: worker.over.wait(1.8)}
         threading.Thread(target=worker.serve_one).start()
         assert submitter.ask("work") is False

@@ -6,8 +6,8 @@ import pytest
 
 from rbforge_core.agent import Powers
 from rbforge_core.agent.stores import BusyError
-from rbforge_core.base.errors import RefusedError
-from rbforge_core.hosts.workers import Allowance, goal_runner
+from rbforge_core.base.errors import RBForgeError, RefusedError
+from rbforge_core.hosts.workers import Allowance, Broker, Workers, goal_runner
 from rbforge_core.sandbox import Grant
 from rbforge_core.strand import verify
 from rbforge_core.workspace import Workspace
@@ -70,6 +70,14 @@ def test_a_goal_gets_no_power_that_its_worker_lacks(pool):
     assert Workspace().goals.recent(1)[0].status == "unfinished"
 
 
+def test_a_worker_that_takes_no_goals_is_never_handed_one(url, hire, hasty, monkeypatch):
+    worker = hire(["tools-only"], "--no-goals")["tools-only"]
+    monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.1")
+    with pytest.raises(RBForgeError, match=r"started with --no-goals\nto carry on: rbforge agent --resume"):
+        run_script(Workers(Broker.connect(url, pytest.fail)), done())
+    assert "the goal" not in worker.log
+
+
 def test_which_folders_a_worker_takes_goals_in(tmp_path):
     for name in ("own", "own/inner", "other"):
         Workspace(tmp_path / name / "memory.rbmem").registry.ensure()
@@ -117,7 +125,7 @@ def test_a_goal_has_one_runner_and_can_be_cancelled_from_elsewhere(server, stand
 
 
 def test_a_goal_moves_on_when_its_worker_is_killed_frozen_or_asked_to_stop(url, hire, quick, tmp_path):
-    workers = hire(["a", "b", "c", "d"], "--workspace", tmp_path, OPENAI_API_KEY="the workers' own")
+    workers = hire(["a", "b", "c"], "--workspace", tmp_path, OPENAI_API_KEY="the workers' own")
 
     def current():
         return workers[payloads("start")[-1]["worker"]]

@@ -108,21 +108,22 @@ def test_a_run_can_be_cancelled_on_its_worker(pool):
     assert run_on(pool, text="slow", timeout=100, cancel=cancel).outcome == "cancelled"
 
 
-def test_a_batch_outlives_one_of_its_two_workers(url, hire, quick):
+def test_a_batch_outlives_one_of_its_two_workers(url, hire, hasty):
     forged(body="import time\n    time.sleep(0.01)\n    return {'length': len(text)}")
     workers = hire(["a", "b"])
     with start(
-        "run", "measure", "--batch", write_batch("x" * n for n in range(200)), "--broker", url
+        "run", "measure", "--batch", write_batch("x" * n for n in range(120)), "--broker", url
     ) as batch:
-        found = [json.loads(batch.stdout.readline()) for _ in range(60)]
+        found = []
+        while len({one["worker"] for one in found}) < 2:
+            found.append(json.loads(batch.stdout.readline()))
         # The main process alone: its pool must not live on.
         workers["a"].process.kill()
         found += results(batch.stdout.read())
     assert batch.returncode == 0
-    assert [one["result"]["length"] for one in found] == list(range(200))
-    assert {one["worker"] for one in found} == {"a", "b"}
+    assert [one["result"]["length"] for one in found] == list(range(120))
     assert found[-1]["worker"] == "b"
-    assert Workspace().tool("measure").metrics.usage_count == 200
+    assert Workspace().tool("measure").metrics.usage_count == 120
 
 
 def test_a_granted_run_on_a_killed_worker_is_unknown_and_the_rest_of_its_chunk_runs(
@@ -143,7 +144,7 @@ def test_a_granted_run_on_a_killed_worker_is_unknown_and_the_rest_of_its_chunk_r
 
 
 def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_an_error(
-    server, hire, quick, tmp_path_factory, monkeypatch
+    server, hire, hasty, tmp_path_factory, monkeypatch
 ):
     forged(body="import time\n    time.sleep(0.01)\n    return {'length': len(text)}")
     own = Server(tmp_path_factory.mktemp("broker"))

@@ -32,6 +32,15 @@ class Allowance:
         own = memory.expanduser().absolute().parent.resolve() if memory and not roots else None
         return cls(resolved, own, roots, powers)
 
+    @property
+    def takes_goals(self) -> bool:
+        return bool(self.own_workspace or self.workspaces)
+
+    def goal_folders(self) -> str:
+        return ", ".join(f"{root} and beneath" for root in self.workspaces) or str(
+            self.own_workspace or "none"
+        )
+
     def check_grant(self, grant: Grant) -> None:
         beyond = [
             f"--{_FLAGS.get(key, key)} {value}" for key, value in grant.items() if not self._has(key, value)

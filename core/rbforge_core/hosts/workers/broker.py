@@ -14,6 +14,8 @@ from rbforge_core.hosts.workers.seal import Json, Seal
 
 TASK = "rbforge.job"
 QUEUE = "rbforge:jobs"
+#: By the kind of job. Goals are apart, so that a worker that takes none is never handed one.
+QUEUES = {"runs": QUEUE, "goal": "rbforge:goals"}
 _WORKERS = "rbforge:workers"
 _ANSWER_SECONDS = 4
 _MAIL_SECONDS = 120
@@ -103,11 +105,11 @@ class Broker:
     def send(self, job: Json) -> None:
         sealed = self.seal.close(QUEUE, job).decode()
         with self._speaking():
-            self.celery.send_task(TASK, [sealed], argsrepr="...")
+            self.celery.send_task(TASK, [sealed], queue=QUEUES[job["kind"]], argsrepr="...")
 
-    def queue_is_empty(self) -> bool:
+    def queue_is_empty(self, kind: str) -> bool:
         with self._speaking():
-            return not self._redis.llen(QUEUE)
+            return not self._redis.llen(QUEUES[kind])
 
     def want(self, job_id: str, seconds: float) -> None:
         """Say for how much longer a job is worth answering. It only saves time: nothing relies on it."""

@@ -113,7 +113,7 @@ class _OnWorkers(Runner):
         handlers = self._handlers(belt, stance, observe)
         losses = 0
         with self._watching_for(cancel):
-            while link := self.workers.engage(self._work(strand), cancel):
+            while link := self._engage(strand, cancel):
                 before = self._now().steps
                 belt.link, link.handlers, link.cancel = link, handlers, cancel
                 if self._lead(link):
@@ -121,9 +121,15 @@ class _OnWorkers(Runner):
                 losses = losses + 1 if self._now().steps == before else 0
                 if losses == MOST_LOSSES:
                     raise RBForgeError(
-                        f"gave up: {losses} workers running were lost; {self._how_to_resume()}"
+                        f"gave up: {losses} workers in a row were lost; {self._how_to_resume()}"
                     )
         end_idle(self.registry, self.store, self._now())
+
+    def _engage(self, strand: str | None, cancel: Signal) -> Link | None:
+        try:
+            return self.workers.engage(self._work(strand), cancel)
+        except RBForgeError as error:
+            raise RBForgeError(f"{error}\n{self._how_to_resume()}") from None
 
     def _lead(self, link: Link) -> bool:
         """Whether the goal reached its end on this worker."""

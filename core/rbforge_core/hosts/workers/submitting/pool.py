@@ -12,7 +12,7 @@ from rbforge_core.hosts.workers.broker import Broker, BrokerError
 from rbforge_core.hosts.workers.link import POLL_SECONDS, Link
 from rbforge_core.hosts.workers.seal import KEY, Json
 
-#: How many workers running may be lost over one job, with nothing gained, before it counts as the cause.
+#: How many workers in a row may be lost over one job, with nothing gained, before it counts as the cause.
 MOST_LOSSES = 5
 _LOOK_SECONDS = 1.0
 _UNQUEUED_LOOKS = 3
@@ -30,19 +30,19 @@ class Workers:
         )
         self._lock = Lock()
         self._looked_at = -_LOOK_SECONDS
-        self._slots = 0
+        self._present: list[Json] = []
         self._trouble = ""
         self._noted: dict[str, float] = {}
         # Here, and not in several threads at once.
         broker.celery.amqp.producer_pool  # noqa: B018
 
-    def slots(self) -> int:
-        """How many jobs the workers can have in hand at once."""
+    def slots(self, kind: str = "runs") -> int:
+        """How many jobs of that kind the workers can have in hand at once."""
         with self._lock:
             if time.monotonic() - self._looked_at >= _LOOK_SECONDS:
-                self._slots, self._trouble = self._look()
+                self._present, self._trouble = self._look()
                 self._looked_at = time.monotonic()
-            return self._slots
+            return sum(worker["slots"] for worker in self._present if kind in worker["kinds"])
 
     def note(self, text: str) -> None:
         """Once, though every chunk in flight has the same to say."""
@@ -70,7 +70,7 @@ class Workers:
                                 f"worker {hello['worker']} refused the job: {hello['refusal']}"
                             )
                         job["expires"] = 0
-                    trouble = "" if self.slots() else self._trouble
+                    trouble = "" if self.slots(work["kind"]) else self._trouble
                 except BrokerError as error:
                     trouble, job = str(error), {}
                     stop.wait(POLL_SECONDS)
@@ -83,9 +83,9 @@ class Workers:
     def _renewed(self, old: Json, work: Json) -> Json:
         self._withdraw(old)
         job_id = secrets.token_hex(16)
-        job: Json = {"id": job_id, "expires": time.time() + self._life, "lost_seconds": self._lost}
+        job = work | {"id": job_id, "expires": time.time() + self._life, "lost_seconds": self._lost}
         self.broker.want(job_id, self._lost)
-        self.broker.send(job | work)
+        self.broker.send(job)
         return job
 
     def _await_hello(self, job: Json, stop: Event) -> Json | None:
@@ -96,7 +96,7 @@ class Workers:
                 return hello
         self.broker.want(job["id"], self._lost)
         # Not at the first look, which may fall between a worker's fetching it and answering.
-        job["unqueued"] = job.get("unqueued", 0) + 1 if self.broker.queue_is_empty() else 0
+        job["unqueued"] = job.get("unqueued", 0) + 1 if self.broker.queue_is_empty(job["kind"]) else 0
         if job["unqueued"] == _UNQUEUED_LOOKS:
             job["expires"] = 0
         return None
@@ -115,12 +115,15 @@ class Workers:
         self.note(f"waiting: {trouble}")
         return hopeful_at
 
-    def _look(self) -> tuple[int, str]:
+    def _look(self) -> tuple[list[Json], str]:
+        """The workers, and what to say if none of them will do."""
         try:
             ours, strangers = self.broker.workers()
         except BrokerError as error:
-            return 0, str(error)
+            return [], str(error)
         trouble = f"no worker is on {self.broker.address}; `rbforge worker` starts one"
-        if strangers:
+        if ours:
+            trouble = f"every worker on {self.broker.address} was started with --no-goals"
+        elif strangers:
             trouble = f"the workers on {self.broker.address} have another {KEY}, or another release"
-        return sum(worker["slots"] for worker in ours), trouble
+        return ours, trouble

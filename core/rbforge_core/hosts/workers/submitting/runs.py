@@ -43,7 +43,7 @@ class Chunks:
                 self._workers.note(f"worker {link.peer} is lost ({loss}); its job goes to another")
             losses = losses + 1 if len(chunk.pending) == before else 0
             if losses == MOST_LOSSES:
-                raise RBForgeError(f"gave up: {losses} workers running were lost over the same job")
+                raise RBForgeError(f"gave up: {losses} workers in a row were lost over the same job")
 
     def close(self) -> None:
         """Nothing is held between chunks."""

@@ -3,6 +3,7 @@
 import logging
 import mmap
 import os
+import re
 import secrets
 import socket
 import warnings
@@ -16,7 +17,7 @@ from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.hosts.batch import count_cores
 from rbforge_core.hosts.workers import timing
 from rbforge_core.hosts.workers.allowance import Allowance
-from rbforge_core.hosts.workers.broker import TASK, Broker, BrokerError
+from rbforge_core.hosts.workers.broker import QUEUES, TASK, Broker, BrokerError
 from rbforge_core.hosts.workers.working.jobs import Taker
 from rbforge_core.sandbox.engine import Sandbox
 
@@ -41,13 +42,15 @@ def work(
     # Shared with the pool's processes, which are forked from this one.
     leaving = mmap.mmap(-1, 1)
     taker = Taker(broker, allowance, name, log, lambda: bool(leaving[0]))
-    presence = _Presence(broker, {"name": name, "slots": slots})
+    kinds = list(QUEUES) if allowance.takes_goals else ["runs"]
+    presence = _Presence(broker, {"name": name, "slots": slots, "kinds": kinds})
     app = _app(broker, taker)
 
     def ready(**_: object) -> None:
         presence.start()
         log(f"worker {name} is ready on {broker.address}: {slots} at once, {containment}")
         log(f"tools may be granted: {allowance.grant}")
+        log(f"goals may work in: {allowance.goal_folders()}")
 
     def shutting_down(**_: object) -> None:
         leaving[0] = 1
@@ -58,8 +61,15 @@ def work(
     signals.worker_shutting_down.connect(shutting_down, weak=False)
     # Celery warns against root for the sake of pickle. Here tools are contained whoever starts them.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
+    warnings.filterwarnings("ignore", category=PendingDeprecationWarning, module="celery")
     quiet = dict.fromkeys(("quiet", "without_gossip", "without_mingle", "without_heartbeat"), True)
-    worker = app.Worker(hostname=f"rbforge@{os.getpid()}", concurrency=slots, redirect_stdouts=False, **quiet)
+    worker = app.Worker(
+        hostname=f"rbforge@{os.getpid()}",
+        concurrency=slots,
+        queues=[QUEUES[kind] for kind in kinds],
+        redirect_stdouts=False,
+        **quiet,
+    )
     try:
         worker.start()
     finally:
@@ -69,21 +79,14 @@ def work(
 
 
 def _app(broker: Broker, taker: Taker) -> Any:
-    from kombu.transport.redis import Transport
-
-    def on_readable(transport: Any, descriptor: int) -> None:
-        try:
-            Transport.on_readable(transport, descriptor)  # type: ignore[no-untyped-call]
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            # Celery would end the worker.
-            taker.log("refused a job: it is not a message")
+    from rbforge_core.hosts.workers.working.transport import mended
 
     def take(*message: object, **named: object) -> None:
         taker.take(*message, **named)
 
     app = broker.celery
     app.conf.worker_pool_start_method = "fork"
-    app.conf.broker_transport = type("Transport", (Transport,), {"on_readable": on_readable})
+    app.conf.broker_transport = mended(taker.log)
     app.task(name=TASK, typing=False, shared=False)(take)
     # Celery's built-in tasks would run unsigned.
     for other in [name for name in app.tasks if name != TASK]:
@@ -107,6 +110,8 @@ def _log_through(log: Callable[[str], None], broker: Broker) -> None:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             text = broker.address.scrub(record.getMessage()).strip()
+            # Celery writes the transport's class as the URL's scheme.
+            text = re.sub(r"<class '\S+'>://\S*/\d+", str(broker.address), text)
             log(text.partition("\n")[0][:_LONGEST_LOG])
 
     logging.basicConfig(level=logging.WARNING, handlers=[Handler()], force=True)
