@@ -64,6 +64,13 @@ def test_however_the_file_was_saved(form, tmp_path):
     assert [one["result"]["length"] for one in run_batch(path=path)[0]] == [1, 2]
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_named_as_the_cause(indent):
+    forged()
+    Path("in.jsonl").write_text(json.dumps([{"text": "a"}], indent=indent))
+    assert "one JSON object on each line" in run_batch()[0][0]["error"]
+
+
 def test_a_line_over_the_limit_costs_only_itself(monkeypatch):
     forged()
     monkeypatch.setenv("RBFORGE_LIMIT_ARGUMENTS", "1KB")

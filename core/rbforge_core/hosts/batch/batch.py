@@ -24,6 +24,7 @@ _CHUNK_SECONDS = 0.5
 # How far runs may get ahead of the output, behind a slow line or a reader that has stopped.
 _MOST_AHEAD = 20_000
 _TICK_SECONDS = 0.2
+_NOT_AN_ARRAY = "begins an array, but a batch has one JSON object on each line; `jq -c '.[]'` converts it"
 
 
 @dataclass
@@ -194,6 +195,8 @@ class Batch:
         try:
             if isinstance(line.text, InputError):
                 raise line.text
+            if line.place == 1 and line.text.lstrip().startswith("["):
+                raise InputError(f"line {line.number} {_NOT_AN_ARRAY}")
             return chunk.add(parse_json(line.text, f"line {line.number}"), self._control)
         except InputError as error:
             # Nothing was asked of the tool, so the ledger has no run.
