@@ -7,9 +7,9 @@ from tests.agent.server import ModelServer
 from tests.hosts.http.serving import serving
 
 
-@pytest.fixture(scope="module")
-def _module_server(tmp_path_factory):
-    """One process for a file's tests, since starting one costs more than most of them."""
+@pytest.fixture(scope="session")
+def _shared_server(tmp_path_factory):
+    """One process for most tests, since starting one costs more than most of them."""
     home, folder = str(tmp_path_factory.mktemp("state")), tmp_path_factory.mktemp("mes données")
     with (
         ModelServer() as model,
@@ -25,9 +25,9 @@ def _module_server(tmp_path_factory):
 
 
 @pytest.fixture
-def server(_module_server, monkeypatch):
+def server(_shared_server, monkeypatch):
     """The test works in the server's workspace, with its state folder."""
-    server, model, home = _module_server
+    server, model, home = _shared_server
     monkeypatch.setenv("RBFORGE_HOME", home)
     monkeypatch.chdir(server.folder)
     model.script.clear()
@@ -40,8 +40,8 @@ def server(_module_server, monkeypatch):
 
 
 @pytest.fixture
-def model(_module_server, server):
-    return _module_server[1]
+def model(_shared_server, server):
+    return _shared_server[1]
 
 
 @pytest.fixture

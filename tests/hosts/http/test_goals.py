@@ -9,7 +9,7 @@ import pytest
 from rbforge_core.agent import ScriptedModel
 from rbforge_core.workspace import Workspace
 from tests.agent.server import calls, done, error
-from tests.hosts.http.serving import Held, head
+from tests.hosts.http.serving import Held, head, serving
 from tests.support import wait_for
 
 LOOK = ("list_dir", {})
@@ -109,6 +109,20 @@ def test_a_long_goal_of_another_process_is_followed_from_before_it_starts(server
         events += until(frames, "termination")
     assert len(events) > 100
     assert events == stored(goal_id) == server.events(goal_id)
+
+
+def test_a_goal_whose_server_is_killed_is_seen_and_finished_by_another(server, model):
+    model.script += [calls(LOOK), held := Held(), done()]
+    with serving("--base-url", model.url) as first:
+        goal_id = first.start()
+        held.wait()
+        with server.stream(goal_id) as frames:
+            first.process.kill()
+            assert list(frames)[-1] == "the goal has no runner"
+    held.let_go()
+    assert server.ask("GET", f"/goals/{goal_id}", 200)["status"] == "unfinished"
+    server.ask("POST", f"/goals/{goal_id}/resume", 202)
+    assert server.events(goal_id)[-1]["payload"]["reason"] == "done"
 
 
 def test_goals_past_the_limit_are_429_and_leave_nothing_behind(server, model):

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.agent import Powers
+from rbforge_core.agent import Powers, ScriptedModel
 from rbforge_core.hosts.http import ServerOptions
 from rbforge_core.hosts.http.server import _cautions
 from rbforge_core.workspace import Workspace
-from tests.agent.server import ModelServer, calls, done
+from tests.agent.server import ModelServer, calls
 from tests.hosts.http.serving import TOKEN, Held, head, serving
 from tests.support import rbforge, wait_for
 from tests.tools.making import approved
@@ -53,7 +53,7 @@ def test_with_no_settings_it_makes_a_token_stays_on_loopback_and_uses_the_mock()
 
 
 def test_a_stop_ends_the_streams_and_leaves_the_goal_resumable():
-    with ModelServer([calls(("list_dir", {})), held := Held(), done()]) as model:
+    with ModelServer([calls(("list_dir", {})), held := Held()]) as model:
         with serving("--base-url", model.url, "--model", "chosen", "--allow-net") as server:
             assert TOKEN not in server.output() + server.messages()
             other = {"goal": "dear", "settings": {"model": "another"}}
@@ -68,23 +68,8 @@ def test_a_stop_ends_the_streams_and_leaves_the_goal_resumable():
             assert f"rbforge agent --resume {goal_id}" in server.messages()
         assert (start["payload"]["model"], start["payload"]["powers"]["allow_net"]) == ("chosen", True)
         assert end["payload"]["reason"] == "cancelled"
-        assert rbforge("agent", "--resume", goal_id, "--base-url", model.url).returncode == 0
-
-
-def test_a_goal_whose_server_is_killed_is_seen_and_finished_by_another():
-    with (
-        ModelServer([calls(("list_dir", {})), held := Held(), done()]) as model,
-        serving("--base-url", model.url) as first,
-        serving("--base-url", model.url) as second,
-    ):
-        goal_id = first.start()
-        held.wait()
-        with second.stream(goal_id) as frames:
-            first.process.kill()
-            assert list(frames)[-1] == "the goal has no runner"
-        assert second.ask("GET", f"/goals/{goal_id}", 200)["status"] == "unfinished"
-        second.ask("POST", f"/goals/{goal_id}/resume", 202)
-        assert second.events(goal_id)[-1]["payload"]["reason"] == "done"
+    ending = ScriptedModel([("list_dir", {}), ("done", {"reason": "finished"})])
+    assert Workspace().goals.run(goal_id, ending, resume=True).reason == "done"
 
 
 def test_a_full_house_of_runs_holds_up_nothing_else_and_a_stop_lets_them_finish():
