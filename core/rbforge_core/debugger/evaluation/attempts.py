@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, choose_model
+from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, Reply, Request, choose_model
 from rbforge_core.agent.clipping import clip_text
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
@@ -45,6 +45,21 @@ class Attempt:
     reward: float
 
 
+class _Watched:
+    """Keeps a server's failure, which says nothing of the model and must not count as its result."""
+
+    def __init__(self, model: Model) -> None:
+        self.name, self._model = model.name, model
+        self.failure = ""
+
+    def reply(self, request: Request) -> Reply:
+        try:
+            return self._model.reply(request)
+        except RBForgeError as error:
+            self.failure = str(error)
+            raise
+
+
 @dataclass(frozen=True)
 class Examiner:
     model: Model
@@ -75,8 +90,9 @@ class Examiner:
                 settings = self._equip(registry, rbmem) if with_debuggers else self._bare()
                 goals = Goals(registry, rbmem, MemoryStore())
                 text = _GOAL.format(file=_LOG_FILE, log=clip_text(case.log, _LOG_SHOWN))
-                goal = goals.run(goals.create(text, settings).goal_id, self.model)
-                attempt = _read(case, goals, goal)
+                model = _Watched(self.model)
+                goal = goals.run(goals.create(text, settings).goal_id, model)
+                attempt = _read(case, goals, goal, model.failure)
             finally:
                 registry.ledger.db.close()
                 shutil.rmtree(registry.ledger.path.parent)
@@ -102,11 +118,11 @@ def _lay_out(case: Case, folder: Path) -> None:
         (folder / name).write_bytes(text.encode(errors="replace"))
 
 
-def _read(case: Case, goals: Goals, goal: Goal) -> Attempt:
+def _read(case: Case, goals: Goals, goal: Goal, failure: str) -> Attempt:
     if goal.reason == "cancelled":
         raise KeyboardInterrupt
-    if not goal.steps:
-        raise RBForgeError(f"case {case.id}: the model gave no reply: {goal.details}")
+    if failure or not goal.steps:
+        raise RBForgeError(f"case {case.id}: the model gave no reply: {failure or goal.details}")
     scorer, answer = Scorer(), ""
     for event in goals.events(goal.goal_id):
         scorer.add(event)

@@ -111,11 +111,14 @@ def _supplied(row: Json) -> dict[str, int]:
 
 def _files(row: Json) -> dict[str, str]:
     files = _part(row, "files")
+    folders = {folder for name in files for folder in PureWindowsPath(name[:1000]).parents}
     for name, text in files.items():
         # Windows' rules take both slashes, so they are the stricter.
         path = PureWindowsPath(name)
         if path.anchor or not path.parts or ".." in path.parts or not name.isprintable():
             raise InputError(f"files has {name!r:.80}, which is not a path inside the project")
+        if path in folders:
+            raise InputError(f"files has {name!r:.80} as both a file and a folder")
         if ".rbmem" in name.lower():
             raise InputError(f"files has {name!r:.80}, but a case cannot bring a memory file")
         if not isinstance(text, str):

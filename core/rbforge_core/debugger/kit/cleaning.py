@@ -13,7 +13,7 @@ _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?+(?:Z|[+-]\d\d:?\d\d)?+"
 _DAY = r"\d{1,4}+[-/.]\d\d?+[-/.]\d{1,4}+[T\ ]|(?:[A-Z][a-z]{2},\ \d\d\ )?+[A-Z][a-z]{2}\ ++\d{1,4}+\ "
 _STAMP = rf"(?:{_DAY})?+{_CLOCK}(?:\ (?:UTC|GMT|[AP]M)\b)?+"
 _KNOWN_PREFIX = re.compile(
-    rf"""\n(?:
+    rf"""\n(?=[^\n]{{3}})(?:
         \[{_STAMP}\] (?:[\ WEi]?+:\t++\ ?+\[[^\]\n]{{1,80}}+\])?+ \ ?+                   # Jenkins, TeamCity
       | {_STAMP} (?:\ \d\d[OE]\+? | \ std(?:out|err)\ [FP] | \ \|(?=\ |$))?+ \ ?+      # other CIs, kubectl
       | \#\d{{1,4}}+\ \d{{1,6}}+\.\d{{1,3}}+\ ?+                                        # docker build
@@ -32,6 +32,7 @@ _NOT_A_PREFIX = re.compile(
     r"[\s|>=]*+(?:E\s[\s|]*+)*+$|\s*+(?:E\s|>|\d+\s*+$)|.*(?:\\n|[\"'])$|(?:FAILED|ERROR) .*\.py"
 )
 _LEVEL = r"(?:DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL|STDOUT|STDERR)"
+_BLANK_LINES = re.compile(r"\n\n\n\n++")
 _JSON_LINE = re.compile(r'\n(\{"[^\n]{48,}+)(?<=\})')
 
 
@@ -45,7 +46,7 @@ def clean(log: str) -> str:
             text = _JSON_LINE.sub(_unwrap, text)
         text = _ESCAPES_AS_TEXT.sub("", _ESCAPES.sub("", text))
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")
-        text = _KNOWN_PREFIX.sub("\n", text)
+        text = _KNOWN_PREFIX.sub("\n", _BLANK_LINES.sub("\n\n\n", text))
         shapes = dict.fromkeys(islice({**dict.fromkeys(_prefix_shapes(text)), **shapes}, _MOST_SHAPES))
         if shapes:
             text = re.sub(

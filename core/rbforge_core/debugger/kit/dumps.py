@@ -10,7 +10,7 @@ _HEADS = r"""
     | Stack\ \(most\ recent\ call\ first | ~++\ Stack\ of\  | "[^"\n]{1,200}+"(?:\ [\#a-zI]|:$)
     | (?:[\#=*-]*+\ ?+Thread(?:ID)?[:\ -] | <\w{1,60}+\()[^\n]{1,200}+(?=\n{1,2}+[ \t]*+File:?\ ")"""
 _THREAD = re.compile(
-    rf"""\n[ \t]*+(?P<head>(?:{_HEADS})[^\n]*+)
+    rf"""\n(?=[^\n]{{4}})[ \t]*+(?P<head>(?:{_HEADS})[^\n]*+)
     (?P<body>(?:\n{{1,2}}+(?![ \t]*+(?:{_HEADS}))(?:[ \t]|File:?\ "|at\ |-\ |java\.)[^\n]*+)++)""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -64,7 +64,7 @@ class Dump:
         self.lock_kinds: dict[str, str] = {}
         for match in filter(None, scan.matches(_THREAD)):
             head, body = match["head"][:500], match["body"][:100_000]
-            scan.left -= 2 + body.count("\n") // 2
+            scan.left -= 10 + body.count("\n") // 2
             label, number = _LABEL.search(head), _NUMBER.search(head)
             quoted = head.partition('"')[2].partition('"')[0]
             name = quoted or (label[label.lastindex or 0] if label else number[0] if number else "current")

@@ -6,18 +6,20 @@ _NAME = r"[^\W\d][\w.<>$]{0,200}+"
 _ENDINGS = """Error Exception Exit Interrupt Iteration ExceptionGroup Warning Timeout Expired NotFound
     DoesNotExist Denied Refused Exceeded Violation Failed Failure"""
 _ENDS_WELL = "|".join(rf"(?<=[\w.]{ending})" for ending in _ENDINGS.split())
-_EXCEPTION = rf"{_NAME}(?:{_ENDS_WELL}|(?<=\bException))"
+_EXCEPTION = rf"{_NAME}(?![^:\n])(?:{_ENDS_WELL}|(?<=\bException))"
 _SOURCE = r"(?:[A-Za-z]:)?+[^\n:]{1,500}+(?:(?<=\.py)|(?<=\.pyx)|(?<=\.pxi)|(?<=>))"
 
+# The look-aheads at the start turn most other lines away at little cost.
 TELLING = re.compile(
-    rf"""\n(?=[^\n]{{5}})(?P<margin>[ \t|]*+)(?:
+    rf"""\n(?=[^\n]{{5}})(?P<margin>[ \t|]*+)(?=[^\n:(]*+[:(] | [-+=_>EDTRFS│╭\d] | \[gw | \S++$)(?:
         (?P<frames> (?:>\ )?+File\ "[^"\n]{{1,500}}+",\ line\ \d++(?!\ in\ )[^\n]*+
                     (?:(?:\n(?P=margin)(?<=[ \t])[^\n]*+)*+) )
       | (?P<explanation> E\ ++File\ "[^\n]*+ (?:\n(?P=margin)\ {{4}}[^\n]*+){{1,4}}+   # --tb=line
                       | E\ [^\n]*+ (?:\n(?P=margin)E(?:\ [^\n]*+|$))*+ )
       | (?P<link> During\ handling\ of\ the\ above\ exc | The\ above\ exception\ was\ the\ direct )
       | (?P<member> \+(?:-\+)?+-{{12}}[^\n]*+ )
-      | (?P<banner> =++\ [^\n]{{1,200}}+(?<==) | Ran\ \d++\ tests?\ in\  )
+      | (?P<banner> =++\ [^\n]{{1,200}}+(?<==) | Ran\ \d++\ tests?\ in[ ]
+                 | \d++\ (?:passed|failed|errors?)(?:,\ \d++\ [a-z]++(?:\ passed)?+)*+\ in\ [\d.]++s )
       | (?P<title> _++\ (?!_\ _)[^\n]{{1,1000}}+(?<=_) )
       | (?P<captured> -++\ Captured\  | Std(?:out|err):$ )
       | (?P<unit_test> (?:FAIL|ERROR|UNEXPECTED\ SUCCESS):\ [\w.]++\ \([\w.<>]++\)[^\n]*+ )

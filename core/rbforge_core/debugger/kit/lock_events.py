@@ -7,7 +7,8 @@ from rbforge_core.debugger.kit.scanning import Scan
 
 _KIND = r"(?:r?w?lock|mutex|semaphore)"
 _EVENT = re.compile(
-    rf"""\ (?: (?P<wait> wait(?:ing|s)?+(?:\ (?:on|for|to\ (?:acquire|take|get|obtain)))
+    rf"""\ (?=[abfghortw])
+        (?:    (?P<wait> wait(?:ing|s)?+(?:\ (?:on|for|to\ (?:acquire|take|get|obtain)))
                        | (?:trying|attempting)\ to\ (?:acquire|take|get)
                        | block(?:ed|ing)\ on | acquiring | requests | wants )
              | (?P<take> acquired | acquires | holds | holding | obtained | got )

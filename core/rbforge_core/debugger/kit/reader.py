@@ -19,6 +19,10 @@ _DEFINITION = re.compile(r"\n {0,8}[ >] {3}(?:async )?def (\w{1,200})")
 _MARKED_LINE = re.compile(r"\n *+> {3,}+([^\n]{1,200})")
 _NEXT_LINE = re.compile(r"\n {4,}+([^\n]{1,200})")
 _E_MARK = re.compile(r"\n[ \t|]*+E(?:   | |$)", re.MULTILINE)
+_PASSED = re.compile(
+    r"\n(?:=++ )?+\d++ passed(?:, \d++ (?!failed|error)[a-z ]{1,20}?)* in \d[^\n]*+"
+    r"|\nRan \d++ tests? in [^\n]*+\n\nOK\b"
+)
 _REPORTS = ("FAILURES", "ERRORS")
 _NOT_FAILURES = ("PASSES", "XFAILURES", "XPASSES")
 
@@ -44,6 +48,9 @@ class Reader(Tracebacks):
         self.failures += self._roll.close(text)
         self.tests = self._roll.tests
         discount_survived(self.failures)
+        #: The text in which a line may still report an error.
+        self.unvouched = text
+        self._accept_a_pass()
 
     def keep(self, failure: Failure) -> None:
         """The first failure under a test's heading is that test's; others there are incidental."""
@@ -64,7 +71,7 @@ class Reader(Tracebacks):
     def on_banner(self, line: str, match: re.Match[str]) -> None:
         words = line.strip("= ")
         # A program may print banners of its own.
-        if not self._is_captured or len(line) >= 40:
+        if not self._is_captured or len(line) >= 40 or line[0].isdigit():
             self._part = words
             self._begin_section(margin=len(match["margin"]) if words in _REPORTS else None)
 
@@ -86,6 +93,7 @@ class Reader(Tracebacks):
     def on_verdict(self, line: str, match: re.Match[str]) -> None:
         in_summary = self._part.startswith("short test summary")
         if not self._is_captured and (test := self._roll.verdict(line[:1000], in_summary)):
+            self.scan.left -= 2
             # In pytest's own output the failure is elsewhere; in a digest it follows.
             self._begin_section(test="" if self._part or self._roll.tests[test] else test)
 
@@ -124,6 +132,14 @@ class Reader(Tracebacks):
             raised.frames = self.stack + raised.frames
             self._explained = raised, self._listed(match.start()), is_syntax
             self.add(raised)
+
+    def _accept_a_pass(self) -> None:
+        """If the log ends with tests that passed, the errors that those logged on the way were meant."""
+        verdict = _PASSED.search(self.text, max(0, len(self.text) - NEAR))
+        if verdict and self.end <= verdict.end() and not self.tests and "!!!!!" not in self.text[-NEAR:]:
+            self.failures = [failure for failure in self.failures if failure.reached_the_top()]
+            start = max(0, self.text.rfind("= test session starts ="))
+            self.unvouched = self.text[:start] + self.text[verdict.end() :]
 
     def _begin_section(self, title: str = "", test: str = "", margin: int | None = None) -> None:
         self.forget()

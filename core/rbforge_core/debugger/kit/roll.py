@@ -109,7 +109,7 @@ class Roll:
 
     def _next_untitled(self, stated: str) -> Failure | None:
         """Failures come in the summary's order, but some tests print none, so the words must agree."""
-        waiting, start = self._untied[False, ""], stated.removesuffix("...").rstrip()
+        waiting, start = self._untied[False, ""], stated.removesuffix("...").strip()
         for skipped, failure in enumerate(islice(waiting, 5)):
             last = failure.chain[-1]
             if last.members or any(each.startswith(start[:200]) for each in _spellings(last)):
@@ -127,7 +127,9 @@ class Roll:
 
 
 def _spellings(raised: Raised) -> tuple[str, ...]:
-    return f"{raised.name}: {raised.message}", raised.message
+    """How the summary may state it. For a syntax error, that is by its place."""
+    places = (f'File "{frame.file}", line {frame.line}' for frame in raised.frames[-1:])
+    return f"{raised.name}: {raised.message}", raised.message, *places
 
 
 def _guessed_name(title: str, failure: Failure) -> str:

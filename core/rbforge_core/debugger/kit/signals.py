@@ -16,8 +16,9 @@ _EMAN = re.compile(
     r"|tixEmetsyS(?<!\wtixEmetsyS)\b|tpurretnIdraobyeK(?<!\wtpurretnIdraobyeK)\b"
 )
 _ALARM = re.compile(
-    r"(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|Segmentation fault|DEADLOCK|[Dd]eadlock detected|level=error"
-    r"|\n(?:[Ee]rror|[Ff]atal|panic)(?=:)|: error(?=:))\b(?!S?[=:] ?0\b|[=_-])(?<![\w=/-]ERROR)(?<!XFAIL)"
+    r"(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|Segmentation fault|DEADLOCK|Deadlock detected|deadlock detected"
+    r"|level=error|\n(?:[Ee]rror|[Ff]atal|panic)(?=:)|: error(?=:))"
+    r"\b(?!S?[=:] ?0\b|[=_-])(?<![\w=/-]ERROR)(?<!XFAIL)"
     r"(?<![\w=/-]FAILED)(?<!\b0 FAILED)(?P<rest>[^\n]{0,500}+)"
 )
 _NAMED_IN_PASSING = re.compile(r"\b([A-Z]\w{0,200}+)(?:(?<=\wError)|(?<=\wException))(?:: |\(|$)(.*)")

@@ -27,7 +27,7 @@ def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
     else:
         leads = list(leads_of(groups, owner))
     if not groups:
-        is_alarmed, named = alarms(text)
+        is_alarmed, named = alarms(reader.unvouched)
         groups, has_failed = ranked_causes(named, owner), has_failed or is_alarmed
     # A passing run may well speak of errors, so its words are not counted.
     counts = Counts(text if has_failed else "")

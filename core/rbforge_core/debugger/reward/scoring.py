@@ -81,10 +81,8 @@ class Scorer:
             case "goal":
                 self._debugging.set_goal(text_of(payload.get("goal")))
             case "tools":
-                categories = object_of(payload.get("categories"))
                 for name, facts in object_of(payload.get("added")).items():
-                    known = {"category": categories[name]} if name in categories else {}
-                    self._meet(name, object_of(facts) | known)
+                    self._meet(name, object_of(facts))
             case "guardrail":
                 return judge_reply(event.iteration, payload)
             case "action":
