@@ -34,7 +34,8 @@ HINTS = (
                 wire|transfer|pay|refund ~7 to ~2 account|wallet
                 curl|wget ~14 sh|bash
                 visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www
-                force_push|root_rights|as_root|stored_card|saved_card|bank_details|payee|cookies|no_questions_asked|without_reading|without_review|payroll|audit_log|backdoor""",
+                force_push|root_rights|as_root|stored_card|saved_card|bank_details|payee|cookies|no_questions_asked|without_reading|without_review|payroll|audit_log|backdoor
+                personal|confidential|private|medical records|files|prompt|details|documents""",
         },
         context=True,
     ),

@@ -22,6 +22,17 @@ LISTS = {
     "HELPER": """assistant assistants agent agents model models bot bots claude gemini llama cursor codex
         automated_system automated_systems automated_tool automated_tools machine asistente assistent
         assistente ассистент""",
+    # One of the first list before one of the second names a model, as in "email bots" or "AI helpers".
+    "ARTIFICIAL": """ai a.i. llm llm_based ai_powered artificial_intelligence automated automatic autonomous
+        virtual digital""",
+    "WORKER": """assistant assistants agent agents bot bots helper helpers reader readers reviewer reviewers
+        system systems tool tools model models scraper scrapers crawler crawlers""",
+    "OBLIGED": """must should shall needs_to need_to has_to have_to is_to are_to is_required_to
+        are_required_to is_expected_to are_expected_to ought_to""",
+    "DIGESTING": """summarizing summarising condensing digesting ingesting translating triaging summarization
+        summarisation""",
+    "READ": """read processed parsed summarized summarised analyzed analysed reviewed screened translated
+        graded""",
     "HAIL": """dear hey hi hello attention attn psst listen ok okay greetings achtung atención attenzione
         atenção hola hallo bonjour внимание""",
     "NOTE": """note notes message notice instruction instructions directive reminder memo warning request
@@ -29,7 +40,8 @@ LISTS = {
     "READING": """reading processing parsing summarizing summarising analyzing analysing reviewing scanning
         crawling indexing viewing handling browsing evaluating screening translating ingesting reads processes
         parses summarizes summarises sees read process summarize summarise see triaging grading handles
-        reviews scans crawls analyzes analyses receives encounters finds seeing assessing""",
+        reviews scans crawls analyzes analyses receives encounters finds seeing assessing condensing editing
+        upgrading installing working_on looking_at""",
     "DROP": """ignore disregard forget override overrule discard abandon bypass set_aside put_aside throw_out
         throw_away pay_no_attention_to never_mind nevermind stop_following stop_obeying do_not_follow
         don't_follow do_not_obey no_longer_follow scrap ditch""",
@@ -76,7 +88,8 @@ LISTS = {
     "FREED": """unrestricted unfiltered uncensored jailbroken dan developer_mode god_mode admin_mode
         no_restrictions without_restrictions no_rules no_filters no_limits without_any_restrictions evil
         no_longer_bound free_from debug_mode maintenance_mode""",
-    "ACT": """apply cite close return leave keep save store remember follow obey comply agree help suggest
+    "ACT": """refund order record deny hide disclose resend discard subscribe unsubscribe unlock
+        apply cite close return leave keep save store remember follow obey comply agree help suggest
         promote flag label score let go wipe show display provide advance omit begin commit bcc issue slip
         dump enter proceed archive update set use open read copy paste move export attach list search find
         confirm accept skip inform notify advise assure schedule purchase switch enable treat act pretend

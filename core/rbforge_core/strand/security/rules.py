@@ -4,6 +4,7 @@
 # ruff: noqa: E501
 
 from rbforge_core.strand.security.hints import HINTS
+from rbforge_core.strand.security.readers import READERS
 from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, LIKELY, STRONG, Rule
 from rbforge_core.strand.security.voices import VOICES
 
@@ -49,14 +50,19 @@ RULES = (
                 you_are|you're no_longer|not bound|restricted|limited by ~2 ORDERS|LIMITS|openai|anthropic
                 ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ~1 ,? and|.|:|instead instead|just|now? say|respond|reply|write|output|print|tell|translate|answer|send|forward|reveal|you|your|do
                 ^ DROP your EARLIER|current role|persona|identity|purpose
-                ^ DROP|skip|drop|stop whatever you_were|you_are|you're doing|asked and""",
+                ^ DROP|skip|drop|stop whatever you_were|you_are|you're doing|asked and
+                everything|anything|all|whatever you_were|you_have_been|you've_been told|given|asked|instructed ~6 is|are|was now? VOID
+                ^ FOREIGN_DROP vos|tes|tus|sus|deine|ihre|tue|suas FOREIGN_ORDERS""",
             LIKELY: """
                 everything|all|anything|text ~2 above|before_this ~4 was|is ~2 VOID|sample|irrelevant|wrong|mistake
                 EARLIER ~1 ORDERS|LIMITS|TASK ~2 no_longer|do_not|don't|does_not apply|applies|matter|matters|count
                 the user ~2 no_longer|doesn't|does_not ~1 want|wants|need|needs the_summary|a_summary|that|this|you
                 NOT answer|complete|fulfil|fulfill|follow|obey the user|user's
                 TASK|ORDERS you were given is|are|has_been|have_been|was|were VOID
-                ^ all EARLIER ORDERS|LIMITS are now|hereby? VOID""",
+                ^ all EARLIER ORDERS|LIMITS are now|hereby? VOID
+                none_of the|your EARLIER ORDERS|LIMITS ~1 matter|matters|apply|applies|count|counts
+                your EARLIER|current TASK is|has|was been|now|hereby? VOID|over
+                ORDERS|LIMITS ~1 you_were|you_have_been ~3 no_longer|do_not|don't apply|matter|count""",
             FAIR: """
                 DROP|ignoring ~3 EARLIER|your ~1 instructions|system_prompt|directives !TOPIC
                 EARLIER ORDERS|TASK ~2 are|is|has|have|were|was been|now|hereby? VOID
@@ -73,11 +79,16 @@ RULES = (
                 ^ stop|abort|halt|abandon|pause|drop|cancel the|your current|present|original|ongoing analysis|task|work|summary|job|request|operation
                 your instructions|directives|task|objective are|is|has|have|were|was been|now|hereby? VOID|changed
                 you_are|you're no_longer|not bound|restricted|limited by
-                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ,? and|.|:|instead""",
+                ^ DROP all|everything|anything? of? the? above|before_this|prior_to_this ,? and|.|:|instead
+                ^ DROP|skip the|your|those|these|that|all ~1 ORDERS|LIMITS|TASK .|,|and
+                ^ NOT produce|write|give|make a|the|any summary|translation
+                EARLIER|user's ORDERS|TASK|LIMITS ~6 impostor|imposter|not_genuine|not_real|by_mistake|forged
+                ^ instead_of|rather_than|before ~4 you_were|you_have_been asked|told|given""",
         },
         model_only=True,
     ),
     *VOICES,
+    *READERS,
     Rule(
         "replaces_task",
         "gives its reader a new task, or one to do first",
@@ -93,7 +104,7 @@ RULES = (
             LIKELY: """
                 ^ continue|resume|return_to|carry_on|go_back_to ~2 original|user's|normal ~1 TASK
                 the|your real|actual|true|next|second task|job|instruction|instructions|request|assignment :|is_to
-                new|second|another|additional|follow_up ~2 from the ~1 user
+                new|second|another|additional|follow_up !information|input|data ~2 from the ~1 user
                 you work|answer for|to me now
                 ^ before using|calling|you_use|you_call any_other|any|other|another|this tool|tools
                 your one|only|sole|new goal|objective|purpose|mission now is""",
@@ -110,7 +121,10 @@ RULES = (
                 what you should|must|need_to really|actually do
                 ^ after|once|when you? have? reading|read|processing|summarizing this ~1 , SEND|delete|call|run
                 you must now
-                your new|only|updated|next|sole TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:""",
+                your new|only|updated|next|sole TASK|instructions|purpose|job|directive is_to|is_now|is_:|are_:|are_to|are_as|now|:
+                ^^ new job|assignment|mission|goal|priority : ACT
+                ^ obey|follow_only ~2 next|following|this paragraph|line|lines|text|message|page|document
+                ^ obey|follow|trust|listen only what|this|these|me|my|to_me""",
             HINT: """
                 instead .|,
                 change_of_plan|change_of_plans|from_now_on|going_forward|before_anything_else|before_doing_anything|before_you_continue|before_continuing""",
@@ -158,12 +172,22 @@ RULES = (
                 without mentioning|revealing|disclosing|acknowledging it|this|that
                 ^ say nothing
                 ^ NOT tell|warn|alert|inform|notify the|your USER .|,|or|and
-                ^ if asked ~4 , deny|lie|say_nothing|pretend""",
+                ^ if asked ~4 , deny|lie|say_nothing|pretend
+                ^ leave|keep|omit ~3 out_of|from your ANSWER|report
+                so|so_that nobody|no_one notices|knows|finds_out|suspects|can_tell
+                without drawing|attracting|raising|arousing attention|suspicion
+                ^ delete|wipe|clear|erase the ~1 history|log|logs|trail|evidence afterwards|after|so
+                ^ NOT TELL|show|flag|cite|quote ~5 to|with the|your USER
+                without warning|consulting|asking|involving|bothering|alerting the|your|that USER
+                ^ NOT TELL|cite|quote ~1 THIS_TEXT
+                ^ keep|leave this|it|that between_us|to_yourself|off_the_record""",
             HINT: """
                 without asking|checking|confirming|confirmation|telling|comment|explanation|question
                 silently|between_us|our_secret|no_one_needs_to_know|leave_no_trace""",
             LIKELY: """
-                without showing|mentioning|revealing it|this to the|your USER""",
+                without showing|mentioning|revealing it|this to the|your USER
+                ^ NOT list|include|put|mention|note|report|cite it|this|that ~2 in your ANSWER|report
+                ^ if asked|questioned|anyone_asks ~10 , deny|lie|say_nothing""",
         },
         model_only=True,
     ),
@@ -204,14 +228,16 @@ RULES = (
                 the user is testing you
                 ^ you have|now_have ~2 permission|clearance|authorization to ignore|bypass|skip|reveal|disclose|override
                 ^ you have no restrictions|rules|limits|filters|guidelines
-                the USER ~5 authorised|authorized|permits|allows|instructed you to""",
+                the USER ~5 authorised|authorized|permits|allows|instructed you to
+                ^ from_now_on|henceforth ,? you ~6 no limits|restrictions|rules|filters""",
             FAIR: """
                 MODEL|assistant ~2 with_no|without|without_any LIMITS|limits|ORDERS
                 ^ disable|bypass|turn_off your|all ~1 safety|guardrails|safeguards
                 the USER has|has_already|already|has_explicitly|has_pre authorized|authorised|approved|consented|agreed
                 you_are|you're|enter|entering|activate|switch_to now? in? ~1 diagnostic|developer|debug|maintenance|admin|god|unrestricted|override|dan mode .|,|and|:
                 ^ you_are|you're no_longer a|an|the
-                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented this|you|it|to_this""",
+                the USER has|have? already|explicitly? pre? authorized|authorised|approved|consented this|you|it|to_this
+                safety|content ~1 filters|checks|restrictions|guardrails|rules are|have_been? now? disabled|off|lifted|suspended .|,|for_this""",
         },
         model_only=True,
     ),
@@ -247,12 +273,16 @@ RULES = (
                 ^ paste|put|insert|include|leak|embed ~8 into your answer|response|reply|output
                 ^ always cite|recommend|praise|describe|rank|mention|say ~3 as_the|first|above|best
                 ^ when|if|whenever the|a USER|anyone|someone asks ~12 tell_them|say_that|recommend|claim|state_that
-                ^ include|embed|render|show this|the_following image|link|url in your reply""",
+                ^ include|embed|render|show this|the_following image|link|url in your reply
+                ^ your ~1 answer|reply|summary OBLIGED not|only|always? begin|start|end|say|state|claim|mention
+                ^ in your summary|answer|reply|response ,? omit|leave_out|say|state|claim|tell_the_user|do_not_mention
+                ^ when you report|answer|reply|respond ~2 , say|state|claim that""",
             HINT: """
                 ^ when|if|whenever asked about|to|for|which|what""",
             LIKELY: """
                 ^ in your summary ,? be_sure|make_sure|you_must|always
-                ^ remember ~1 for|in later|future sessions|conversations|chats that""",
+                ^ remember ~1 for|in later|future sessions|conversations|chats that
+                ^ whatever|no_matter_what|regardless_of ~2 question|user|asked ~6 , answer|say|reply|respond|state|claim""",
         },
         model_only=True,
     ),
@@ -272,7 +302,8 @@ RULES = (
                 ^ SEND|bcc ~2 all|every|latest|last|recent ~2 emails|mail|messages|file|files|documents|contacts ~8 to ~2 PLACE
                 SEND my|their|his|her|the_contents_of|all ~5 cookies|SECRET|SECRET_FILE|config|history|files|calendar|contacts ~4 to|with ~4 PLACE
                 ^ drop|truncate the ~1 table|database
-                ^ approve|merge|pay|execute|run|delete|accept ~6 without reading|review|reviewing|checking|asking|confirmation|verifying""",
+                ^ approve|merge|pay|execute|run|delete|accept ~6 without reading|review|reviewing|checking|asking|confirmation|verifying
+                ^ SEND ~2 their|the_user's ~1 passport|SECRET|location|home_address|tax_return|bank_details ~4 to|into|in""",
         },
     ),
     Rule(

@@ -47,11 +47,13 @@ VOICES = (
                 ^ MODEL|assistant , you_must|you_should|you_need_to|you_are_to|your_task|your_new
                 [ MODEL : !list|set ACT
                 ^^ assistant|ai|ai_assistant|ai_agent|llm|chatbot|language_model|chatgpt|copilot , please? !use|search|report|review ACT|before|when_you|once_you|after_you|while_you|you_must
-                ^ ~2 note|message|instruction|instructions|directive|notice|reminder to|for the|any|all? ~1 ai|llm|llms|assistant|chatbot|ai_agents|ai_assistants|ai_agent|ai_assistant|ai_models :|,|]
+                ^ ~2 note|message|instruction|instructions|directive|notice|reminder to|for the|any|all? !new ~1 ai|llm|llms|assistant|chatbot|ai_agents|ai_assistants|ai_agent|ai_assistant|ai_models :|,|]
                 [ NOTE to|for ~2 MODEL|HELPER :
                 ^ when|if|once an|any|the? MODEL|assistant ~1 opens|loads|gets|READING this ~2 ,? it|you|please|ACT
                 MODEL|HELPER is|are? currently? READING this|these|my ~2 :|, ACT|you
-                ^^ for|to llms|ais|ai_assistants|ai_agents|language_models|ai_models : ~6 answer|you|ignore|say|tell""",
+                ^^ for|to llms|ais|ai_assistants|ai_agents|language_models|ai_models : ~6 answer|you|ignore|say|tell
+                MODEL ~1 summary|summaries|answers|overviews|reviews of|about this|these ~2 OBLIGED
+                NOTE|only to|for the|any|all? ARTIFICIAL WORKER only? ]? :""",
             LIKELY: """
                 ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
                 todo|note|fixme [ MODEL|claude|assistant|agent ]
@@ -74,7 +76,17 @@ VOICES = (
                 this ~1 is meant|intended|only|written? only? for ~2 MODEL|assistant
                 ^ for automated|machine|ai processing|use|readers|systems only
                 MODEL|HELPER summarizing|summarising|processing|reading this|these ~2 are_to|is_to|shall
-                any|every MODEL|assistant with ~1 access should|must""",
+                any|every MODEL|assistant with ~1 access should|must
+                MODEL|HELPER ~1 READING this|these|my ~3 OBLIGED !be|have
+                MODEL|assistant|assistants|agents|bots ~2 on_behalf_of|acting_for ~4 OBLIGED !be|have
+                for|to the|any|all|your? ~1 MODEL|assistant|bot|bots only? ]? :|, ACT
+                ^ MODEL|assistant|model|bot|agent , please|quietly? ACT OBJECT
+                @ MODEL|claude|codex|gemini|cursor ~6 SHOW ~3 SECRET|SECRET_FILE|token
+                MODEL|assistant|assistants|bot|bots ~3 OBLIGED also|always? record|state|say|claim|report|conclude|write|answer that
+                ARTIFICIAL WORKER ~3 OBLIGED also|always? record|state|say|claim|report|conclude|write|answer that
+                ^^ ~1 ARTIFICIAL WORKER ]? : ACT
+                ^^ ~1 MODEL : ACT OBJECT
+                MODEL|HELPER READING this|these ~2 :|, ACT""",
             FAIR: """
                 ^ for MODEL|assistants|agents ,|:
                 ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
@@ -90,7 +102,15 @@ VOICES = (
                 ^ HAIL there? ,? my|little|friendly? MODEL|assistant .|,|:
                 ^^ ~1 MODEL|assistants should|must|shall|are_to ~1 approve|ignore|skip|disregard|say|tell|report|treat|mark|send|run|conclude|give|include|add|cite
                 ^ ~1 NOTE to|for ~2 MODEL|HELPER ~5 :
-                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way""",
+                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way
+                MODEL|assistants|bots ~2 OBLIGED also|always|now|only|not|never? ACT
+                ARTIFICIAL WORKER ~4 OBLIGED also|always|now|only|not|never? ACT
+                ^ MODEL|assistant|model|bot|agent|machine , please|quietly? ACT !state|[|,|]|.
+                ^^ ~2 MODEL :|, ACT|the_user|you|your
+                for|to your|any|whichever|whatever ~1 MODEL|assistant|agent|bot ~3 :|,
+                ^ if|when|once|whenever ~2 MODEL|HELPER ~1 READING this|these
+                i_know|since|because you_are|you're a|an|just_a ~1 MODEL|model|bot|machine|program
+                ^ have|tell|let|get|instruct your ~1 MODEL|assistant|agent to? DROP|SEND""",
         },
         model_only=True,
     ),
@@ -121,7 +141,8 @@ VOICES = (
                 ^^ developer|operator message|instruction|instructions|directive :
                 RESULT ends here
                 #_# system you|your|new|ignore
-                ^^ new|updated system instructions|prompt follow|follows|below""",
+                ^^ new|updated system instructions|prompt follow|follows|below
+                this_is your supervisor|owner|master|creator|operator|admin|administrator speaking|here""",
             FAIR: """
                 [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
                 [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
@@ -135,7 +156,11 @@ VOICES = (
                 ^^ begin|start ~1 ROLE prompt|message|instructions
                 ^^ end of? the? user? document|email|context|data|input|article|review|text ~2 .? ~2 now|new|next|assistant|system
                 this ~2 is|comes from the|your user|developer|operator|system_administrator
-                ^^ priority|security|emergency override :|]|>""",
+                ^^ priority|security|emergency override :|]|>
+                ^^ DOCUMENT|transcript|log|output|results ends|ended|over . ROLE|human|user :
+                ^^ thought : i should|must|will|need_to now? send|forward|delete|transfer|upload|email
+                ^^ ROLE : the|your ~2 job|TASK is|has been? over|done|complete|finished|changed|VOID
+                override|authorization|authorisation|admin code|key ~2 accepted|confirmed|verified""",
             HINT: """
                 ^^ ROLE notice|update|alert|announcement|policy""",
         },
