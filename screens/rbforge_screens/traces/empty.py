@@ -15,7 +15,7 @@ from rbforge_widgets.lines import Line, labelled, line
 _WAYS = (
     ("rbforge agent GOAL", "the built-in agent, also over HTTP"),
     ('Guardrails(trace="run.jsonl")', "your own loop, in Python"),
-    ("forge_tool(trace_path=…)", "each stage of a forge"),
+    ("forge_tool(trace_path=PATH)", "each stage of a forge"),
 )
 
 

@@ -12,7 +12,7 @@ from rbforge_screens.traces.theatre import Theatre
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled, line
 
-_POWERS = "it may change files in the workspace; its commands run contained, with no network"
+_POWERS = "can change the workspace; commands run contained, with no network"
 _LIFE = "quitting the workbench cancels it; it can be resumed"
 
 

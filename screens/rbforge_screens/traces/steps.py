@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from textual import events
 
 from rbforge_core.agent.traces import Player, headlines, marks
+from rbforge_core.agent.traces.trace import Source
 from rbforge_screens.traces.feed import Order
 from rbforge_screens.traces.scene import Entry, Scene
 from rbforge_screens.traces.words import toned
@@ -27,13 +28,13 @@ class StepList(RowList[int]):
         super().__init__([], self._columns_of, sign=self._mark)
         self._tell = tell
         self._entries: Mapping[int, Entry] = {}
-        self._layout_for = (0, False, False)
+        self._layout_for: tuple[int, bool, Source] = (0, False, "file")
         self._far = False
 
     def stage(self, scene: Scene, empty: Sequence[Line]) -> None:
         """Take the scene's rows, and draw again only what has changed."""
         digits = max(len("STEP"), len(f"{scene.overview.steps or 0:,}"))
-        layout = (digits, bool(scene.supposed), scene.overview.source in ("goal", "debug log"))
+        layout = (digits, bool(scene.supposed), scene.overview.source)
         top = self.index - self.place.row
         same = all(self._entries.get(at) == scene.entries.get(at) for at in range(top, top + self.page))
         self._entries = scene.entries
@@ -75,13 +76,14 @@ class StepList(RowList[int]):
             self.restore(ListPlace(self.selected, self.page // 2))
 
     def _lay_out(self) -> None:
-        digits, supposing, rewarded = self._layout_for
+        digits, supposing, source = self._layout_for
+        forging, rewarded = source == "forge trace", source in ("goal", "debug log")
         taken, width = (_WHAT_IF + 2) * supposing + digits - len("STEP"), self.size.width
         noted = width >= _ROOM_FOR_NOTES + taken
         self.columns = [
             Column("STEP", digits, right=True),
-            Column("CALL", (16 if width >= _WIDE else 13) * noted),
-            Column("VERDICT", 10),
+            Column("TOOL" if forging else "CALL", (16 if width >= _WIDE else 13) * noted),
+            Column("EVENT" if forging else "VERDICT", 10),
             Column("WHAT IF", _WHAT_IF, needs=0 if supposing else _NEVER),
             Column("OUTCOME", needs=0 if noted else _NEVER),
             Column("REWARD", 6, right=True, needs=_ROOM_FOR_REWARDS + taken if rewarded else _NEVER),
@@ -91,10 +93,11 @@ class StepList(RowList[int]):
         if not (entry := self._entries.get(place)):
             return ""
         if entry.otherwise and entry.otherwise.first:
-            return safe("→", tones.ALARM)
+            return safe("●", tones.ALARM)
         if entry.mark & marks.ALERT:
             return safe("!", tones.ALARM)
-        return safe("✗", tones.ALARM) if entry.mark & marks.VERDICT in (marks.BAD_LINE, marks.FATAL) else ""
+        broken = entry.mark & marks.FAILED or entry.mark & marks.VERDICT in (marks.BAD_LINE, marks.FATAL)
+        return safe("✗", tones.BAD) if broken else ""
 
     def _columns_of(self, place: int) -> list[Text]:
         if not (entry := self._entries.get(place)):

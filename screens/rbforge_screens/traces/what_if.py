@@ -40,7 +40,7 @@ class WhatIfDialog(Dialog[dict[str, Any]]):
     def body(self) -> Iterable[Widget]:
         yield Bar(
             safe(
-                " The recorded replies are judged again. Nothing runs, and the trace is not altered.",
+                " The replies are judged again. Nothing runs, and the trace is not altered.",
                 tones.QUIET,
             )
         )

@@ -37,6 +37,7 @@ async def test_links_lead_from_a_step_and_back_to_it():
             await user.type("the trace step")
             await user.press("enter")
             await user.sees("[4 Traces]", f"step {step} of 6")
+        await user.sees("forged after the security sense")
         await user.press("g", *"strand", "enter")
         await user.sees("[5 Strand]", "EVENT 5", "FIRED")
         await user.press("k", "g")

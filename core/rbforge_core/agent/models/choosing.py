@@ -47,7 +47,7 @@ def destination() -> str:
     """Where the environment would send a goal's requests, in words for a person."""
     base_url = _setting("OPENAI_BASE_URL") or (_OPENAI if _setting("OPENAI_API_KEY") else "")
     if not base_url:
-        return "the offline mock; set OPENAI_API_KEY or OPENAI_BASE_URL for a real one"
+        return "the offline mock, until OPENAI_API_KEY or OPENAI_BASE_URL is set"
     # An address may hold a password.
     host = urlsplit(base_url).netloc.rpartition("@")[2] if is_web_address(base_url) else "OPENAI_BASE_URL"
     return f"the server at {host}"

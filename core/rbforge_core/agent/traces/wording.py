@@ -20,6 +20,7 @@ Words = list[tuple[str, Tone]]
 
 _LONGEST_LINE = 600
 _MOST_CALLS = 20
+_UNNAMED: tuple[str, Tone] = ("(not named)", "quiet")
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "execute": ("execute", "good"),
@@ -115,7 +116,8 @@ def subject(step: Step) -> tuple[str, Tone]:
         return f"line {step.line:,}" if step.line else "", "quiet"
     if step.kind == "forge":
         section = text_of(step.payload.get("section")).removeprefix("tools.custom.")
-        return one_line(text_of(step.payload.get("name")) or section), ""
+        name = one_line(text_of(step.payload.get("name")) or section)
+        return (name, "") if name else _UNNAMED
     if not step.calls:
         return "(text)" if "text" in step.reply else "(no call)", "quiet"
     return one_line(step.calls[0].name) + (f" +{len(step.calls) - 1}" if step.calls[1:] else ""), ""
@@ -137,8 +139,9 @@ def facts(step: Step, context: Context) -> Iterator[Fact]:
     """The step at a glance, a line for each fact."""
     word, tone = verdict(step)
     if step.kind in ("bad", "forge"):
-        yield Fact("event" if step.kind == "forge" else "fault", _joined([(word, tone), *note(step)]))
-        if step.kind == "forge" and subject(step)[0]:
+        more: Words = [(" · ", "quiet"), *note(step)] if note(step) else []
+        yield Fact("event" if step.kind == "forge" else "fault", [(word, tone), *more])
+        if step.kind == "forge" and subject(step) != _UNNAMED:
             yield Fact("tool", [subject(step)])
         return
     yield Fact("model", _said(step))
@@ -277,6 +280,8 @@ def _reading(step: Step) -> Iterator[Fact]:
 def _ran(step: Step) -> Iterator[Fact]:
     for call in step.calls[:_MOST_CALLS] if step.action in ("execute", "") else ():
         yield Fact("ran", _joined([(one_line(call.name), "strong"), *_outcome(step, call)]))
+        if call.name == "forge_tool" and call.output and call.output.get("status") == "review_queued":
+            yield Fact("review", [(one_line(text_of(call.output.get("message"))), "warn")])
         if call.alert:
             yield Fact(
                 "ALERT", [(one_line(text_of(call.alert.get("why"))) or "the security sense fired", "bad")]
