@@ -44,7 +44,7 @@ def command(
         raise click.UsageError("Give a PROPOSAL file, or --kit.")
     wanted = [read_proposal(path) for path in proposals] + (kit_proposals() if kit else [])
     workspace, control = Workspace(memory, rbmem_cli=rbmem_cli), Control(timeout)
-    results = []
+    results: list[dict[str, Any]] = []
     for fields in wanted:
         result = workspace.forge(fields | ({"category": category} if category else {}), control)
         results.append(result if len(results) < len(proposals) else without_kin_warnings(result))

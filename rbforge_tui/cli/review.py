@@ -105,6 +105,12 @@ def approve(
         )
     for caution in workspace.cautions(decision.grant):
         warn(f"note: {visible(caution)}")
+    version = workspace.version(name, digest)
+    if not (decision.grant or no_grant) and version.trial and version.trial.missing:
+        warn(
+            f"note: it has no grant, and its trial was refused {visible(str(version.trial.missing))}. "
+            "To give it that, approve again with --read, --write, --exec, --host or --section"
+        )
     say_decision(decision, as_json)
 
 

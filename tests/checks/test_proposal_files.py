@@ -38,6 +38,16 @@ def test_each_kind_of_file_however_it_was_saved(suffix, form, tmp_path):
     assert read_proposal(saved_as(form, FILES[suffix], tmp_path / f"tool{suffix}")) == FIELDS
 
 
+def test_a_yaml_file_needs_no_final_line_end():
+    text = "implementation: |\n  def run(): pass"
+    assert read(text, "tool.yaml") == read(text + "\n", "tool.yaml")
+
+
+def test_a_scripts_main_is_not_the_tool():
+    source = '"""Count the words."""\ndef tally(text): pass\ndef main(): print(tally(input()))\n'
+    assert read(source, "script.py")["name"] == "tally"
+
+
 def test_a_python_file_is_never_run(tmp_path):
     source = 'open("ran", "w")\ndef _part(): pass\ndef tally(text: str, top=3):\n    """Count the words."""\n'
     assert read(source, "anything.py") == {

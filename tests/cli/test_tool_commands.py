@@ -36,6 +36,11 @@ def test_forge_review_and_run_as_real_processes():
     assert report("run", "measure", "--args", '{"text": "tool.json"}', code=1)["outcome"] == "blocked"
 
 
+def test_approving_a_tool_that_asks_for_nothing_says_what_it_will_lack():
+    digest = forged(implementation=READER, category="filesystem", status="review_queued")["digest"]
+    assert "its trial was refused read" in cli("review", "approve", "measure", "--digest", digest[:12]).stderr
+
+
 def test_history_diff_rollback_cases_and_removal():
     forged()
     forged(body="return 2")

@@ -26,7 +26,8 @@ def read_data(path: StrPath, limit: Limit = Limit.DOCUMENT) -> Any:
     except json.JSONDecodeError:
         from rbforge_core.base.yaml_data import parse_yaml
 
-        return parse_yaml(text, name, limit)
+        # A block of text at the end must not depend on whether the editor ends the file's last line.
+        return parse_yaml(text if text.endswith("\n") else f"{text}\n", name, limit)
 
 
 def parse_json(text: str, name: str) -> Any:

@@ -173,6 +173,8 @@ def _hint(ending: _Ending, backend: str, source: str) -> str:
         return "; without Landlock a tool has no scratch folder"
     if re.search(r"\b(?:chmod|utime|copymode|copystat)\b", ending.traceback):
         return "; with no grant a tool cannot change modes or times, so copy with shutil.copyfile"
+    if re.search(r"\bos\.truncate\b", ending.traceback):
+        return "; a tool cannot truncate by name, so open the file and call its truncate method"
     if found := re.search(r"\b(?:start_new_session|process_group|setsid|setpgid|setpgrp)\b", source):
         return f"; programs stay in the tool's process group and end with it, so leave out {found[0]}"
     return ""

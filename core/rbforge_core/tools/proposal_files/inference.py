@@ -42,6 +42,9 @@ def inferred_fields(code: str, stated: dict[str, Any], file: str, stem: str) -> 
 def _main_function(tree: ast.Module) -> Function | None:
     """The one public function that no other uses."""
     functions = top_functions(tree)
+    # A script's `main` reads a command line and calls the tool.
+    if len(functions) > 1 and (main := functions.get("main")) and {a.arg for a in main.args.args} <= {"argv"}:
+        del functions["main"]
     used = {
         node.id
         for function in functions.values()
