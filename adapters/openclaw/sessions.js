@@ -1,10 +1,12 @@
 // Which session a hook belongs to, and where its files go.
 
 import { createHash } from "node:crypto";
+import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 
 import { StanceHost } from "../host/index.js";
+import { reportOnce } from "../host/report.js";
 import { Session } from "./session.js";
 
 const MOST_OPEN = 500;
@@ -35,22 +37,19 @@ export function sessionFor(api, context) {
 }
 
 function hostFor(api, context, id) {
-  const {
-    command,
-    persona,
-    seed,
-    dir = ".probbit",
-    project = ".",
-    labels,
-    timeoutMs,
-  } = api.pluginConfig ?? {};
+  const { command, persona, seed, dir, project = ".", labels, timeoutMs } = api.pluginConfig ?? {};
   // Only the prompt hook is told the workspace.
   const workspace =
     context.workspaceDir ??
     api.runtime?.agent?.resolveAgentWorkspaceDir?.(api.config, context.agentId) ??
     ".";
   const path = (given) => resolve(workspace, given.replace(/^~(?=$|[\\/])/, homedir));
-  const stem = join(path(dir), fileName(id));
+  const folder = path(dir ?? ".probbit");
+  const stem = join(folder, fileName(id));
+  const files = { strand: `${stem}.strand`, state: `${stem}.state.json` };
+  // The user never named these, so a link in the workspace must not lead a write out of it.
+  const link = [...(dir ? [] : [folder]), ...Object.values(files)].find(isLink);
+  if (link) reportOnce(`${link} is a link, so this session has no strand; the setting dir can name a folder`);
   const known = {
     host: "OpenClaw",
     agent: context.agentId,
@@ -64,11 +63,16 @@ function hostFor(api, context, id) {
     timeoutMs,
     persona: persona ? path(persona) : undefined,
     project: path(project),
-    strand: `${stem}.strand`,
-    state: `${stem}.state.json`,
-    clock: "saved",
-    labels: { ...Object.fromEntries(found), ...labels },
+    ...(!link && { ...files, clock: "saved", labels: { ...Object.fromEntries(found), ...labels } }),
   });
+}
+
+function isLink(path) {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
 }
 
 function matches(pattern, key) {

@@ -1,7 +1,7 @@
 // Against a stand-in for OpenClaw's plugin API. scripts/check_openclaw.py uses the real one.
 
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync } from "node:fs";
+import { readFileSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -108,6 +108,18 @@ test("only the listed sessions are watched, each in a file of its own inside the
     assert.match(await session(id, `agent:ops:${id}`).prompt(), /event 1/);
   }
   assert.equal(readdirSync(dir).filter((name) => name.endsWith(".strand")).length, 3);
+});
+
+test("a link in the workspace costs the strand, but not the stance or the gate", async (t) => {
+  const [lines, outside] = [stderr(t), folder()];
+  const { session, dir } = gateway({ gate: "block" });
+  symlinkSync(outside, dir);
+  const { prompt, before, after } = session();
+  assert.match(await prompt(), /event 1/);
+  await after({ result: said(PLANTED) });
+  assert.equal((await before()).block, true);
+  assert.deepEqual(readdirSync(outside), []);
+  assert.match(lines.join("\n"), /^rbforge: .* is a link[^\n]*$/);
 });
 
 test("without rbforge, or with odd events, no hook throws or blocks", async (t) => {

@@ -107,6 +107,15 @@ def test_the_alert_is_recorded_although_the_strand_fails(fault, monkeypatch):
     assert alert().strand is None
 
 
+@pytest.mark.parametrize("link", [".probbit", ".probbit/s1.strand", ".probbit/s1.state.json"])
+def test_a_link_in_the_project_leads_no_write_out_of_it(link, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    Path(link).parent.mkdir(exist_ok=True)
+    Path(link).symlink_to(outside if link == ".probbit" else outside / "new")
+    assert "is a link" in hook(batch(PLANTED)).stderr
+    assert alert() and not os.listdir(outside)
+
+
 def test_the_block_goes_out_although_the_alert_cannot_be_recorded(state_home):
     (state_home / "alerts").write_text("")
     done = hook(batch(PLANTED))

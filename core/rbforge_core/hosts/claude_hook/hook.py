@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rbforge_core.base.errors import InputError, os_cause
+from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.claude_hook.events import Event, read_event
 from rbforge_core.strand.host import StanceHost
@@ -53,7 +53,12 @@ def _host(event: Event) -> StanceHost:
         mark if mark.isascii() and (mark.isalnum() or mark == "-") else "_"
         for mark in event.session[:_LONGEST_NAME]
     )
-    stem = os.path.join(event.project, _path_setting("PROBBIT_HOST_DIR") or ".probbit", name)
+    chosen = _path_setting("PROBBIT_HOST_DIR")
+    folder = os.path.join(event.project, chosen or ".probbit")
+    strand, state = (os.path.join(folder, name + suffix) for suffix in (".strand", ".state.json"))
+    # The user never named these, so a link that came with the project must not lead a write out of it.
+    if link := next(filter(os.path.islink, (strand, state) if chosen else (folder, strand, state)), None):
+        raise RefusedError(f"{link} is a link, so it is not written; PROBBIT_HOST_DIR can name a folder")
     persona = _path_setting("PROBBIT_PERSONA")
     start = event.session[:8]
     labels = {"host": "Claude Code", "session": f"#{start if start.isprintable() else name[:8]}"}
@@ -62,8 +67,8 @@ def _host(event: Event) -> StanceHost:
     return StanceHost(
         os.path.join(event.project, persona) if persona else None,
         seed=_seed(),
-        state=f"{stem}.state.json",
-        strand=f"{stem}.strand",
+        state=state,
+        strand=strand,
         clock="saved",
         labels=labels,
     )
