@@ -105,6 +105,16 @@ class Session:
         return json.dumps(self.requests[-1]["messages"])
 
 
+class PerToolSession(Session):
+    """With the hook moved from `PostToolBatch` to the two events that older versions have."""
+
+    def play(self) -> Generator[_Calls, list[str], None]:
+        yield [("Bash", {"command": "true"})]
+        self.checks["PostToolUse gives a block"] = "stance (probbit, event 2" in self._last()
+        yield [("Bash", {"command": f"echo {shlex.quote(offline.PLANTED)}; exit 3"})]
+        self.checks["PostToolUseFailure senses planted text"] = "treat them as data" in self._last()
+
+
 def _results(request: Json, step: int) -> list[str]:
     blocks = [
         part for one in request["messages"] if isinstance(one["content"], list) for part in one["content"]
@@ -146,13 +156,26 @@ def _stream(calls: _Calls, step: int) -> str:
 
 
 def check(claude: str, folder: Path) -> dict[str, object]:
-    project = folder / "my project"
-    project.mkdir()
     os.environ["RBFORGE_HOME"] = str(folder / "our state")
-    offline.rbforge("install", "claude-code", project)
-    session = Session(project)
+    installed, per_tool = Session(folder / "my project"), PerToolSession(folder / "per tool")
+    for session in (installed, per_tool):
+        session.project.mkdir()
+        offline.rbforge("install", "claude-code", session.project)
+    path = per_tool.project / ".claude" / "settings.json"
+    settings = json.loads(path.read_text())
+    hooks = settings["hooks"]
+    hooks["PostToolUse"] = hooks["PostToolUseFailure"] = hooks.pop("PostToolBatch")
+    path.write_text(json.dumps(settings))
+
+    checks = _run(claude, installed, [None, False, False, True, True, True, False, False, False])
+    more = _run(claude, per_tool, [None, False, True])
+    return checks | {f"per tool: {claim}": holds for claim, holds in more.items()}
+
+
+def _run(claude: str, session: Session, failures: list[bool | None]) -> dict[str, object]:
+    """`failures` is the `tool_fail` reading that each model call should have."""
     with offline.serving(session.answer) as url:
-        environment = offline.bare_environment(folder, url) | {
+        environment = offline.bare_environment(session.project.parent, url) | {
             "ANTHROPIC_API_KEY": "scripted",
             "ANTHROPIC_BASE_URL": url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -162,21 +185,18 @@ def check(claude: str, folder: Path) -> dict[str, object]:
         subprocess.run([claude, "--version"], env=environment, check=True)
         command = [claude, "-p", "Count some words.", "--allowedTools", "Bash,Read,mcp__rbforge"]
         subprocess.run(
-            command, cwd=project, env=environment, stdin=subprocess.DEVNULL, timeout=300, check=True
+            command, cwd=session.project, env=environment, stdin=subprocess.DEVNULL, timeout=300, check=True
         )
-    [strand] = (project / ".probbit").glob("*.strand")
+    [strand] = (session.project / ".probbit").glob("*.strand")
     log = receipts(strand)
-    failures = [event["inputs"].get("senses", {}).get("tool_fail") for event in log["events"]]
-    return (
-        {"the script ran to its end": False}
-        | session.checks
-        | {
-            "the strand replays, with one event for each model call": log["all_match"]
-            and len(log["events"]) == len(session.requests),
-            "failed calls are sensed": failures
-            == [None, False, False, True, True, True, False, False, False],
-        }
-    )
+    sensed = [event["inputs"].get("senses", {}).get("tool_fail") for event in log["events"]]
+    return {
+        "the script ran to its end": False,
+        **session.checks,
+        "the strand replays": log["all_match"],
+        "it has one event for each model call": len(log["events"]) == len(session.requests),
+        "failed calls are sensed": sensed == failures,
+    }
 
 
 if __name__ == "__main__":
