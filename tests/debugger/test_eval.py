@@ -127,6 +127,14 @@ def test_a_malformed_case_names_its_id_and_field(tmp_path, change, told):
         read_cases(written(tmp_path, MISS, HIT | change))
 
 
+def test_other_spellings_of_the_same_values_are_taken(tmp_path):
+    spelt = {"family": None, "baseline": {"turns": 8.0}, "expected": {"file": ".\\cafe\u0301\\cart.py"}}
+    [case] = read_cases(written(tmp_path, HIT | spelt))
+    assert case.supplied == {"baseline.turns": 8}
+    assert not case.missed_by({"suspect_files": {"/srv/café/cart.py": 1}})
+    assert case.missed_by({"suspect_files": {"/srv/minicafé/cart.py": 1}})
+
+
 def test_bad_input_ends_in_a_message(tmp_path):
     ran = rbforge("eval", "debugger", "--cases", written(tmp_path))
     assert (ran.returncode, ran.stdout) == (2, "")

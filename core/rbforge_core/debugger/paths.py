@@ -1,5 +1,7 @@
 """Telling whether two spellings of a path name the same file."""
 
+from unicodedata import normalize
+
 
 def same_file(one: str, other: str) -> bool:
     """True if either is the end of the other, whichever slashes they use."""
@@ -7,5 +9,10 @@ def same_file(one: str, other: str) -> bool:
     return bool(short) and long[-len(short) :] == short
 
 
+def plain(path: str) -> str:
+    """With forward slashes, and accents composed: macOS may write them apart."""
+    return normalize("NFC", path).replace("\\", "/")
+
+
 def _parts(path: str) -> list[str]:
-    return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    return [part for part in plain(path).split("/") if part not in ("", ".", "..")]

@@ -8,7 +8,7 @@ from rbforge_core.base.data import read_data
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, label
 from rbforge_core.base.limits import Limit
-from rbforge_core.debugger.paths import same_file
+from rbforge_core.debugger.paths import plain, same_file
 
 Json = dict[str, Any]
 
@@ -77,7 +77,7 @@ def read_cases(path: StrPath | None = None) -> list[Case]:
 
 
 def _case(row: Json) -> Case:
-    family = row.get("family", "unknown")
+    family = "unknown" if row.get("family") is None else row["family"]
     for key, value in (("log", row.get("log")), ("family", family)):
         if not isinstance(value, str):
             raise _wrong(key, "text", value)
@@ -102,6 +102,8 @@ def _supplied(row: Json) -> dict[str, int]:
         for key, value in _part(row, name).items():
             if key not in kinds:
                 continue
+            if kinds[key] is int and isinstance(value, float) and value.is_integer():
+                value = int(value)
             if type(value) is not kinds[key] or not 0 <= value < 10**9:
                 wanted = "true or false" if kinds[key] is bool else "a whole number from 0 to a billion"
                 raise _wrong(f"{name}.{key}", wanted, value)
@@ -147,5 +149,5 @@ def _agree(key: str, wanted: str, given: str) -> bool:
     if key == "exception":
         return wanted.rpartition(".")[2] == given.rpartition(".")[2]
     if key == "test":
-        return wanted.replace("\\", "/") == given.replace("\\", "/")
+        return plain(wanted) == plain(given)
     return same_file(wanted, given)
