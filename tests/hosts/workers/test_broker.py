@@ -155,6 +155,21 @@ def test_a_job_delivered_twice_runs_once_and_one_that_is_lost_is_sent_again(pool
     assert marks() == ["doubled", "lost"]
 
 
+def test_a_job_that_is_slow_to_arrive_is_still_answered(pool, hasty, monkeypatch):
+    forged()
+    pool, send, timers = Workers(pool.broker), pool.broker.send, []
+
+    def send_late(job):
+        assert len(timers) < 5, "each job is withdrawn before it arrives"
+        timers.append(threading.Timer(1.4, send, [dict(job)]))
+        timers[-1].start()
+
+    monkeypatch.setattr(pool.broker, "send", send_late)
+    assert run_once(pool, Leave(Workspace().registry, "measure"), {"text": ""}).ok
+    for timer in timers:
+        timer.cancel()
+
+
 def test_a_link_takes_only_signed_messages_in_order(url):
     connected = Broker.connect(url, pytest.fail)
     stranger = Broker(connected.address, Seal(b"another key"))

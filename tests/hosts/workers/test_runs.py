@@ -30,6 +30,14 @@ def test_a_run_gives_what_a_local_one_does_and_is_recorded_with_its_worker(serve
     assert remote["metrics"]["usage_count"] == 2
 
 
+def test_large_arguments_stay_out_of_the_queue(pool, monkeypatch):
+    forged()
+    sizes, send = [], pool.broker.send
+    monkeypatch.setattr(pool.broker, "send", lambda job: (sizes.append(len(json.dumps(job))), send(job)))
+    assert run_on(pool, text='é"' * 1_000_000).result == {"length": 2_000_000}
+    assert max(sizes) < 10_000
+
+
 def test_a_worker_contains_a_run_and_reports_what_was_refused(pool, tmp_path):
     secret = tmp_path / "secret"
     secret.write_text("within the worker's flags, but not granted")

@@ -18,6 +18,22 @@ _LOOK_SECONDS = 1.0
 _UNQUEUED_LOOKS = 3
 
 
+class _Vigil:
+    """Decides when a job that has left the queue, and has no answer, may be lost and is sent again."""
+
+    def __init__(self) -> None:
+        # More than one, since a look may fall between a worker's fetching it and answering.
+        self._looks, self._most = 0, _UNQUEUED_LOOKS
+
+    def is_over(self, unqueued: bool) -> bool:
+        self._looks = self._looks + 1 if unqueued else 0
+        if self._looks < self._most:
+            return False
+        # Longer each time, or copies would pile up behind a job that is only slow to arrive.
+        self._looks, self._most = 0, 2 * self._most
+        return True
+
+
 class Workers:
     """Whichever workers are on a broker. Thread-safe. `note` is told of waits and losses."""
 
@@ -57,19 +73,22 @@ class Workers:
         """A link to the first worker that answers, or None if `stop` came first."""
         hopeful_at = time.monotonic()
         job: Json = {}
+        vigil = _Vigil()
         try:
             while not stop.is_set():
                 try:
                     if not job or time.time() >= job["expires"]:
                         job = self._renewed(job, work)
-                    if hello := self._await_hello(job, stop):
-                        if "refusal" not in hello:
-                            return Link.to_worker(self.broker, job, hello)
-                        if time.time() < job["expires"] - self._life / 2:
-                            raise RBForgeError(
-                                f"worker {hello['worker']} refused the job: {hello['refusal']}"
-                            )
+                    hello = self._await_hello(job, stop)
+                    if hello and "refusal" not in hello:
+                        return Link.to_worker(self.broker, job, hello)
+                    if hello and time.time() < job["expires"] - self._life / 2:
+                        raise RBForgeError(f"worker {hello['worker']} refused the job: {hello['refusal']}")
+                    if hello:
                         job["expires"] = 0
+                    elif vigil.is_over(self.broker.queue_is_empty(job["kind"])):
+                        # The same job, so that a late answer to the first copy still counts.
+                        self.broker.send(job)
                     trouble = "" if self.slots(work["kind"]) else self._trouble
                 except BrokerError as error:
                     trouble, job = str(error), {}
@@ -89,16 +108,12 @@ class Workers:
         return job
 
     def _await_hello(self, job: Json, stop: Event) -> Json | None:
-        """Wait for a while. A job that has left the queue and stays unanswered is marked to be sent anew."""
+        """Wait for a while."""
         until = time.monotonic() + min(_LOOK_SECONDS, self._lost / 4)
         while time.monotonic() < until and not stop.is_set():
             if hello := self.broker.collect(job["id"], POLL_SECONDS):
                 return hello
         self.broker.want(job["id"], self._lost)
-        # Not at the first look, which may fall between a worker's fetching it and answering.
-        job["unqueued"] = job.get("unqueued", 0) + 1 if self.broker.queue_is_empty(job["kind"]) else 0
-        if job["unqueued"] == _UNQUEUED_LOOKS:
-            job["expires"] = 0
         return None
 
     def _withdraw(self, job: Json) -> None:

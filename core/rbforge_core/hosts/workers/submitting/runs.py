@@ -5,6 +5,7 @@ from threading import Event
 from typing import Any
 
 from rbforge_core.base.errors import RBForgeError, RefusedError
+from rbforge_core.base.limits import KB
 from rbforge_core.hosts.batch import Chunk, Leave
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.link import Link, LostError
@@ -18,6 +19,8 @@ from rbforge_core.tools.running import UNWATCHED, Control
 from rbforge_core.tools.sections import MemorySections
 
 _MOST_BY_DEFAULT = 256
+# The worker asks for larger arguments. Celery would take so long over them that it delivered the job again.
+_LARGEST_CARRIED = 256 * KB
 
 
 class Chunks:
@@ -76,7 +79,10 @@ def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[s
 
 
 def _work(chunk: Chunk) -> Json:
-    runs = [[run.id, job.arguments] for run, job in chunk.pending.values()]
+    runs = [
+        [run.id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None]
+        for run, job in chunk.pending.values()
+    ]
     return {"kind": "runs", "tool": shapes.tool_json(*next(iter(chunk.pending.values()))), "runs": runs}
 
 
@@ -95,7 +101,8 @@ def _converse(link: Link, chunk: Chunk, stop: Event) -> None:
     grant = chunk.permit.grant
     link.cancel = None if grant else stop
     link.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
-        "report": report
+        "report": report,
+        "arguments": lambda run_id: chunk.pending[run_id][1].arguments,
     }
     try:
         link.ask("begin")

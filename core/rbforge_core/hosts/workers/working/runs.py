@@ -40,7 +40,8 @@ def execute_chunk(link: Link, allowance: Allowance, job: Json) -> None:
     allowance.check_grant(grant)
     ended: list[tuple[int, Json]] = []
     size, reported_at = 0, 0.0
-    for index, (run_id, arguments) in enumerate(runs):
+    for index, (run_id, carried) in enumerate(runs):
+        arguments = carried or link.ask("arguments", run_id=run_id)
         starting = [run_id] if grant else [] if index else [each for each, _ in runs]
         if starting or size > _HELD_SIZE or time.monotonic() - reported_at > _HELD_SECONDS:
             if not link.ask("report", ended=ended, starting=starting):
