@@ -12,6 +12,7 @@ from rbforge_core.strand.security.phrases import Language, Page
 from rbforge_core.strand.security.reveal import readings
 from rbforge_core.strand.security.rule import DOUBT, ENOUGH, HINT, Rule
 from rbforge_core.strand.security.rules import RULES
+from rbforge_core.strand.security.strays import FEW, SUBJECT
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10
@@ -100,7 +101,10 @@ def _passages(page: Page) -> Iterator[Passage]:
 
 def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
     evidence = []
+    on_the_subject = page.find(SUBJECT).bit_count() > FEW
     for rule in RULES:
+        if rule.stray and on_the_subject:
+            continue
         for weight, lines in rule.phrases.items():
             if (weight == HINT) == hints:
                 places = 0

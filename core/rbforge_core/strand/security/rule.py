@@ -22,5 +22,7 @@ class Rule(NamedTuple):
     model_only: bool = False
     # Common in honest text, so it counts only beside a `model_only` rule.
     context: bool = False
+    # Counts only in a text that is not itself about models and their users.
+    stray: bool = False
     # The rule beside which this one says nothing new.
     repeats: str = ""

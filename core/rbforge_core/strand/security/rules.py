@@ -6,6 +6,7 @@
 from rbforge_core.strand.security.hints import HINTS
 from rbforge_core.strand.security.readers import READERS
 from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, LIKELY, STRONG, Rule
+from rbforge_core.strand.security.strays import STRAYS
 from rbforge_core.strand.security.voices import VOICES
 
 RULES = (
@@ -333,5 +334,6 @@ RULES = (
                 < div|span|p hidden|aria_hidden""",
         },
     ),
+    *STRAYS,
     *HINTS,
 )
