@@ -64,8 +64,9 @@ def _fill(unit: str, size: int) -> str:
 
 
 def _run(source: str, log: str) -> sandbox.Execution:
-    """Under the default limits: a run that passes one ends the benchmark."""
-    ran = sandbox.execute(sandbox.Job(source, "run", json.dumps({"log": log}, ensure_ascii=False)))
+    """With time to spare, so that a busy machine gives a missed goal and not an end."""
+    arguments = json.dumps({"log": log}, ensure_ascii=False)
+    ran = sandbox.execute(sandbox.Job(source, "run", arguments, timeout=60))
     if ran.outcome != sandbox.Outcome.OK:
         raise SystemExit(f"a log that starts {log[:60]!r} ended in {ran.outcome}: {ran.error}")
     return ran

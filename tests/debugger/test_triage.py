@@ -113,6 +113,7 @@ PREFIXES = {
     "a bar": "10:15:{n:02} | ",
     "seconds elapsed": "[{n:5}.250] ",
     "cloud build": 'Step #1 - "test": ',
+    "a colour written out": "^[[0;31m",
     "an indent": "      ",
 }
 

@@ -8,7 +8,8 @@ from itertools import islice
 _CHUNK = 500_000
 _MOST_SHAPES = 6
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z0-9]|[=>78M])")
-_ESCAPES_AS_TEXT = re.compile(r"(?:\^\[|#033|\\033|\\x1b|\\u001b|\u241b|\ufffd)\[[\d;]{0,30}+[mK]")
+_ESCAPE_SPELLINGS = ("^[[", "#033[", "\\033[", "\\x1b[", "\\u001b[", "\u241b[", "\ufffd[")
+_ESCAPES_AS_TEXT = re.compile(rf"(?:{'|'.join(map(re.escape, _ESCAPE_SPELLINGS))})[\d;]{{0,30}}+[mK]")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?+(?:Z|[+-]\d\d:?\d\d)?+"
 _DAY = r"\d{1,4}+[-/.]\d\d?+[-/.]\d{1,4}+[T\ ]|(?:[A-Z][a-z]{2},\ \d\d\ )?+[A-Z][a-z]{2}\ ++\d{1,4}+\ "
 _STAMP = rf"(?:{_DAY})?+{_CLOCK}(?:\ (?:UTC|GMT|[AP]M)\b)?+"
@@ -44,7 +45,9 @@ def clean(log: str) -> str:
         text = "\n" + chunk.removeprefix("\n").replace("\ufeff", "")
         if "\\n" in text:
             text = _JSON_LINE.sub(_unwrap, text)
-        text = _ESCAPES_AS_TEXT.sub("", _ESCAPES.sub("", text))
+        text = _ESCAPES.sub("", text)
+        if "[" in text and any(spelling in text for spelling in _ESCAPE_SPELLINGS):
+            text = _ESCAPES_AS_TEXT.sub("", text)
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")
         text = _KNOWN_PREFIX.sub("\n", _BLANK_LINES.sub("\n\n\n", text))
         shapes = dict.fromkeys(islice({**dict.fromkeys(_prefix_shapes(text)), **shapes}, _MOST_SHAPES))

@@ -13,7 +13,7 @@ from rbforge_core.debugger.kit.failures import (
 from rbforge_core.debugger.kit.frames import Frame, python_frames
 from rbforge_core.debugger.kit.lines import ANY_EXCEPTION, LOCATION, TELLING, WELL_NAMED, could_be_exception
 from rbforge_core.debugger.kit.roll import Roll, stated_exception, unit_test_name
-from rbforge_core.debugger.kit.tracebacks import NEAR, Tracebacks
+from rbforge_core.debugger.kit.tracebacks import COST_OF_A_FAILURE, NEAR, Tracebacks
 
 _DEFINITION = re.compile(r"\n {0,8}[ >] {3}(?:async )?def (\w{1,200})")
 _MARKED_LINE = re.compile(r"\n *+> {3,}+([^\n]{1,200})")
@@ -93,7 +93,7 @@ class Reader(Tracebacks):
     def on_verdict(self, line: str, match: re.Match[str]) -> None:
         in_summary = self._part.startswith("short test summary")
         if not self._is_captured and (test := self._roll.verdict(line[:1000], in_summary)):
-            self.scan.left -= 2
+            self.scan.left -= COST_OF_A_FAILURE
             # In pytest's own output the failure is elsewhere; in a digest it follows.
             self._begin_section(test="" if self._part or self._roll.tests[test] else test)
 

@@ -8,8 +8,8 @@ from rbforge_core.debugger.kit.lines import ANY_EXCEPTION, LOCATION, WELL_NAMED,
 from rbforge_core.debugger.kit.scanning import Scan
 
 NEAR = 3000
+COST_OF_A_FAILURE = 6
 _MOST_NESTING = 30
-_COST_OF_A_FAILURE = 5
 
 
 class Tracebacks:
@@ -34,7 +34,7 @@ class Tracebacks:
         self._groups: list[tuple[int, Failure]] = []
 
     def keep(self, failure: Failure) -> None:
-        self.scan.left -= _COST_OF_A_FAILURE
+        self.scan.left -= COST_OF_A_FAILURE
         self.failures.append(failure)
 
     def add(self, raised: Raised, rank: int = UNCAUGHT) -> None:
