@@ -56,13 +56,6 @@ class StrandReader:
                     self._read_tail(file)
             return change
 
-    def restart(self) -> None:
-        """Forget all that was read and verified, and begin again."""
-        with self._mutex:
-            self._index = LineIndex(self.path)
-            self._forget()
-            self.poll()
-
     def work(self, seconds: float = 0.02) -> bool:
         """Verify for about `seconds`. True while calling it again, without a poll, would verify more."""
         with self._mutex:
