@@ -14,7 +14,7 @@ from rbforge_tui.cli.options import memory_option, rbmem_option
 from rbforge_tui.cli.output import say, warn
 
 _NAMED = 5
-_LOGS = {".strand": "strand", ".jsonl": "trace"}
+_LOGS = {".strand": "strand", ".jsonl": "trace", ".ndjson": "trace", ".log": "trace"}
 
 
 @click.command("open")

@@ -131,8 +131,9 @@ def test_each_saved_form_reads_alike(write, tmp_path):
         (b'{"format": "rbforge-guardrails", "version": 9}', "upgrade"),
         (b'{"format": "rbforge-agent", "version": 1}', "goal_id"),
         (b"[" * 100_000, "nest"),
+        (b"[", "one object on each line"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_line_is_a_row_of_its_own_and_takes_no_number(line, fault):
     writer = loop("pb")
@@ -142,6 +143,12 @@ def test_a_bad_line_is_a_row_of_its_own_and_takes_no_number(line, fault):
     assert [step.number for step in steps_of(trace)] == [1, 2, None, 3, 4, 5, 6]
     assert fault in trace.step(2).reason
     assert (trace.step(2).line, trace.row_of(3), trace.overview().bad_lines) == (4, 3, 1)
+
+
+def test_line_ends_of_cr_alone_are_named():
+    loop()
+    Path("run.jsonl").write_bytes(Path("run.jsonl").read_bytes().replace(b"\n", b"\r"))
+    assert "CR alone" in opened().step(0).reason
 
 
 def test_a_line_past_the_limit_is_refused_by_name():

@@ -171,6 +171,20 @@ def test_a_what_if_keeps_up_with_a_live_goal():
         assert outcomes(player) == ["same", "same", "step_blocked"]
 
 
+def test_the_step_that_a_running_goal_is_on_is_waited_for():
+    with live_goal() as (goal_id, reply):
+        reply("Hm.")
+        wait_for(lambda: Workspace().goals.get(goal_id).steps)
+        player = playing(goal_id)
+        player.seek(2)
+        assert (number(player), player.seeking) == (1, True)
+        assert "not been written yet" in player.take_notice()
+        reply("Hm.")
+        reply("Hm.")
+        wait_for(lambda: player.poll() and len(player.rows) == 3)
+        assert number(player) == 2
+
+
 def test_a_resumed_goal_replays_without_a_false_difference():
     goal_id = goal([("list_dir", {"path": "."}), "Hm."])
     Workspace().goals.run(goal_id, ScriptedModel([None, None, "Hm.", DONE]), resume=True)

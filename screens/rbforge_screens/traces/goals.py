@@ -22,8 +22,10 @@ class GoalDesk:
     def __init__(self, pane: Theatre) -> None:
         self._pane = pane
         self._running: set[threading.Event] = set()
+        self._closed = False
 
     def stop_all(self) -> None:
+        self._closed = True
         for cancel in self._running:
             cancel.set()
 
@@ -75,6 +77,8 @@ class GoalDesk:
             self._running.discard(cancel)
             pane.say(text, tone)
 
+        if self._closed:
+            return
         pane, cancel = self._pane, threading.Event()
         self._running.add(cancel)
         pane.say("")

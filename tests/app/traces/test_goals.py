@@ -37,7 +37,7 @@ async def test_links_lead_from_a_step_and_back_to_it():
             await user.type("the trace step")
             await user.press("enter")
             await user.sees("[4 Traces]", f"step {step} of 6")
-        await user.sees("forged after the security sense")
+        await user.sees("review   Version 1 waits")
         await user.press("g", *"strand", "enter")
         await user.sees("[5 Strand]", "EVENT 5", "FIRED")
         await user.press("k", "g")
@@ -103,6 +103,18 @@ async def test_a_refusing_server_ends_the_goal_and_it_resumes_and_quitting_cance
             await user.press("r", "ctrl+y")
             await user.sees("RUNNING", "step 1 of 1", "list_dir")
         assert wait_for(lambda: Workspace().goals.recent()[0].reason) == "cancelled"
+
+
+async def test_a_goal_at_its_step_limit_resumes_with_more_steps():
+    goals = Workspace().goals
+    goal_id = goals.create("create a file hello.txt with content hi", {"max_iterations": 1}).goal_id
+    goals.run(goal_id)
+    async with workbench(address=f"trace:{goal_id}") as user:
+        await user.sees("step limit", "r resume")
+        await user.press("r", "ctrl+y")
+        await user.sees("✓ done", "step 2 of 2")
+        await user.press("k")
+        await user.sees("resumed  after this step")
 
 
 async def test_a_bad_model_address_leaves_no_goal(monkeypatch):

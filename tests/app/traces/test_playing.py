@@ -57,6 +57,8 @@ async def test_play_pause_speed_and_seek():
         await user.sees("step 4 of 6")
         await user.press("end", "h")
         await user.sees("step 5 of 6")
+        await user.pilot.click(user.pane.steps, offset=(9, 2))
+        await user.sees("step 2 of 6")
 
 
 async def test_the_filter_and_the_history_keep_their_place():

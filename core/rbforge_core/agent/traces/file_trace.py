@@ -25,6 +25,7 @@ _SHOWN_OF_BAD_LINE = 2000
 _LONGEST_DETAILS = 2000
 _LAST_TURN = 10**9
 _UNFINISHED = "the last line is unfinished"
+_BARE_CR = "the lines end in CR alone; save the file with LF or CRLF"
 _UPSETS: dict[Change, Upset] = {
     Change.TRUNCATED: "truncated",
     Change.REPLACED: "replaced",
@@ -67,6 +68,7 @@ class FileTrace(Trace):
         self._owners: list[_Conversation | None] = []
         self._conversations: dict[str, _Conversation] = {}
         self._rest: Span | None = None
+        self._rest_fault = ""
         self._bad = 0
         self._source: Source = "file"
         self._state = self._details = self._goal = ""
@@ -108,6 +110,7 @@ class FileTrace(Trace):
             else:
                 # A writer may be in mid-line, so this row lasts only until the file grows.
                 self._rest = rest
+                self._rest_fault = _BARE_CR if isinstance(text, str) and "}\r{" in text else _UNFINISHED
                 self.marks.append(marks.BAD_LINE)
         return lines is not None or self._rest is not None or self._lines.rest is None
 
@@ -133,7 +136,7 @@ class FileTrace(Trace):
     def step(self, row: int) -> Step:
         if self._rest and row == len(self._first):
             number, start, end = self._rest
-            return bad_step(number, _UNFINISHED, self._lines.beginning(start, end, _SHOWN_OF_BAD_LINE))
+            return bad_step(number, self._rest_fault, self._lines.beginning(start, end, _SHOWN_OF_BAD_LINE))
         records, line = [], self._first[row]
         while line != _NONE and line <= self._last[row]:
             if isinstance(record := self._record(line), InputError):

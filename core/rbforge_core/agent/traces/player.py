@@ -141,11 +141,15 @@ class Player:
             self._catch_up(slices=2)
 
     def seek(self, number: int) -> None:
-        """Go to the step with this number."""
+        """Go to the step with this number. A strand names a step before its reply has come, so that waits."""
 
         def arrived() -> bool:
+            overview = self.trace.overview()
             if (row := self.trace.row_of(number)) is not None:
                 self._row = row
+            elif overview.state == "running" and number == len(self.trace) + 1:
+                self._row = max(0, len(self.trace) - 1)
+                return False
             elif self.trace.progress == 1 and len(self.trace):
                 self._row = len(self.trace) - 1 if number else 0
                 self._notice = f"There is no step {number:,} in this trace."
@@ -154,6 +158,8 @@ class Player:
             return True
 
         self._send(arrived)
+        if self.seeking and self.trace.progress == 1:
+            self._notice = f"Step {number:,} has not been written yet. It is shown when it is."
 
     def next_intervention(self, way: Literal[1, -1]) -> None:
         """Among the rows that pass the filter."""

@@ -1,5 +1,6 @@
 """One line of a trace, in whichever format. Any part of it may have any shape."""
 
+import re
 from typing import Any, Literal, NamedTuple
 
 from rbforge_core.agent.events import EVENT_FORMAT, Event, Json
@@ -8,6 +9,8 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails.trace import TRACE_FORMAT, checked_entry
 
 Kind = Literal["goal", "guardrails", "forge"]
+
+_ARRAY = re.compile(r"\[\s*(\{|$)")
 
 
 class Record(NamedTuple):
@@ -38,6 +41,8 @@ class Record(NamedTuple):
 
 def read_record(line: str) -> Record:
     """InputError says what is wrong with a torn or foreign line."""
+    if _ARRAY.match(line):
+        raise InputError("the line starts a JSON array; a trace has one object on each line")
     row = parse_json(line, "the line")
     match row:
         case {"format": str(name)} if name == EVENT_FORMAT:
