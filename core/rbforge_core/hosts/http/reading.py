@@ -93,7 +93,8 @@ def _fields(data: bytes, schema: shapes.Schema) -> Json:
 
 def _known(values: Json, schema: shapes.Schema, name: str) -> Json:
     """Our own keys, without nulls. What is the tool's, such as its arguments, passes untouched."""
-    known, fields = schema["properties"], {}
+    known = schema["properties"]
+    fields: Json = {}
     for key, value in values.items():
         if key not in known:
             # The schema would refuse it too, but without saying which keys there are.

@@ -112,7 +112,7 @@ class Routes:
 
     async def follow_goal(self, request: Request, given: Json) -> Response:
         goal = await self._goal(request)
-        after: int = given.get(LAST_EVENT_ID, given.get("after", 0))
+        after: int = given[LAST_EVENT_ID] if LAST_EVENT_ID in given else given.get("after", 0)
         if goal.status == "ended" and after >= goal.events:
             # The one answer that keeps an EventSource from coming back for ever.
             return Response(status_code=204)
@@ -141,7 +141,7 @@ class Routes:
                 proposal = self._workspace.version(tool.name, tool.number).proposal
                 offer = Offer(tool.name, proposal.description, proposal.schema)
             offers[tool.digest] = offer
-            listed.append({**vars(offer), "version": tool.number, "digest": tool.digest})
+            listed.append({**_described(offer), "version": tool.number, "digest": tool.digest})
         self._offers = offers
         return listed
 
@@ -152,4 +152,8 @@ class Routes:
         if not status.pop("ok"):
             raise RBForgeError(status["error"])
         offer = self._toolbox.offer(name)
-        return status | (vars(offer) if offer else {})
+        return status | (_described(offer) if offer else {})
+
+
+def _described(offer: Offer) -> Json:
+    return {"name": offer.name, "description": offer.description, "schema": offer.schema}

@@ -187,6 +187,7 @@ GOAL = _answered(
         "model": _or_null(_TEXT),
         "strand": _or_null(_TEXT),
         "head": _or_null(_TEXT),
+        "worker": _or_null(_TEXT),
     }
 )
 
