@@ -166,7 +166,7 @@ def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_a
     with own, batch:
         found = results(first + batch.stdout.read())
     assert [one["result"]["length"] for one in found] == list(range(60))
-    assert "w0rd" not in worker.log
+    assert not [words for words in ("w0rd", "<class", "Deprecation") if words in worker.log]
     monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.2")
     with pytest.raises(RBForgeError, match=r"gave up .* cannot reach the broker"):
         run_on(Workers(pool.broker))

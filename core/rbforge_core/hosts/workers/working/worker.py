@@ -61,7 +61,6 @@ def work(
     signals.worker_shutting_down.connect(shutting_down, weak=False)
     # Celery warns against root for the sake of pickle. Here tools are contained whoever starts them.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
-    warnings.filterwarnings("ignore", category=PendingDeprecationWarning, module="celery")
     quiet = dict.fromkeys(("quiet", "without_gossip", "without_mingle", "without_heartbeat"), True)
     worker = app.Worker(
         hostname=f"rbforge@{os.getpid()}",
@@ -115,6 +114,8 @@ def _log_through(log: Callable[[str], None], broker: Broker) -> None:
             log(text.partition("\n")[0][:_LONGEST_LOG])
 
     logging.basicConfig(level=logging.WARNING, handlers=[Handler()], force=True)
+    # Celery turns these on, whatever the warning filters say.
+    logging.getLogger("py.warnings").addFilter(lambda record: "Deprecation" not in record.getMessage())
 
 
 class _Presence:
