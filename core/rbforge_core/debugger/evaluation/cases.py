@@ -16,7 +16,7 @@ DEFAULT_CASES = Path(__file__).with_name("default_cases.json")
 FORMAT = "rbforge.eval.debugger_cases.v1"
 
 _EXPECTED = ("exception", "file", "suspect", "test")
-_SUPPLIED = {
+_SUPPLIED: dict[str, dict[str, Any]] = {
     "baseline": {"turns": int, "root_cause_hit": bool},
     "debugger": {"turns": int, "used": bool, "reusable_debugger_created": bool},
 }
@@ -99,11 +99,10 @@ def _expected(row: Json) -> dict[str, str]:
 def _supplied(row: Json) -> dict[str, int]:
     supplied = {}
     for name, kinds in _SUPPLIED.items():
-        for key, value in _part(row, name).items():
+        for key, given in _part(row, name).items():
             if key not in kinds:
                 continue
-            if kinds[key] is int and isinstance(value, float) and value.is_integer():
-                value = int(value)
+            value: Any = int(given) if isinstance(given, float) and given.is_integer() else given
             if type(value) is not kinds[key] or not 0 <= value < 10**9:
                 wanted = "true or false" if kinds[key] is bool else "a whole number from 0 to a billion"
                 raise _wrong(f"{name}.{key}", wanted, value)

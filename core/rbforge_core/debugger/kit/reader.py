@@ -30,6 +30,12 @@ _NOT_FAILURES = ("PASSES", "XFAILURES", "XPASSES")
 class Reader(Tracebacks):
     """Gives `failures`, and `tests`: each failing test's name with its failure, if that is known."""
 
+    _awaits_failure: bool
+    _is_captured: bool
+    #: An exception whose last frame is still to come, that frame's function and code, and whether it is a
+    #: syntax error, whose own place is deeper still.
+    _explained: tuple[Raised, tuple[str, str], bool] | None
+
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._roll = Roll()
@@ -145,9 +151,7 @@ class Reader(Tracebacks):
         self.forget()
         self._title, self._test, self._margin = title, test, margin
         self._awaits_failure, self._is_captured = bool(title or test), False
-        #: An exception whose last frame is still to come, that frame's function and code, and whether it is
-        #: a syntax error, whose own place is deeper still.
-        self._explained: tuple[Raised, tuple[str, str], bool] | None = None
+        self._explained = None
 
     def _is_listing(self, kind: str, margin: str) -> bool:
         """Whether pytest is quoting source, in which a docstring may show a traceback."""

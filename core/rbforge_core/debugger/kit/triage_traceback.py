@@ -34,7 +34,9 @@ def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
     if len(groups) < _MOST_CAUSES:
         known = {group[0].key for group in groups}
         groups += [group for group in lesser_causes(reader.failures, owner) if group[0].key not in known]
-    causes = [group[0].to_dict() | {"count": len(group)} for group in groups[:_MOST_CAUSES]]
+    causes: list[dict[str, Any]] = [
+        group[0].to_dict() | {"count": len(group)} for group in groups[:_MOST_CAUSES]
+    ]
     for cause in filter(lambda cause: cause["exception"], causes):
         counts.exceptions.setdefault(cause["exception"], cause["count"])
     return {
