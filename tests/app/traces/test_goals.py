@@ -112,8 +112,8 @@ async def test_a_goal_at_its_step_limit_resumes_with_more_steps():
     async with workbench(address=f"trace:{goal_id}") as user:
         await user.sees("step limit", "r resume")
         await user.press("r", "ctrl+y")
-        await user.sees("✓ done", "step 2 of 2")
-        await user.press("k")
+        await user.sees("✓ done", "step 3 of 3")
+        await user.press("home")
         await user.sees("resumed  after this step")
 
 
