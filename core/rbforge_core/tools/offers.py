@@ -1,6 +1,6 @@
 """The built-in tools as a model reads them: names, schemas, and when and how to forge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rbforge_core.tools.proposal import REVIEW_CATEGORIES
@@ -11,6 +11,8 @@ class Offer:
     name: str
     description: str
     schema: dict[str, Any]
+    category: str = field(default="", compare=False)
+    """A forged tool's. It is for the record, and no part of the call."""
 
 
 GUIDANCE = (

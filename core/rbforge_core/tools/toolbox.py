@@ -41,7 +41,9 @@ class Toolbox:
         if self._is_taken(name) or not self.registry.find(name):
             return None
         permit = running.permit(self.registry, name)
-        return None if permit.refusal else Offer(name, permit.proposal.description, permit.proposal.schema)
+        if permit.refusal:
+            return None
+        return Offer(name, permit.proposal.description, permit.proposal.schema, permit.proposal.category)
 
     def call(self, name: str, arguments: object, control: Control = UNWATCHED) -> dict[str, Any]:
         """Call a built-in or a forged tool. The answer has `ok`, and `error` if that is false."""
@@ -88,7 +90,7 @@ class Toolbox:
         tools = [tool for tool in self.registry.tools() if self._may_offer(tool)]
         matches = self._matching(tools, query) if query.strip() else tools
         found = [
-            {**vars(offer), "category": tool.category, "runs": tool.metrics.usage_count}
+            {**vars(offer), "runs": tool.metrics.usage_count}
             for tool in matches[:limit]
             if (offer := self.offer(tool.name))
         ]
