@@ -3,6 +3,8 @@
 import gc
 import sys
 
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 def main() -> None:
     # A hook starts once for every tool call of its host, and click alone would double its cost.
@@ -14,9 +16,14 @@ def main() -> None:
         status = hook()
         gc.freeze()
         sys.exit(status)
+    # Imports make many objects and no garbage, and what is left at exit needs no collecting.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from rbforge_tui.cli.root import rbforge
 
-    rbforge(prog_name="rbforge")
+    try:
+        rbforge(prog_name="rbforge")
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -62,6 +62,11 @@ def command(
     Prints the tool's result or, with --format json, all that run_forged_tool returns. A batch prints
     the latter, one line for each line of its input and in the same order.
     """
+    if batch is None and broker is None:
+        from rbforge_core import sandbox
+
+        # It starts while the rest is imported.
+        sandbox.warm(spare=False)
     from rbforge_core.tools.running import Control
     from rbforge_core.workspace import Workspace
 
