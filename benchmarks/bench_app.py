@@ -30,7 +30,7 @@ Empty().run()
 """
 FIRST_ROW = b"count_marker_00000"
 FEW = 10
-ROUNDS = 9
+ROUNDS = 21
 KEY_ROUNDS = 15
 ESCAPE, CANCEL, HOME = b"\x1b", b"\x03", b"\x1b[H"
 # The filter holds `marker_0000`: one more digit leaves one tool, and rubbing it out brings back the rest.

@@ -48,7 +48,7 @@ def _hook(project: Path, events: int) -> Iterator[Figure]:
             assert b"additionalContext" in done.stdout
 
         return Figure(
-            f"a hook call, {what}, {events:,} events", ratio(call, bare_start, 20), "x", BARE_START, 8
+            f"a hook call, {what}, {events:,} events", ratio(call, bare_start, 60), "x", BARE_START, 8
         )
 
     yield figure("a prompt", hook_event_name="UserPromptSubmit", prompt="Go on.")

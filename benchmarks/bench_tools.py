@@ -42,7 +42,7 @@ def _with_tools(memory: Path, tools: int) -> Iterator[Figure]:
     yield figure("a contained run, calls 50 ms apart", ratio(run, bare_start, 40, pause=0.05), 0.25)
     with _on_one_core():
         burst = ratio(
-            lambda: [run() for _ in range(_BURST)], lambda: [bare_start() for _ in range(_BURST)], 7
+            lambda: [run() for _ in range(_BURST)], lambda: [bare_start() for _ in range(_BURST)], 25
         )
     yield figure("a contained run, back to back on one core", burst, 0.6)
     yield figure("a forge", ratio(forge, bare_start, 20, pause=0.02), 5 if tools == 1_000 else None)

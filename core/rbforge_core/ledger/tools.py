@@ -8,8 +8,7 @@ RECORD_UNWRITTEN = 2
 # A tool is shown as its stored version; one that was removed and has reappeared has only the outside one.
 _SHOWN = """
 SELECT t.*, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
-       d.expires_at, q.number AS waiting, q.digest AS waiting_digest, q.category AS waiting_category,
-       q.reason AS waiting_reason, q.queued_at
+       d.expires_at, q.number AS waiting
 FROM tools t
 JOIN versions v ON v.id = coalesce(t.stored_id, t.outside_id)
 LEFT JOIN decisions d ON d.id = v.decision_id
@@ -43,7 +42,11 @@ class ToolTable:
 
     def waiting(self) -> list[Row]:
         """Oldest first, so that arrivals join the end."""
-        return self._db.rows(f"{_SHOWN} WHERE q.id IS NOT NULL ORDER BY q.queued_at, t.name")
+        return self._db.rows(
+            "SELECT t.name, t.outside_id, q.number, q.digest, q.category, q.reason, q.queued_at "
+            "FROM tools t JOIN versions q ON q.id = coalesce(t.outside_id, t.queued_id) "
+            "WHERE coalesce(t.stored_id, t.outside_id) IS NOT NULL ORDER BY q.queued_at, t.name"
+        )
 
     def registered(self) -> list[Row]:
         """The tools that the memory file's registry lists."""

@@ -1,6 +1,7 @@
 """The values that the engine hands out: tools, versions, decisions, trials and runs."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
@@ -149,8 +150,8 @@ class Waiting(NamedTuple):
     def from_row(cls, row: Row) -> "Waiting":
         changed = bool(row["outside_id"])
         return cls(
-            *(row["name"], row["waiting"], row["waiting_digest"], row["waiting_category"], row["queued_at"]),
-            *(changed, CHANGED_REASON if changed else row["waiting_reason"]),
+            *(row["name"], row["number"], row["digest"], sys.intern(row["category"]), row["queued_at"]),
+            *(changed, CHANGED_REASON if changed else sys.intern(row["reason"])),
         )
 
     def to_dict(self) -> dict[str, Any]:
