@@ -28,7 +28,9 @@ def ago(moment: float) -> str:
 
 
 def hours(value: float) -> str:
-    """The time since the event before."""
+    """The time since the event before. Under a fixed clock none was recorded."""
+    if not value:
+        return ""
     return f"+{span(value * 3600)}" if 0 <= value < 1 else f"+{min(value, 1e300):.4g}h"
 
 
