@@ -31,6 +31,7 @@ from rbforge_core.debugger.evaluation.cases import FORMAT
 
 PACKAGES = Path(__file__).with_name("debugger_packages.yaml")
 _INSTALLED = Path(sysconfig.get_path("purelib"))
+_OTHER_PYTHONS = ["python3.12", "python3.13"]
 _FAULTS = {
     "NameError": "reuslt",
     "AttributeError": "None.strip()",
@@ -74,7 +75,7 @@ class Package:
         home = self._copy(is_installed)
         exception = chance.choice(list(_FAULTS))
         file = self._plant(home, _FAULTS[exception], chance)
-        pythons = [sys.executable, *([] if self._recipe.get("compiled") else ["python3.12", "python3.13"])]
+        pythons = [sys.executable, *([] if self._recipe.get("compiled") else _OTHER_PYTHONS)]
         python, (runner, arguments) = chance.choice(pythons), self._runner(home, is_installed, chance)
         dress = chance.choice(["", "", "", *DRESSES])
         try:
@@ -166,6 +167,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=84)
     options = parser.parse_args()
+    for python in _OTHER_PYTHONS:
+        # Else its runs would only be drawn again, and the cases would silently lack its tracebacks.
+        if not shutil.which(python) or subprocess.run([python, "-c", "pass"]).returncode:
+            raise SystemExit(f"{python} must be on PATH, and start")
     chance = random.Random(options.seed)
     cases: list[dict[str, Any]] = []
     redrawn: Counter[str] = Counter()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from textual.widget import Widget
 
-from rbforge_core.tools.form import completions, preview
+from rbforge_core.tools.form import completions, locate, preview
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Confirm
 from rbforge_screens.sandbox.actions import BOX, CASES, PATH
@@ -51,7 +51,7 @@ class FilePrompt(Dialog[Path]):
                 self._names.select_index(0)
 
         typed, self._picked = self._field.value, False
-        self.load("names", lambda: completions(typed), show)
+        self.load("names", lambda: completions(typed, self.workspace.folder), show)
 
     def action_down(self) -> None:
         self._picked = True
@@ -67,27 +67,22 @@ class FilePrompt(Dialog[Path]):
             self._retype(names[0] if common == self._field.value else common)
 
     async def action_accept(self) -> None:
-        typed = self._field.value
-        if (
-            self._picked
-            or not typed
-            or typed.endswith(os.sep)
-            or not os.path.exists(os.path.expanduser(typed))
-        ):
+        typed, folder = self._field.value, self.workspace.folder
+        if self._picked or not typed or typed.endswith(os.sep) or not locate(typed, folder):
             typed = next(iter(await self._candidates()), typed)
-        path = os.path.expanduser(typed)
-        if os.path.isdir(path):
-            self._retype(os.path.join(typed, ""))
-        elif os.path.exists(path):
-            self.dismiss(Path(path))
-        else:
+        path = locate(typed, folder) if typed else None
+        if path is None:
             self.say(f"There is no file {typed}.", tones.BAD)
+        elif path.is_dir():
+            self._retype(os.path.join(typed, ""))
+        else:
+            self.dismiss(path)
 
     async def _candidates(self) -> list[str]:
         if self._picked and self._names.selected:
             return [self._names.selected]
         # The list may still show the names for an earlier key.
-        return await asyncio.to_thread(completions, self._field.value)
+        return await asyncio.to_thread(completions, self._field.value, self.workspace.folder)
 
     def _retype(self, text: str) -> None:
         self._field.value = text

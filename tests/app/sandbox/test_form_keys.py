@@ -156,6 +156,21 @@ async def test_a_large_log_loads_by_completion_and_never_enters_a_text_widget():
         await user.sees("app.log 2,400,000 characters")
 
 
+@pytest.mark.parametrize("here", [False, True])
+async def test_a_file_is_found_in_the_working_folder_and_then_in_the_workspace(tmp_path, monkeypatch, here):
+    echo(obj(["text"], text=TEXT))
+    memory, elsewhere = Path("memory.rbmem").absolute(), tmp_path / "elsewhere"
+    for folder, text in [(memory.parent, "from the workspace"), (elsewhere, "from here")][: 1 + here]:
+        (folder / "logs").mkdir(parents=True)
+        (folder / "logs" / "shop.log").write_text(text)
+    elsewhere.mkdir(exist_ok=True)
+    monkeypatch.chdir(elsewhere)
+    async with workbench(memory, address="sandbox:echo") as user:
+        await user.sees("sends")
+        await user.press("ctrl+f", "l", "o", "tab", "tab", "enter")
+        await user.sees("from here" if here else "from the workspace")
+
+
 async def test_a_paste_of_megabytes_is_held_whole():
     echo(obj(text=TEXT))
     async with workbench(address="sandbox:echo") as user:

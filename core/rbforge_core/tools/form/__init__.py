@@ -1,7 +1,7 @@
 """The argument form as plain state: one JSON value, the rows that show it, and the edits that change it."""
 
 from rbforge_core.tools.form.draft import Draft, read_draft, write_draft
-from rbforge_core.tools.form.files import completions, read_arguments, read_value
+from rbforge_core.tools.form.files import completions, locate, read_arguments, read_value
 from rbforge_core.tools.form.form import Form
 from rbforge_core.tools.form.paths import ABSENT
 from rbforge_core.tools.form.rows import Row, beside
@@ -19,6 +19,7 @@ __all__ = [
     "beside",
     "completions",
     "escaped",
+    "locate",
     "preview",
     "read_arguments",
     "read_draft",

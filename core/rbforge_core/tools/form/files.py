@@ -38,20 +38,34 @@ def read_arguments(path: Path) -> dict[str, Any]:
     return value
 
 
-def completions(typed: str) -> list[str]:
+def completions(typed: str, workspace: Path | None = None) -> list[str]:
     """The paths that `typed` could become, spelled as it is. A folder ends with the separator."""
     start = os.path.basename(typed)
     folder = typed[: len(typed) - len(start)]
+    names = {name for place in _places(folder, workspace) for name in _names(place, start)}
+    return [folder + name for name in sorted(names, key=lambda name: (name.casefold(), name))]
+
+
+def locate(typed: str, workspace: Path) -> Path | None:
+    """What a typed path names: in the working folder, else in the workspace."""
+    return next((Path(place) for place in _places(typed, workspace) if os.path.exists(place)), None)
+
+
+def _places(typed: str, workspace: Path | None) -> list[str]:
+    path = os.path.expanduser(typed) or "."
+    return list(dict.fromkeys([path, os.path.join(workspace or "", path)]))
+
+
+def _names(folder: str, start: str) -> list[str]:
     try:
-        with os.scandir(os.path.expanduser(folder) or ".") as entries:
-            names = [
+        with os.scandir(folder) as entries:
+            return [
                 entry.name + (os.sep if os.path.isdir(entry) else "")
                 for entry in islice(entries, _MOST_ENTRIES)
                 if entry.name.startswith(start) and (start or not entry.name.startswith("."))
             ]
     except (OSError, ValueError):
         return []
-    return [folder + name for name in sorted(names, key=str.casefold)]
 
 
 def _require_file(path: Path) -> None:
