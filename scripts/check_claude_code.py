@@ -56,7 +56,7 @@ class Session:
             "rbforge",
             program,
             f"'{program}'",
-            f"{sys.executable} -m rbforge_tui",
+            f"{shlex.quote(sys.executable)} -m rbforge_tui",
             "true && env A=1 rbforge",
         ]
         commands = [f"{way} review approve shell_words" for way in ways]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import sys
 import threading
@@ -147,7 +148,7 @@ def test_the_agent_cannot_approve_its_own_tool(state_home):
     # The sandbox cannot read a checkout's copy of the command, but it could read an installed one.
     for package in (ROOT / "rbforge_tui", ROOT / "core/rbforge_core"):
         shutil.copytree(package, package.name)
-    approve = f"{sys.executable} -m rbforge_tui review approve measure --digest {digest}"
+    approve = f"{shlex.quote(sys.executable)} -m rbforge_tui review approve measure --digest {digest}"
     _, real, _, own, run = outputs_of(
         ("exec", {"command": f"rbforge review approve measure --digest {digest}"}),
         shell(f"RBFORGE_HOME={state_home} {approve}"),

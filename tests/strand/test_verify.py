@@ -1,5 +1,6 @@
 import codecs
 import io
+import shlex
 import sys
 
 import pytest
@@ -177,7 +178,8 @@ def test_another_engine_may_name_another_tier_and_gets_the_doubt_over_ties(tmp_p
 def test_an_installed_probbit_is_asked_about_what_we_cannot_replay(path, tmp_path, monkeypatch, answer, ok):
     program = tmp_path / "stand-in"
     check = "assert sys.argv[1:3] == ['live', 'verify'] and 'nap' in open(sys.argv[3]).read()"
-    program.write_text(f"#!{sys.executable}\nimport sys\n{check}\nprint({answer!r})")
+    command = shlex.join([sys.executable, "-c", f"import sys\n{check}\nprint({answer!r})"])
+    program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     program.chmod(0o755)
     monkeypatch.setenv("PROBBIT_BIN", str(program))
     assert verify(path)["verified_by"].startswith("rbforge")

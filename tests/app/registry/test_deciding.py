@@ -16,7 +16,7 @@ def use_editor(monkeypatch, *replacements):
         "turns.write_text('x' * (turn + 1))\n"
         f"file.write_text(file.read_text().replace(*{replacements!r}[turn]))\n"
     )
-    monkeypatch.setenv("VISUAL", f"{sys.executable} editor.py")
+    monkeypatch.setenv("VISUAL", shlex.join([sys.executable, "editor.py"]))
 
 
 async def test_revoking_stops_the_tool_and_versions_says_who_and_why():

@@ -1,5 +1,6 @@
 """Queues to review, and what the ledger says afterwards."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -57,4 +58,4 @@ def use_editor(monkeypatch, *replacements):
         "path.write_text(text)\n"
     )
     monkeypatch.delenv("VISUAL", raising=False)
-    monkeypatch.setenv("EDITOR", f"{sys.executable} {script}")
+    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(script)]))

@@ -1,6 +1,7 @@
 """Tools to test by hand, and ways to watch what the pane did with them."""
 
 import json
+import shlex
 import sys
 
 from rbforge_core.workspace import Workspace
@@ -45,4 +46,4 @@ def editor(monkeypatch, tmp_path, old, new):
         f"file.write_text(file.read_text().replace({old!r}, {new!r}))\n"
     )
     monkeypatch.delenv("VISUAL", raising=False)
-    monkeypatch.setenv("EDITOR", f"{sys.executable} {script}")
+    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(script)]))
