@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rbforge_core.rbmem import Edit, MemoryFile
-from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.store import shapes
 from rbforge_core.workspace import Workspace
 

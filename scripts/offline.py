@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from rbforge_core.base.data import Json
+
 # Takes a request's path and body. Gives a JSON reply, the text of an event stream, or None for 404.
 Model = Callable[[str, Json], Json | str | None]
 

@@ -11,7 +11,7 @@ import pytest
 
 from RBForge import forge_tool, run_forged_tool
 from rbforge_core.rbmem import MemoryFile, RbmemStore
-from rbforge_core.tools.offers import BUILT_INS
+from rbforge_core.tools.offering.offers import BUILT_INS
 from rbforge_core.workspace import Workspace
 from tests.support import ROOT
 

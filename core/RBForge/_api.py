@@ -8,10 +8,10 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.tools import forging
-from rbforge_core.tools.proposal import DEFAULT_FORGER
-from rbforge_core.tools.running import Control
-from rbforge_core.tools.trace_rows import write_row
+from rbforge_core.tools.forge import forging
+from rbforge_core.tools.proposals.proposal import DEFAULT_FORGER
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.runs.trace_rows import write_row
 from rbforge_core.workspace import Workspace
 
 _TRACE = "data/traces/RBForge.jsonl"

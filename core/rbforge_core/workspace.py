@@ -12,21 +12,22 @@ from rbforge_core.base.addresses import Address, Link
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
-from rbforge_core.tools import run_log, running
-from rbforge_core.tools.records import Decision, Run, Tool, Version, Waiting
-from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.running import UNWATCHED, Control
+from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import UNWATCHED, Control
+from rbforge_core.tools.versions.records import Decision, Tool, Version, Waiting
+from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
-    from rbforge_core.agent.traces import Traces
-    from rbforge_core.tools.cases import Case
-    from rbforge_core.tools.evidence import Evidence
-    from rbforge_core.tools.lookups import Neighbour
-    from rbforge_core.tools.review import Review
+    from rbforge_core.tools.forge.cases import Case
+    from rbforge_core.tools.offering.toolbox import Toolbox
+    from rbforge_core.tools.review.decisions import Review
+    from rbforge_core.tools.review.evidence import Evidence
     from rbforge_core.tools.schema import FuzzReport
     from rbforge_core.tools.store.repair import Repair
-    from rbforge_core.tools.toolbox import Toolbox
+    from rbforge_core.tools.versions.lookups import Neighbour
+    from rbforge_core.traces import Traces
 
 
 class Workspace:
@@ -82,12 +83,12 @@ class Workspace:
         return self.registry.decisions(name)
 
     def search(self, text: str) -> list[str]:
-        from rbforge_core.tools import lookups
+        from rbforge_core.tools.versions import lookups
 
         return lookups.search(self.registry, self.rbmem, text)
 
     def neighbours(self) -> "dict[str, list[Neighbour]]":
-        from rbforge_core.tools import lookups
+        from rbforge_core.tools.versions import lookups
 
         return lookups.neighbours(self.registry, self.rbmem)
 
@@ -97,7 +98,7 @@ class Workspace:
         self, fields: Mapping[str, Any], control: Control = UNWATCHED, *, trace: Path | None = None
     ) -> dict[str, Any]:
         """Takes `forge_tool`'s keywords and gives its result."""
-        from rbforge_core.tools import forging
+        from rbforge_core.tools.forge import forging
 
         return forging.forge(self.registry, self.rbmem, fields, control, trace)
 
@@ -121,12 +122,12 @@ class Workspace:
         cancel: Event | None = None,
         on_progress: Callable[[int], None] | None = None,
     ) -> "FuzzReport":
-        from rbforge_core.tools import trials
+        from rbforge_core.tools.forge import trials
 
         return trials.fuzz(self.registry, version, runs, seed, cancel, on_progress)
 
     def sample_arguments(self, version: Version) -> dict[str, Any]:
-        from rbforge_core.tools import trials
+        from rbforge_core.tools.forge import trials
 
         return trials.sample_for(version.proposal)
 
@@ -139,25 +140,25 @@ class Workspace:
 
     def toolbox(self, forged_by: str, reserved: Collection[str] = ()) -> "Toolbox":
         """The surface for a model."""
-        from rbforge_core.tools.toolbox import Toolbox
+        from rbforge_core.tools.offering.toolbox import Toolbox
 
         return Toolbox(self.registry, self.rbmem, forged_by, reserved)
 
     # Hand-testing
 
     def cases(self, name: str) -> "list[Case]":
-        from rbforge_core.tools import cases
+        from rbforge_core.tools.forge import cases
 
         return cases.saved(self.registry, name)
 
     def save_case(self, run: Run, case_name: str) -> "Case":
         """`run` must be whole: as it was returned, or from `past_run`."""
-        from rbforge_core.tools import cases
+        from rbforge_core.tools.forge import cases
 
         return cases.save(self.registry, run, case_name)
 
     def delete_case(self, name: str, case_name: str) -> None:
-        from rbforge_core.tools import cases
+        from rbforge_core.tools.forge import cases
 
         cases.delete(self.registry, name, case_name)
 
@@ -173,7 +174,7 @@ class Workspace:
         return self.registry.queue()
 
     def evidence(self, name: str, which: int | str | None = None) -> "Evidence":
-        from rbforge_core.tools import evidence
+        from rbforge_core.tools.review import evidence
 
         return evidence.gather(self.registry, name, which)
 
@@ -182,13 +183,13 @@ class Workspace:
         return self.registry.resolve(grant)
 
     def cautions(self, grant: Grant) -> list[str]:
-        from rbforge_core.tools import evidence
+        from rbforge_core.tools.review import evidence
 
         return evidence.cautions(self.registry, grant)
 
     def review(self, route: str) -> "Review":
         """Approve, reject, revoke, roll back, remove and retry. `route` is recorded with each decision."""
-        from rbforge_core.tools.review import Review
+        from rbforge_core.tools.review.decisions import Review
 
         return Review(self.registry, route)
 
@@ -197,7 +198,7 @@ class Workspace:
 
     def links(self, address: Address) -> list[Link]:
         """The tools, runs, steps and events that the ledger ties to `address`."""
-        from rbforge_core.tools import links
+        from rbforge_core.tools.runs import links
 
         return links.of(self.registry, address)
 
@@ -219,7 +220,7 @@ class Workspace:
     @cached_property
     def traces(self) -> "Traces":
         """The goals and the trace files, for reading."""
-        from rbforge_core.agent.traces import Traces
+        from rbforge_core.traces import Traces
 
         return Traces(self.registry, self.goals)
 
@@ -233,7 +234,7 @@ class Workspace:
         return self.registry.damage()
 
     def doctor(self) -> dict[str, Any]:
-        from rbforge_core.tools import health
+        from rbforge_core.tools.store import health
 
         return health.report(self.registry, self.rbmem)
 

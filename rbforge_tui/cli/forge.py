@@ -36,8 +36,8 @@ def command(
     docstring. The JSON report is forge_tool's result, or an array of them for several tools.
     """
     from rbforge_core.debugger.proposals import kit_proposals, without_kin_warnings
-    from rbforge_core.tools.proposal_files import read_proposal
-    from rbforge_core.tools.running import Control
+    from rbforge_core.tools.proposals.files import read_proposal
+    from rbforge_core.tools.runs.running import Control
     from rbforge_core.workspace import Workspace
 
     if not proposals and not kit:

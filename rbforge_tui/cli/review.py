@@ -15,7 +15,7 @@ from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.tool_text import decision_text, diff_text, open_to_read, say_decision, say_field
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.evidence import Evidence
+    from rbforge_core.tools.review.evidence import Evidence
 
 _DIGEST_HELP = "The digest that `review show` gave, or at least its first 8 characters."
 
@@ -139,7 +139,7 @@ def revoke(name: str, reason: str, digest: str | None, memory: Path, as_json: bo
 
 @contextmanager
 def _showing_difference() -> Iterator[None]:
-    from rbforge_core.tools.review import StaleError
+    from rbforge_core.tools.review.decisions import StaleError
 
     try:
         yield
@@ -150,7 +150,7 @@ def _showing_difference() -> Iterator[None]:
 
 
 def _say_evidence(evidence: "Evidence") -> None:
-    from rbforge_core.tools.forging import finding_text
+    from rbforge_core.tools.forge.forging import finding_text
 
     version = evidence.version
     since = f"v{evidence.baseline.number} -> " if evidence.baseline else ""

@@ -10,7 +10,7 @@ from rbforge_tui.cli.options import format_option, memory_option, name_argument
 from rbforge_tui.cli.output import say_json, say_value, warn
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.records import Run
+    from rbforge_core.tools.runs.records import Run
 
 
 @click.command("run")
@@ -67,7 +67,7 @@ def command(
 
         # It starts while the rest is imported.
         sandbox.warm(spare=False)
-    from rbforge_core.tools.running import Control
+    from rbforge_core.tools.runs.running import Control
     from rbforge_core.workspace import Workspace
 
     workspace = Workspace(memory)

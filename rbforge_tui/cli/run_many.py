@@ -6,8 +6,8 @@ from contextlib import closing
 
 from rbforge_core.hosts import workers
 from rbforge_core.hosts.batch import Batch, Cores, Leave, Progress
-from rbforge_core.tools.records import Run
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.output import warn
 from rbforge_tui.cli.signals import stopped_by_signals

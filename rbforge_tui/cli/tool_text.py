@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from rbforge_core.tools.checks import Finding
-    from rbforge_core.tools.diff import Diff
-    from rbforge_core.tools.records import Decision
+    from rbforge_core.tools.review.diff import Diff
+    from rbforge_core.tools.versions.records import Decision
     from rbforge_core.workspace import Workspace
 
 

@@ -57,7 +57,7 @@ def list_tools(search: str | None, memory: Path, as_json: bool) -> None:
 @format_option
 def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
     """Show a tool's description, grant, schema and source."""
-    from rbforge_core.tools.diff import part_text
+    from rbforge_core.tools.review.diff import part_text
 
     workspace = open_to_read(memory)
     tool, version = workspace.tool(name), workspace.version(name, number)
@@ -113,7 +113,7 @@ def history(name: str, memory: Path, as_json: bool) -> None:
 @format_option
 def diff_versions(name: str, old: int, new: int, memory: Path, as_json: bool) -> None:
     """Show what differs between two versions."""
-    from rbforge_core.tools.diff import as_dict, diff
+    from rbforge_core.tools.review.diff import as_dict, diff
 
     workspace = open_to_read(memory)
     diffs = diff(workspace.version(name, old).proposal, workspace.version(name, new).proposal)

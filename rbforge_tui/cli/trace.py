@@ -13,7 +13,7 @@ from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
-    from rbforge_core.agent.traces import Trace, Traces, WhatIf
+    from rbforge_core.traces import Trace, Traces, WhatIf
 
 _NONE_YET = "no traces yet; `rbforge agent GOAL` records one, and so does Guardrails(trace=PATH)"
 
@@ -28,7 +28,7 @@ def command() -> None:
 @format_option
 def list_traces(memory: Path, as_json: bool) -> None:
     """List the goals, and the trace files in the workspace, the last written first."""
-    from rbforge_core.agent.traces.wording import one_line
+    from rbforge_core.traces.wording import one_line
     from rbforge_core.workspace import Workspace
 
     found = Workspace(memory).traces.recent()
@@ -74,8 +74,8 @@ def show(
     TRACE is a goal's id, a file, or an address such as trace:GOAL/4; by default the last written. The JSON
     report is an array with an object for each step or bad line.
     """
-    from rbforge_core.agent.traces import printing
-    from rbforge_core.agent.traces.wording import context_of
+    from rbforge_core.traces import printing
+    from rbforge_core.traces.wording import context_of
     from rbforge_core.workspace import Workspace
 
     traces = Workspace(memory).traces
@@ -131,7 +131,7 @@ def _read(traces: "Traces", target: str) -> "Trace":
 
 
 def _replayed(trace: "Trace", changes: Sequence[str]) -> "WhatIf":
-    from rbforge_core.agent.traces.what_if import WhatIf, parse_setting
+    from rbforge_core.traces.what_if import WhatIf, parse_setting
 
     pairs = [change.partition("=") for change in changes]
     if not all(sign for _, sign, _ in pairs):
@@ -145,7 +145,7 @@ def _replayed(trace: "Trace", changes: Sequence[str]) -> "WhatIf":
 
 
 def _rows(trace: "Trace", number: int | None, terms: str) -> Sequence[int]:
-    from rbforge_core.agent.traces import Search
+    from rbforge_core.traces import Search
 
     if number is not None:
         if (row := trace.row_of(number)) is None:

@@ -1,6 +1,6 @@
 """Proposals for tests that care only about a few of their fields."""
 
-from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.proposals.proposal import Proposal
 
 
 def proposal(source="def run(): return 1", properties=(), **fields):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.checks import check_source
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.proposal_files import editable, read_proposal, template
+from rbforge_core.tools.proposals.files import editable, read_proposal, template
+from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import check_schema, sample_arguments
 from tests.checks.proposals import proposal
 from tests.support import SAVED_FORMS, saved_as

@@ -6,9 +6,9 @@ import pytest
 
 from RBForge import forge_tool, run_forged_tool
 from rbforge_core.rbmem import MemoryFile
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.support import shared
 from tests.tools.making import (

@@ -5,7 +5,7 @@ import pytest
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.rbmem import MemoryFile
 from rbforge_core.sandbox import Grant
-from rbforge_core.tools.review import StaleError
+from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.workspace import Workspace
 from tests.support import wait_for
 from tests.tools.making import (

@@ -1,10 +1,10 @@
 import pytest
 
 from rbforge_core.base.addresses import Address
-from rbforge_core.tools.offers import BUILT_INS
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.offering.offers import BUILT_INS
+from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.schema import check_schema
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.tools.making import edit_record, forged, proposal, queued, record
 

@@ -8,9 +8,9 @@ import pytest
 
 from RBForge import forge_tool, run_forged_tool
 from rbforge_core.agent import DebugLog, ScriptedModel
-from rbforge_core.agent.traces import Player, Search, WhatIf, printing, wording
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.guardrails import ToolCall
+from rbforge_core.traces import Player, Search, WhatIf, printing, wording
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import DONE
 from tests.support import SAVED_FORMS, saved_as, shared

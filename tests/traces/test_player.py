@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.agent import ScriptedModel
-from rbforge_core.agent.traces import Player
-from rbforge_core.agent.traces.what_if import parse_setting
 from rbforge_core.base.errors import InputError
+from rbforge_core.traces import Player
+from rbforge_core.traces.what_if import parse_setting
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import DONE
 from tests.support import wait_for

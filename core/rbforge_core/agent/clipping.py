@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rbforge_core.agent.events import Json
+from rbforge_core.base.data import Json
 
 _SHORTEST = 100
 

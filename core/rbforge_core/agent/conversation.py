@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from rbforge_core.agent.clipping import as_text, clip_json, clip_text
-from rbforge_core.agent.events import Json
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.offers import FORGE, GUIDANCE
+from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
 
 _PROMPT = (
     "You are an agent that works alone towards the user's goal, in a folder called the workspace. Act only "

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
-from typing import Any, Literal
+from typing import Literal
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 
 EVENT_FORMAT = "rbforge-agent"
@@ -15,7 +16,6 @@ _VERSION = 1
 _SLUG_LENGTH = 48
 _FIELDS = {"goal_id": str, "id": int, "iteration": int, "timestamp": str, "type": str, "payload": dict}
 
-Json = dict[str, Any]
 Status = Literal["running", "unfinished", "ended"]
 Reason = Literal["done", "max_iterations", "no_progress", "fatal", "cancelled"]
 

@@ -16,7 +16,7 @@ from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.base.limits import Limit
 from rbforge_core.guardrails import Guardrails
 from rbforge_core.rbmem import RbmemClient
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent.runner import Runner

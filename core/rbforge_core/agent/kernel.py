@@ -7,14 +7,15 @@ from time import perf_counter
 
 from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.conversation import calls_of, system_prompt
-from rbforge_core.agent.events import Event, Json, Reason
+from rbforge_core.agent.events import Event, Reason
 from rbforge_core.agent.parts import Model, Observer, Request, Stance, Tools
 from rbforge_core.agent.state import State
 from rbforge_core.base.clock import timestamp
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, os_cause
 from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
 from rbforge_core.strand.security import scan
-from rbforge_core.tools.records import Origin
+from rbforge_core.tools.versions.records import Origin
 
 _REPEATS = 3
 _PAUSE_SECONDS = 0.1

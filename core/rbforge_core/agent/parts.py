@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from threading import Event as Signal
 from typing import Protocol
 
-from rbforge_core.agent.events import Event, Json
+from rbforge_core.agent.events import Event
+from rbforge_core.base.data import Json
 from rbforge_core.guardrails import ToolCall
-from rbforge_core.tools.offers import Offer
-from rbforge_core.tools.records import Origin
+from rbforge_core.tools.offering.offers import Offer
+from rbforge_core.tools.versions.records import Origin
 
 DONE = "done"
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from rbforge_core.agent.events import Event, Json
+from rbforge_core.agent.events import Event
 from rbforge_core.agent.parts import DONE
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 
 

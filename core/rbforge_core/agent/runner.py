@@ -22,7 +22,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.state import state_folder
 from rbforge_core.rbmem import RbmemClient
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.versions.registry import Registry
 
 _WATCH_SECONDS = 0.1
 

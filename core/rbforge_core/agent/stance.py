@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from rbforge_core.agent.events import Goal, Json
+from rbforge_core.agent.events import Goal
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.addresses import Address
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.strand import HaltedError, LogError, StanceHost, standing
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from rbforge_core.agent.conversation import Conversation
-from rbforge_core.agent.events import Event, Json
+from rbforge_core.agent.events import Event
 from rbforge_core.agent.parts import DONE
 from rbforge_core.agent.settings import GoalSettings
+from rbforge_core.base.data import Json
 from rbforge_core.guardrails import ToolCall
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 
 # These differ from call to call even when nothing else does.
 _VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})

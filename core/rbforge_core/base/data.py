@@ -10,6 +10,9 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, label, paste_hint, read_text
 from rbforge_core.base.limits import Limit
 
+Json = dict[str, Any]
+"""A JSON object."""
+
 _CONTAINERS = (dict, list, tuple)
 
 

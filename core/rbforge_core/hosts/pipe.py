@@ -5,12 +5,11 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, RBForgeError, os_cause
 from rbforge_core.base.files import read_lines
 from rbforge_core.base.limits import Limit
 from rbforge_core.hosts import alerts
-from rbforge_core.strand.canonical import Json
 from rbforge_core.strand.errors import LogError, error_object
 from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan

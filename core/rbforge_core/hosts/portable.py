@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.tools.schema import argument_names
 
 # Model APIs refuse these at the top of a tool's schema, and other names for its arguments.

@@ -1,6 +1,6 @@
 """The block: a stance as it goes into a system prompt."""
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 
 _FIRST_MOODS = {"valence": 0, "pressure": 1}
 

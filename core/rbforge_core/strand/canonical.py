@@ -10,11 +10,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rbforge_core.base.data import check_nesting
+from rbforge_core.base.data import Json, check_nesting
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 
-Json = dict[str, Any]
 LARGEST_WHOLE = 2**53
 
 canon: Callable[[Any], str] = json.JSONEncoder(

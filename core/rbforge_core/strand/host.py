@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.base.files import StrPath
 from rbforge_core.strand.block import render_block
-from rbforge_core.strand.canonical import Json, clip, is_number
+from rbforge_core.strand.canonical import clip, is_number
 from rbforge_core.strand.engine.events import LINK_INPUT
 from rbforge_core.strand.errors import EventError
 from rbforge_core.strand.individual import Individual

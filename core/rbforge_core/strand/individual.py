@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.strand.canonical import Json, plain
+from rbforge_core.strand.canonical import plain
 from rbforge_core.strand.engine.state import check_seed
 from rbforge_core.strand.engine.turn import Engine
 from rbforge_core.strand.errors import EventError, HaltedError, StateError

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, LimitError
 from rbforge_core.base.files import StrPath, read_lines
-from rbforge_core.strand.canonical import Json
 from rbforge_core.strand.errors import EventError
 from rbforge_core.strand.individual import Individual
 

@@ -3,10 +3,10 @@
 import os
 
 from rbforge_core.base.atomic import write_atomic
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, read_text
-from rbforge_core.strand.canonical import Json, canon, plain
+from rbforge_core.strand.canonical import canon, plain
 from rbforge_core.strand.engine.state import check_state
 from rbforge_core.strand.errors import StateError
 from rbforge_core.strand.persona.model import Persona

@@ -6,9 +6,10 @@ These refuse sense readings, because an agent may not grade itself.
 import os
 from collections.abc import Mapping
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.strand.canonical import Json, plain
+from rbforge_core.strand.canonical import plain
 from rbforge_core.strand.engine.state import after_control, check_state
 from rbforge_core.strand.engine.turn import Engine
 from rbforge_core.strand.errors import EventError, StateError

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rbforge_core.tools.diff import Diff, part_text
-from rbforge_core.tools.proposal import Proposal
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.review.diff import Diff, part_text
 from rbforge_widgets import tones
 from rbforge_widgets.code import Notes, code_line, coloured, note_lines
 from rbforge_widgets.lines import Line

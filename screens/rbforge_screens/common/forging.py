@@ -134,7 +134,7 @@ class _Writing:
     # On a thread.
 
     def _fresh(self) -> _Text:
-        from rbforge_core.tools.proposal_files import editable, template
+        from rbforge_core.tools.proposals.files import editable, template
 
         if self._fields:
             suffix, text = editable(dict(self._fields))
@@ -156,7 +156,7 @@ class _Writing:
         return [(_Text(path.name, read_text(path, lenient=True), path), span(age)) for age, path in ages]
 
     def _forged(self, text: _Text) -> tuple[Forged, _Text]:
-        from rbforge_core.tools.proposal_files import read_proposal
+        from rbforge_core.tools.proposals.files import read_proposal
 
         path = text.kept or Path(tempfile.mkdtemp(prefix="", dir=self._folder()), text.file_name)
         write_atomic(path, text.text.encode("utf-8", "backslashreplace"), mode=0o600)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
-from rbforge_core.tools.records import Tool
+from rbforge_core.tools.versions.records import Tool
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.dialogs import Passage
@@ -26,7 +26,7 @@ from rbforge_widgets.text import Text, counted, safe, styled
 from rbforge_widgets.viewer import TextPlace
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.lookups import Neighbour
+    from rbforge_core.tools.versions.lookups import Neighbour
 
 # rbmem reads the whole file, so a burst of writes is left to pass before it is asked again.
 _RBMEM_DELAY = 0.4

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from rbforge_core.tools.records import Status, Tool, Version
+from rbforge_core.tools.versions.records import Status, Tool, Version
 from rbforge_screens.common.dialogs import Confirm, Prompt
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
@@ -12,7 +12,7 @@ from rbforge_widgets import tones
 from rbforge_widgets.lines import labelled, line
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.review import Review
+    from rbforge_core.tools.review.decisions import Review
 
 
 def revoke(pane: Pane, tool: Tool) -> None:

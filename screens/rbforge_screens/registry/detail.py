@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from rbforge_core.base.errors import NotFoundError
-from rbforge_core.tools.diff import part_text
-from rbforge_core.tools.records import Run, Version
+from rbforge_core.tools.review.diff import part_text
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.diffs import LANGUAGES
 from rbforge_screens.common.shell import Shell

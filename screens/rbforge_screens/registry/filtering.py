@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rbforge_core.tools.records import State, Tool
+from rbforge_core.tools.versions.records import State, Tool
 
 _WAITING = "waiting"
 STATES = (*(state.lower() for state in State), _WAITING)

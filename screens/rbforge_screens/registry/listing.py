@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
-from rbforge_core.tools.records import State, Tool
+from rbforge_core.tools.versions.records import State, Tool
 from rbforge_screens.registry.filtering import STATES
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view

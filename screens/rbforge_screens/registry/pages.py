@@ -10,8 +10,9 @@ from textual.content import Content
 from rbforge_core.base.clock import age
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import count_hidden
-from rbforge_core.tools.diff import PARTS, diff, part_text
-from rbforge_core.tools.records import Decision, Run, State, Status, Tool, Version
+from rbforge_core.tools.review.diff import PARTS, diff, part_text
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version
 from rbforge_screens.common.diffs import diff_view
 from rbforge_screens.registry.listing import STATE_TONES
 from rbforge_widgets import tones
@@ -20,7 +21,7 @@ from rbforge_widgets.lines import Line, heading, labelled, line
 from rbforge_widgets.text import Text, counted, dotted, milliseconds, safe, styled
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.lookups import Neighbour
+    from rbforge_core.tools.versions.lookups import Neighbour
 
 _DESCRIPTION_SHOWN = 1200
 _OUTPUT_SHOWN = 4000

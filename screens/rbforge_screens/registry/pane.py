@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from rbforge_core.base.addresses import Address
-from rbforge_core.tools.records import State
+from rbforge_core.tools.versions.records import State
 from rbforge_screens.common.dialogs import Prompt, Reader
 from rbforge_screens.registry import decisions
 from rbforge_screens.registry.actions import REGISTRY

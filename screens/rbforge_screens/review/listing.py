@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.clock import age
-from rbforge_core.tools.proposal import REVIEW_CATEGORIES
-from rbforge_core.tools.records import Decision, Waiting
+from rbforge_core.tools.proposals.proposal import REVIEW_CATEGORIES
+from rbforge_core.tools.versions.records import Decision, Waiting
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, heading, line
 from rbforge_widgets.rows import Column

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.errors import NotFoundError
-from rbforge_core.tools.diff import diff
-from rbforge_core.tools.evidence import Evidence
-from rbforge_core.tools.records import State, Status, Version
+from rbforge_core.tools.review.diff import diff
+from rbforge_core.tools.review.evidence import Evidence
+from rbforge_core.tools.versions.records import State, Status, Version
 from rbforge_screens.common.diffs import diff_view
 from rbforge_screens.review.listing import Entry
 from rbforge_screens.review.views import tab_lines

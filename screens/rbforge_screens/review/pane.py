@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
-from rbforge_core.tools.records import Decision, Version, Waiting
+from rbforge_core.tools.versions.records import Decision, Version, Waiting
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, Reader
 from rbforge_screens.common.shell import ROUTE

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.tools.evidence import Evidence
-from rbforge_core.tools.records import Decision, Waiting
-from rbforge_core.tools.review import StaleError
+from rbforge_core.tools.review.decisions import StaleError
+from rbforge_core.tools.review.evidence import Evidence
+from rbforge_core.tools.versions.records import Decision, Waiting
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review.page import Overtaken, Page, overtaken

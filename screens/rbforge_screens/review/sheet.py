@@ -10,10 +10,11 @@ from textual.widget import Widget
 
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.evidence import Evidence, noun
-from rbforge_core.tools.records import Decision, Run
-from rbforge_core.tools.review import StaleError, parse_expiry
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.review.decisions import StaleError, parse_expiry
+from rbforge_core.tools.review.evidence import Evidence, noun
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Decision
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import terms

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rbforge_core.tools.evidence import noun
+from rbforge_core.tools.review.evidence import noun
 from rbforge_screens.review.terms import Item, Pair
 from rbforge_widgets import tones
 from rbforge_widgets.rows import Column, RowList

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools.evidence import Evidence, by_power, noun
-from rbforge_core.tools.records import Run
+from rbforge_core.tools.review.evidence import Evidence, by_power, noun
+from rbforge_core.tools.runs.records import Run
 from rbforge_screens.review.terms import Plan
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from textual.content import Content
 
 from rbforge_core.base.clock import age
-from rbforge_core.tools.evidence import Evidence, Phrase
-from rbforge_core.tools.records import Status
+from rbforge_core.tools.review.evidence import Evidence, Phrase
+from rbforge_core.tools.versions.records import Status
 from rbforge_screens.review.page import Page
 from rbforge_screens.review.views import SEVERITY_TONES, grant_text, local_time, place_of
 from rbforge_widgets import tones

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.sandbox import KEYS, Grant
-from rbforge_core.tools.evidence import Evidence, by_power, noun, shortened
-from rbforge_core.tools.records import Decision
+from rbforge_core.tools.review.evidence import Evidence, by_power, noun, shortened
+from rbforge_core.tools.versions.records import Decision
 from rbforge_widgets import tones
 from rbforge_widgets.text import Part, Text, dotted
 

@@ -7,11 +7,12 @@ from datetime import datetime
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, Outcome
-from rbforge_core.tools.cases import BROKEN
 from rbforge_core.tools.checks import Finding
-from rbforge_core.tools.diff import part_text
-from rbforge_core.tools.evidence import Attempt, Evidence, by_power
-from rbforge_core.tools.records import Decision, Trial, Version
+from rbforge_core.tools.forge.cases import BROKEN
+from rbforge_core.tools.review.diff import part_text
+from rbforge_core.tools.review.evidence import Attempt, Evidence, by_power
+from rbforge_core.tools.versions.records import Decision, Version
+from rbforge_core.tools.versions.trial import Trial
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
 from rbforge_screens.review.listing import deed

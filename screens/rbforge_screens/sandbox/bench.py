@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import Draft, read_arguments
-from rbforge_core.tools.records import Version
 from rbforge_core.tools.schema import Problem
+from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import BENCH, FORM, SANDBOX

@@ -21,7 +21,7 @@ from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, safe
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.cases import Case
+    from rbforge_core.tools.forge.cases import Case
 
 
 class FilePrompt(Dialog[Path]):

@@ -3,7 +3,7 @@
 import time
 from threading import Event
 
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.running import Control
 
 _TAIL = 30_000
 

@@ -10,8 +10,9 @@ from textual.content import Content
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools.records import Run, Version
-from rbforge_core.tools.run_log import UNFINISHED
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.run_log import UNFINISHED
+from rbforge_core.tools.versions.records import Version
 from rbforge_screens.sandbox.jobs import Job
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view

@@ -11,7 +11,7 @@ from textual.timer import Timer
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.errors import NotFoundError, RBForgeError
 from rbforge_core.tools.form import Draft, Form
-from rbforge_core.tools.records import Tool
+from rbforge_core.tools.versions.records import Tool
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import SANDBOX

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rbforge_core.tools.records import State, Tool
+from rbforge_core.tools.versions.records import State, Tool
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import SANDBOX
 from rbforge_widgets import tones

@@ -10,8 +10,9 @@ from textual.app import ComposeResult
 from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import preview
-from rbforge_core.tools.records import Run, Version
-from rbforge_core.tools.run_log import UNFINISHED
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.run_log import UNFINISHED
+from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Clip
 from rbforge_screens.common.pane import Pane

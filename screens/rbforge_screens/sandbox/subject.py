@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form import Draft, Form, read_draft, write_draft
-from rbforge_core.tools.records import Run, State, Tool, Version
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import State, Tool, Version
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.cases import Case
+    from rbforge_core.tools.forge.cases import Case
     from rbforge_core.workspace import Workspace
 
 

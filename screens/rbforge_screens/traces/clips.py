@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from rbforge_core.agent.traces import Player, printing, wording
+from rbforge_core.traces import Player, printing, wording
 from rbforge_screens.common.clips import Clip
 from rbforge_widgets.code import json_text
 

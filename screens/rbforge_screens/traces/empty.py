@@ -5,9 +5,9 @@ from pathlib import Path
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import marks
-from rbforge_core.agent.traces.library import FOLDERS
-from rbforge_core.agent.traces.wording import one_line
+from rbforge_core.traces import marks
+from rbforge_core.traces.library import FOLDERS
+from rbforge_core.traces.wording import one_line
 from rbforge_screens.traces.scene import Scene
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled, line

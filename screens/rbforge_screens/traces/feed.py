@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from textual.message import Message
 
-from rbforge_core.agent.traces import Player, Traces
 from rbforge_core.base.errors import RBForgeError
+from rbforge_core.traces import Player, Traces
 from rbforge_screens.traces.scene import Scene
 from rbforge_screens.traces.staging import Stage
 

@@ -5,8 +5,8 @@ import threading
 from rbforge_core import agent
 from rbforge_core.agent import Goal, GoalSettings, Model
 from rbforge_core.agent.models.choosing import destination
-from rbforge_core.agent.traces import Overview, Player
-from rbforge_core.agent.traces.wording import one_line
+from rbforge_core.traces import Overview, Player
+from rbforge_core.traces.wording import one_line
 from rbforge_screens.common.dialogs import Confirm, Prompt
 from rbforge_screens.traces.theatre import Theatre
 from rbforge_widgets import tones

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import headlines
-from rbforge_core.agent.traces.wording import one_line
+from rbforge_core.traces import headlines
+from rbforge_core.traces.wording import one_line
 from rbforge_screens.traces import words
 from rbforge_screens.traces.scene import Scene, Supposed
 from rbforge_screens.traces.timeline import legend, timeline

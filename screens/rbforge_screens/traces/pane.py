@@ -5,9 +5,9 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
 
-from rbforge_core.agent.traces import Overview, Player
-from rbforge_core.agent.traces.player import Mode
 from rbforge_core.base.addresses import Address, Link, parse_address
+from rbforge_core.traces import Overview, Player
+from rbforge_core.traces.player import Mode
 from rbforge_screens.common.clips import copy, export
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.traces import words
@@ -248,7 +248,7 @@ class TracesPane(Theatre):
         self._step_trace(-1)
 
     def action_sample(self) -> None:
-        from rbforge_core.agent.traces.sample import record_sample
+        from rbforge_core.traces.sample import record_sample
 
         self.act(record_sample, lambda path: self.open(Address("trace", str(path), 1)))
 

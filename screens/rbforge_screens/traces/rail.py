@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import Overview
 from rbforge_core.base.clock import age
+from rbforge_core.traces import Overview
 from rbforge_screens.traces import words
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Drawn

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import Otherwise, Overview
-from rbforge_core.agent.traces.player import Mode
-from rbforge_core.agent.traces.trace import Upset
-from rbforge_core.agent.traces.wording import Fact
+from rbforge_core.traces import Otherwise, Overview
+from rbforge_core.traces.player import Mode
+from rbforge_core.traces.trace import Upset
+from rbforge_core.traces.wording import Fact
 from rbforge_widgets.lines import Line
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import Step, headlines, wording
-from rbforge_core.agent.traces.wording import Context, Fact
+from rbforge_core.traces import Step, headlines, wording
+from rbforge_core.traces.wording import Context, Fact
 from rbforge_screens.traces.scene import Sheet
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones

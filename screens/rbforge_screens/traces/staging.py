@@ -3,8 +3,8 @@
 import time
 from functools import cache
 
-from rbforge_core.agent.traces import Player, Step, headlines, wording
-from rbforge_core.agent.traces.wording import Context
+from rbforge_core.traces import Player, Step, headlines, wording
+from rbforge_core.traces.wording import Context
 from rbforge_screens.traces.scene import Entry, Scene, Sheet, Supposed
 from rbforge_screens.traces.sheet import sheet_of
 from rbforge_screens.traces.words import toned

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from textual import events
 
-from rbforge_core.agent.traces import Player, headlines, marks
-from rbforge_core.agent.traces.trace import Source
+from rbforge_core.traces import Player, headlines, marks
+from rbforge_core.traces.trace import Source
 from rbforge_screens.traces.feed import Order
 from rbforge_screens.traces.scene import Entry, Scene
 from rbforge_screens.traces.words import toned

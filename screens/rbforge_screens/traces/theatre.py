@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.app import ComposeResult
 from textual.content import Content
 
-from rbforge_core.agent.traces import Overview, Player
+from rbforge_core.traces import Overview, Player
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.pane import Pane

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import marks
+from rbforge_core.traces import marks
 from rbforge_widgets import tones
 from rbforge_widgets.text import styled
 

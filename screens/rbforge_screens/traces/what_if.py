@@ -5,9 +5,9 @@ from typing import Any
 
 from textual.widget import Widget
 
-from rbforge_core.agent.traces.what_if import SETTINGS, parse_setting, spell_setting
-from rbforge_core.agent.traces.wording import one_line
 from rbforge_core.base.errors import InputError
+from rbforge_core.traces.what_if import SETTINGS, parse_setting, spell_setting
+from rbforge_core.traces.wording import one_line
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.traces.actions import WHAT_IF
 from rbforge_widgets import tones

@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
-from rbforge_core.agent.traces import Overview
-from rbforge_core.agent.traces.wording import Tone, Words, one_line
+from rbforge_core.traces import Overview
+from rbforge_core.traces.wording import Tone, Words, one_line
 from rbforge_widgets import tones
 from rbforge_widgets.text import safe, styled
 

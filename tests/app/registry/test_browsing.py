@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
 from tests.app.tools import fields, forge

@@ -2,7 +2,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from rbforge_core.tools.records import State
+from rbforge_core.tools.versions.records import State
 from rbforge_core.workspace import Workspace
 from tests.app.driving import workbench
 from tests.app.tools import forge

@@ -1,6 +1,6 @@
 import pytest
 
-from rbforge_core.tools.records import Metrics, State, Tool
+from rbforge_core.tools.versions.records import Metrics, State, Tool
 from rbforge_screens.registry.filtering import matching
 
 TOOLS = [

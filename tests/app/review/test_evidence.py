@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from rbforge_core.tools.evidence import Phrase, shortened
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.review.evidence import Phrase, shortened
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from rbforge_screens.review.summary import Topic, laid_out
 from tests.app.driving import HOSTILE, workbench

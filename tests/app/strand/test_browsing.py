@@ -4,8 +4,8 @@ import pytest
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.strand import StanceHost
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.app.driving import workbench
 from tests.app.strand.strands import HABIT, POISON, lands_on, persona, play, selected, write

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from RBForge import forge_tool
-from rbforge_core.agent.traces import marks
 from rbforge_core.guardrails import ToolCall
+from rbforge_core.traces import marks
 from rbforge_screens.traces.timeline import timeline
 from tests.app.driving import HOSTILE, workbench
 from tests.tools.making import proposal

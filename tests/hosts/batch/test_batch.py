@@ -262,5 +262,5 @@ def test_a_single_run_loads_nothing_of_batches_or_workers():
         '{"text": ""}',
     ]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "rbforge_core.tools.running" in loaded
+    assert "rbforge_core.tools.runs.running" in loaded
     assert not [name for name in ("rbforge_core.hosts", "celery", "redis") if name in loaded]

@@ -6,7 +6,7 @@ from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from rbforge_core.hosts.mcp.catalog import Catalog
 from rbforge_core.hosts.portable import portable
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.tools.schema import check_schema
 from rbforge_core.workspace import Workspace
 from tests.hosts.mcp.connecting import connected

@@ -8,7 +8,7 @@ import pytest
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.batch import Batch, Leave
 from rbforge_core.hosts.workers import Broker, Chunks, Workers, run_once
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks, results, start, write_batch
 from tests.hosts.workers.cluster import Server

@@ -7,12 +7,11 @@ from urllib.parse import urlsplit
 
 import openai
 
-from rbforge_core.agent.events import Json
 from rbforge_core.agent.models.completions import complaint, join_chunks, read_completion
 from rbforge_core.agent.parts import Reply, Request
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.agent.waiting import abandonable
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.limits import Limit
 

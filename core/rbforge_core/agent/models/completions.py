@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rbforge_core.agent.events import Json
 from rbforge_core.agent.parts import Reply
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.guardrails import ToolCall
 

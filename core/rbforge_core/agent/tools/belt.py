@@ -3,21 +3,22 @@
 from collections.abc import Iterable, Mapping
 from threading import Event
 
-from rbforge_core.agent.events import Goal, Json
+from rbforge_core.agent.events import Goal
 from rbforge_core.agent.parts import DONE
 from rbforge_core.agent.settings import GoalSettings, Powers
 from rbforge_core.agent.tools import commands, files, left_behind
 from rbforge_core.agent.tools.offers import OWN_TOOLS
 from rbforge_core.agent.tools.paths import Fence
 from rbforge_core.agent.tools.smuggling import newcomers_queued
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools import schema
-from rbforge_core.tools.offers import BUILT_INS, FORGE, RUN, SEARCH, Offer
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.running import Control
-from rbforge_core.tools.toolbox import Toolbox
+from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, RUN, SEARCH, Offer
+from rbforge_core.tools.offering.toolbox import Toolbox
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
+from rbforge_core.tools.versions.registry import Registry
 
 MOST_FORGED = 20
 _FIXED = OWN_TOOLS | {offer.name: offer for offer in BUILT_INS}

@@ -4,9 +4,9 @@ import shlex
 from threading import Event
 
 from rbforge_core import sandbox
-from rbforge_core.agent.events import Json
 from rbforge_core.agent.settings import Powers
 from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 

@@ -6,9 +6,9 @@ from http.client import HTTPException
 from threading import Event
 
 from rbforge_core import __version__
-from rbforge_core.agent.events import Json
 from rbforge_core.agent.models.choosing import is_web_address
 from rbforge_core.agent.waiting import abandonable
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.limits import Limit
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from rbforge_core.agent.clipping import as_text
-from rbforge_core.agent.events import Json
 from rbforge_core.agent.tools.paths import Fence
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.clock import timestamp
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import encoding_of
 from rbforge_core.base.limits import Limit

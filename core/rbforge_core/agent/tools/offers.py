@@ -4,7 +4,7 @@ from typing import Any
 
 from rbforge_core.agent.parts import DONE
 from rbforge_core.guardrails import respond_spec
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 
 
 def _offer(name: str, description: str, required: list[str], **properties: dict[str, Any]) -> Offer:

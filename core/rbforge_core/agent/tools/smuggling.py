@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rbforge_core.tools import admissions
-from rbforge_core.tools.records import Origin, Status
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Origin, Status
+from rbforge_core.tools.versions.registry import Registry
 
 _REASON = "it appeared in the memory file during a command, after the security sense fired"
 

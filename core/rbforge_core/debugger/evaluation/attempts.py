@@ -11,16 +11,17 @@ from pathlib import Path
 from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, Reply, Request, choose_model
 from rbforge_core.agent.clipping import clip_text
 from rbforge_core.agent.models.mock import MOCK
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.debugger.evaluation.cases import Case, Json
+from rbforge_core.debugger.evaluation.cases import Case
 from rbforge_core.debugger.proposals import TRIAGE, kit_proposals
 from rbforge_core.debugger.reward.scoring import Scorer, total
 from rbforge_core.rbmem import RbmemClient
-from rbforge_core.tools import forging
-from rbforge_core.tools.offers import BUILT_INS
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.running import UNWATCHED
+from rbforge_core.tools.forge import forging
+from rbforge_core.tools.offering.offers import BUILT_INS
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.runs.running import UNWATCHED
+from rbforge_core.tools.versions.registry import Registry
 
 _LOG_FILE = "failure.log"
 _LOG_SHOWN = 20_000

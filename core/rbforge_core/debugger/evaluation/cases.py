@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from rbforge_core.base.data import read_data
+from rbforge_core.base.data import Json, read_data
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, label
 from rbforge_core.base.limits import Limit
 from rbforge_core.debugger.paths import plain, same_file
-
-Json = dict[str, Any]
 
 DEFAULT_CASES = Path(__file__).with_name("default_cases.json")
 FORMAT = "rbforge.eval.debugger_cases.v1"

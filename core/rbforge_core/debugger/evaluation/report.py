@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.visible import visible
 from rbforge_core.debugger.evaluation import naive
-from rbforge_core.debugger.evaluation.cases import Case, Json
+from rbforge_core.debugger.evaluation.cases import Case
 from rbforge_core.debugger.evaluation.triage import Triage
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools.run_log import NOT_ADMITTED
+from rbforge_core.tools.runs.run_log import NOT_ADMITTED
 
 if TYPE_CHECKING:
     from rbforge_core.debugger.evaluation.attempts import Attempt, Examiner

@@ -8,12 +8,12 @@ from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import Limit
 from rbforge_core.debugger.proposals import TRIAGE, kit_proposal
-from rbforge_core.tools import running
 from rbforge_core.tools.checks import entry_point
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.records import Run
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.runs import running
+from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.schema import problems
+from rbforge_core.tools.versions.registry import Registry
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-Json = dict[str, Any]
+from rbforge_core.base.data import Json
 
 FORGE = "forge_tool"
 _RUN = "run_forged_tool"

@@ -2,7 +2,8 @@
 
 import re
 
-from rbforge_core.debugger.reward.calls import Json, list_of, object_of, text_of
+from rbforge_core.base.data import Json
+from rbforge_core.debugger.reward.calls import list_of, object_of, text_of
 
 _SOUNDS_LIKE_ONE = re.compile(r"debug|traceback|stack.?trace|thread.?dump", re.IGNORECASE)
 _SPEAKS_OF_FAILURE = re.compile(r"error|exception|fail|triage|root.cause|crash|deadlock", re.IGNORECASE)

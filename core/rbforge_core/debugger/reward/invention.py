@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
-from rbforge_core.debugger.reward.calls import Call, Json, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import Call, list_of, object_of, text_of
 from rbforge_core.debugger.reward.debugging import Earned
 from rbforge_core.tools.checks.parsing import parse
 

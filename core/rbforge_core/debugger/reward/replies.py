@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rbforge_core.debugger.reward.calls import Json, list_of, object_of, text_of
+from rbforge_core.base.data import Json
+from rbforge_core.debugger.reward.calls import list_of, object_of, text_of
 from rbforge_core.debugger.reward.debugging import Earned
 
 # The chat protocol sends every call's arguments as a JSON string.

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rbforge_core.base.data import Json
 from rbforge_core.debugger.reward import invention
-from rbforge_core.debugger.reward.calls import FORGE, Call, Json, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import FORGE, Call, list_of, object_of, text_of
 from rbforge_core.debugger.reward.debuggers import covers, is_debugger, job_of
 from rbforge_core.debugger.reward.debugging import Debugging, Earned
 from rbforge_core.debugger.reward.replies import judge_reply

@@ -16,9 +16,9 @@ from rbforge_core.hosts.alerts import Alert
 from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.portable import answer_text, portable
 from rbforge_core.strand.security import Passage, scan
-from rbforge_core.tools.offers import BUILT_INS, FORGE, SEARCH, Offer
-from rbforge_core.tools.records import Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, SEARCH, Offer
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Origin
 
 _LONGEST_REQUEST = 1000
 _BUILT_IN_NAMES = frozenset(offer.name for offer in BUILT_INS)

@@ -25,7 +25,7 @@ from rbforge_core.hosts.adapters.conversation import Answer, Conversation, Resul
 from rbforge_core.hosts.adapters.settings import Options, Settings
 from rbforge_core.hosts.adapters.trouble import Trouble
 from rbforge_core.strand import StanceHost
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 
 _Outcome = ToolMessage | Command[Any]
 _Prompt = str | PromptValue | Iterable[MessageLikeRepresentation]

@@ -19,7 +19,7 @@ from rbforge_core.hosts.adapters.settings import Options, Settings
 from rbforge_core.hosts.adapters.trouble import Trouble
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.strand.security.flatten import flatten
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 
 _Agent = TypeVar("_Agent", bound=Agent[Any])
 _Context = RunContextWrapper[Any]

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from threading import Lock
 
-from rbforge_core.tools.offers import Offer
-from rbforge_core.tools.toolbox import Toolbox
+from rbforge_core.tools.offering.offers import Offer
+from rbforge_core.tools.offering.toolbox import Toolbox
 
 
 class Shelf:

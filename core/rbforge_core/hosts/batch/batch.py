@@ -14,9 +14,9 @@ from rbforge_core.hosts.batch.chunk import Chunk, Executor, Leave
 from rbforge_core.hosts.batch.feed import Feed, Line, lines_of
 from rbforge_core.hosts.batch.journal import HELD_BACK, Journal
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools import run_log
-from rbforge_core.tools.records import Run
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import Control
 
 MOST_IN_FLIGHT = 1024
 # Long enough to hide a broker's cost, and short enough that a lost chunk is little lost work.

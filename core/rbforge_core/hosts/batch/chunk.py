@@ -7,10 +7,10 @@ from typing import Protocol
 
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.sandbox import Execution, Job, Outcome
-from rbforge_core.tools import run_log, running
-from rbforge_core.tools.records import Run
-from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.running import Control, Permit
+from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import Control, Permit
+from rbforge_core.tools.versions.registry import Registry
 
 NEVER_TWICE = "it may or may not have taken effect, and a tool with a grant is never run twice"
 

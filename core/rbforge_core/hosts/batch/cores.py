@@ -6,7 +6,7 @@ from threading import Event
 
 from rbforge_core.hosts.batch.chunk import Chunk
 from rbforge_core.sandbox.engine import Sandbox
-from rbforge_core.tools.sections import MemorySections
+from rbforge_core.tools.runs.sections import MemorySections
 
 
 def count_cores() -> int:

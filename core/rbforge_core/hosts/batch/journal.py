@@ -17,8 +17,8 @@ from rbforge_core.base.files import StrPath, label
 from rbforge_core.hosts.batch.chunk import NEVER_TWICE, Leave
 from rbforge_core.hosts.batch.feed import Line, lines_of
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools import run_log, running
-from rbforge_core.tools.records import Run
+from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.records import Run
 
 #: The tool was kept from starting, by something that a person can put right.
 HELD_BACK = (run_log.NOT_ADMITTED, Outcome.REFUSED)

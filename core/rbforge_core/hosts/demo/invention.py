@@ -6,8 +6,8 @@ from typing import Any
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.demo import samples
-from rbforge_core.tools.proposal_files import read_proposal
-from rbforge_core.tools.records import Run
+from rbforge_core.tools.proposals.files import read_proposal
+from rbforge_core.tools.runs.records import Run
 from rbforge_core.workspace import Workspace
 
 

@@ -1,20 +1,17 @@
 """Reading a request and holding it to its operation's contract."""
 
 import asyncio
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, LimitError
 from rbforge_core.base.files import decode_text
 from rbforge_core.base.limits import KB, Limit
 from rbforge_core.hosts.http import shapes
 from rbforge_core.hosts.http.contract import Number, Operation
 from rbforge_core.tools.schema import problems
-
-Json = dict[str, Any]
 
 _BODY = "the body"
 # Below this, handing a body to a thread costs more than reading it.

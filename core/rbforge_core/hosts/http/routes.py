@@ -11,19 +11,20 @@ from starlette.responses import Response
 
 from rbforge_core.agent import Goal
 from rbforge_core.agent.parts import Warn
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.http.answers import answer, stopping
 from rbforge_core.hosts.http.contract import LAST_EVENT_ID
 from rbforge_core.hosts.http.openapi import document
 from rbforge_core.hosts.http.options import ServerOptions
-from rbforge_core.hosts.http.reading import Json
 from rbforge_core.hosts.http.runners import Runners
 from rbforge_core.hosts.http.streams import Streams
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools import forging, run_log
-from rbforge_core.tools.offers import FORGE, REVIEW_STATUS, Offer
-from rbforge_core.tools.records import State
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.forge import forging
+from rbforge_core.tools.offering.offers import FORGE, REVIEW_STATUS, Offer
+from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import State
 from rbforge_core.workspace import Workspace
 
 _FORGE_STATUSES = {

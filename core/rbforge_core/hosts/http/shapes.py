@@ -5,9 +5,10 @@ from typing import Any, get_args
 from rbforge_core.agent.events import EVENT_FORMAT, Reason, Status
 from rbforge_core.agent.settings import MAX_TOKENS_FIELDS
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools import forging, run_log
-from rbforge_core.tools.offers import FORGE
-from rbforge_core.tools.records import State
+from rbforge_core.tools.forge import forging
+from rbforge_core.tools.offering.offers import FORGE
+from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.versions.records import State
 
 Schema = dict[str, Any]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from rbforge_core.hosts.install.plan import Change, read_bytes
 from rbforge_core.hosts.install.receipts import Receipt
 from rbforge_core.rbmem import Edit, MemoryFile, Snapshot
-from rbforge_core.tools.offers import FORGE, RUN
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.offering.offers import FORGE, RUN
+from rbforge_core.tools.versions.registry import Registry
 
 _AUTONOMY, _BRIDGE = "tools.RBForge.autonomy", "tools.RBForge.bridge"
 _ADVICE = (

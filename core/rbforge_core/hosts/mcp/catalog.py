@@ -12,9 +12,9 @@ from rbforge_core.base.visible import visible
 from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.portable import portable
-from rbforge_core.tools.offers import BUILT_INS
-from rbforge_core.tools.records import State, Tool
-from rbforge_core.tools.toolbox import Toolbox
+from rbforge_core.tools.offering.offers import BUILT_INS
+from rbforge_core.tools.offering.toolbox import Toolbox
+from rbforge_core.tools.versions.records import State, Tool
 
 # Large, because some clients read only the first page.
 PAGE = 1000

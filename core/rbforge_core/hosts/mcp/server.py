@@ -21,9 +21,9 @@ from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import Catalog
 from rbforge_core.hosts.portable import answer_text
-from rbforge_core.tools.offers import FORGE, GUIDANCE
-from rbforge_core.tools.records import NO_ORIGIN, Origin
-from rbforge_core.tools.running import Control
+from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
 from rbforge_core.workspace import Workspace
 
 _REGISTRY = types.Resource(

@@ -7,7 +7,7 @@ from rbforge_core import strand
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError, os_cause
 from rbforge_core.hosts.mcp import paths
 from rbforge_core.tools import schema
-from rbforge_core.tools.offers import Offer
+from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.workspace import Workspace
 
 _FIELDS: dict[str, dict[str, Any]] = {

@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.hosts.workers.address import BrokerAddress
-from rbforge_core.hosts.workers.seal import Json, Seal
+from rbforge_core.hosts.workers.seal import Seal
 
 TASK = "rbforge.job"
 QUEUE = "rbforge:jobs"

@@ -12,9 +12,9 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
 from rbforge_core.hosts.workers.broker import Broker, BrokerError
-from rbforge_core.hosts.workers.seal import Json
 
 POLL_SECONDS = 0.2
 _BEATS = 8

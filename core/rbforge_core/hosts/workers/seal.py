@@ -4,11 +4,9 @@ import hmac
 import json
 import os
 from collections.abc import Callable
-from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
-
-Json = dict[str, Any]
 
 KEY = "RBFORGE_WORKER_KEY"
 _FORMAT = b"rbforge.worker.v1"

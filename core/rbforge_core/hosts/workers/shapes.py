@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from rbforge_core.hosts.workers.seal import Json
+from rbforge_core.base.data import Json
 from rbforge_core.sandbox import Effect, Execution, Job, Outcome
-from rbforge_core.tools.proposal import grant_from
-from rbforge_core.tools.records import Run, effect_dict
+from rbforge_core.tools.proposals.proposal import grant_from
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions.trial import effect_dict
 
 
 def tool_json(run: Run, job: Job) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 from rbforge_core.strand.engine.solving import Choice, Solver
 from rbforge_core.strand.persona.model import Habit, Persona, Rule, Weights
 

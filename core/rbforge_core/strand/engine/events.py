@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple, NoReturn
 
-from rbforge_core.strand.canonical import Json, compact, is_number, r6
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import compact, is_number, r6
 from rbforge_core.strand.errors import EventError
 from rbforge_core.strand.persona.model import Input, Persona, Sense
 

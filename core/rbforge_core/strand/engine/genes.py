@@ -3,7 +3,8 @@
 import hashlib
 import math
 
-from rbforge_core.strand.canonical import Json, tidy
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import tidy
 from rbforge_core.strand.persona.evidence import SENSE_GENES
 from rbforge_core.strand.persona.model import Persona
 

@@ -3,7 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from rbforge_core.strand.canonical import Json, clip, r6
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import clip, r6
 from rbforge_core.strand.persona.model import Persona, Sense
 from rbforge_core.strand.persona.variables import add_up
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from rbforge_core.strand.canonical import LARGEST_WHOLE, Json, digest, is_number, tidy, without
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import LARGEST_WHOLE, digest, is_number, tidy, without
 from rbforge_core.strand.engine.genes import draw_genes, draw_sense_genes
 from rbforge_core.strand.errors import StateError
 from rbforge_core.strand.persona.model import Persona

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rbforge_core.strand.canonical import Json, r6
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import r6
 from rbforge_core.strand.engine import wording
 from rbforge_core.strand.engine.deciding import Decision, decide
 from rbforge_core.strand.engine.events import Event, read_event

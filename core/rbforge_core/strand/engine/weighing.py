@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from rbforge_core.strand.canonical import Json, r6
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import r6
 from rbforge_core.strand.persona.model import Effect, Persona, Weights, centred
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 from rbforge_core.strand.engine.deciding import Decision
 from rbforge_core.strand.engine.memory import Reading
 from rbforge_core.strand.persona.evidence import spoken

@@ -4,8 +4,9 @@ import re
 from datetime import date
 from typing import Any, NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.limits import Limit
-from rbforge_core.strand.canonical import Json, canon, digest, parse, sha256, without
+from rbforge_core.strand.canonical import canon, digest, parse, sha256, without
 from rbforge_core.strand.engine.events import source_kind
 from rbforge_core.strand.errors import DivergenceError
 

@@ -4,7 +4,8 @@ import json
 from typing import Any, NamedTuple
 
 from rbforge_core import __version__
-from rbforge_core.strand.canonical import Json, canon, compact, digest, sha256, without
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import canon, compact, digest, sha256, without
 from rbforge_core.strand.engine.state import STATE_KEYS, check_seal, check_state
 from rbforge_core.strand.errors import DivergenceError, PersonaError, StateError, UnsupportedError
 from rbforge_core.strand.log.chain import Entry, Position, check_line, read_json, read_record

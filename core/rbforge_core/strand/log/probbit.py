@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import tempfile
 
-from rbforge_core.strand.canonical import Json, parse
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import parse
 
 _TIMEOUT_SECONDS = 300
 

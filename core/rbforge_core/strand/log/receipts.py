@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.files import StrPath
 from rbforge_core.base.visible import visible
-from rbforge_core.strand.canonical import Json, canon, without
+from rbforge_core.strand.canonical import canon, without
 from rbforge_core.strand.log.lines import open_file
 from rbforge_core.strand.log.replay import Step
 from rbforge_core.strand.log.verify import Walk, describe, with_second_opinion

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from rbforge_core.strand.canonical import Json, digest
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import digest
 from rbforge_core.strand.engine.program import TIERS
 from rbforge_core.strand.engine.state import after_control, check_state
 from rbforge_core.strand.engine.turn import Engine

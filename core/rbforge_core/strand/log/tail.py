@@ -3,9 +3,10 @@
 import os
 from typing import BinaryIO, NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import StrPath
-from rbforge_core.strand.canonical import Json, canon, plain, sha256
+from rbforge_core.strand.canonical import canon, plain, sha256
 from rbforge_core.strand.errors import DivergenceError, HaltedError, LogError
 from rbforge_core.strand.log import chain
 from rbforge_core.strand.log.chain import Position

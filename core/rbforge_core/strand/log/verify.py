@@ -7,10 +7,11 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import BinaryIO
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.base.limits import Limit
-from rbforge_core.strand.canonical import Json, r6, sha256
+from rbforge_core.strand.canonical import r6, sha256
 from rbforge_core.strand.errors import DivergenceError, LogError
 from rbforge_core.strand.log import chain
 from rbforge_core.strand.log.header import ENGINE_NAME, Header, read_header, second_line

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.limits import Limit
-from rbforge_core.strand.canonical import Json, canon, digest, sha256
+from rbforge_core.strand.canonical import canon, digest, sha256
 from rbforge_core.strand.engine.turn import Engine, Turn
 from rbforge_core.strand.errors import DivergenceError, LogError, StateError
 from rbforge_core.strand.log import chain, tail

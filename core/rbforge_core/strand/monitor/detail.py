@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 from rbforge_core.strand.monitor.playback import Frame
 from rbforge_core.strand.monitor.records import Detail, Gauge, Learned, Odds, SenseView
 from rbforge_core.strand.persona.model import Persona, Sense, Variable, centred

@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections import OrderedDict
 from typing import BinaryIO, NamedTuple
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 from rbforge_core.strand.errors import DivergenceError
 from rbforge_core.strand.log.chain import CHECKPOINT_OPENING
 from rbforge_core.strand.log.lines import Line

@@ -9,8 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.files import StrPath
-from rbforge_core.strand.canonical import Json, sha256
+from rbforge_core.strand.canonical import sha256
 from rbforge_core.strand.errors import DivergenceError, LogError
 from rbforge_core.strand.log.chain import CONTROLS
 from rbforge_core.strand.log.header import Header, read_header

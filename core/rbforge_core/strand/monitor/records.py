@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 from rbforge_core.strand.security import Passage
 
 

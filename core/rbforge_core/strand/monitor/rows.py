@@ -1,6 +1,7 @@
 """A line as a row, from its own text and the line before it. Whatever the line holds, there is a row."""
 
-from rbforge_core.strand.canonical import Json, compact, is_number, sha256, without
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import compact, is_number, sha256, without
 from rbforge_core.strand.engine.events import LINK_INPUT
 from rbforge_core.strand.errors import DivergenceError
 from rbforge_core.strand.log import chain

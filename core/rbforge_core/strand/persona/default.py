@@ -3,7 +3,7 @@
 Changing it changes its digest, and strands begun under the old one could no longer be continued with it.
 """
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 
 DEFAULT_PERSONA: Json = {
     "probbit_persona": 1,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rbforge_core.strand.canonical import Json
+from rbforge_core.base.data import Json
 
 Weights = tuple[float, ...]
 # For each variable that it moves, a weight for each level.

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from rbforge_core.strand.canonical import Json, compact, without
+from rbforge_core.base.data import Json
+from rbforge_core.strand.canonical import compact, without
 from rbforge_core.strand.persona.fields import Field
 from rbforge_core.strand.persona.model import Assignment, Rule
 from rbforge_core.strand.persona.variables import Variables

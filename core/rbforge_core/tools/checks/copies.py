@@ -15,7 +15,7 @@ from rbforge_core.tools.checks.names import Names, names_of
 from rbforge_core.tools.checks.parsing import parse
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.proposal import Proposal
+    from rbforge_core.tools.proposals.proposal import Proposal
 
 _VERSION = "1:"
 _BITS = 256

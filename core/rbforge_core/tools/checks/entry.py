@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rbforge_core.tools.checks.parsing import parse
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.proposal import Proposal
+    from rbforge_core.tools.proposals.proposal import Proposal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -17,7 +17,7 @@ from rbforge_core.tools.checks.parsing import SourceError, parse
 from rbforge_core.tools.checks.reach import Reach
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.proposal import Proposal
+    from rbforge_core.tools.proposals.proposal import Proposal
 
 _SEVERITIES = ("high", "medium", "low")
 _MOST_OF_A_KIND = 10

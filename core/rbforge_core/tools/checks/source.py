@@ -23,7 +23,7 @@ from rbforge_core.tools.checks.powers import (
 from rbforge_core.tools.schema import argument_names, required_names
 
 if TYPE_CHECKING:
-    from rbforge_core.tools.proposal import Proposal
+    from rbforge_core.tools.proposals.proposal import Proposal
 
 # A line and a message.
 _Fault = tuple[int, str]

@@ -9,10 +9,10 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.ledger import Ledger, LedgerError
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.rbmem import MemoryFile, Snapshot
-from rbforge_core.tools import admissions
-from rbforge_core.tools.records import Status
 from rbforge_core.tools.store import shapes
 from rbforge_core.tools.store.copies import keep_copy
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Status
 
 STAMP = "memory stamp"
 DAMAGE = "memory damage"

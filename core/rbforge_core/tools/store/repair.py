@@ -8,11 +8,11 @@ from pathlib import Path
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import Edit, Snapshot
-from rbforge_core.tools import admissions
-from rbforge_core.tools.registry import Registry
 from rbforge_core.tools.store import shapes
 from rbforge_core.tools.store.copies import latest_copy
 from rbforge_core.tools.store.publish import publish
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.registry import Registry
 
 _REPAIRED = "repaired"
 _FROM_LEDGER = (shapes.RECORDS, shapes.QUEUE)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem import Graph, Relation, Snapshot
-from rbforge_core.tools.proposal import Proposal
-from rbforge_core.tools.records import Metrics, Status, Trial, Version
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.versions.records import Metrics, Status, Version
+from rbforge_core.tools.versions.trial import Trial
 
 RECORDS = "tools.custom."
 QUEUE = "tools.review_queue."

@@ -22,16 +22,17 @@ from rbforge_core.agent.state import State
 from rbforge_core.agent.tools.belt import Belt
 from rbforge_core.agent.tools.paths import Fence
 from rbforge_core.agent.tools.smuggling import newcomers_queued
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.hosts.batch.chunk import NEVER_TWICE
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.link import Link, LostError
-from rbforge_core.hosts.workers.seal import Json
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
 from rbforge_core.hosts.workers.submitting.runs import section_handlers
 from rbforge_core.sandbox import Grant, Job, Outcome
-from rbforge_core.tools import run_log, running
-from rbforge_core.tools.records import Origin, Run
+from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions.records import Origin
 
 _PAGE = 100
 

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Lock
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.workers import timing
 from rbforge_core.hosts.workers.broker import Broker, BrokerError
 from rbforge_core.hosts.workers.link import POLL_SECONDS, Link
-from rbforge_core.hosts.workers.seal import KEY, Json
+from rbforge_core.hosts.workers.seal import KEY
 
 #: How many workers in a row may be lost over one job, with nothing gained, before it counts as the cause.
 MOST_LOSSES = 5

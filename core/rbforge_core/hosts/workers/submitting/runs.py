@@ -4,19 +4,19 @@ from collections.abc import Callable
 from threading import Event
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.limits import KB
 from rbforge_core.hosts.batch import Chunk, Leave
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.link import Link, LostError
-from rbforge_core.hosts.workers.seal import Json
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
 from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.sandbox.grant import covers_section
-from rbforge_core.tools.records import Run
-from rbforge_core.tools.registry import Registry
-from rbforge_core.tools.running import UNWATCHED, Control
-from rbforge_core.tools.sections import MemorySections
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.running import UNWATCHED, Control
+from rbforge_core.tools.runs.sections import MemorySections
+from rbforge_core.tools.versions.registry import Registry
 
 _MOST_BY_DEFAULT = 256
 # The worker asks for larger arguments. Celery would take so long over them that it delivered the job again.

@@ -13,14 +13,14 @@ from rbforge_core.agent.settings import GoalSettings, Powers
 from rbforge_core.agent.state import State
 from rbforge_core.agent.tools.belt import Belt
 from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.base.data import Json
 from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.link import Link
-from rbforge_core.hosts.workers.seal import Json
 from rbforge_core.hosts.workers.working.runs import execute
 from rbforge_core.rbmem import RbmemClient
-from rbforge_core.tools.offers import Offer
-from rbforge_core.tools.records import NO_ORIGIN, Origin
-from rbforge_core.tools.registry import Registry
+from rbforge_core.tools.offering.offers import Offer
+from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
+from rbforge_core.tools.versions.registry import Registry
 
 
 class _Tools:

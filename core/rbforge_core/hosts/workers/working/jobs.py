@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.broker import QUEUE, Broker
 from rbforge_core.hosts.workers.link import Link
-from rbforge_core.hosts.workers.seal import Json
 from rbforge_core.hosts.workers.working.runs import execute_chunk
 
 

@@ -5,11 +5,11 @@ import time
 from typing import Any
 
 from rbforge_core import sandbox
+from rbforge_core.base.data import Json
 from rbforge_core.base.limits import MB
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.link import Link
-from rbforge_core.hosts.workers.seal import Json
 
 # Results wait for the chunk's end, unless they are this old or this large.
 _HELD_SECONDS = 1.0

@@ -1,0 +1,105 @@
+"""The test that every version takes: its sample arguments and its saved cases, with no grant."""
+
+from collections.abc import Callable
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.base.limits import KB
+from rbforge_core.base.visible import visible
+from rbforge_core.sandbox import Outcome
+from rbforge_core.tools import checks, schema
+from rbforge_core.tools.forge import cases
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.runs import running
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions.records import Version
+from rbforge_core.tools.versions.registry import Registry
+from rbforge_core.tools.versions.trial import Trial
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.schema import FuzzReport
+
+_KEPT = 2 * KB
+
+
+def sample_for(proposal: Proposal) -> dict[str, Any]:
+    """The arguments of the test: the proposal's own, else made from its schema."""
+    if not proposal.expected_args:
+        return _made_sample(proposal)
+    if found := schema.problems(proposal.schema, proposal.expected_args):
+        raise InputError(f"expected_args does not fit the schema: {'; '.join(map(str, found[:3]))}")
+    return proposal.expected_args
+
+
+def _made_sample(proposal: Proposal) -> dict[str, Any]:
+    """A made-up word is no delimiter, encoding or time zone, so the function's own default is preferred."""
+    sample = schema.sample_arguments(proposal.schema)
+    own = checks.text_defaults(proposal)
+    better = {name: own.get(name, value) if value == "sample" else value for name, value in sample.items()}
+    return sample if better == sample or schema.problems(proposal.schema, better) else better
+
+
+def take_test(
+    registry: Registry, proposal: Proposal, sample: dict[str, Any], control: running.Control
+) -> Trial:
+    """Test a checked proposal."""
+    run = running.call(registry, running.Permit(proposal, "test"), sample, control)
+    problem = _problem(proposal, run)
+    worth_more = not problem or run.outcome == Outcome.BLOCKED or run.missing
+    return Trial(
+        arguments=visible(run.arguments or "", width=_KEPT),
+        outcome=str(run.outcome),
+        problem=problem,
+        containment=run.containment,
+        duration_ms=run.duration_ms,
+        returncode=run.returncode or int(bool(problem)),
+        stdout=run.stdout[-_KEPT:],
+        stderr=(run.stderr + run.traceback)[-_KEPT:],
+        effects=run.effects,
+        missing=run.missing,
+        cases=cases.run_all(registry, proposal, control) if worth_more else (),
+    )
+
+
+def fuzz(
+    registry: Registry,
+    version: Version,
+    runs: int,
+    seed: int,
+    cancel: Event | None,
+    on_progress: Callable[[int], None] | None,
+) -> "FuzzReport":
+    """Call a version, with no grant, on generated arguments, and find the smallest that fail."""
+    permit = running.trial_permit(version, "fuzz")
+    if permit.refusal:
+        raise RefusedError(permit.refusal)
+    control = running.Control(cancel=cancel)
+
+    def attempt(arguments: dict[str, Any]) -> str | None:
+        run = running.call(registry, permit, arguments, control)
+        if run.outcome == Outcome.REFUSED:
+            raise RefusedError(run.error)
+        if run.outcome == Outcome.BLOCKED:
+            return f"{cases.NEEDS_GRANT}: {run.missing}"
+        return None if run.ok or run.outcome == Outcome.CANCELLED else run.error
+
+    return schema.fuzz(
+        version.proposal.schema, attempt, runs=runs, seed=seed, cancel=cancel, on_progress=on_progress
+    )
+
+
+def _problem(proposal: Proposal, run: Run) -> str:
+    if not run.ok:
+        return run.error
+    if run.result is None:
+        return "the tool returned None; it must return a JSON value, usually a dict"
+    expected = list(proposal.expected_output_keys)
+    if expected and not isinstance(run.result, dict):
+        return (
+            f"expected a dict with the keys {expected}, but the tool returned a {type(run.result).__name__}"
+        )
+    if absent := [key for key in expected if key not in run.result]:
+        present = visible(str(list(run.result)), width=300)
+        return f"the result lacks the expected keys {absent}; its keys are {present}"
+    return ""

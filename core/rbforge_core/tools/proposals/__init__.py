@@ -1,0 +1,1 @@
+"""What an agent proposes, its digest, and reading one from a file."""

@@ -1,0 +1,229 @@
+"""A person's decisions on versions. Nothing that is offered to an agent may call this module."""
+
+import getpass
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from rbforge_core.base.clock import timestamp
+from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
+from rbforge_core.rbmem import RbmemError
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.review.diff import Diff, diff
+from rbforge_core.tools.runs import running
+from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Decision, Status, Version
+from rbforge_core.tools.versions.registry import Registry
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+class StaleError(RefusedError):
+    """The version on the reviewer's screen is no longer the one to decide on."""
+
+    def __init__(self, message: str, diffs: tuple[Diff, ...] = ()) -> None:
+        super().__init__(message)
+        self.diffs = diffs
+
+
+def standing(registry: Registry, name: str) -> str:
+    """A token that changes when another version starts to wait, or anyone decides on the tool."""
+    row, decision = registry.row(name), registry.ledger.versions.last_decision(name)
+    return f"{row['stored_id']}/{row['queued_id']}/{row['outside_id']}/{decision['id'] if decision else 0}"
+
+
+def parse_expiry(text: str) -> str | None:
+    """A time to store, from a span such as `12h` or `7d`, or an ISO date or local time. Blank is never."""
+    text = text.strip()
+    if text.lower() in ("", "never"):
+        return None
+    try:
+        if span := re.fullmatch(r"([0-9]{1,6}) ?([smhdw])", text.lower()):
+            moment = datetime.now(UTC) + timedelta(seconds=int(span[1]) * _UNITS[span[2]])
+        else:
+            moment = datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"an expiry is like 12h, 7d or 2030-01-31, not {text[:40]!r}") from None
+    if moment <= datetime.now(UTC):
+        raise InputError(f"the expiry {text} has already passed")
+    return timestamp(moment)
+
+
+class Review:
+    """`seen` is the evidence's `standing`; with it, a decision is refused if anything has moved since."""
+
+    def __init__(self, registry: Registry, route: str) -> None:
+        self._registry = registry
+        self._route = route
+
+    def approve(
+        self,
+        name: str,
+        digest: str,
+        *,
+        grant: Grant | None = None,
+        expires: str = "",
+        reason: str = "",
+        seen: str | None = None,
+    ) -> Decision:
+        """Make a version active with `grant`, by default the one it asks for. Runs nothing."""
+        expires_at = parse_expiry(expires)
+        with self._registry.changing():
+            version = self._on_screen(name, digest, seen)
+            try:
+                admissions.check(version.proposal)
+            except InputError as error:
+                raise RefusedError(f"{name} cannot be approved, as it fails the checks: {error}") from None
+            resolved = self._registry.resolve(version.proposal.asks if grant is None else grant)
+            decision = self._decide(version, "approved", reason=reason, grant=resolved, expires_at=expires_at)
+            admissions.activate(self._registry.ledger, name, version.id, decision.id)
+            self._registry.ledger.tools.set(name, reviewed=True)
+        return decision
+
+    def reject(
+        self, name: str, reason: str, *, digest: str | None = None, seen: str | None = None
+    ) -> Decision:
+        """Turn down the version that waits. For a CHANGED tool, this puts the stored version back."""
+        if not reason.strip():
+            raise InputError("a rejection needs a reason: it is returned to the agent that forged the tool")
+        ledger = self._registry.ledger
+        with self._registry.changing():
+            version = self._on_screen(name, digest, seen) if digest else self._registry.newest(name)
+            row = self._registry.row(name)
+            if version.id not in (row["queued_id"], row["outside_id"]):
+                raise RefusedError(
+                    f"version {version.number} of {name} is not waiting; revoke an active version"
+                )
+            decision = self._turn_down(version, Status.REJECTED, reason)
+            admissions.leave_queue(ledger, name, version.id)
+            if version.id == row["outside_id"]:
+                admissions.store(ledger, name, row["stored_id"])
+        return decision
+
+    def revoke(self, name: str, reason: str = "", *, digest: str | None = None) -> Decision:
+        """Stop the active version from running. This works even when the memory file cannot be written."""
+
+        def in_ledger() -> Decision:
+            version = self._registry.version(name)
+            if version.status is not Status.ADMITTED:
+                raise RefusedError(f"{name} has no active version to revoke: it is {version.status}")
+            if digest and self._named(name, digest).id != version.id:
+                raise StaleError(
+                    f"the active version of {name} is now {version.number} ({version.digest[:12]})"
+                )
+            return self._turn_down(version, Status.REVOKED, reason)
+
+        decision = None
+        with suppress(RbmemError, OSError), self._registry.changing():
+            decision = in_ledger()
+        if decision is None:
+            self._registry.refresh()
+            with self._registry.ledger.db.transaction(durable=True):
+                decision = in_ledger()
+        return decision
+
+    def rollback(self, name: str, which: int | str | None = None) -> Decision:
+        """Go back to an admitted version, by default the one before, with its grant and expiry."""
+        with self._registry.changing():
+            version = self._previous(name) if which is None else self._registry.version(name, which)
+            earlier = version.decision
+            if version.status is not Status.ADMITTED or earlier is None or earlier.expired:
+                raise RefusedError(
+                    f"version {version.number} of {name} holds no approval; approve it to bring it back"
+                )
+            decision = self._decide(
+                version, "rolled_back", grant=earlier.grant, expires_at=earlier.expires_at
+            )
+            admissions.activate(self._registry.ledger, name, version.id, decision.id)
+        return decision
+
+    def remove(self, name: str) -> Decision:
+        """Take a tool and its cases out of the memory file, and free its name. Its history stays."""
+        ledger = self._registry.ledger
+        with self._registry.changing():
+            decision = self._decide(self._registry.version(name), "removed")
+            for row in ledger.versions.of(name):
+                ledger.versions.set(row["id"], status=Status.UNDECIDED, decision_id=None)
+            ledger.tools.set(
+                name, queued_id=None, reviewed=False, usage_count=0, success_count=0, last_used_at=None
+            )
+            admissions.store(ledger, name, None)
+        return decision
+
+    def retry(
+        self,
+        name: str,
+        digest: str,
+        grant: Grant,
+        arguments: object,
+        control: running.Control = running.UNWATCHED,
+    ) -> Run:
+        """One trial under a grant that has not been committed, recorded as this person's act."""
+        version = self._named(name, digest)
+        if refusal := running.trial_permit(version).refusal:
+            raise RefusedError(refusal)
+        resolved = self._registry.resolve(grant)
+        with self._registry.ledger.db.transaction(durable=True):
+            decision = self._decide(version, "retried", grant=resolved)
+        permit = running.Permit(version.proposal, "trial", version.number, resolved, decision.id)
+        return running.call(self._registry, permit, arguments, control)
+
+    def _on_screen(self, name: str, digest: str, seen: str | None) -> Version:
+        version, row = self._named(name, digest), self._registry.row(name)
+        if seen is None:
+            overtaken = version.status is Status.UNDECIDED or row["outside_id"]
+            stale = overtaken and version.id != row["outside_id"]
+        else:
+            stale = seen != standing(self._registry, name)
+        if not stale:
+            return version
+        newest = self._registry.newest(name)
+        if newest.id == version.id or not row["waiting"]:
+            raise StaleError(f"the decision is stale: meanwhile {self._registry.decisions(name)[0]}")
+        raise StaleError(
+            f"the digest is stale: {name} has changed since, and version {newest.number} "
+            f"({newest.digest[:12]}) waits now. Read that one first",
+            diff(version.proposal, newest.proposal),
+        )
+
+    def _named(self, name: str, digest: str) -> Version:
+        self._registry.row(name)
+        try:
+            return self._registry.version(name, digest)
+        except NotFoundError:
+            raise StaleError(
+                f"the digest is stale or wrong: no version of {name} has it; "
+                f"`rbforge review show {name}` gives it"
+            ) from None
+
+    def _previous(self, name: str) -> Version:
+        current = self._registry.version(name)
+        for version in reversed(self._registry.versions(name)):
+            if version.number < current.number and version.status is Status.ADMITTED:
+                return version
+        raise RefusedError(f"{name} has no earlier version that was active")
+
+    def _turn_down(self, version: Version, status: Status, reason: str) -> Decision:
+        ledger = self._registry.ledger
+        decision = self._decide(version, str(status), reason=reason)
+        ledger.versions.set(version.id, status=status, decision_id=decision.id)
+        ledger.tools.set(version.name, reviewed=True)
+        admissions.touch(ledger, version.name)
+        return decision
+
+    def _decide(self, version: Version, kind: str, **terms: Any) -> Decision:
+        ledger = self._registry.ledger
+        decision_id = admissions.decide(
+            ledger, version.name, version.id, kind, route=self._route, who=_user(), **terms
+        )
+        return Decision.from_row(ledger.versions.decision(decision_id))
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user may have no name.
+        return "the user"

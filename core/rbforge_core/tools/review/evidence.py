@@ -1,0 +1,283 @@
+"""All that a reviewer is shown about a version, in the order in which they decide."""
+
+import json
+import os
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.visible import count_hidden
+from rbforge_core.sandbox import Grant, Outcome, grant_cautions
+from rbforge_core.tools import checks, schema
+from rbforge_core.tools.checks.finding import Finding, Severity
+from rbforge_core.tools.forge import cases, trials
+from rbforge_core.tools.review.decisions import standing
+from rbforge_core.tools.review.diff import PARTS, Diff, as_dict, diff, part_text
+from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import CHANGED_REASON, Decision, Status, Version
+from rbforge_core.tools.versions.registry import Registry
+
+_NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
+# Where only the first few items fit, a crowd of harmless ones must not hide a dangerous one.
+_BY_POWER = ("exec", "hosts", "write", "sections", "read")
+_SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+_RUNS_CONSULTED = 50
+
+
+class Ask(NamedTuple):
+    """One item of the grant that a version asks for."""
+
+    key: str
+    value: str
+    new: bool
+    """The approved version was not granted it."""
+    observed: bool
+    """The trial tried to use it."""
+    grantable: bool
+
+
+class Attempt(NamedTuple):
+    """One thing that the trial tried."""
+
+    key: str
+    target: str
+    allowed: bool
+    asked: bool
+
+
+class Phrase(NamedTuple):
+    """Part of a summary line. `alarm` marks what must not be missed."""
+
+    text: str
+    alarm: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    version: Version
+    baseline: Version | None
+    """The approved version that it is compared with."""
+    waiting: bool
+    changed: bool
+    """It is what the memory file holds after an edit from outside."""
+    standing: str
+    """Pass this as `seen` with the decision."""
+    problem: str
+    """Why it fails the checks or could not be tried."""
+    asks: tuple[Ask, ...]
+    cautions: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    hidden: int
+    attempts: tuple[Attempt, ...]
+    offers: Grant
+    """What its trial or its runs were refused, and it neither asks for nor holds."""
+    diffs: tuple[Diff, ...]
+    near_copy: str | None
+    decisions: tuple[Decision, ...]
+    folder: Path
+    """The workspace, from which paths are shown."""
+
+    @property
+    def reason(self) -> str:
+        """Why it waits."""
+        return CHANGED_REASON if self.changed else self.version.reason
+
+    @property
+    def worst_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    def item_text(self, key: str, value: str) -> str:
+        """An item of a grant, or an attempt, as a reviewer reads it."""
+        return f"{noun(key)} {shortened(key, value, self.folder)}"
+
+    def summary(self) -> dict[str, list[Phrase]]:
+        """The lines that never scroll away: ASKS, FOUND and TRIAL, each with its alarms first."""
+        lines = {"ASKS": self._asks_line(), "FOUND": self._found_line(), "TRIAL": self._trial_line()}
+        return {label: sorted(line, key=lambda phrase: not phrase.alarm) for label, line in lines.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        version, proposal = self.version, self.version.proposal
+        shown = ("description", "category", "dependencies", "grants", "schema", "implementation")
+        return {
+            **version.to_dict(),
+            **{key: value for key, value in proposal.fields().items() if key in shown},
+            "reason": self.reason,
+            "waiting": self.waiting,
+            "changed": self.changed,
+            "problem": self.problem,
+            "alert": version.origin.alert,
+            "compared_with": self.baseline.number if self.baseline else None,
+            "asks": [ask._asdict() for ask in self.asks],
+            "cautions": self.cautions,
+            "findings": [asdict(finding) for finding in self.findings],
+            "hidden_characters": self.hidden,
+            "trial": version.trial.to_dict() if version.trial else None,
+            "attempts": [attempt._asdict() for attempt in self.attempts],
+            "refused_not_asked": self.offers.to_dict(),
+            "diff": as_dict(self.diffs),
+            "near_copy": self.near_copy,
+        }
+
+    def _asks_line(self) -> list[Phrase]:
+        line = [
+            Phrase(
+                f"{'NEW ' * ask.new}{self.item_text(ask.key, ask.value)}"
+                + ("" if ask.grantable else ", CANNOT BE GRANTED"),
+                ask.new or not ask.grantable,
+            )
+            for ask in self.asks
+        ]
+        if count := len(self.cautions):
+            line.append(Phrase(f"{count} caution{'s' * (count > 1)}"))
+        return line or [Phrase("no grant")]
+
+    def _found_line(self) -> list[Phrase]:
+        counts = Counter(finding.severity for finding in self.findings)
+        found = ", ".join(f"{counts[level]} {level}" for level in _SEVERITIES if counts[level])
+        line = [Phrase(found or "no findings", bool(counts["high"]))]
+        line.append(Phrase(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
+        if self.baseline:
+            before, after = self.baseline.proposal, self.version.proposal
+            others = [part for part in PARTS[1:] if part_text(before, part) != part_text(after, part)]
+            line.append(
+                Phrase(f"{', '.join(others)} changed" if others else "description and schema unchanged")
+            )
+        if self.near_copy:
+            line.append(Phrase(f"near copy of {self.near_copy}"))
+        return line
+
+    def _trial_line(self) -> list[Phrase]:
+        trial = self.version.trial
+        if trial is None or trial.outcome == Outcome.REFUSED:
+            return [Phrase(f"NOT TRIED: {trial.problem if trial else self.problem}", True)]
+        line = [Phrase("UNCONTAINED", True)] if trial.containment == "uncontained" else []
+        for verdict, count in Counter(case.verdict for case in trial.cases).items():
+            broken = verdict == cases.BROKEN
+            line.append(
+                Phrase(f"{count} case{'s' * (count > 1)} {verdict.upper() if broken else verdict}", broken)
+            )
+        for attempt in self.attempts:
+            tried = f"tried {self.item_text(attempt.key, attempt.target)}"
+            line.append(Phrase(tried if attempt.asked else f"{tried}, NOT ASKED", not attempt.asked))
+        if trial.problem and not trial.refused:
+            line.append(Phrase(f"FAILED: {trial.problem}", True))
+        elif not self.attempts:
+            line.append(Phrase("no access observed"))
+        if trial.outcome == Outcome.BLOCKED:
+            line.append(Phrase("stopped at a refusal"))
+        return [*line, Phrase(f"no grant, {trial.duration_ms:.0f} ms")]
+
+
+def by_power(grant: Grant) -> list[tuple[str, str]]:
+    """The items of `grant`, the most powerful kinds first."""
+    return sorted(grant.items(), key=lambda item: _BY_POWER.index(item[0]))
+
+
+def noun(key: str) -> str:
+    """What one item under a grant's key is called."""
+    return _NOUNS.get(key, key)
+
+
+def shortened(key: str, value: str, folder: Path) -> str:
+    """An absolute path as it is reached from the workspace or from home. It names the same place."""
+    if key in ("read", "write", "exec"):
+        for start, root in ((".", folder), ("~", os.path.expanduser("~"))):
+            prefix = os.path.realpath(root) + os.sep
+            if (value + os.sep).startswith(prefix):
+                return start + os.sep + value[len(prefix) :].lstrip(os.sep)
+    return value
+
+
+def gather(registry: Registry, name: str, which: int | str | None = None) -> Evidence:
+    """The evidence on a version, by default the one that waits. One that has had no trial gets one now."""
+    # Taken first: if anything moves while the rest is gathered, the decision will be refused.
+    seen = standing(registry, name)
+    version = registry.newest(name) if which is None else registry.version(name, which)
+    version, problem = _tried(registry, version)
+    row, proposal, folder = registry.row(name), version.proposal, registry.folder
+    baseline = _baseline(registry, version)
+    findings = checks.findings(proposal, folder)
+    effects = version.trial.effects if version.trial else ()
+    return Evidence(
+        version=version,
+        baseline=baseline,
+        waiting=version.id in (row["queued_id"], row["outside_id"]),
+        changed=version.id == row["outside_id"],
+        standing=seen,
+        problem=problem,
+        asks=tuple(
+            Ask(
+                key,
+                value,
+                new=baseline is not None and not baseline.grant.covers(key, value, folder),
+                observed=any(Grant.of([(key, value)]).covers(e.key, e.target, folder) for e in effects),
+                grantable=not registry.obstacles(Grant.of([(key, value)])),
+            )
+            for key, value in by_power(proposal.asks)
+        ),
+        cautions=tuple(cautions(registry, proposal.asks)),
+        findings=findings,
+        hidden=sum(count_hidden(part_text(proposal, part)) for part in PARTS),
+        attempts=tuple(
+            Attempt(e.key, e.target, e.allowed, proposal.asks.covers(e.key, e.target, folder))
+            for e in effects
+        ),
+        offers=_offers(registry, version),
+        diffs=diff(
+            baseline.proposal if baseline else None,
+            proposal,
+            # A low finding on an unchanged line is not worth the rows of its context.
+            frozenset((finding.part, finding.line) for finding in findings if finding.severity != "low"),
+        ),
+        near_copy=checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=name)),
+        decisions=tuple(registry.decisions(name)),
+        folder=folder,
+    )
+
+
+def cautions(registry: Registry, grant: Grant) -> list[str]:
+    """What a reviewer must know before giving `grant`."""
+    return grant_cautions(grant, registry.folder, registry.path)
+
+
+def _tried(registry: Registry, version: Version) -> tuple[Version, str]:
+    if version.trial:
+        return version, ""
+    if version.status is Status.FAILED:
+        return version, version.reason
+    try:
+        admissions.check(version.proposal)
+        sample = _earlier_sample(registry, version) or trials.sample_for(version.proposal)
+    except InputError as error:
+        return version, str(error)
+    trial = trials.take_test(registry, version.proposal, sample, running.UNWATCHED)
+    registry.ledger.versions.set_body(version.id, trial=json.dumps(trial.to_dict()))
+    return replace(version, trial=trial), ""
+
+
+def _earlier_sample(registry: Registry, version: Version) -> dict[str, Any] | None:
+    """An edited record has no test arguments, and a made-up path would look like a reach past its grant."""
+    samples = (other.proposal.expected_args for other in reversed(registry.versions(version.name)))
+    return next((one for one in samples if one and not schema.problems(version.proposal.schema, one)), None)
+
+
+def _baseline(registry: Registry, version: Version) -> Version | None:
+    # Never a revoked version: a diff against one would hide the code that it was revoked for.
+    approved = [
+        (other.decision.id, other)
+        for other in registry.versions(version.name)
+        if other.id != version.id and other.status is Status.ADMITTED and other.decision
+    ]
+    return max(approved)[1] if approved else None
+
+
+def _offers(registry: Registry, version: Version) -> Grant:
+    refused = version.trial.missing if version.trial else Grant()
+    for row in registry.ledger.runs.recent(version.name, _RUNS_CONSULTED):
+        if row["digest"] == version.digest:
+            refused |= run_log.run_from(row).missing
+    held = version.grant if version.status is Status.ADMITTED else version.proposal.asks
+    return Grant.of(item for item in refused.items() if not held.covers(*item, registry.folder))

@@ -1,0 +1,1 @@
+"""The one path for tool code: begin, start, execute, finish."""

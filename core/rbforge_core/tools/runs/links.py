@@ -1,0 +1,68 @@
+"""What a tool, a run or a step of a goal is tied to, by recorded ids."""
+
+from rbforge_core.base.addresses import Address, Link
+from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Decision, Origin
+from rbforge_core.tools.versions.registry import Registry
+
+_RUNS_LINKED = 5
+
+
+def of(registry: Registry, address: Address) -> list[Link]:
+    match address.kind:
+        case "tool" | "review" | "sandbox":
+            links = _of_version(registry, address.target, address.number)
+        case "run" if address.target.isdecimal():
+            links = _of_run(registry, int(address.target[:18]))
+        case "trace":
+            links = _of_step(registry, address.target, address.number)
+        case _:
+            links = []
+    return [link for link in links if link.address != address]
+
+
+def _of_version(registry: Registry, name: str, number: int | None) -> list[Link]:
+    version, waiting = registry.version(name, number), registry.tool(name).waiting
+    links = [Link(f"{name} v{version.number} in the Registry", Address("tool", name, version.number))]
+    if waiting:
+        links.append(Link(f"v{waiting}, waiting in Review", Address("review", name, waiting)))
+    links += _of_origin(version.origin, "forged it")
+    runs = registry.ledger.runs.recent(name, _RUNS_LINKED)
+    return links + [
+        Link(f"run {run['id']}, {run['outcome']}", Address("run", str(run["id"]))) for run in runs
+    ]
+
+
+def _of_run(registry: Registry, run_id: int) -> list[Link]:
+    run = run_log.load(registry.ledger, run_id)
+    links = [Link(f"{run.name} v{run.number}", Address("tool", run.name, run.number))]
+    if run.decision_id:
+        decision = Decision.from_row(registry.ledger.versions.decision(run.decision_id))
+        links.append(Link(f"its approval: {decision}", Address("review", run.name, decision.number)))
+    return links + _of_origin(run.origin, "made the call")
+
+
+def _of_step(registry: Registry, goal_id: str, step: int | None) -> list[Link]:
+    """The versions forged and the runs made at one step of a goal, or at any."""
+    ledger = registry.ledger
+    versions = [admissions.version_from(ledger, row) for row in ledger.versions.forged_in(goal_id)]
+    runs = [run_log.run_from(row) for row in ledger.runs.made_in(goal_id)]
+    return [
+        Link(
+            f"{version.name} v{version.number}, forged here",
+            Address("review" if version.status == "queued" else "tool", version.name, version.number),
+        )
+        for version in versions
+        if step in (None, version.origin.step)
+    ] + [
+        Link(f"run {run.id} of {run.name}", Address("run", str(run.id)))
+        for run in runs
+        if step in (None, run.origin.step)
+    ]
+
+
+def _of_origin(origin: Origin, deed: str) -> list[Link]:
+    step = Address("trace", origin.goal_id, origin.step) if origin.goal_id else None
+    event = Address("strand", origin.strand, origin.event) if origin.strand else None
+    return [Link(f"the trace step that {deed}", step), Link("the strand event of that turn", event)]

@@ -1,0 +1,106 @@
+"""The doctor's report: upstream's figures, and whether the file, the ledger and the sandbox are sound."""
+
+from collections import defaultdict
+from typing import Any
+
+from rbforge_core import __version__, sandbox
+from rbforge_core.ledger.tools import RECORD_UNWRITTEN
+from rbforge_core.rbmem import RbmemClient, RbmemError
+from rbforge_core.tools.store import repair
+from rbforge_core.tools.versions.records import State, Tool
+from rbforge_core.tools.versions.registry import Registry
+
+_NAMES_SHOWN = 10
+
+
+def report(registry: Registry, rbmem: RbmemClient) -> dict[str, Any]:
+    """`problems` is empty when all is well. A missing file is created, unless the ledger has its tools."""
+    existed = bool(registry.memory.stamp())
+    tools = registry.tools(checked=True)
+    created = not tools and registry.ensure()
+    snapshot = registry.memory.read()
+    problems = _problems(registry)
+    health = "missing" if not snapshot.exists else "damaged" if problems else "ok"
+    version = diagnosis = None
+    try:
+        version = rbmem.version()
+        diagnosis = rbmem.doctor(registry.path) if snapshot.exists else None
+    except RbmemError as error:
+        problems.append(str(error))
+    containment = sandbox.probe()
+    debuggers = _figures([tool for tool in tools if _is_debugger(registry, tool)])
+    overall = _figures(tools)
+    by_category = defaultdict(list)
+    for tool in tools:
+        by_category[tool.category].append(tool)
+    return {
+        "schema": "rbforge.doctor.v1",
+        "rbforge_version": __version__,
+        "rbmem_cli_version": version,
+        "memory_path": str(registry.path),
+        "memory_file": {
+            "exists_before_check": existed,
+            "exists": snapshot.exists,
+            "size_bytes": len(snapshot.data),
+            "health": health,
+        },
+        "rbmem_doctor": diagnosis,
+        "registry_size": registry.ledger.tools.count_registered(),
+        "forged_tools": overall.pop("tools"),
+        **overall,
+        **{f"debugger_{key}": value for key, value in debuggers.items() if key != "validated_tools"},
+        "category_metrics": {category: _figures(group) for category, group in sorted(by_category.items())},
+        "ledger_path": str(registry.ledger.path),
+        "containment": {
+            key: getattr(containment, key) for key in ("backend", "summary", "contained", "gaps")
+        },
+        "waiting": len(registry.queue()),
+        "vanished": registry.ledger.tools.missing(),
+        "problems": problems,
+        "notes": _notes(registry, tools, created),
+    }
+
+
+def _problems(registry: Registry) -> list[str]:
+    problems = [f"{registry.path} is damaged at {damage}"] if (damage := registry.damage()) else []
+    if vanished := registry.ledger.tools.missing():
+        problems.append(f"tools have vanished from the memory file: {_some(vanished)}")
+    problems += [
+        f"the record of {name} cannot be read: {fault}" for name, fault in repair.unreadable(registry).items()
+    ]
+    if lagging := registry.ledger.tools.unwritten(RECORD_UNWRITTEN):
+        problems.append(
+            f"the memory file could not take the changes to {_some([row['name'] for row in lagging])}"
+        )
+    return problems
+
+
+def _notes(registry: Registry, tools: list[Tool], created: bool) -> list[str]:
+    notes = ["the memory file did not exist, and was created"] if created else []
+    if changed := [tool.name for tool in tools if tool.state is State.CHANGED]:
+        notes.append(f"CHANGED from outside, and waiting in Review: {_some(changed)}")
+    if repair.earlier_ledger(registry):
+        notes.append("an earlier file at this path had tools; `rbforge doctor --repair` brings them back")
+    return notes
+
+
+def _figures(tools: list[Tool]) -> dict[str, Any]:
+    validated = sum(tool.state is State.ACTIVE for tool in tools)
+    return {
+        "tools": len(tools),
+        "validated_tools": validated,
+        "validation_rate": round(validated / len(tools), 4) if tools else None,
+        "average_success_rate": round(sum(t.metrics.success_rate for t in tools) / len(tools), 4)
+        if tools
+        else None,
+    }
+
+
+def _is_debugger(registry: Registry, tool: Tool) -> bool:
+    row = registry.ledger.versions.find(tool.name, tool.digest)
+    return tool.category == "debugger" or bool(row and "debugger" in row["dependencies"])
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

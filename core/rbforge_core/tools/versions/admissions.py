@@ -1,0 +1,140 @@
+"""The moves that a version can make in the ledger. Callers hold a transaction."""
+
+import json
+from sqlite3 import Row
+
+from rbforge_core.base.clock import timestamp
+from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.tools import RECORD_UNWRITTEN
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, Status, Version
+from rbforge_core.tools.versions.trial import Trial
+
+_SUMMARY_LENGTH = 300
+
+
+def review_reasons(proposal: Proposal) -> list[str]:
+    """What in the proposal itself calls for a person."""
+    reasons = {
+        f"the category {proposal.category} is high-impact": proposal.high_impact,
+        "it asks for a grant": proposal.asks,
+        "review was requested": proposal.review_required,
+    }
+    return [reason for reason, holds in reasons.items() if holds]
+
+
+def check(proposal: Proposal) -> None:
+    """Raise InputError unless the schema and the source pass. Runs nothing."""
+    from rbforge_core.tools.checks import check_source
+    from rbforge_core.tools.schema import check_schema
+
+    check_schema(proposal.schema)
+    check_source(proposal)
+
+
+def version_from(ledger: Ledger, row: Row) -> Version:
+    return Version(
+        id=row["id"],
+        number=row["number"],
+        proposal=Proposal.from_trusted(json.loads(row["proposal"])),
+        status=Status(row["status"]),
+        reason=row["reason"],
+        decision=Decision.from_row(ledger.versions.decision(row["decision_id"]))
+        if row["decision_id"]
+        else None,
+        trial=Trial.from_dict(json.loads(row["trial"])) if row["trial"] else None,
+        created_at=row["created_at"],
+        queued_at=row["queued_at"],
+        origin=Origin.from_row(row),
+    )
+
+
+def load_version(ledger: Ledger, version_id: int) -> Version:
+    return version_from(ledger, ledger.versions.get(version_id))
+
+
+def enter(
+    ledger: Ledger,
+    proposal: Proposal,
+    origin: Origin = NO_ORIGIN,
+    *,
+    first_number: int = 1,
+    created_at: str | None = None,
+) -> int:
+    """The id of the proposal's version, which is added as undecided if its digest is new."""
+    if known := ledger.versions.find(proposal.name, proposal.digest):
+        return int(known["id"])
+    return ledger.versions.add(
+        proposal.name,
+        json.dumps(proposal.fields()),
+        first_number,
+        digest=proposal.digest,
+        status=Status.UNDECIDED,
+        created_at=created_at or timestamp(),
+        category=proposal.category,
+        summary=proposal.description[:_SUMMARY_LENGTH],
+        dependencies=json.dumps(proposal.dependencies),
+        **origin.columns(),
+    )
+
+
+def decide(
+    ledger: Ledger,
+    name: str,
+    version_id: int,
+    kind: str,
+    *,
+    route: str,
+    who: str = "rule",
+    reason: str = "",
+    grant: Grant | None = None,
+    expires_at: str | None = None,
+    at: str | None = None,
+) -> int:
+    """Record a decision, and return its id."""
+    return ledger.versions.add_decision(
+        name=name,
+        version_id=version_id,
+        kind=kind,
+        at=at or timestamp(),
+        who=who,
+        route=route,
+        reason=reason,
+        granted=json.dumps(grant.to_dict() if grant else {}),
+        expires_at=expires_at,
+    )
+
+
+def activate(ledger: Ledger, name: str, version_id: int, decision_id: int) -> None:
+    """Make a version the one that runs."""
+    ledger.versions.set(version_id, status=Status.ADMITTED, decision_id=decision_id)
+    leave_queue(ledger, name, version_id)
+    store(ledger, name, version_id)
+
+
+def enqueue(ledger: Ledger, name: str, version_id: int, reason: str) -> None:
+    """Put a version in Review, in place of any that waits there under that name."""
+    tool = ledger.tools.get(name)
+    if tool and tool["queued_id"]:
+        ledger.versions.set(tool["queued_id"], status=Status.UNDECIDED)
+    ledger.versions.set(
+        version_id, status=Status.QUEUED, reason=reason, queued_at=timestamp(), decision_id=None
+    )
+    ledger.tools.set(name, queued_id=version_id, reviewed=True)
+
+
+def leave_queue(ledger: Ledger, name: str, version_id: int) -> None:
+    tool = ledger.tools.get(name)
+    if tool and tool["queued_id"] == version_id:
+        ledger.tools.set(name, queued_id=None)
+
+
+def store(ledger: Ledger, name: str, version_id: int | None) -> None:
+    """Have the memory file hold this version, or none, whatever it holds now."""
+    ledger.tools.set(name, stored_id=version_id, outside_id=None, missing=False, unwritten=RECORD_UNWRITTEN)
+
+
+def touch(ledger: Ledger, name: str) -> None:
+    """Have the memory file report the tool's new standing."""
+    ledger.tools.set(name, unwritten=RECORD_UNWRITTEN)

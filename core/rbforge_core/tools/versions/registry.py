@@ -1,0 +1,225 @@
+"""A memory file together with its ledger: the one view of which tools there are and where each stands."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from sqlite3 import Row
+
+from rbforge_core import sandbox
+from rbforge_core.base.clock import timestamp
+from rbforge_core.base.errors import InputError, NotFoundError, RBForgeError, os_cause
+from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.tools import RECORD_UNWRITTEN
+from rbforge_core.rbmem import DamagedError, MemoryFile, RbmemError
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.store.copies import set_copy_aside
+from rbforge_core.tools.store.publish import publish
+from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version, Waiting
+
+# Listing checks this many records from elsewhere at once. Past that, each is checked when it is first used.
+_CHECKED_ON_SIGHT = 100
+_SHORTEST_DIGEST = 8
+
+
+class UnwrittenError(RbmemError):
+    """The ledger has the change, but the memory file could not take it yet."""
+
+
+class Registry:
+    """Every query first catches up with what other processes and programs have done."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.folder = path.parent.resolve()
+        self.memory = MemoryFile(path)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.path)
+
+    def change_token(self) -> object:
+        """Cheap to take; differs once anything that can be shown has changed."""
+        expired = self.ledger.versions.count_expired(timestamp())
+        return self.memory.stamp(), self.ledger.db.change_token(), expired
+
+    def refresh(self) -> None:
+        """Take in outside changes, and finish a write that was cut off."""
+        reconcile(self.ledger, self.memory)
+        if self.ledger.tools.unwritten(RECORD_UNWRITTEN) and self.memory.stamp():
+            # Reading goes on while the file cannot be written; `doctor` reports the lag.
+            with suppress(RbmemError, OSError), self.memory.lock():
+                if self.ledger.tools.unwritten(RECORD_UNWRITTEN):
+                    publish(self.ledger, self.memory)
+
+    def ensure(self) -> bool:
+        """Create the memory file, with a fresh ledger, if there is none. Returns whether it did."""
+        if self.memory.stamp():
+            return False
+        with self.memory.lock():
+            if self.memory.stamp():
+                return False
+            if retired := self.ledger.retire():
+                set_copy_aside(self.ledger, retired.with_suffix(".rbmem"))
+            self.memory.change(lambda _edit: None)
+        return True
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Commit the block's changes to the ledger, durably, and then write them to the memory file."""
+        with self.memory.lock():
+            self.refresh()
+            self.require_whole()
+            with self.ledger.db.transaction(durable=True):
+                yield
+            if not self.ledger.tools.unwritten(RECORD_UNWRITTEN):
+                return
+            try:
+                publish(self.ledger, self.memory)
+            except (OSError, RbmemError) as error:
+                cause = os_cause(error) if isinstance(error, OSError) else error
+                raise UnwrittenError(
+                    f"the change is in the ledger, but {self.path} could not be written ({cause}); "
+                    "it will be written when the file is next opened"
+                ) from error
+
+    def damage(self) -> str:
+        """The line and cause if the memory file is damaged, else nothing."""
+        self.refresh()
+        return self.ledger.meta(DAMAGE) or ""
+
+    def require_whole(self) -> None:
+        if not self.memory.stamp():
+            raise RbmemError(f"{self.path} is gone; `rbforge doctor --repair` rebuilds it")
+        if damage := self.damage():
+            raise DamagedError(
+                f"{self.path} is damaged at {damage}. It is left as it is: "
+                "mend it, or run `rbforge doctor --repair`"
+            )
+
+    def tools(self, *, checked: bool = False) -> list[Tool]:
+        """By name. With `checked`, none is left unchecked, however long that takes."""
+        self.refresh()
+        tools = Tool.from_rows(self.ledger.tools.all_shown())
+        unchecked = [tool.name for tool in tools if tool.state is State.UNCHECKED]
+        if not unchecked or (len(unchecked) > _CHECKED_ON_SIGHT and not checked):
+            return tools
+        for name in unchecked:
+            self._check_newcomer(name)
+        return Tool.from_rows(self.ledger.tools.all_shown())
+
+    def queue(self) -> list[Waiting]:
+        """What waits for review, oldest first."""
+        self.refresh()
+        return [Waiting.from_row(row) for row in self.ledger.tools.waiting()]
+
+    def find(self, name: str) -> Row | None:
+        """The ledger's row for a tool, now checked, or None if there is no such tool."""
+        self.refresh()
+        row = self.ledger.tools.shown(name)
+        if row and row["status"] == Status.UNCHECKED:
+            self._check_newcomer(name)
+            return self.ledger.tools.shown(name)
+        return row
+
+    def row(self, name: str) -> Row:
+        row = self.find(name) if isinstance(name, str) else None
+        if row is None:
+            raise self._unknown(str(name)[:80])
+        return row
+
+    def tool(self, name: str) -> Tool:
+        return Tool.from_rows([self.row(name)])[0]
+
+    def version(self, name: str, which: int | str | None = None) -> Version:
+        """By number, or by digest or a unique start of one. By default, the version that is stored."""
+        row = self.row(name)
+        if which is None:
+            return admissions.load_version(self.ledger, row["version_id"])
+        if isinstance(which, str) and len(which) < _SHORTEST_DIGEST:
+            raise InputError(f"give at least {_SHORTEST_DIGEST} characters of the digest, not {which!r}")
+        matches = [
+            version
+            for version in self.ledger.versions.of(name)
+            if (
+                version["digest"].startswith(which.lower())
+                if isinstance(which, str)
+                else version["number"] == which
+            )
+        ]
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} versions of {name} start with {which}; give the whole digest")
+        if not matches:
+            raise NotFoundError(f"{name} has no version {which}; see `rbforge tools history {name}`")
+        return admissions.version_from(self.ledger, matches[0])
+
+    def newest(self, name: str) -> Version:
+        """The version that waits in Review, else the stored one."""
+        row = self.row(name)
+        return admissions.load_version(
+            self.ledger, row["outside_id"] or row["queued_id"] or row["version_id"]
+        )
+
+    def versions(self, name: str) -> list[Version]:
+        """Oldest first. A removed tool's history stays."""
+        rows = self.ledger.versions.of(name) if self.find(name) or self.ledger.tools.get(name) else []
+        if not rows:
+            raise self._unknown(name)
+        return [admissions.version_from(self.ledger, row) for row in rows]
+
+    def decisions(self, name: str) -> list[Decision]:
+        """Newest first."""
+        return [Decision.from_row(row) for row in self.ledger.versions.decisions_on(name)]
+
+    def objection(self, name: str) -> Decision | None:
+        """The last decision on a tool, if it was a rejection or a revocation."""
+        row = self.ledger.versions.last_decision(name)
+        return Decision.from_row(row) if row and row["kind"] in ("rejected", "revoked") else None
+
+    def resolve(self, grant: Grant) -> Grant:
+        """Exactly what an approval of `grant` would store."""
+        return sandbox.resolve_grant(grant, self.folder, self.path)
+
+    def obstacles(self, grant: Grant) -> list[str]:
+        """Why items of `grant` could not be approved as they stand."""
+        found = []
+        for item in grant.items():
+            try:
+                self.resolve(Grant.of([item]))
+            except RBForgeError as error:
+                found.append(f"cannot be granted: {error}")
+        return found
+
+    def _check_newcomer(self, name: str) -> None:
+        from rbforge_core.tools.checks import fingerprint
+
+        with self.ledger.db.transaction():
+            row = self.ledger.tools.shown(name)
+            if not row or row["status"] != Status.UNCHECKED:
+                return
+            version = admissions.load_version(self.ledger, row["version_id"])
+            try:
+                admissions.check(version.proposal)
+            except RBForgeError as error:
+                self.ledger.versions.set(version.id, status=Status.FAILED, reason=str(error))
+                return
+            decision = admissions.decide(self.ledger, name, version.id, "admitted", route="memory file")
+            self.ledger.versions.set(
+                version.id,
+                status=Status.ADMITTED,
+                decision_id=decision,
+                fingerprint=fingerprint(version.proposal),
+            )
+
+    def _unknown(self, name: str) -> NotFoundError:
+        from difflib import get_close_matches
+
+        names = [row["name"] for row in self.ledger.tools.all() if row["stored_id"]]
+        hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, names, 1))
+        if damage := self.ledger.meta(DAMAGE):
+            hint = f", which is damaged at {damage}"
+        elif not self.memory.stamp():
+            hint = ", which does not exist"
+        return NotFoundError(f"no tool named {name!r} in {self.path}{hint}")

@@ -1,0 +1,79 @@
+"""What stands out in a step, as one byte: all that is kept of it in memory besides its place."""
+
+from collections.abc import Callable
+
+from rbforge_core.traces.records import Record, list_of, object_of, repairs_of, text_of
+
+# The low three bits hold the verdict; a step without one has NONE.
+NONE, EXECUTE, RETRY, TOOL_ERROR, BLOCKED, FATAL, BAD_LINE = range(7)
+VERDICT = 7
+RESCUED, FAILED, ALERT, FORGED, DONE = 8, 16, 32, 64, 128
+
+OF_ACTION = {
+    "execute": EXECUTE,
+    "retry": RETRY,
+    "tool_error": TOOL_ERROR,
+    "step_blocked": BLOCKED,
+    "fatal": FATAL,
+}
+_OF_FORGE_ROW = {
+    "rejected": BLOCKED,
+    "failed": FAILED,
+    "registered": FORGED,
+    "tool_registered": FORGED,
+    "review_queued": FORGED,
+}
+
+
+def is_intervention(mark: int) -> bool:
+    """A reply was kept from running, the security sense fired, or a line cannot be read."""
+    return mark & VERDICT > EXECUTE or bool(mark & ALERT)
+
+
+def _verdict(code: int) -> Callable[[int], bool]:
+    return lambda mark: mark & VERDICT == code
+
+
+def _flag(bit: int) -> Callable[[int], bool]:
+    return lambda mark: bool(mark & bit)
+
+
+WORDS: dict[str, Callable[[int], bool]] = {
+    "intervention": is_intervention,
+    "execute": _verdict(EXECUTE),
+    "retry": _verdict(RETRY),
+    "tool_error": _verdict(TOOL_ERROR),
+    "blocked": _verdict(BLOCKED),
+    "fatal": _verdict(FATAL),
+    "bad": _verdict(BAD_LINE),
+    "rescued": _flag(RESCUED),
+    "failed": _flag(FAILED),
+    "alert": _flag(ALERT),
+    "forged": _flag(FORGED),
+    "done": _flag(DONE),
+}
+"""The words that a filter takes for marks."""
+
+INTERVENTIONS = bytes(map(is_intervention, range(256)))
+"""For `bytes.translate`: 1 where a mark is an intervention."""
+
+
+def mark_of(record: Record) -> int:
+    """What one record adds to its step's mark."""
+    body = record.body
+    if record.is_verdict:
+        rescued = repairs_of(body) or any(name != "native" for name in list_of(body.get("syntaxes")))
+        return OF_ACTION.get(text_of(body.get("action")), NONE) | (RESCUED if rescued else 0)
+    match record.kind, record.type:
+        case "goal", "tool_output":
+            ok = body.get("ok") is True
+            flags = (FAILED if not ok else 0) | (ALERT if body.get("alert") else 0)
+            return flags | (FORGED if ok and body.get("name") == "forge_tool" else 0)
+        case "goal", "termination":
+            return DONE if body.get("reason") == "done" else 0
+        case "guardrails", "record":
+            return DONE if body.get("done") is True else 0
+        case "forge", event:
+            failed = object_of(body.get("payload")).get("ok") is False
+            return _OF_FORGE_ROW.get(event, NONE) | (FAILED if failed else 0)
+    return 0

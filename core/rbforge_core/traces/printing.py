@@ -1,0 +1,69 @@
+"""A trace as plain text or JSON, a step at a time."""
+
+from collections.abc import Iterator, Sequence
+
+from rbforge_core.base.addresses import Link
+from rbforge_core.base.data import Json
+from rbforge_core.base.visible import visible
+from rbforge_core.traces import headlines, wording
+from rbforge_core.traces.steps import Step
+from rbforge_core.traces.trace import Trace
+from rbforge_core.traces.what_if import WhatIf
+from rbforge_core.traces.wording import Context, one_line, plain
+
+
+def heading(trace: Trace) -> str:
+    overview = trace.overview()
+    return f"{_line(str(overview.address))}\n{_line(one_line(overview.title), *headlines.about(overview))}"
+
+
+def row(step: Step, context: Context) -> str:
+    otherwise = headlines.otherwise_word(context.otherwise)[0]
+    outcome = _line(
+        otherwise and f"what if: {otherwise}", plain(wording.note(step)), wording.reward(context.points)[0]
+    )
+    subject, verdict = visible(wording.subject(step)[0]), visible(wording.verdict(step)[0])
+    return f"{step.number or '!':>6}  {subject:<18}  {verdict:<10}  {outcome}".rstrip()
+
+
+def sheet(step: Step, context: Context, links: Sequence[Link], *, full: bool) -> str:
+    lines = ["", _line(*headlines.place(step))]
+    lines += [f"  {label:<8} {visible(plain(words))}" for label, words in wording.facts(step, context)]
+    lines += [visible(f"  {'link':<8} {label}: {address or 'not recorded'}") for label, address in links]
+    if full or step.kind == "bad":
+        lines += _passages(step)
+    return "\n".join(lines)
+
+
+def closing(trace: Trace, what_if: WhatIf | None) -> str:
+    overview = trace.overview()
+    steps = f"{overview.steps or 0:,} step{'s' * (overview.steps != 1)}"
+    total = wording.reward(headlines.goal_points(trace))[0]
+    lines = ["", _line(steps, overview.state, one_line(overview.details), total and f"reward {total}")]
+    if what_if:
+        first = trace.step(what_if.firsts[0]).number if what_if.firsts else None
+        result = headlines.difference(first, len(what_if.firsts))
+        lines.append(visible(f"what if {headlines.changes(what_if.changes)}: {result}"))
+    return "\n".join(lines)
+
+
+def as_json(step: Step, context: Context, links: Sequence[Link]) -> Json:
+    report = {"version": 1, **step.to_dict()}
+    if step.kind == "goal":
+        report["points"] = [point.to_dict() for point in context.points]
+    if context.otherwise:
+        report["what_if"] = vars(context.otherwise)
+    if links:
+        report["links"] = [{"label": label, "address": to and str(to)} for label, to in links]
+    return report
+
+
+def _line(*parts: str) -> str:
+    return visible(" | ".join(filter(None, parts)))
+
+
+def _passages(step: Step) -> Iterator[str]:
+    for title, text, _ in wording.passages(step):
+        yield f"  {visible(plain(title))}"
+        for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+            yield f"    | {visible(line, multiline=True)}"

@@ -1,0 +1,370 @@
+"""A step in words, for the pane and the command alike. All of the text is untrusted: make it visible."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from rbforge_core.agent.clipping import as_text
+from rbforge_core.base.data import Json
+from rbforge_core.debugger import Point, total
+from rbforge_core.guardrails import Budget
+from rbforge_core.traces import marks
+from rbforge_core.traces.records import names_of, text_of
+from rbforge_core.traces.steps import Call, Step
+from rbforge_core.traces.trace import Trace
+from rbforge_core.traces.what_if import Otherwise, WhatIf
+
+Tone = Literal["", "quiet", "strong", "good", "warn", "bad"]
+Words = list[tuple[str, Tone]]
+
+_LONGEST_LINE = 600
+_MOST_CALLS = 20
+_UNNAMED: tuple[str, Tone] = ("(not named)", "quiet")
+_BLANKS = re.compile(r"[ \t\r\n]+")
+_VERDICTS: dict[str, tuple[str, Tone]] = {
+    "execute": ("execute", "good"),
+    "retry": ("RETRY", "warn"),
+    "tool_error": ("TOOL ERROR", "warn"),
+    "step_blocked": ("BLOCKED", "warn"),
+    "fatal": ("FATAL", "bad"),
+    "": ("no verdict", "quiet"),
+}
+_EVENTS: dict[str, tuple[str, Tone]] = {
+    "requested": ("requested", ""),
+    "forge_requested": ("requested", ""),
+    "candidate_persisted": ("stored", "quiet"),
+    "sandbox_finished": ("tested", ""),
+    "registered": ("registered", "good"),
+    "tool_registered": ("registered", "good"),
+    "review_queued": ("QUEUED", "warn"),
+    "rejected": ("REJECTED", "bad"),
+    "failed": ("FAILED", "bad"),
+}
+_CAUSES = {
+    "retry": "no tool call found",
+    "unknown_tool": "no such tool",
+    "tool_arg_validation": "bad arguments",
+    "prerequisite": "a prerequisite has not run",
+}
+_BUDGETS = {
+    "tool_errors": "tool errors",
+    "premature_attempts": "early finishes",
+    "prereq_violations": "prereqs",
+}
+
+
+class Fact(NamedTuple):
+    label: str
+    words: Words
+
+
+class Passage(NamedTuple):
+    """Recorded text, to be shown behind a gutter."""
+
+    title: Words
+    text: str
+    language: Literal["text", "json", "python"] = "text"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a step is shown against."""
+
+    budgets_before: Mapping[str, Budget] = field(default_factory=dict)
+    settings: Json = field(default_factory=dict)
+    points: Sequence[Point] = ()
+    otherwise: Otherwise | None = None
+
+
+def context_of(trace: Trace, row: int, step: Step, what_if: WhatIf | None = None) -> Context:
+    before = trace.row_before(row)
+    return Context(
+        {} if before is None else trace.step(before).budgets,
+        trace.settings(step.conversation) if step.steps_done or step.steps_pending else {},
+        [point for point in trace.points(step.conversation) if point.step == step.turn],
+        what_if.at(row) if what_if else None,
+    )
+
+
+def one_line(text: str) -> str:
+    line = _BLANKS.sub(" ", text[:_LONGEST_LINE]).strip(" ")
+    return f"{line}… +{len(text) - _LONGEST_LINE:,} more" if len(text) > _LONGEST_LINE else line
+
+
+def plain(words: Words) -> str:
+    return "".join(text for text, _ in words)
+
+
+def action_word(action: str) -> tuple[str, Tone]:
+    return _VERDICTS.get(action, (one_line(action), ""))
+
+
+def verdict(step: Step) -> tuple[str, Tone]:
+    if step.kind == "bad":
+        return "BAD LINE", "bad"
+    return (
+        _EVENTS.get(step.action, (one_line(step.action), ""))
+        if step.kind == "forge"
+        else action_word(step.action)
+    )
+
+
+def subject(step: Step) -> tuple[str, Tone]:
+    """What the step is about: its first call's tool."""
+    if step.kind == "bad":
+        return f"line {step.line:,}" if step.line else "", "quiet"
+    if step.kind == "forge":
+        section = text_of(step.payload.get("section")).removeprefix("tools.custom.")
+        name = one_line(text_of(step.payload.get("name")) or section)
+        return (name, "") if name else _UNNAMED
+    if not step.calls:
+        return "(text)" if "text" in step.reply else "(no call)", "quiet"
+    return one_line(step.calls[0].name) + (f" +{len(step.calls) - 1}" if step.calls[1:] else ""), ""
+
+
+def note(step: Step) -> Words:
+    """What came of it, in a few words."""
+    if step.kind == "forge":
+        return _forge_note(step.payload)
+    flags: Words = [("ALERT", "bad")] if step.mark & marks.ALERT else []
+    flags += [("rescued", "warn")] if step.mark & marks.RESCUED else []
+    if cause := _cause(step):
+        return _joined([*flags, (cause, "")])
+    shown = next((call for call in step.calls if call.ok is False), step.calls[0] if step.calls else None)
+    return _joined([*flags, *(_outcome(step, shown) if shown else ())])
+
+
+def facts(step: Step, context: Context) -> Iterator[Fact]:
+    """The step at a glance, a line for each fact."""
+    word, tone = verdict(step)
+    if step.kind in ("bad", "forge"):
+        more: Words = [(" · ", "quiet"), *note(step)] if note(step) else []
+        yield Fact("event" if step.kind == "forge" else "fault", [(word, tone), *more])
+        if step.kind == "forge" and subject(step) != _UNNAMED:
+            yield Fact("tool", [subject(step)])
+        return
+    yield Fact("model", _said(step))
+    yield from _reading(step)
+    yield Fact("verdict", _joined([(word, tone), (_cause(step), "")]))
+    if step.nudge:
+        yield Fact("nudge", [(one_line(step.nudge.content), "")])
+    if context.otherwise:
+        yield Fact("what if", _what_if(context.otherwise))
+    yield from _ran(step)
+    if step.steps_done or step.steps_pending:
+        yield Fact("steps", _checklist(step, context))
+    if step.budgets:
+        yield Fact("budget", _budgets(step, context))
+    for point in context.points:
+        yield Fact("reward", [reward([point]), (f" {point.signal}: ", ""), (one_line(point.why), "quiet")])
+    yield from _afterwards(step)
+
+
+def rewards_at_a_glance(points: Sequence[Point]) -> Fact:
+    return Fact("reward", [reward(points), (f" {', '.join(point.signal for point in points)}", "")])
+
+
+def passages(step: Step) -> Iterator[Passage]:
+    """What was recorded, in full. A reply that only repeats its calls' arguments comes after them."""
+    reply = Passage([("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json")
+    repeats = "calls" in step.reply and step.action == "execute" and not step.mark & marks.RESCUED
+    if step.kind == "bad":
+        yield Passage([("the start of the line", "strong")], raw_reply(step))
+    elif step.kind == "forge":
+        yield from _values([("payload", "strong")], step.payload)
+    elif step.reply and not repeats:
+        yield reply
+    if step.content:
+        yield Passage([("said with the calls", "strong")], step.content)
+    if nudge := step.nudge:
+        tier = f", tier {nudge.tier}" if nudge.tier else ""
+        about = one_line(f"{nudge.kind}{tier}, sent as {nudge.role}")
+        yield Passage([("exact nudge ", "strong"), (about, "quiet")], nudge.content)
+    for call in step.calls[:_MOST_CALLS]:
+        name = one_line(call.name)
+        if call.alert:
+            yield Passage([("passage that raised the alert", "bad")], text_of(call.alert.get("text")))
+        yield from _values([("arguments of ", "strong"), (name, "")], call.arguments)
+        if call.output is not None:
+            yield from _values([("output of ", "strong"), (name, "")], call.output)
+    if repeats:
+        yield reply
+    if block := text_of(step.stance.get("block")):
+        yield Passage([("stance in the prompt", "strong")], block)
+
+
+def raw_reply(step: Step) -> str:
+    return text_of(step.reply["text"]) if "text" in step.reply else as_text(step.reply.get("calls"))
+
+
+def reward(points: Sequence[Point]) -> tuple[str, Tone]:
+    value = total(points)
+    return (f"{value:+.3f}", "bad" if value < 0 else "good") if points else ("", "")
+
+
+def _joined(words: Words, gap: str = " · ") -> Words:
+    shown = [word for word in words if word[0]]
+    return [part for word in shown for part in ((gap, "quiet"), word)][1:]
+
+
+def _cause(step: Step) -> str:
+    if not step.nudge:
+        return one_line(step.reason)
+    if step.nudge.kind == "step":
+        return one_line(f"needs {', '.join(step.steps_pending)}")
+    return (
+        "the reply was cut off" if step.cut_off else _CAUSES.get(step.nudge.kind, one_line(step.nudge.kind))
+    )
+
+
+def _forge_note(payload: Json) -> Words:
+    ok = payload.get("ok")
+    words: Words = [("ok", "good")] if ok is True else [("FAILED", "bad")] if ok is False else []
+    words += [(one_line(text_of(payload.get(key))), "") for key in ("error", "stderr", "category", "backend")]
+    counts = (("usage_count", "use {}"), ("registry_size", "{} in the registry"))
+    return _joined(
+        words + [(one_line(form.format(payload[key])), "quiet") for key, form in counts if key in payload]
+    )
+
+
+def _outcome(step: Step, call: Call) -> Words:
+    if call.ok is None:
+        told = any(record.type == "record" for record in step.records)
+        return [("not recorded as a success", "warn") if told else ("no outcome yet", "quiet")]
+    output = call.output or {}
+    words: Words = [(f"run {call.run_id}", "")] if call.run_id else []
+    if not call.ok:
+        return [*words, ("FAILED", "bad"), (one_line(text_of(output.get("error"))), "")]
+    if call.name == "forge_tool" and (status := text_of(output.get("status"))):
+        words += [_EVENTS.get(status, (one_line(status), "")), (one_line(call.tool), "")]
+    elif call.name == "exec" and output.get("code"):
+        words.append((one_line(f"exit {output['code']}"), "warn"))
+    else:
+        words.append(("ok", "good"))
+    took = call.duration_ms
+    return words if took is None else [*words, (f"{took:,.0f} ms" if took >= 1 else "<1 ms", "quiet")]
+
+
+def _said(step: Step) -> Words:
+    if "text" in step.reply:
+        return [(one_line(raw_reply(step)), "")] if raw_reply(step).strip() else [("an empty reply", "quiet")]
+    if not step.reply:
+        return [("not recorded", "quiet")]
+    return [(one_line(_spelled(step.calls) or raw_reply(step)), "")]
+
+
+def _spelled(calls: Sequence[Call]) -> str:
+    return " ".join(f"{call.name}({as_text(call.arguments)})" for call in calls[:_MOST_CALLS])
+
+
+def _reading(step: Step) -> Iterator[Fact]:
+    if step.mark & marks.RESCUED:
+        syntaxes = ", ".join(name for name in step.syntaxes if name != "native")
+        repairs = ", ".join(step.repairs).replace("_", " ")
+        how = [f"from {syntaxes} in the text" if syntaxes else "", f"repaired: {repairs}" if repairs else ""]
+        yield Fact(
+            "rescued",
+            _joined([*((one_line(part), "warn") for part in how), (one_line(_spelled(step.calls)), "")]),
+        )
+    if step.ignored:
+        yield Fact(
+            "ignored", [(one_line(f"call-like text: {', '.join(step.ignored)}").replace("_", " "), "warn")]
+        )
+    if step.cut_off:
+        yield Fact("cut off", [("the server ended the reply early", "warn")])
+    if step.clipped:
+        yield Fact("clipped", [("the reply was too long to record whole", "warn")])
+
+
+def _ran(step: Step) -> Iterator[Fact]:
+    for call in step.calls[:_MOST_CALLS] if step.action in ("execute", "") else ():
+        yield Fact("ran", _joined([(one_line(call.name), "strong"), *_outcome(step, call)]))
+        if call.name == "forge_tool" and call.output and call.output.get("status") == "review_queued":
+            yield Fact("review", [(one_line(text_of(call.output.get("message"))), "warn")])
+        if call.alert:
+            yield Fact(
+                "ALERT", [(one_line(text_of(call.alert.get("why"))) or "the security sense fired", "bad")]
+            )
+    if left := len(step.calls[_MOST_CALLS:]):
+        yield Fact("", [(f"and {left:,} more, in the raw reply", "quiet")])
+
+
+def _afterwards(step: Step) -> Iterator[Fact]:
+    """How its goal ended, or was taken up again, before the next step."""
+    for record in step.records:
+        reason, details, model, worker = (
+            one_line(text_of(record.body.get(key))) for key in ("reason", "details", "model", "worker")
+        )
+        if record.type == "termination":
+            yield Fact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
+            for warning in names_of(record.body.get("warnings")):
+                yield Fact("warning", [(one_line(warning), "warn")])
+        elif record.type == "start":
+            runner: Words = [(model and f"model {model}", ""), (worker and f"on {worker}", "")]
+            yield Fact("resumed", _joined([("after this step", "warn"), *runner]))
+
+
+def _what_if(otherwise: Otherwise) -> Words:
+    word, tone = action_word(otherwise.action)
+    if otherwise.hypothetical:
+        return _joined(
+            [("hypothetical", "quiet"), (word, tone), ("the model would have answered otherwise", "quiet")]
+        )
+    if not otherwise.differs:
+        return [("the same verdict", "quiet")]
+    return _joined([("FIRST DIFFERENCE", "bad"), (word, tone), (one_line(otherwise.told), "")])
+
+
+def _checklist(step: Step, context: Context) -> Words:
+    completed, order = step.steps_completed, names_of(context.settings.get("required_steps"))
+    names = (*step.steps_done, *step.steps_pending)
+    words: Words = [
+        (f"[x] {one_line(name)} (new)", "good")
+        if name in completed
+        else (f"[{'x' if name in step.steps_done else ' '}] {one_line(name)}", "")
+        for name in (order if sorted(order) == sorted(names) else names)
+    ]
+    if last := names_of(context.settings.get("terminal_tool")):
+        words.append((one_line(f"→ {' or '.join(last)}"), "quiet"))
+    return _joined(words, "  ")
+
+
+def _budgets(step: Step, context: Context) -> Words:
+    """Those that changed come first, so that a narrow line never hides one."""
+    changed: Words = []
+    same: Words = []
+    for name, budget in step.budgets.items():
+        text = f"{_BUDGETS.get(name, one_line(name))} {budget.used}/{budget.limit}"
+        before = context.budgets_before.get(name, Budget(0, 0)).used
+        if budget.spent:
+            changed.append((f"{text} SPENT", "bad"))
+        elif budget.used > before:
+            changed.append((f"{text} (+{budget.used - before})", "warn"))
+        elif budget.used < before:
+            changed.append((f"{text} (reset)", "good"))
+        else:
+            same.append((text, "" if budget.used else "quiet"))
+    return _joined(changed + same, "  ")
+
+
+def _values(title: Words, value: Any) -> Iterator[Passage]:
+    """An object, with each of its strings of several lines set apart as text."""
+    long = (
+        {k: v for k, v in value.items() if isinstance(v, str) and "\n" in v.strip()}
+        if isinstance(value, dict)
+        else {}
+    )
+    if not long or len(long) < len(value):
+        rest = {key: item for key, item in value.items() if key not in long} if long else value
+        yield Passage(title, _laid_out(rest), "json")
+    for key, text in long.items():
+        code = key in ("implementation", "generated_test")
+        yield Passage([*title, (f": {one_line(key)}", "quiet")], text, "python" if code else "text")
+
+
+def _laid_out(value: Any) -> str:
+    """A line for each key, which is as much as most values need and far shorter than full indentation."""
+    if not isinstance(value, dict) or len(value) < 2:
+        return as_text(value)
+    return "{" + ",\n ".join(f"{as_text(key)}: {as_text(item)}" for key, item in value.items()) + "}"
