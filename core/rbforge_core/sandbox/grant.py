@@ -44,6 +44,11 @@ class Grant:
             groups.setdefault(_known(key), set()).add(value)
         return cls(**{key: tuple(sorted(values)) for key, values in groups.items()})
 
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Iterable[str]]) -> "Grant":
+        """The inverse of `to_dict`, for a stored grant. Use `parse` for one that somebody asks for."""
+        return cls.of((key, value) for key, values in stored.items() for value in values)
+
     def items(self) -> list[tuple[str, str]]:
         return [(key, value) for key in KEYS for value in getattr(self, key)]
 

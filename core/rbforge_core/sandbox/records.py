@@ -1,10 +1,11 @@
 """What goes into the sandbox and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
 
+from rbforge_core.base.data import Json
 from rbforge_core.sandbox.grant import Grant
 
 _NO_GRANT = Grant()
@@ -36,6 +37,9 @@ class Effect:
     target: str
     allowed: bool
     detail: str = ""
+
+    def to_dict(self) -> Json:
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,23 @@ class Execution:
     duration_ms: float = 0.0
     peak_memory: int = 0
     returncode: int = 0
+
+    def to_dict(self) -> Json:
+        """Every field as JSON, for the ledger and for a worker's report."""
+        return vars(self) | {
+            "outcome": self.outcome.value,
+            "effects": [effect.to_dict() for effect in self.effects],
+            "missing": self.missing.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, values: Json) -> "Execution":
+        """The inverse of `to_dict`. Only `outcome` is required, and keys that are not fields are ignored."""
+        known = {field.name: values[field.name] for field in fields(cls) if field.name in values}
+        known["outcome"] = Outcome(values["outcome"])
+        known["effects"] = tuple(Effect(**effect) for effect in values.get("effects", ()))
+        known["missing"] = Grant.from_dict(values.get("missing", {}))
+        return cls(**known)
 
 
 @dataclass(frozen=True)
