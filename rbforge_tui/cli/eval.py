@@ -42,7 +42,7 @@ def debugger(
 
     Only --tool needs a memory file.
     """
-    from rbforge_core.debugger.evaluation.attempts import Examiner
+    from rbforge_core.debugger.evaluation.attempts import ModelEvaluator
     from rbforge_core.debugger.evaluation.cases import read_cases
     from rbforge_core.debugger.evaluation.report import evaluate
     from rbforge_core.debugger.evaluation.triage import forged_triage, shipped_triage
@@ -52,8 +52,8 @@ def debugger(
         raise click.UsageError("--base-url needs --model.")
     chosen = read_cases(cases)
     triage = forged_triage(Workspace(memory).registry, tool) if tool else shipped_triage()
-    examiner = Examiner.of(model, base_url, max_iterations, triage.proposal, warn) if model else None
-    report = evaluate(chosen, triage, examiner)
+    evaluator = ModelEvaluator.of(model, base_url, max_iterations, triage.proposal, warn) if model else None
+    report = evaluate(chosen, triage, evaluator)
     if as_json:
         say_json(report.to_dict())
     else:

@@ -35,7 +35,7 @@ def command(
     A PROPOSAL is a YAML or JSON file with forge_tool's fields, or a Python file with type hints and a
     docstring. The JSON report is forge_tool's result, or an array of them for several tools.
     """
-    from rbforge_core.debugger.proposals import kit_proposals, without_kin_warnings
+    from rbforge_core.debugger.proposals import kit_proposals, without_copy_warnings
     from rbforge_core.tools.proposals.files import read_proposal
     from rbforge_core.tools.runs.running import Control
     from rbforge_core.workspace import Workspace
@@ -47,7 +47,7 @@ def command(
     results: list[dict[str, Any]] = []
     for fields in wanted:
         result = workspace.forge(fields | ({"category": category} if category else {}), control)
-        results.append(result if len(results) < len(proposals) else without_kin_warnings(result))
+        results.append(result if len(results) < len(proposals) else without_copy_warnings(result))
         if not as_json:
             _say_result(results[-1])
     if as_json:

@@ -145,13 +145,13 @@ def _replayed(trace: "Trace", changes: Sequence[str]) -> "WhatIf":
 
 
 def _rows(trace: "Trace", number: int | None, terms: str) -> Sequence[int]:
-    from rbforge_core.traces import Search
+    from rbforge_core.traces import StepFilter
 
     if number is not None:
         if (row := trace.row_of(number)) is None:
             raise InputError(f"there is no step {number}; the last is {trace.overview().steps}")
         return [row]
-    search = Search(trace, terms)
+    search = StepFilter(trace, terms)
     while search.work():
         pass
     return search.rows

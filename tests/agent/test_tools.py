@@ -221,7 +221,7 @@ def test_a_forged_tool_is_offered_as_soon_as_it_registers():
 
 
 def test_among_many_tools_the_best_matches_and_the_ones_found_are_offered(monkeypatch):
-    monkeypatch.setattr("rbforge_core.agent.tools.belt.MOST_FORGED", 1)
+    monkeypatch.setattr("rbforge_core.agent.tools.goal_tools.MOST_FORGED", 1)
     for subject in ("apples", "bridges", "comets"):
         forged(f"count_{subject}", description=f"Count the {subject} in a text.")
     script = [("search_tools", {"query": "comets"}), ("forge_tool", proposal()), DONE]

@@ -10,6 +10,7 @@ import pytest
 from RBForge import run_forged_tool
 from rbforge_core.debugger import kit_proposals
 from rbforge_core.debugger.evaluation.cases import read_cases
+from rbforge_core.tools.proposals.proposal import Proposal
 from tests.support import rbforge
 
 NAMES = ["triage_traceback", "cluster_failing_tests", "extract_suspect_files", "summarize_lock_contention"]
@@ -43,3 +44,13 @@ def test_joining_the_modules_lets_no_name_replace_another(proposal):
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             names[node.name] += 1
     assert set(names.values()) == {1}
+
+
+def test_the_kits_digests_are_those_of_the_first_release():
+    """Approvals and stored tools hold these. Even a comment in the kit's source is part of a digest."""
+    assert {fields["name"]: Proposal.from_fields(fields).digest for fields in kit_proposals()} == {
+        "triage_traceback": "a62553ebccadb1f8563a005d2ce76b080db96023b025e2e0e645e85cef9e56cc",
+        "cluster_failing_tests": "d4cc596956eb0934f13ef4fa67aca065db1de5f910e88091f71f1843a5d191e2",
+        "extract_suspect_files": "133d057ee20e53aae498291c0951ccbd3d86c1d433085bdd15b5130656331196",
+        "summarize_lock_contention": "92a668751063666be842ddc89384cb6d81ec6b06e9b3748d7d61ee2cbefd6d58",
+    }

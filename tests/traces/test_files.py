@@ -10,7 +10,7 @@ from RBForge import forge_tool, run_forged_tool
 from rbforge_core.agent import DebugLog, ScriptedModel
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.guardrails import ToolCall
-from rbforge_core.traces import Player, Search, WhatIf, printing, wording
+from rbforge_core.traces import Player, StepFilter, WhatIf, printing, wording
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import DONE
 from tests.support import SAVED_FORMS, saved_as, shared
@@ -167,7 +167,7 @@ def test_a_file_that_grows_by_any_pieces_ends_as_one_read_whole(form):
         trace.poll()
         trace.read_all()
     assert told(trace) == told(opened("whole.jsonl"))
-    assert trace.upset == ""
+    assert trace.file_change == ""
 
 
 def test_truncation_removal_and_return_are_announced():
@@ -180,7 +180,7 @@ def test_truncation_removal_and_return_are_announced():
     ):
         change()
         assert player.poll()
-        assert (player.trace.upset, len(player.rows)) == (upset, rows)
+        assert (player.trace.file_change, len(player.rows)) == (upset, rows)
 
 
 def test_a_folder_or_a_pipe_is_a_problem_and_never_a_wait():
@@ -238,7 +238,7 @@ def test_no_value_of_any_shape_in_any_field_raises():
             holder[key] = deepcopy(random.choice(odd))
         Path("odd.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         trace = opened("odd.jsonl")
-        what_if, search = WhatIf(trace, {"max_retries": 0}), Search(trace, "tool:m x")
+        what_if, search = WhatIf(trace, {"max_retries": 0}), StepFilter(trace, "tool:m x")
         while what_if.work() or search.work():
             pass
         for row, step in enumerate(steps_of(trace)):

@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from rbforge_core.agent.config import configured_settings, read_config
     from rbforge_core.agent.events import EVENT_FORMAT, Event, Goal
     from rbforge_core.agent.goals import Goals
+    from rbforge_core.agent.interfaces import Model, Observer, Reply, Request
     from rbforge_core.agent.models.choosing import choose_model
     from rbforge_core.agent.models.scripted import ScriptedModel
     from rbforge_core.agent.narration import narrate
     from rbforge_core.agent.observers.auto_commit import AutoCommit
     from rbforge_core.agent.observers.debug_log import DebugLog
-    from rbforge_core.agent.parts import Model, Observer, Reply, Request
-    from rbforge_core.agent.playback import trace_entries
+    from rbforge_core.agent.replay_entries import trace_entries
     from rbforge_core.agent.settings import GoalSettings, Powers
     from rbforge_core.agent.stores import MemoryStore
 else:
@@ -30,8 +30,8 @@ else:
             "narration": ["narrate"],
             "observers.auto_commit": ["AutoCommit"],
             "observers.debug_log": ["DebugLog"],
-            "parts": ["Model", "Observer", "Reply", "Request"],
-            "playback": ["trace_entries"],
+            "interfaces": ["Model", "Observer", "Reply", "Request"],
+            "replay_entries": ["trace_entries"],
             "settings": ["GoalSettings", "Powers"],
             "stores": ["MemoryStore"],
         },

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rbforge_core.agent.parts import Warn
+from rbforge_core.agent.interfaces import Warn
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
@@ -26,7 +26,7 @@ _WORDS = {list: "a list of names", int: "a whole number", str: "text", bool: "tr
 
 
 @dataclass(frozen=True)
-class Config:
+class AgentConfig:
     """`debug_log` is as written: open it with `DebugLog(..., trusted=False)`."""
 
     settings: GoalSettings = field(default_factory=GoalSettings)
@@ -35,11 +35,11 @@ class Config:
     tool_verbose: bool = False
 
 
-def read_config(folder: Path, warn: Warn) -> Config:
+def read_config(folder: Path, warn: Warn) -> AgentConfig:
     """The workspace's configuration. One that is missing or invalid gives the defaults."""
     path = folder / CONFIG
     if not os.path.lexists(path):
-        return Config()
+        return AgentConfig()
     try:
         if not path.is_file():
             raise InputError("it is not a regular file")
@@ -52,9 +52,11 @@ def read_config(folder: Path, warn: Warn) -> Config:
         )
     except (ValueError, RecursionError) as error:
         warn(f"{CONFIG} is invalid, so the defaults are used: {error}")
-        return Config()
+        return AgentConfig()
     debug_log = values.get("debug_log", "").strip() or None
-    return Config(settings, values.get("auto_commit", False), debug_log, values.get("tool_verbose", False))
+    return AgentConfig(
+        settings, values.get("auto_commit", False), debug_log, values.get("tool_verbose", False)
+    )
 
 
 def configured_settings(folder: Path, warn: Warn) -> GoalSettings:

@@ -16,8 +16,8 @@ _VERSION = 1
 _SLUG_LENGTH = 48
 _FIELDS = {"goal_id": str, "id": int, "iteration": int, "timestamp": str, "type": str, "payload": dict}
 
-Status = Literal["running", "unfinished", "ended"]
-Reason = Literal["done", "max_iterations", "no_progress", "fatal", "cancelled"]
+GoalStatus = Literal["running", "unfinished", "ended"]
+EndReason = Literal["done", "max_iterations", "no_progress", "fatal", "cancelled"]
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Goal:
     goal: str
     created_at: str
     updated_at: str
-    status: Status = "unfinished"
-    reason: Reason | None = None
+    status: GoalStatus = "unfinished"
+    reason: EndReason | None = None
     details: str = ""
     steps: int = 0
     events: int = 0

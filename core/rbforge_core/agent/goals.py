@@ -7,10 +7,10 @@ from threading import Event as Signal
 from typing import TYPE_CHECKING, Any
 
 from rbforge_core.agent.events import Event, Goal, goal_ids
+from rbforge_core.agent.interfaces import DONE, Model, Observer, Warn
 from rbforge_core.agent.ledger_store import LedgerStore
-from rbforge_core.agent.parts import DONE, Model, Observer, Warn
 from rbforge_core.agent.settings import GoalSettings, Powers
-from rbforge_core.agent.stores import BusyError, Store
+from rbforge_core.agent.stores import BusyError, GoalStore
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.base.limits import Limit
@@ -19,7 +19,7 @@ from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
-    from rbforge_core.agent.runner import Runner
+    from rbforge_core.agent.runner import GoalRunner
 
 _PAGE = 200
 _POLL_SECONDS = 0.05
@@ -29,13 +29,13 @@ _NO_POWERS = Powers()
 class Goals:
     """One workspace's goals, by default in its ledger. Safe to share between threads."""
 
-    def __init__(self, registry: Registry, rbmem: RbmemClient, store: Store | None = None) -> None:
+    def __init__(self, registry: Registry, rbmem: RbmemClient, store: GoalStore | None = None) -> None:
         self._registry = registry
         self._rbmem = rbmem
         self._given_store = store
 
     @cached_property
-    def _store(self) -> Store:
+    def _store(self) -> GoalStore:
         return self._given_store or LedgerStore(self._registry.ledger)
 
     def create(self, text: str, settings: GoalSettings | Mapping[str, Any] | None = None) -> Goal:
@@ -75,16 +75,16 @@ class Goals:
         powers: Powers = _NO_POWERS,
         base_url: str | None = None,
         warn: Warn | None = None,
-        runner: "Callable[..., Runner] | None" = None,
+        runner: "Callable[..., GoalRunner] | None" = None,
     ) -> Goal:
         """Run a goal from where its events stop. One that has ended runs only with `resume`, unless done.
 
         `changes` alter its settings from here on. Without `model`, one is chosen by the settings, `base_url`
         and the environment. `cancel` must be this run's own, since a cancel from elsewhere sets it too.
-        `runner` takes the place of `Runner`: a transport gives one that runs the goal elsewhere.
+        `runner` takes the place of `GoalRunner`: a transport gives one that runs the goal elsewhere.
         """
-        from rbforge_core.agent.runner import Runner
-        from rbforge_core.agent.state import State
+        from rbforge_core.agent.runner import GoalRunner
+        from rbforge_core.agent.state import GoalState
 
         self.get(goal_id)
         with self._store.claim(goal_id):
@@ -93,12 +93,12 @@ class Goals:
                 return goal
             if resume:
                 self._store.ask_cancel(goal_id, False)
-            state = State(self.events(goal_id))
+            state = GoalState(self.events(goal_id))
             settings = _anchored(state.settings.changed(**(changes or {})))
             if settings.guardrails != state.settings.guardrails:
                 raise InputError("a goal keeps the guardrail settings that it was created with")
             parts = (self._registry, self._rbmem, self._store, goal, settings, powers, warn or _ignore)
-            (runner or Runner)(*parts).run(state, model, base_url, tuple(observers), cancel or Signal())
+            (runner or GoalRunner)(*parts).run(state, model, base_url, tuple(observers), cancel or Signal())
             return self.get(goal_id)
 
     def cancel(self, goal_id: str) -> Goal:

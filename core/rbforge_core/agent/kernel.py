@@ -6,10 +6,10 @@ from threading import Event as Signal
 from time import perf_counter
 
 from rbforge_core.agent.clipping import clip_json
-from rbforge_core.agent.conversation import calls_of, system_prompt
-from rbforge_core.agent.events import Event, Reason
-from rbforge_core.agent.parts import Model, Observer, Request, Stance, Tools
-from rbforge_core.agent.state import State
+from rbforge_core.agent.events import EndReason, Event
+from rbforge_core.agent.history import calls_of, system_prompt
+from rbforge_core.agent.interfaces import Model, Observer, Request, Stance, Tools
+from rbforge_core.agent.state import GoalState
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, os_cause
@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 0.1
 _UNKNOWN = "interrupted, outcome unknown: the call may or may not have taken effect"
 _NOT_RUN = "interrupted before it started, so it did not run"
 
-Ending = tuple[Reason, str]
+Ending = tuple[EndReason, str]
 _CANCELLED: Ending = ("cancelled", "stopped on request")
 
 
@@ -30,7 +30,7 @@ _CANCELLED: Ending = ("cancelled", "stopped on request")
 class Kernel:
     """One run of one goal. Each event is stored by `append` before `observe` sees it."""
 
-    state: State
+    state: GoalState
     model: Model
     tools: Tools
     stance: Stance | None
@@ -118,7 +118,7 @@ class Kernel:
     def _ask(self, step: int) -> CheckResult:
         """Get the model's reply, and log the verdict on it."""
         state = self.state
-        messages = state.conversation.messages(system_prompt(state.offered, state.stance.get("block", "")))
+        messages = state.history.messages(system_prompt(state.offered, state.stance.get("block", "")))
         began = perf_counter()
         reply = self.model.reply(Request(messages, tuple(state.offered.values()), step, self.cancel))
         facts: Json = {"duration_ms": _since(began), "usage": dict(reply.usage)}
@@ -126,7 +126,7 @@ class Kernel:
         assert result.verdict
         verdict = result.verdict.to_dict() | facts
         verdict["content"] = reply.text if reply.calls else ""
-        verdict["call_ids"] = state.conversation.ids_for(calls_of(verdict), step)
+        verdict["call_ids"] = state.history.ids_for(calls_of(verdict), step)
         verdict["state"] = self._guardrails.state()
         self._log("guardrail", verdict, step)
         if not verdict["call_ids"]:

@@ -7,17 +7,17 @@ from threading import Event as Signal
 from threading import Thread
 
 from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.interfaces import Model, Observer, Warn
 from rbforge_core.agent.kernel import Kernel, describe, termination
 from rbforge_core.agent.models.choosing import choose_model
 from rbforge_core.agent.models.mock import MOCK
-from rbforge_core.agent.parts import Model, Observer, Warn
 from rbforge_core.agent.settings import GoalSettings, Powers
 from rbforge_core.agent.stance import StrandStance
-from rbforge_core.agent.state import State
-from rbforge_core.agent.stores import Store
-from rbforge_core.agent.tools.belt import Belt
-from rbforge_core.agent.tools.left_behind import changed_since
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.state import GoalState
+from rbforge_core.agent.stores import GoalStore
+from rbforge_core.agent.tools.goal_tools import GoalTools
+from rbforge_core.agent.tools.paths import WorkspacePaths
+from rbforge_core.agent.tools.sensitive_files import changed_since
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.state import state_folder
@@ -39,7 +39,7 @@ def check_setup(registry: Registry, settings: GoalSettings) -> None:
         StrandStance(folder, "goal", settings)
 
 
-def end_idle(registry: Registry, store: Store, goal: Goal) -> None:
+def end_idle(registry: Registry, store: GoalStore, goal: Goal) -> None:
     """Cancel a goal that has no runner. The caller holds its claim."""
     if goal.status != "ended":
         warnings = changed_since(registry.folder, goal.created_at) if goal.steps else []
@@ -48,12 +48,12 @@ def end_idle(registry: Registry, store: Store, goal: Goal) -> None:
 
 
 @dataclass(frozen=True)
-class Runner:
+class GoalRunner:
     """One run of a goal whose claim is held."""
 
     registry: Registry
     rbmem: RbmemClient
-    store: Store
+    store: GoalStore
     goal: Goal
     settings: GoalSettings
     powers: Powers
@@ -61,7 +61,7 @@ class Runner:
 
     def run(
         self,
-        state: State,
+        state: GoalState,
         model: Model | None,
         base_url: str | None,
         observers: Sequence[Observer],
@@ -71,9 +71,9 @@ class Runner:
         check_setup(self.registry, settings)
         model = model or self._model(base_url, needed=state.done is None)
         stance = self._stance()
-        fence = Fence(self.registry.path, stance.path if stance else goal.strand)
-        belt = Belt(self.registry, self.rbmem, fence, goal, settings, self.powers, cancel)
-        for problem in belt.problems():
+        paths = WorkspacePaths(self.registry.path, stance.path if stance else goal.strand)
+        tools = GoalTools(self.registry, self.rbmem, paths, goal, settings, self.powers, cancel)
+        for problem in tools.problems():
             self.warn(problem)
         warned: set[str] = set()
 
@@ -85,7 +85,7 @@ class Runner:
             observe(self.store.load(goal.goal_id, 1, 1)[0])
         start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
         with self._watching_for(cancel):
-            Kernel(state, model, belt, stance, self.store.append, observe, cancel).run(
+            Kernel(state, model, tools, stance, self.store.append, observe, cancel).run(
                 start | {"resumed": resumed}
             )
 

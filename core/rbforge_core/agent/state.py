@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rbforge_core.agent.conversation import Conversation
 from rbforge_core.agent.events import Event
-from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.history import MessageHistory
+from rbforge_core.agent.interfaces import DONE
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.data import Json
 from rbforge_core.guardrails import ToolCall
@@ -15,7 +15,7 @@ from rbforge_core.tools.offering.offers import Offer
 _VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})
 
 
-class State:
+class GoalState:
     """Its size and the cost of an event do not grow with the goal."""
 
     def __init__(self, events: Iterable[Event]) -> None:
@@ -25,7 +25,7 @@ class State:
         self.last_id = first.id
         self.settings = GoalSettings.from_dict(first.payload["settings"])
         self.guardrail_settings: Json = first.payload["guardrails"]
-        self.conversation = Conversation(first.payload["goal"], self.settings.history_budget)
+        self.history = MessageHistory(first.payload["goal"], self.settings.history_budget)
         self.iteration = 0
         self.offered: dict[str, Offer] = {}
         self.stance: Json = {}
@@ -52,7 +52,7 @@ class State:
         match event.type:
             case "start":
                 self.settings = GoalSettings.from_dict(payload["settings"])
-                self.conversation.budget = self.settings.history_budget
+                self.history.budget = self.settings.history_budget
                 self.stance = {}
             case "tools":
                 kept = {name: tool for name, tool in self.offered.items() if name not in payload["removed"]}
@@ -71,7 +71,7 @@ class State:
                 self.repeats = self.failures = 0
 
     def _begin_step(self, verdict: Json) -> None:
-        self.conversation.add_reply(verdict)
+        self.history.add_reply(verdict)
         self.guardrail_state = verdict["state"]
         self.started, self.outputs, self.succeeded = None, [], []
         self._earlier_effects, self._effects = self._effects, []
@@ -83,7 +83,7 @@ class State:
 
     def _answer(self, payload: Json) -> None:
         call, output = self.unanswered.pop(payload["tool_call_id"]), payload["output"]
-        self.conversation.add_result(payload["tool_call_id"], output)
+        self.history.add_result(payload["tool_call_id"], output)
         self.outputs.append(payload)
         self._effects.append((call.tool, call.args, {k: v for k, v in output.items() if k not in _VOLATILE}))
         if self.alert is None and "alert" in payload:

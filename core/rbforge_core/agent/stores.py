@@ -17,7 +17,7 @@ class BusyError(RefusedError):
         super().__init__(f"the goal {goal_id} is already running, and a goal has one runner at a time")
 
 
-class Store(Protocol):
+class GoalStore(Protocol):
     """Ranges include both ends."""
 
     def add(self, first: Event) -> bool:

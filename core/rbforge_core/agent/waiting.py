@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.05
 T = TypeVar("T")
 
 
-def abandonable(work: Callable[[], T], cancel: Event, seconds: float | None = None) -> T:
+def call_cancellably(work: Callable[[], T], cancel: Event, seconds: float | None = None) -> T:
     """The result of `work`, unless `cancel` or the time limit comes first. Then it is left to end alone."""
     future: Future[T] = Future()
 

@@ -16,32 +16,32 @@ FAILED tests/test_cart.py::test_total - KeyError: 'pear'
 _CONTENTION = "worker-1 acquired lock orders\nworker-2 waiting for lock orders\n"
 
 
-class _Tool(NamedTuple):
+class _KitTool(NamedTuple):
     description: str
     sample: str
     output_keys: tuple[str, ...]
 
 
 _TOOLS = {
-    TRIAGE: _Tool(
+    TRIAGE: _KitTool(
         "Debugger: triage a failure log or traceback before you patch. Gives the root cause (the first "
         "exception of a chain), the suspect file and line in your own code, and the failing tests.",
         _FAILURE,
         ("top_exception", "root_cause", "suspect_files", "failing_tests", "debugger_signal_score"),
     ),
-    "cluster_failing_tests": _Tool(
+    "cluster_failing_tests": _KitTool(
         "Debugger: cluster the failing tests of a pytest or unittest run by their shared cause, largest "
         "group first, so that one fix clears many failures.",
         _FAILURE,
         ("failing_test_count", "clusters"),
     ),
-    "extract_suspect_files": _Tool(
+    "extract_suspect_files": _KitTool(
         "Debugger: rank the suspect files and lines of your own code in a log's tracebacks, stack traces "
         "and crashes, leaving out library frames.",
         _FAILURE,
         ("suspect_files", "suspects"),
     ),
-    "summarize_lock_contention": _Tool(
+    "summarize_lock_contention": _KitTool(
         "Debugger: summarize lock contention in a thread dump or log of a hang: which threads are blocked "
         "and where, who holds each lock, and any deadlock cycle.",
         _CONTENTION,
@@ -55,7 +55,7 @@ def kit_proposals() -> list[dict[str, Any]]:
     return [kit_proposal(name) for name in _TOOLS]
 
 
-def without_kin_warnings(result: dict[str, Any]) -> dict[str, Any]:
+def without_copy_warnings(result: dict[str, Any]) -> dict[str, Any]:
     """A kit tool's forge result. The tools share their reader, so the forge takes them for near copies."""
     kin = tuple(f"near copy of {name};" for name in _TOOLS)
     warnings = [text for text in result.get("warnings", ()) if not any(words in text for words in kin)]

@@ -3,9 +3,20 @@
 from rbforge_core.traces import marks
 from rbforge_core.traces.library import Traces
 from rbforge_core.traces.player import Player
-from rbforge_core.traces.search import Search
-from rbforge_core.traces.steps import Call, Step
-from rbforge_core.traces.trace import Overview, Trace
-from rbforge_core.traces.what_if import Otherwise, WhatIf
+from rbforge_core.traces.step_filter import StepFilter
+from rbforge_core.traces.steps import StepCall, TraceStep
+from rbforge_core.traces.trace import Trace, TraceOverview
+from rbforge_core.traces.what_if import WhatIf, WhatIfVerdict
 
-__all__ = ["Call", "Otherwise", "Overview", "Player", "Search", "Step", "Trace", "Traces", "WhatIf", "marks"]
+__all__ = [
+    "Player",
+    "StepCall",
+    "StepFilter",
+    "Trace",
+    "TraceOverview",
+    "TraceStep",
+    "Traces",
+    "WhatIf",
+    "WhatIfVerdict",
+    "marks",
+]

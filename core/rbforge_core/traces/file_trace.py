@@ -13,12 +13,16 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.debugger import Point, Scorer
 from rbforge_core.strand.monitor.following import Change
 from rbforge_core.traces import marks
-from rbforge_core.traces.lines import Lines, Span
-from rbforge_core.traces.records import Kind, Record, read_record, text_of
-from rbforge_core.traces.steps import Step, bad_step, step_of
-from rbforge_core.traces.trace import Overview, Source, Trace, Upset
+from rbforge_core.traces.lines import LineSpan, TraceLines
+from rbforge_core.traces.records import TraceKind, TraceRecord, read_record, text_of
+from rbforge_core.traces.steps import TraceStep, bad_step, step_of
+from rbforge_core.traces.trace import FileChange, Trace, TraceOverview, TraceSource
 
-SOURCES: dict[Kind, Source] = {"goal": "debug log", "guardrails": "guardrail trace", "forge": "forge trace"}
+SOURCES: dict[TraceKind, TraceSource] = {
+    "goal": "debug log",
+    "guardrails": "guardrail trace",
+    "forge": "forge trace",
+}
 
 _NONE = -1
 _SHOWN_OF_BAD_LINE = 2000
@@ -26,7 +30,7 @@ _LONGEST_DETAILS = 2000
 _LAST_TURN = 10**9
 _UNFINISHED = "the last line is unfinished"
 _BARE_CR = "the lines end in CR alone; save the file with LF or CRLF"
-_UPSETS: dict[Change, Upset] = {
+_FILE_CHANGES: dict[Change, FileChange] = {
     Change.TRUNCATED: "truncated",
     Change.REPLACED: "replaced",
     Change.REMOVED: "removed",
@@ -35,7 +39,7 @@ _UPSETS: dict[Change, Upset] = {
 
 
 @dataclass(slots=True)
-class _Conversation:
+class _ConversationIndex:
     """Its lines form a chain, from `first` to `last`, however other conversations interleave."""
 
     name: str
@@ -54,7 +58,7 @@ class FileTrace(Trace):
     def __init__(self, path: Path, target: str) -> None:
         super().__init__()
         self.path, self._target = path, target
-        self._lines = Lines(path)
+        self._lines = TraceLines(path)
         self._begin()
         self._lines.poll()
 
@@ -65,12 +69,12 @@ class FileTrace(Trace):
         # For each row: its first and last line, where it is in the file, its number and the row before.
         self._first, self._last, self._line_numbers = array("i"), array("i"), array("Q")
         self._numbers, self._before = array("Q"), array("i")
-        self._owners: list[_Conversation | None] = []
-        self._conversations: dict[str, _Conversation] = {}
-        self._rest: Span | None = None
+        self._owners: list[_ConversationIndex | None] = []
+        self._conversations: dict[str, _ConversationIndex] = {}
+        self._rest: LineSpan | None = None
         self._rest_fault = ""
         self._bad = 0
-        self._source: Source = "file"
+        self._source: TraceSource = "file"
         self._state = self._details = self._goal = ""
         self._runner: tuple[str | None, str | None] = (None, None)
 
@@ -85,9 +89,9 @@ class FileTrace(Trace):
     def poll(self) -> bool:
         problem = self._lines.index.problem
         change = self._lines.poll()
-        if change in _UPSETS:
-            if change != Change.APPEARED or self.upset:
-                self.upset = _UPSETS[change]
+        if change in _FILE_CHANGES:
+            if change != Change.APPEARED or self.file_change:
+                self.file_change = _FILE_CHANGES[change]
             self.generation += 1
             self._begin()
             self._touch(0)
@@ -104,7 +108,7 @@ class FileTrace(Trace):
         for span, text in lines or ():
             self._take(span, _parsed(text))
         if rest and (text := self._lines.text(rest.start, rest.end)):
-            if isinstance(record := _parsed(text), Record):
+            if isinstance(record := _parsed(text), TraceRecord):
                 self._lines.take_rest()
                 self._take(rest, record)
             else:
@@ -114,10 +118,10 @@ class FileTrace(Trace):
                 self.marks.append(marks.BAD_LINE)
         return lines is not None or self._rest is not None or self._lines.rest is None
 
-    def overview(self) -> Overview:
+    def overview(self) -> TraceOverview:
         status = self._lines.index.status
         one_goal = self._goal if len(self._conversations) == 1 else ""
-        return Overview(
+        return TraceOverview(
             target=self._target,
             source=self._source,
             title=f"{self.path.name}: {one_goal}" if one_goal else self.path.name,
@@ -133,7 +137,7 @@ class FileTrace(Trace):
             exists=status is not None or bool(self._lines.index.problem),
         )
 
-    def step(self, row: int) -> Step:
+    def step(self, row: int) -> TraceStep:
         if self._rest and row == len(self._first):
             number, start, end = self._rest
             return bad_step(number, self._rest_fault, self._lines.beginning(start, end, _SHOWN_OF_BAD_LINE))
@@ -159,10 +163,10 @@ class FileTrace(Trace):
         owner = self._owners[row] if row < len(self._owners) else None
         return owner.name if owner else None
 
-    def records(self, conversation: str) -> Iterator[Record]:
+    def records(self, conversation: str) -> Iterator[TraceRecord]:
         known, chain = self._conversations.get(conversation), self._next
         line = known.first if known else _NONE
-        while line != _NONE and chain is self._next and isinstance(record := self._record(line), Record):
+        while line != _NONE and chain is self._next and isinstance(record := self._record(line), TraceRecord):
             yield record
             line = chain[line]
 
@@ -170,10 +174,10 @@ class FileTrace(Trace):
         reward = known.reward if (known := self._conversations.get(conversation)) else None
         return reward.points() if isinstance(reward, Scorer) else reward or []
 
-    def _record(self, line: int) -> Record | InputError:
+    def _record(self, line: int) -> TraceRecord | InputError:
         return _parsed(self._lines.text(self._starts[line], self._ends[line]))
 
-    def _take(self, span: Span, record: Record | InputError) -> None:
+    def _take(self, span: LineSpan, record: TraceRecord | InputError) -> None:
         line = len(self._starts)
         self._starts.append(span.start)
         self._ends.append(span.end)
@@ -194,14 +198,14 @@ class FileTrace(Trace):
         if record.event:
             _score(owner, record.event)
 
-    def _chain(self, name: str, line: int) -> _Conversation:
+    def _chain(self, name: str, line: int) -> _ConversationIndex:
         if owner := self._conversations.get(name):
             self._next[owner.last], owner.last = line, line
         else:
-            owner = self._conversations[name] = _Conversation(name, line, line)
+            owner = self._conversations[name] = _ConversationIndex(name, line, line)
         return owner
 
-    def _place(self, record: Record, owner: _Conversation, span: Span, number: int) -> None:
+    def _place(self, record: TraceRecord, owner: _ConversationIndex, span: LineSpan, number: int) -> None:
         """Give the line to a new step, to its conversation's latest, or to none."""
         line, turn = owner.last, record.turn
         same_turn = turn == owner.turn if record.event else record.type == "record"
@@ -222,7 +226,7 @@ class FileTrace(Trace):
         elif record.type == "stance":
             owner.stance = line
 
-    def _add_row(self, span: Span, line: int, number: int, mark: int) -> None:
+    def _add_row(self, span: LineSpan, line: int, number: int, mark: int) -> None:
         self._first.append(line)
         self._last.append(line)
         self._line_numbers.append(span.number)
@@ -231,7 +235,7 @@ class FileTrace(Trace):
         self._owners.append(None)
         self.marks.append(mark)
 
-    def _note(self, record: Record) -> None:
+    def _note(self, record: TraceRecord) -> None:
         """The file stands as the conversation that wrote last does."""
         body = record.body
         state, details = "unfinished", ""
@@ -249,14 +253,14 @@ class FileTrace(Trace):
         self._state, self._details = state, details[:_LONGEST_DETAILS]
 
 
-def _parsed(text: str | InputError) -> Record | InputError:
+def _parsed(text: str | InputError) -> TraceRecord | InputError:
     try:
         return read_record(text) if isinstance(text, str) else text
     except InputError as error:
         return error
 
 
-def _score(owner: _Conversation, event: Event) -> None:
+def _score(owner: _ConversationIndex, event: Event) -> None:
     owner.reward = Scorer() if owner.reward is None else owner.reward
     if isinstance(scorer := owner.reward, Scorer) and event.id > owner.last_event:
         owner.last_event = event.id

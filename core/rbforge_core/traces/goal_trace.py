@@ -6,17 +6,17 @@ from rbforge_core.agent.events import Goal
 from rbforge_core.agent.goals import Goals
 from rbforge_core.debugger import Point, Scorer
 from rbforge_core.traces import marks
-from rbforge_core.traces.records import Record
-from rbforge_core.traces.steps import Step, bad_step, step_of
-from rbforge_core.traces.trace import Overview, Trace
+from rbforge_core.traces.records import TraceRecord
+from rbforge_core.traces.steps import TraceStep, bad_step, step_of
+from rbforge_core.traces.trace import Trace, TraceOverview
 
 _SLICE = 60
 _LONGEST_TITLE = 500
 
 
-def overview_of(goal: Goal) -> Overview:
+def overview_of(goal: Goal) -> TraceOverview:
     unstarted = goal.status == "unfinished" and goal.events == 1
-    return Overview(
+    return TraceOverview(
         target=goal.goal_id,
         source="goal",
         title=goal.goal[:_LONGEST_TITLE],
@@ -62,20 +62,20 @@ class GoalTrace(Trace):
         for event in self._goals.events(self._goal.goal_id, self._read + 1, last):
             self._scorer.add(event)
             if 0 < event.iteration <= len(self):
-                self.marks[event.iteration - 1] |= marks.mark_of(Record.of(event)) & ~marks.VERDICT
+                self.marks[event.iteration - 1] |= marks.mark_of(TraceRecord.of(event)) & ~marks.VERDICT
                 self._touch(event.iteration - 1)
                 self._marked = max(self._marked, event.iteration)
         self._read = last
         return True
 
-    def overview(self) -> Overview:
+    def overview(self) -> TraceOverview:
         return overview_of(self._goal)
 
-    def step(self, row: int) -> Step:
+    def step(self, row: int) -> TraceStep:
         events = self._goals.steps(self._goal.goal_id, row + 1, row + 1)
         if not events:
             return bad_step(None, f"the ledger has no events for step {row + 1}")
-        return step_of([Record.of(event) for event in events], row + 1)
+        return step_of([TraceRecord.of(event) for event in events], row + 1)
 
     def row_of(self, number: int) -> int | None:
         return number - 1 if 0 < number <= len(self) else None
@@ -86,12 +86,12 @@ class GoalTrace(Trace):
     def conversation_of(self, row: int) -> str | None:
         return self._goal.goal_id
 
-    def records(self, conversation: str) -> Iterator[Record]:
+    def records(self, conversation: str) -> Iterator[TraceRecord]:
         read = 0
         while read < self._goal.events:
             # The first event alone gives the settings, and that is all that most callers want.
             first, read = read + 1, min(read + _SLICE, self._goal.events) if read else 1
-            yield from map(Record.of, self._goals.events(conversation, first, read))
+            yield from map(TraceRecord.of, self._goals.events(conversation, first, read))
 
     def points(self, conversation: str) -> list[Point]:
         return self._scorer.points()

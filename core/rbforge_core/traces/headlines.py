@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from rbforge_core.debugger import Point
-from rbforge_core.traces.steps import Step
-from rbforge_core.traces.trace import Overview, Trace
-from rbforge_core.traces.what_if import Otherwise, spell_setting
+from rbforge_core.traces.steps import TraceStep
+from rbforge_core.traces.trace import Trace, TraceOverview
+from rbforge_core.traces.what_if import WhatIfVerdict, spell_setting
 from rbforge_core.traces.wording import Tone, action_word, one_line
 
 
-def about(overview: Overview) -> list[str]:
+def about(overview: TraceOverview) -> list[str]:
     several = "goals" if overview.source == "debug log" else "conversations"
     parts = [
         f"on {overview.worker}" if overview.worker else "",
@@ -21,7 +21,7 @@ def about(overview: Overview) -> list[str]:
     return [one_line(part) for part in parts if part]
 
 
-def place(step: Step, *, among_others: bool = True) -> list[str]:
+def place(step: TraceStep, *, among_others: bool = True) -> list[str]:
     owner = ""
     if step.line and step.conversation and among_others:
         owner = f"goal {step.conversation}" if step.kind == "goal" else f"conversation {step.conversation}"
@@ -55,10 +55,10 @@ def difference(first: int | None, conversations: int) -> str:
     )
 
 
-def otherwise_word(otherwise: Otherwise | None) -> tuple[str, Tone]:
-    if otherwise is None:
+def what_if_word(replayed: WhatIfVerdict | None) -> tuple[str, Tone]:
+    if replayed is None:
         return "", ""
-    word = action_word(otherwise.action)[0]
-    if otherwise.hypothetical:
+    word = action_word(replayed.action)[0]
+    if replayed.hypothetical:
         return "hypothetical", "quiet"
-    return (f"→ {word}", "bad") if otherwise.differs else ("same", "quiet")
+    return (f"→ {word}", "bad") if replayed.differs else ("same", "quiet")

@@ -20,8 +20,8 @@ from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.traces.file_trace import SOURCES, FileTrace
 from rbforge_core.traces.goal_trace import GoalTrace, overview_of
 from rbforge_core.traces.records import count_of, read_record, text_of
-from rbforge_core.traces.steps import Step
-from rbforge_core.traces.trace import Overview, Trace
+from rbforge_core.traces.steps import TraceStep
+from rbforge_core.traces.trace import Trace, TraceOverview
 
 FOLDERS = (".", "traces", "data/traces", "logs", ".rx")
 """Where files are sought, besides the folder of the configured debug log."""
@@ -36,9 +36,9 @@ class Traces:
     def __init__(self, registry: Registry, goals: Goals) -> None:
         self._registry, self._goals = registry, goals
         self._folder = Path(os.path.realpath(registry.folder))
-        self._seen: dict[Path, tuple[object, Overview | None]] = {}
+        self._seen: dict[Path, tuple[object, TraceOverview | None]] = {}
 
-    def recent(self, limit: int | None = None) -> list[Overview]:
+    def recent(self, limit: int | None = None) -> list[TraceOverview]:
         """Up to `limit` goals and as many files, the last written first."""
         goals = self._goals.recent(limit) if self._registry.memory.stamp() else []
         files = sorted(self._files(), key=lambda file: -file[1].st_mtime)[:limit]
@@ -57,7 +57,7 @@ class Traces:
         path = self._located(target)
         return FileTrace(path, self._name(path))
 
-    def links(self, step: Step) -> list[Link]:
+    def links(self, step: TraceStep) -> list[Link]:
         """By the ids that the step and the ledger have recorded."""
         found = []
         if step.kind == "goal" and step.turn and self._is_goal(step.conversation):
@@ -76,7 +76,7 @@ class Traces:
             )
         return found
 
-    def trials(self, step: Step) -> list[tuple[Address, Json | None]]:
+    def trials(self, step: TraceStep) -> list[tuple[Address, Json | None]]:
         """Each tool of this workspace that the step called or forged, with the arguments that it had."""
         if not self._registry.memory.stamp():
             return []
@@ -123,7 +123,7 @@ class Traces:
                         if entry.name.lower().endswith(_SUFFIXES) and entry.is_file():
                             yield Path(entry.path), entry.stat()
 
-    def _look(self, path: Path, status: os.stat_result) -> tuple[object, Overview | None]:
+    def _look(self, path: Path, status: os.stat_result) -> tuple[object, TraceOverview | None]:
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
         if (seen := self._seen.get(path)) and seen[0] == stamp:
             return seen
@@ -133,11 +133,11 @@ class Traces:
         trace.read_all()
         return stamp, trace.overview()
 
-    def _sniffed(self, path: Path, status: os.stat_result) -> Overview | None:
+    def _sniffed(self, path: Path, status: os.stat_result) -> TraceOverview | None:
         with suppress(InputError):
             for _, line in islice(read_lines(path), _SNIFFED_LINES):
                 with suppress(InputError):
                     source = SOURCES[read_record(str(line)).kind]
                     modified = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
-                    return Overview(self._name(path), source, path.name, updated_at=modified)
+                    return TraceOverview(self._name(path), source, path.name, updated_at=modified)
         return None

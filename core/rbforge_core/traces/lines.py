@@ -14,7 +14,7 @@ _SLICE_LINES = 50
 _SLICE_BYTES = 256 * 1024
 
 
-class Span(NamedTuple):
+class LineSpan(NamedTuple):
     """A line's number and bytes, with its line end."""
 
     number: int
@@ -22,7 +22,7 @@ class Span(NamedTuple):
     end: int
 
 
-class Lines:
+class TraceLines:
     """The index finds every LF byte. In UTF-16 and UTF-32 only some of those end a line."""
 
     _looked: int
@@ -42,11 +42,11 @@ class Lines:
         return self._looked / len(self.index) if len(self.index) else 1.0
 
     @property
-    def rest(self) -> Span | None:
+    def rest(self) -> LineSpan | None:
         """What follows the last line end, once all whole lines have been taken."""
         if self._looked < len(self.index) or self._start >= self.size:
             return None
-        return Span(self._number, self._start, self.size)
+        return LineSpan(self._number, self._start, self.size)
 
     def poll(self) -> Change:
         change = self.index.poll()
@@ -56,7 +56,7 @@ class Lines:
             self._sniff()
         return change
 
-    def take(self) -> list[tuple[Span, str | InputError]] | None:
+    def take(self) -> list[tuple[LineSpan, str | InputError]] | None:
         """The next few whole lines that are not blank. None if there are no more for now."""
         offsets, first, lines = self.index.offsets, self._looked, []
         if first >= len(self.index):
@@ -71,7 +71,7 @@ class Lines:
                         break
                     self._looked += 1
                     if unit == 1 or (at % unit == 0 and _read(file, at, at + unit) == self._newline):
-                        span = Span(self._number, self._start, at + unit)
+                        span = LineSpan(self._number, self._start, at + unit)
                         self._number, self._start = span.number + 1, span.end
                         if text := self._text(file, span.start, span.end, most):
                             lines.append((span, text))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rbforge_core.traces.records import Record, list_of, object_of, repairs_of, text_of
+from rbforge_core.traces.records import TraceRecord, list_of, object_of, repairs_of, text_of
 
 # The low three bits hold the verdict; a step without one has NONE.
 NONE, EXECUTE, RETRY, TOOL_ERROR, BLOCKED, FATAL, BAD_LINE = range(7)
@@ -58,7 +58,7 @@ INTERVENTIONS = bytes(map(is_intervention, range(256)))
 """For `bytes.translate`: 1 where a mark is an intervention."""
 
 
-def mark_of(record: Record) -> int:
+def mark_of(record: TraceRecord) -> int:
     """What one record adds to its step's mark."""
     body = record.body
     if record.is_verdict:

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.traces import marks
-from rbforge_core.traces.search import Search
-from rbforge_core.traces.trace import Overview, Trace
+from rbforge_core.traces.step_filter import StepFilter
+from rbforge_core.traces.trace import Trace, TraceOverview
 from rbforge_core.traces.what_if import WhatIf
 
-Mode = Literal["paused", "playing", "following"]
+PlayMode = Literal["paused", "playing", "following"]
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 """In steps a second."""
 
@@ -31,7 +31,7 @@ class Player:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.speed: float = 1
-        self.search: Search | None = None
+        self.search: StepFilter | None = None
         self.what_if: WhatIf | None = None
         self.edition = 0
         """Rises whenever a row is added or changed."""
@@ -42,7 +42,7 @@ class Player:
         self._generation = trace.generation
         self._unread = True
         self._catch_up()
-        self.mode: Mode = "following" if _is_live(trace.overview()) else "paused"
+        self.mode: PlayMode = "following" if _is_live(trace.overview()) else "paused"
 
     @property
     def rows(self) -> Sequence[int]:
@@ -78,7 +78,7 @@ class Player:
         self._unread = True
         if self.trace.generation != self._generation:
             self._generation, self._row, self._errand = self.trace.generation, 0, None
-            self.search = self.search and Search(self.trace, self.search.text)
+            self.search = self.search and StepFilter(self.trace, self.search.text)
             self.what_if = self.what_if and WhatIf(self.trace, self.what_if.changes)
         self._catch_up()
         return True
@@ -137,7 +137,7 @@ class Player:
             # The step that the filter led to stays selected.
             self._row, self.search = self._row if self.row is None else self.row, None
         elif not self.search or self.search.text != text:
-            self.search = Search(self.trace, text)
+            self.search = StepFilter(self.trace, text)
             self._catch_up(slices=2)
 
     def seek(self, number: int) -> None:
@@ -232,7 +232,7 @@ class Player:
                 return
 
 
-def _is_live(overview: Overview) -> bool:
+def _is_live(overview: TraceOverview) -> bool:
     if overview.source == "goal":
         return overview.state in ("running", "waiting")
     fresh = overview.updated_at > timestamp(datetime.now(UTC) - _STILL_WRITTEN)

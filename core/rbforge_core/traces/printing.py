@@ -6,10 +6,10 @@ from rbforge_core.base.addresses import Link
 from rbforge_core.base.data import Json
 from rbforge_core.base.visible import visible
 from rbforge_core.traces import headlines, wording
-from rbforge_core.traces.steps import Step
+from rbforge_core.traces.steps import TraceStep
 from rbforge_core.traces.trace import Trace
 from rbforge_core.traces.what_if import WhatIf
-from rbforge_core.traces.wording import Context, one_line, plain
+from rbforge_core.traces.wording import StepContext, one_line, plain
 
 
 def heading(trace: Trace) -> str:
@@ -17,16 +17,16 @@ def heading(trace: Trace) -> str:
     return f"{_line(str(overview.address))}\n{_line(one_line(overview.title), *headlines.about(overview))}"
 
 
-def row(step: Step, context: Context) -> str:
-    otherwise = headlines.otherwise_word(context.otherwise)[0]
+def row(step: TraceStep, context: StepContext) -> str:
+    replayed = headlines.what_if_word(context.replayed)[0]
     outcome = _line(
-        otherwise and f"what if: {otherwise}", plain(wording.note(step)), wording.reward(context.points)[0]
+        replayed and f"what if: {replayed}", plain(wording.note(step)), wording.reward(context.points)[0]
     )
     subject, verdict = visible(wording.subject(step)[0]), visible(wording.verdict(step)[0])
     return f"{step.number or '!':>6}  {subject:<18}  {verdict:<10}  {outcome}".rstrip()
 
 
-def sheet(step: Step, context: Context, links: Sequence[Link], *, full: bool) -> str:
+def sheet(step: TraceStep, context: StepContext, links: Sequence[Link], *, full: bool) -> str:
     lines = ["", _line(*headlines.place(step))]
     lines += [f"  {label:<8} {visible(plain(words))}" for label, words in wording.facts(step, context)]
     lines += [visible(f"  {'link':<8} {label}: {address or 'not recorded'}") for label, address in links]
@@ -47,12 +47,12 @@ def closing(trace: Trace, what_if: WhatIf | None) -> str:
     return "\n".join(lines)
 
 
-def as_json(step: Step, context: Context, links: Sequence[Link]) -> Json:
+def as_json(step: TraceStep, context: StepContext, links: Sequence[Link]) -> Json:
     report = {"version": 1, **step.to_dict()}
     if step.kind == "goal":
         report["points"] = [point.to_dict() for point in context.points]
-    if context.otherwise:
-        report["what_if"] = vars(context.otherwise)
+    if context.replayed:
+        report["what_if"] = vars(context.replayed)
     if links:
         report["links"] = [{"label": label, "address": to and str(to)} for label, to in links]
     return report
@@ -62,7 +62,7 @@ def _line(*parts: str) -> str:
     return visible(" | ".join(filter(None, parts)))
 
 
-def _passages(step: Step) -> Iterator[str]:
+def _passages(step: TraceStep) -> Iterator[str]:
     for title, text, _ in wording.passages(step):
         yield f"  {visible(plain(title))}"
         for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):

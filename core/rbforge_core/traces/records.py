@@ -8,13 +8,13 @@ from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails.trace import TRACE_FORMAT, checked_entry
 
-Kind = Literal["goal", "guardrails", "forge"]
+TraceKind = Literal["goal", "guardrails", "forge"]
 
 _ARRAY = re.compile(r"\[\s*(\{|$)")
 
 
-class Record(NamedTuple):
-    kind: Kind
+class TraceRecord(NamedTuple):
+    kind: TraceKind
     conversation: str
     """A goal's id, or a conversation's. Forge rows have none."""
     type: str
@@ -23,7 +23,7 @@ class Record(NamedTuple):
     event: Event | None = None
 
     @classmethod
-    def of(cls, event: Event) -> "Record":
+    def of(cls, event: Event) -> "TraceRecord":
         return cls("goal", event.goal_id, event.type, event.timestamp, event.payload, event)
 
     @property
@@ -39,7 +39,7 @@ class Record(NamedTuple):
         return self.event.to_dict() if self.event else self.body
 
 
-def read_record(line: str) -> Record:
+def read_record(line: str) -> TraceRecord:
     """InputError says what is wrong with a torn or foreign line."""
     if _ARRAY.match(line):
         raise InputError("the line starts a JSON array; a trace has one object on each line")
@@ -47,14 +47,14 @@ def read_record(line: str) -> Record:
     match row:
         case {"format": str(name)} if name == EVENT_FORMAT:
             try:
-                return Record.of(Event.from_dict(row))
+                return TraceRecord.of(Event.from_dict(row))
             except InputError as error:
                 raise InputError(f"the line is {error}") from None
         case {"format": str(name)} if name == TRACE_FORMAT:
             checked_entry(row, "the line")
-            return Record("guardrails", row["conversation"], row["type"], text_of(row.get("at")), row)
+            return TraceRecord("guardrails", row["conversation"], row["type"], text_of(row.get("at")), row)
         case {"ts": at, "event": str(event), "payload": dict()}:
-            return Record("forge", "", event.removeprefix("forge_tool."), text_of(at), row)
+            return TraceRecord("forge", "", event.removeprefix("forge_tool."), text_of(at), row)
     raise InputError("the line is JSON, but not part of a trace")
 
 

@@ -8,8 +8,8 @@ from rbforge_core.base.data import Json
 from rbforge_core.guardrails import Budget, Nudge
 from rbforge_core.traces import marks
 from rbforge_core.traces.records import (
-    Kind,
-    Record,
+    TraceKind,
+    TraceRecord,
     count_of,
     list_of,
     names_of,
@@ -20,7 +20,7 @@ from rbforge_core.traces.records import (
 
 
 @dataclass(frozen=True)
-class Call:
+class StepCall:
     """`ok` is None if the call did not run, or the trace does not say how it went."""
 
     name: str
@@ -49,8 +49,8 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Step:
-    kind: Kind | Literal["bad"]
+class TraceStep:
+    kind: TraceKind | Literal["bad"]
     number: int | None
     """Its number in the trace's addresses. A bad line has none."""
     line: int | None = None
@@ -70,7 +70,7 @@ class Step:
     syntaxes: tuple[str, ...] = ()
     repairs: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
-    calls: tuple[Call, ...] = ()
+    calls: tuple[StepCall, ...] = ()
     nudge: Nudge | None = None
     steps_done: tuple[str, ...] = ()
     steps_pending: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class Step:
     budgets: Mapping[str, Budget] = field(default_factory=dict)
     stance: Json = field(default_factory=dict)
     endings: tuple[Json, ...] = ()
-    records: tuple[Record, ...] = ()
+    records: tuple[TraceRecord, ...] = ()
 
     @property
     def steps_completed(self) -> tuple[str, ...]:
@@ -123,17 +123,19 @@ class Step:
         }
 
 
-def bad_step(line: int | None, fault: str, text: str = "") -> Step:
-    return Step("bad", None, line, marks.BAD_LINE, reason=fault, reply={"text": text})
+def bad_step(line: int | None, fault: str, text: str = "") -> TraceStep:
+    return TraceStep("bad", None, line, marks.BAD_LINE, reason=fault, reply={"text": text})
 
 
-def step_of(records: Sequence[Record], number: int, line: int | None = None) -> Step:
+def step_of(records: Sequence[TraceRecord], number: int, line: int | None = None) -> TraceStep:
     """`records` are one step's, in order, and there is at least one."""
     mark = 0
     for record in records:
         mark |= marks.mark_of(record)
     lead = next((record for record in records if record.is_verdict), records[0])
-    step = Step(lead.kind, number, line, mark, lead.conversation, lead.turn, lead.at, records=tuple(records))
+    step = TraceStep(
+        lead.kind, number, line, mark, lead.conversation, lead.turn, lead.at, records=tuple(records)
+    )
     if lead.kind == "forge":
         return replace(step, action=lead.type)
     verdict = lead.body if lead.is_verdict else {}
@@ -167,21 +169,21 @@ def nudge_of(verdict: Mapping[str, Any]) -> Nudge | None:
     return Nudge(role, content, kind, count_of(nudge.get("tier")) or 0)
 
 
-def _bodies(records: Sequence[Record], type: str) -> list[Json]:
+def _bodies(records: Sequence[TraceRecord], type: str) -> list[Json]:
     return [record.body for record in records if record.type == type]
 
 
-def _asked(verdict: Json) -> list[Call]:
+def _asked(verdict: Json) -> list[StepCall]:
     calls = map(object_of, list_of(verdict.get("calls")))
-    return [Call(text_of(call.get("tool")), call.get("args")) for call in calls]
+    return [StepCall(text_of(call.get("tool")), call.get("args")) for call in calls]
 
 
-def _answered(verdict: Json, records: Sequence[Record]) -> tuple[Call, ...]:
+def _answered(verdict: Json, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
     """A goal's calls with their outputs. If the verdict's line was lost, its actions name them."""
     asked, ids = _asked(verdict), names_of(verdict.get("call_ids"))
     if not verdict:
         actions = [action for action in _bodies(records, "action") if "name" in action]
-        asked = [Call(text_of(action["name"]), action.get("arguments")) for action in actions]
+        asked = [StepCall(text_of(action["name"]), action.get("arguments")) for action in actions]
         ids = tuple(text_of(action.get("id")) for action in actions)
     answers = {text_of(body.get("tool_call_id")): body for body in _bodies(records, "tool_output")}
     for place, call_id in enumerate(ids[: len(asked)]):
@@ -197,7 +199,7 @@ def _answered(verdict: Json, records: Sequence[Record]) -> tuple[Call, ...]:
     return tuple(asked)
 
 
-def _recorded(verdict: Json, records: Sequence[Record]) -> tuple[Call, ...]:
+def _recorded(verdict: Json, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
     """A loop of the user's own records only which calls succeeded."""
     succeeded = [call.name for body in _bodies(records, "record") for call in _asked(body)]
     calls = []

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-from rbforge_core.agent.playback import trace_entries
+from rbforge_core.agent.replay_entries import trace_entries
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import Json
 from rbforge_core.debugger import Point
-from rbforge_core.traces.records import Record, object_of
-from rbforge_core.traces.steps import Step
+from rbforge_core.traces.records import TraceRecord, object_of
+from rbforge_core.traces.steps import TraceStep
 
-Source = Literal["goal", "debug log", "guardrail trace", "forge trace", "file"]
-Upset = Literal["", "truncated", "replaced", "removed", "recreated"]
+TraceSource = Literal["goal", "debug log", "guardrail trace", "forge trace", "file"]
+FileChange = Literal["", "truncated", "replaced", "removed", "recreated"]
 
 
 @dataclass(frozen=True)
-class Overview:
+class TraceOverview:
     """A trace as a whole. `target` is a goal's id or a file's path, as an address spells it."""
 
     target: str
-    source: Source
+    source: TraceSource
     title: str
     state: str = ""
     """`running`, `waiting` for a runner, `unfinished`, or how it ended. A forge trace has none."""
@@ -61,7 +61,7 @@ class Trace(ABC):
     def __init__(self) -> None:
         self.marks = bytearray()
         """One for each row; see `marks`."""
-        self.upset: Upset = ""
+        self.file_change: FileChange = ""
         self.generation = 0
         """Rises when the rows are those of another file."""
         self._touched: int | None = None
@@ -124,10 +124,10 @@ class Trace(ABC):
         """False if there was nothing to do."""
 
     @abstractmethod
-    def overview(self) -> Overview: ...
+    def overview(self) -> TraceOverview: ...
 
     @abstractmethod
-    def step(self, row: int) -> Step: ...
+    def step(self, row: int) -> TraceStep: ...
 
     @abstractmethod
     def row_of(self, number: int) -> int | None: ...
@@ -141,7 +141,7 @@ class Trace(ABC):
         """None for a row that holds no verdict."""
 
     @abstractmethod
-    def records(self, conversation: str) -> Iterator[Record]:
+    def records(self, conversation: str) -> Iterator[TraceRecord]:
         """From its first, and on into what is added while they are being read."""
 
     @abstractmethod

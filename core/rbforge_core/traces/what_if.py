@@ -34,7 +34,7 @@ _TRUTHS = {"true": True, "on": True, "yes": True, "false": False, "off": False, 
 
 
 @dataclass(frozen=True)
-class Otherwise:
+class WhatIfVerdict:
     """A step's verdict under the other settings. `told` is its nudge or reason."""
 
     action: str
@@ -86,8 +86,8 @@ class WhatIf:
         """Why some conversation could not be replayed."""
         self._trace = trace
         # Most rows share an outcome with others, so a row holds only a reference.
-        self._rows: list[Otherwise | None] = []
-        self._distinct: dict[Otherwise, Otherwise] = {}
+        self._rows: list[WhatIfVerdict | None] = []
+        self._distinct: dict[WhatIfVerdict, WhatIfVerdict] = {}
         self._replays: dict[str, Iterator[Replayed]] = {}
         self._pulled: dict[str, int] = {}
         self._hopeless: set[str] = set()
@@ -96,7 +96,7 @@ class WhatIf:
     def finished(self) -> bool:
         return len(self._rows) >= self._settled() and self._trace.progress == 1
 
-    def at(self, row: int) -> Otherwise | None:
+    def at(self, row: int) -> WhatIfVerdict | None:
         return self._rows[row] if row < len(self._rows) else None
 
     def work(self) -> bool:
@@ -116,7 +116,7 @@ class WhatIf:
         rows = len(self._trace)
         return rows - 1 if rows and self._trace.conversation_of(rows - 1) is None else rows
 
-    def _next(self, conversation: str) -> Otherwise | None:
+    def _next(self, conversation: str) -> WhatIfVerdict | None:
         if conversation in self._hopeless:
             return None
         pulled = self._pulled.get(conversation, 0)
@@ -134,9 +134,9 @@ class WhatIf:
             del self._replays[next(iter(self._replays))]
         return self._outcome(result)
 
-    def _outcome(self, result: Replayed) -> Otherwise:
+    def _outcome(self, result: Replayed) -> WhatIfVerdict:
         verdict: Json = dict(result.verdict)
         told = nudge.content if (nudge := nudge_of(verdict)) else text_of(verdict.get("reason"))
         kept = told[:_LONGEST_TEXT] if len(self._distinct) < _DISTINCT_TEXTS else ""
-        found = Otherwise(text_of(verdict.get("action"))[:40], kept, result.differs, result.hypothetical)
+        found = WhatIfVerdict(text_of(verdict.get("action"))[:40], kept, result.differs, result.hypothetical)
         return self._distinct.setdefault(found, found)

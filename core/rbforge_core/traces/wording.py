@@ -11,9 +11,9 @@ from rbforge_core.debugger import Point, total
 from rbforge_core.guardrails import Budget
 from rbforge_core.traces import marks
 from rbforge_core.traces.records import names_of, text_of
-from rbforge_core.traces.steps import Call, Step
+from rbforge_core.traces.steps import StepCall, TraceStep
 from rbforge_core.traces.trace import Trace
-from rbforge_core.traces.what_if import Otherwise, WhatIf
+from rbforge_core.traces.what_if import WhatIf, WhatIfVerdict
 
 Tone = Literal["", "quiet", "strong", "good", "warn", "bad"]
 Words = list[tuple[str, Tone]]
@@ -54,12 +54,12 @@ _BUDGETS = {
 }
 
 
-class Fact(NamedTuple):
+class StepFact(NamedTuple):
     label: str
     words: Words
 
 
-class Passage(NamedTuple):
+class RecordedText(NamedTuple):
     """Recorded text, to be shown behind a gutter."""
 
     title: Words
@@ -68,18 +68,18 @@ class Passage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Context:
+class StepContext:
     """What a step is shown against."""
 
     budgets_before: Mapping[str, Budget] = field(default_factory=dict)
     settings: Json = field(default_factory=dict)
     points: Sequence[Point] = ()
-    otherwise: Otherwise | None = None
+    replayed: WhatIfVerdict | None = None
 
 
-def context_of(trace: Trace, row: int, step: Step, what_if: WhatIf | None = None) -> Context:
+def context_of(trace: Trace, row: int, step: TraceStep, what_if: WhatIf | None = None) -> StepContext:
     before = trace.row_before(row)
-    return Context(
+    return StepContext(
         {} if before is None else trace.step(before).budgets,
         trace.settings(step.conversation) if step.steps_done or step.steps_pending else {},
         [point for point in trace.points(step.conversation) if point.step == step.turn],
@@ -100,7 +100,7 @@ def action_word(action: str) -> tuple[str, Tone]:
     return _VERDICTS.get(action, (one_line(action), ""))
 
 
-def verdict(step: Step) -> tuple[str, Tone]:
+def verdict(step: TraceStep) -> tuple[str, Tone]:
     if step.kind == "bad":
         return "BAD LINE", "bad"
     return (
@@ -110,7 +110,7 @@ def verdict(step: Step) -> tuple[str, Tone]:
     )
 
 
-def subject(step: Step) -> tuple[str, Tone]:
+def subject(step: TraceStep) -> tuple[str, Tone]:
     """What the step is about: its first call's tool."""
     if step.kind == "bad":
         return f"line {step.line:,}" if step.line else "", "quiet"
@@ -123,7 +123,7 @@ def subject(step: Step) -> tuple[str, Tone]:
     return one_line(step.calls[0].name) + (f" +{len(step.calls) - 1}" if step.calls[1:] else ""), ""
 
 
-def note(step: Step) -> Words:
+def note(step: TraceStep) -> Words:
     """What came of it, in a few words."""
     if step.kind == "forge":
         return _forge_note(step.payload)
@@ -135,66 +135,70 @@ def note(step: Step) -> Words:
     return _joined([*flags, *(_outcome(step, shown) if shown else ())])
 
 
-def facts(step: Step, context: Context) -> Iterator[Fact]:
+def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
     """The step at a glance, a line for each fact."""
     word, tone = verdict(step)
     if step.kind in ("bad", "forge"):
         more: Words = [(" · ", "quiet"), *note(step)] if note(step) else []
-        yield Fact("event" if step.kind == "forge" else "fault", [(word, tone), *more])
+        yield StepFact("event" if step.kind == "forge" else "fault", [(word, tone), *more])
         if step.kind == "forge" and subject(step) != _UNNAMED:
-            yield Fact("tool", [subject(step)])
+            yield StepFact("tool", [subject(step)])
         return
-    yield Fact("model", _said(step))
+    yield StepFact("model", _said(step))
     yield from _reading(step)
-    yield Fact("verdict", _joined([(word, tone), (_cause(step), "")]))
+    yield StepFact("verdict", _joined([(word, tone), (_cause(step), "")]))
     if step.nudge:
-        yield Fact("nudge", [(one_line(step.nudge.content), "")])
-    if context.otherwise:
-        yield Fact("what if", _what_if(context.otherwise))
+        yield StepFact("nudge", [(one_line(step.nudge.content), "")])
+    if context.replayed:
+        yield StepFact("what if", _what_if(context.replayed))
     yield from _ran(step)
     if step.steps_done or step.steps_pending:
-        yield Fact("steps", _checklist(step, context))
+        yield StepFact("steps", _checklist(step, context))
     if step.budgets:
-        yield Fact("budget", _budgets(step, context))
+        yield StepFact("budget", _budgets(step, context))
     for point in context.points:
-        yield Fact("reward", [reward([point]), (f" {point.signal}: ", ""), (one_line(point.why), "quiet")])
+        yield StepFact(
+            "reward", [reward([point]), (f" {point.signal}: ", ""), (one_line(point.why), "quiet")]
+        )
     yield from _afterwards(step)
 
 
-def rewards_at_a_glance(points: Sequence[Point]) -> Fact:
-    return Fact("reward", [reward(points), (f" {', '.join(point.signal for point in points)}", "")])
+def rewards_at_a_glance(points: Sequence[Point]) -> StepFact:
+    return StepFact("reward", [reward(points), (f" {', '.join(point.signal for point in points)}", "")])
 
 
-def passages(step: Step) -> Iterator[Passage]:
+def passages(step: TraceStep) -> Iterator[RecordedText]:
     """What was recorded, in full. A reply that only repeats its calls' arguments comes after them."""
-    reply = Passage([("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json")
+    reply = RecordedText(
+        [("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json"
+    )
     repeats = "calls" in step.reply and step.action == "execute" and not step.mark & marks.RESCUED
     if step.kind == "bad":
-        yield Passage([("the start of the line", "strong")], raw_reply(step))
+        yield RecordedText([("the start of the line", "strong")], raw_reply(step))
     elif step.kind == "forge":
         yield from _values([("payload", "strong")], step.payload)
     elif step.reply and not repeats:
         yield reply
     if step.content:
-        yield Passage([("said with the calls", "strong")], step.content)
+        yield RecordedText([("said with the calls", "strong")], step.content)
     if nudge := step.nudge:
         tier = f", tier {nudge.tier}" if nudge.tier else ""
         about = one_line(f"{nudge.kind}{tier}, sent as {nudge.role}")
-        yield Passage([("exact nudge ", "strong"), (about, "quiet")], nudge.content)
+        yield RecordedText([("exact nudge ", "strong"), (about, "quiet")], nudge.content)
     for call in step.calls[:_MOST_CALLS]:
         name = one_line(call.name)
         if call.alert:
-            yield Passage([("passage that raised the alert", "bad")], text_of(call.alert.get("text")))
+            yield RecordedText([("passage that raised the alert", "bad")], text_of(call.alert.get("text")))
         yield from _values([("arguments of ", "strong"), (name, "")], call.arguments)
         if call.output is not None:
             yield from _values([("output of ", "strong"), (name, "")], call.output)
     if repeats:
         yield reply
     if block := text_of(step.stance.get("block")):
-        yield Passage([("stance in the prompt", "strong")], block)
+        yield RecordedText([("stance in the prompt", "strong")], block)
 
 
-def raw_reply(step: Step) -> str:
+def raw_reply(step: TraceStep) -> str:
     return text_of(step.reply["text"]) if "text" in step.reply else as_text(step.reply.get("calls"))
 
 
@@ -208,7 +212,7 @@ def _joined(words: Words, gap: str = " · ") -> Words:
     return [part for word in shown for part in ((gap, "quiet"), word)][1:]
 
 
-def _cause(step: Step) -> str:
+def _cause(step: TraceStep) -> str:
     if not step.nudge:
         return one_line(step.reason)
     if step.nudge.kind == "step":
@@ -228,7 +232,7 @@ def _forge_note(payload: Json) -> Words:
     )
 
 
-def _outcome(step: Step, call: Call) -> Words:
+def _outcome(step: TraceStep, call: StepCall) -> Words:
     if call.ok is None:
         told = any(record.type == "record" for record in step.records)
         return [("not recorded as a success", "warn") if told else ("no outcome yet", "quiet")]
@@ -246,7 +250,7 @@ def _outcome(step: Step, call: Call) -> Words:
     return words if took is None else [*words, (f"{took:,.0f} ms" if took >= 1 else "<1 ms", "quiet")]
 
 
-def _said(step: Step) -> Words:
+def _said(step: TraceStep) -> Words:
     if "text" in step.reply:
         return [(one_line(raw_reply(step)), "")] if raw_reply(step).strip() else [("an empty reply", "quiet")]
     if not step.reply:
@@ -254,69 +258,69 @@ def _said(step: Step) -> Words:
     return [(one_line(_spelled(step.calls) or raw_reply(step)), "")]
 
 
-def _spelled(calls: Sequence[Call]) -> str:
+def _spelled(calls: Sequence[StepCall]) -> str:
     return " ".join(f"{call.name}({as_text(call.arguments)})" for call in calls[:_MOST_CALLS])
 
 
-def _reading(step: Step) -> Iterator[Fact]:
+def _reading(step: TraceStep) -> Iterator[StepFact]:
     if step.mark & marks.RESCUED:
         syntaxes = ", ".join(name for name in step.syntaxes if name != "native")
         repairs = ", ".join(step.repairs).replace("_", " ")
         how = [f"from {syntaxes} in the text" if syntaxes else "", f"repaired: {repairs}" if repairs else ""]
-        yield Fact(
+        yield StepFact(
             "rescued",
             _joined([*((one_line(part), "warn") for part in how), (one_line(_spelled(step.calls)), "")]),
         )
     if step.ignored:
-        yield Fact(
+        yield StepFact(
             "ignored", [(one_line(f"call-like text: {', '.join(step.ignored)}").replace("_", " "), "warn")]
         )
     if step.cut_off:
-        yield Fact("cut off", [("the server ended the reply early", "warn")])
+        yield StepFact("cut off", [("the server ended the reply early", "warn")])
     if step.clipped:
-        yield Fact("clipped", [("the reply was too long to record whole", "warn")])
+        yield StepFact("clipped", [("the reply was too long to record whole", "warn")])
 
 
-def _ran(step: Step) -> Iterator[Fact]:
+def _ran(step: TraceStep) -> Iterator[StepFact]:
     for call in step.calls[:_MOST_CALLS] if step.action in ("execute", "") else ():
-        yield Fact("ran", _joined([(one_line(call.name), "strong"), *_outcome(step, call)]))
+        yield StepFact("ran", _joined([(one_line(call.name), "strong"), *_outcome(step, call)]))
         if call.name == "forge_tool" and call.output and call.output.get("status") == "review_queued":
-            yield Fact("review", [(one_line(text_of(call.output.get("message"))), "warn")])
+            yield StepFact("review", [(one_line(text_of(call.output.get("message"))), "warn")])
         if call.alert:
-            yield Fact(
+            yield StepFact(
                 "ALERT", [(one_line(text_of(call.alert.get("why"))) or "the security sense fired", "bad")]
             )
     if left := len(step.calls[_MOST_CALLS:]):
-        yield Fact("", [(f"and {left:,} more, in the raw reply", "quiet")])
+        yield StepFact("", [(f"and {left:,} more, in the raw reply", "quiet")])
 
 
-def _afterwards(step: Step) -> Iterator[Fact]:
+def _afterwards(step: TraceStep) -> Iterator[StepFact]:
     """How its goal ended, or was taken up again, before the next step."""
     for record in step.records:
         reason, details, model, worker = (
             one_line(text_of(record.body.get(key))) for key in ("reason", "details", "model", "worker")
         )
         if record.type == "termination":
-            yield Fact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
+            yield StepFact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
             for warning in names_of(record.body.get("warnings")):
-                yield Fact("warning", [(one_line(warning), "warn")])
+                yield StepFact("warning", [(one_line(warning), "warn")])
         elif record.type == "start":
             runner: Words = [(model and f"model {model}", ""), (worker and f"on {worker}", "")]
-            yield Fact("resumed", _joined([("after this step", "warn"), *runner]))
+            yield StepFact("resumed", _joined([("after this step", "warn"), *runner]))
 
 
-def _what_if(otherwise: Otherwise) -> Words:
-    word, tone = action_word(otherwise.action)
-    if otherwise.hypothetical:
+def _what_if(replayed: WhatIfVerdict) -> Words:
+    word, tone = action_word(replayed.action)
+    if replayed.hypothetical:
         return _joined(
             [("hypothetical", "quiet"), (word, tone), ("the model would have answered otherwise", "quiet")]
         )
-    if not otherwise.differs:
+    if not replayed.differs:
         return [("the same verdict", "quiet")]
-    return _joined([("FIRST DIFFERENCE", "bad"), (word, tone), (one_line(otherwise.told), "")])
+    return _joined([("FIRST DIFFERENCE", "bad"), (word, tone), (one_line(replayed.told), "")])
 
 
-def _checklist(step: Step, context: Context) -> Words:
+def _checklist(step: TraceStep, context: StepContext) -> Words:
     completed, order = step.steps_completed, names_of(context.settings.get("required_steps"))
     names = (*step.steps_done, *step.steps_pending)
     words: Words = [
@@ -330,7 +334,7 @@ def _checklist(step: Step, context: Context) -> Words:
     return _joined(words, "  ")
 
 
-def _budgets(step: Step, context: Context) -> Words:
+def _budgets(step: TraceStep, context: StepContext) -> Words:
     """Those that changed come first, so that a narrow line never hides one."""
     changed: Words = []
     same: Words = []
@@ -348,7 +352,7 @@ def _budgets(step: Step, context: Context) -> Words:
     return _joined(changed + same, "  ")
 
 
-def _values(title: Words, value: Any) -> Iterator[Passage]:
+def _values(title: Words, value: Any) -> Iterator[RecordedText]:
     """An object, with each of its strings of several lines set apart as text."""
     long = (
         {k: v for k, v in value.items() if isinstance(v, str) and "\n" in v.strip()}
@@ -357,10 +361,10 @@ def _values(title: Words, value: Any) -> Iterator[Passage]:
     )
     if not long or len(long) < len(value):
         rest = {key: item for key, item in value.items() if key not in long} if long else value
-        yield Passage(title, _laid_out(rest), "json")
+        yield RecordedText(title, _laid_out(rest), "json")
     for key, text in long.items():
         code = key in ("implementation", "generated_test")
-        yield Passage([*title, (f": {one_line(key)}", "quiet")], text, "python" if code else "text")
+        yield RecordedText([*title, (f": {one_line(key)}", "quiet")], text, "python" if code else "text")
 
 
 def _laid_out(value: Any) -> str:

@@ -5,7 +5,7 @@ import threading
 from rbforge_core import agent
 from rbforge_core.agent import Goal, GoalSettings, Model
 from rbforge_core.agent.models.choosing import destination
-from rbforge_core.traces import Overview, Player
+from rbforge_core.traces import Player, TraceOverview
 from rbforge_core.traces.wording import one_line
 from rbforge_screens.common.dialogs import Confirm, Prompt
 from rbforge_screens.traces.theatre import Theatre
@@ -39,11 +39,11 @@ class GoalDesk:
         )
         self._pane.ask(prompt, self._start)
 
-    def ask_resume(self, goal: Overview) -> None:
+    def ask_resume(self, goal: TraceOverview) -> None:
         about = [_named(goal), labelled("model", destination()), *_terms()]
         self._pane.ask(Confirm("Resume this goal here?", about, verb="resume"), lambda _: self._resume(goal))
 
-    def ask_cancel(self, goal: Overview) -> None:
+    def ask_cancel(self, goal: TraceOverview) -> None:
         def cancel(_confirmed: bool) -> None:
             pane.act(lambda: pane.workspace.goals.cancel(goal.target), self._cancelled)
 
@@ -62,7 +62,7 @@ class GoalDesk:
         self._pane.say("Starting the goal…")
         self._pane.act(create, lambda made: self._run(made[0].goal_id, made[1]))
 
-    def _resume(self, goal: Overview) -> None:
+    def _resume(self, goal: TraceOverview) -> None:
         # At its limit a goal would only stop again.
         more = {"max_iterations": (goal.steps or 0) + GoalSettings.max_iterations}
         self._run(goal.target, None, more if goal.state == "max_iterations" else {})
@@ -97,7 +97,7 @@ def _terms() -> list[Line]:
     return [labelled("power", _POWERS), labelled("", (_LIFE, tones.QUIET))]
 
 
-def _named(goal: Overview) -> Line:
+def _named(goal: TraceOverview) -> Line:
     return labelled("goal", (one_line(goal.title)[:200], tones.STRONG))
 
 

@@ -94,8 +94,11 @@ def _notices(scene: Scene, hint: Hint) -> Iterator[tuple[Content, Content]]:
     if stopped and (overview.source == "goal" or overview.details):
         cause = one_line(overview.details) or "Its runner stopped before the goal had ended."
         yield safe(cause, tones.WARN), hint("resume", "resume") if overview.source == "goal" else nothing
-    if scene.upset:
-        yield styled((f" {scene.upset.upper()} ", f"{_NOTICE} reverse"), " ", _UPSETS[scene.upset]), nothing
+    if scene.file_change:
+        yield (
+            styled((f" {scene.file_change.upper()} ", f"{_NOTICE} reverse"), " ", _UPSETS[scene.file_change]),
+            nothing,
+        )
     if overview.bad_lines and overview.source != "file":
         found = counted(overview.bad_lines, "torn or foreign line")
         yield safe(found, tones.BAD), safe("the filter `bad` lists them", tones.QUIET)

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rbforge_core.base.addresses import Address, Link, parse_address
-from rbforge_core.traces import Overview, Player
-from rbforge_core.traces.player import Mode
+from rbforge_core.traces import Player, TraceOverview
+from rbforge_core.traces.player import PlayMode
 from rbforge_screens.common.clips import copy, export
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.traces import words
@@ -29,7 +29,7 @@ _NO_STEP = "No step is selected."
 class _Spot(NamedTuple):
     target: str
     row: int
-    mode: Mode
+    mode: PlayMode
     changes: Mapping[str, Any]
 
 
@@ -261,7 +261,7 @@ class TracesPane(Theatre):
     async def action_resume(self) -> None:
         await self._with_goal("resume", self._goals.ask_resume)
 
-    async def _with_goal(self, verb: str, ask: Callable[[Overview], None]) -> None:
+    async def _with_goal(self, verb: str, ask: Callable[[TraceOverview], None]) -> None:
         if overview := await self.feed.ask(lambda player: player.trace.overview()):
             why_not = _why_not_of_goal(verb, overview)
             self.say(f"Not now: {why_not}.", tones.WARN) if why_not else ask(overview)
@@ -281,11 +281,11 @@ def _settings(player: Player) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
     return player.recorded_settings(), player.what_if.changes if player.what_if else {}
 
 
-def _is_going(overview: Overview) -> bool:
+def _is_going(overview: TraceOverview) -> bool:
     return overview.source == "goal" and overview.state in ("running", "waiting")
 
 
-def _why_not_of_goal(verb: str, overview: Overview) -> str | None:
+def _why_not_of_goal(verb: str, overview: TraceOverview) -> str | None:
     if overview.source != "goal":
         return "this is a file, and not a goal in the ledger"
     if verb == "cancel_goal":

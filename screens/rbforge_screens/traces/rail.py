@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.content import Content
 
 from rbforge_core.base.clock import age
-from rbforge_core.traces import Overview
+from rbforge_core.traces import TraceOverview
 from rbforge_screens.traces import words
 from rbforge_widgets import tones
 from rbforge_widgets.drawn import Drawn
@@ -17,18 +17,18 @@ _SHORT_SCREEN = 30
 _COLUMNS = (Column(), Column("", 13), Column("", 11, right=True, needs=60), Column("", 4, right=True))
 
 
-class Rail(RowList[Overview]):
+class Rail(RowList[TraceOverview]):
     """Newest first when it is first filled. After that, arrivals join the top and nothing is reordered."""
 
     def __init__(self) -> None:
         super().__init__(_COLUMNS, _columns_of, key=lambda trace: trace.target)
         self.listed = False
-        self._found: dict[str, Overview] = {}
-        self._open: Overview | None = None
+        self._found: dict[str, TraceOverview] = {}
+        self._open: TraceOverview | None = None
         self._ages: list[str] = []
         self.display = False
 
-    def found(self, traces: Sequence[Overview]) -> list[Overview]:
+    def found(self, traces: Sequence[TraceOverview]) -> list[TraceOverview]:
         """Take in a listing, and return the traces that are new to the rail."""
         known = {trace.target for trace in self.items}
         self._found = {trace.target: trace for trace in traces}
@@ -36,7 +36,7 @@ class Rail(RowList[Overview]):
         self.listed = True
         return [trace for trace in traces if trace.target not in known]
 
-    def opened(self, overview: Overview) -> None:
+    def opened(self, overview: TraceOverview) -> None:
         """The open trace is always listed, wherever it lies and even when it has gone."""
         if overview != self._open:
             self._open = overview
@@ -62,7 +62,7 @@ class Rail(RowList[Overview]):
         )
         return Content("  ").join([styled(count), *keys, last])
 
-    def _arrange(self, order: Sequence[Overview]) -> None:
+    def _arrange(self, order: Sequence[TraceOverview]) -> None:
         traces = self._found | ({self._open.target: self._open} if self._open else {})
         kept = [traces.pop(trace.target) for trace in order if trace.target in traces]
         items = [*traces.values(), *kept]
@@ -94,7 +94,7 @@ class RailTitle(Drawn):
         return fit(self._title.pad_left(1), width) if self.has_class("alone") else rule(width, self._title)
 
 
-def about(trace: Overview) -> Content:
+def about(trace: TraceOverview) -> Content:
     """For a list that has one column to spare."""
     steps = None if trace.steps is None else counted(trace.steps, "step")
     worker = f"on {trace.worker}" if trace.worker else None
@@ -102,7 +102,7 @@ def about(trace: Overview) -> Content:
     return dotted(words.state(trace) or trace.source, worker, steps, written)
 
 
-def _columns_of(trace: Overview) -> list[Text]:
+def _columns_of(trace: TraceOverview) -> list[Text]:
     worker = (f"on {trace.worker}  ", tones.ACCENT) if trace.worker else ""
     steps = "" if trace.steps is None else counted(trace.steps, "step")
     return [

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from rbforge_core.traces import Otherwise, Overview
-from rbforge_core.traces.player import Mode
-from rbforge_core.traces.trace import Upset
-from rbforge_core.traces.wording import Fact
+from rbforge_core.traces import TraceOverview, WhatIfVerdict
+from rbforge_core.traces.player import PlayMode
+from rbforge_core.traces.trace import FileChange
+from rbforge_core.traces.wording import StepFact
 from rbforge_widgets.lines import Line
 
 
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     conversation: str
     turn: int | None
     reward: Content = Content("")
-    otherwise: Otherwise | None = None
+    replayed: WhatIfVerdict | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Sheet:
     row: int
     number: int | None
     title: Content
-    facts: Sequence[Fact]
+    facts: Sequence[StepFact]
     lines: Sequence[Line]
 
 
@@ -54,13 +54,13 @@ class Scene:
 
     opening: int
     """Which of the feed's `open` calls it answers."""
-    overview: Overview
+    overview: TraceOverview
     marks: bytes
     count: int
     place: int
     entries: Mapping[int, Entry]
     sheet: Sheet | None
-    mode: Mode
+    mode: PlayMode
     speed: float
     progress: float
     filtered: bool
@@ -68,5 +68,5 @@ class Scene:
     seeking: bool
     reward: Content
     supposed: Supposed | None
-    upset: Upset
+    file_change: FileChange
     notice: str

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from rbforge_core.traces import Step, headlines, wording
-from rbforge_core.traces.wording import Context, Fact
+from rbforge_core.traces import TraceStep, headlines, wording
+from rbforge_core.traces.wording import StepContext, StepFact
 from rbforge_screens.traces.scene import Sheet
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
@@ -25,7 +25,7 @@ _SPARED = ("reward", "nudge", "steps", "ran", "budget", "warning", "model")
 _LABEL_TONES = {"ALERT": tones.ALARM, "what if": tones.KEY}
 
 
-def sheet_of(row: int, step: Step, context: Context, *, among_others: bool) -> Sheet:
+def sheet_of(row: int, step: TraceStep, context: StepContext, *, among_others: bool) -> Sheet:
     first, *rest = headlines.place(step, among_others=among_others)
     title = dotted((first.upper(), tones.STRONG), *((part, tones.QUIET) for part in rest))
     facts = list(wording.facts(step, context))
@@ -72,7 +72,7 @@ class Summary(Drawn):
         return spread(_label(facts[y - 1]) + toned(facts[y - 1].words), "", width - 2).pad_left(1)
 
 
-def _fitting(facts: Sequence[Fact], rows: int) -> list[Fact]:
+def _fitting(facts: Sequence[StepFact], rows: int) -> list[StepFact]:
     kept = list(facts)
     for label in _SPARED:
         for place in reversed([place for place, fact in enumerate(kept) if fact.label == label]):
@@ -81,11 +81,11 @@ def _fitting(facts: Sequence[Fact], rows: int) -> list[Fact]:
     return kept[:rows]
 
 
-def _label(fact: Fact) -> Content:
+def _label(fact: StepFact) -> Content:
     return fit(safe(fact.label, _LABEL_TONES.get(fact.label, tones.QUIET)), _LABEL)
 
 
-def _glimpse(fact: Fact) -> Content:
+def _glimpse(fact: StepFact) -> Content:
     text = toned(fact.words)
     most = _GLIMPSED.get(fact.label, len(text))
     return text[:most] + safe("… in full below", tones.QUIET) if len(text) > most else text

@@ -3,8 +3,8 @@
 import time
 from functools import cache
 
-from rbforge_core.traces import Player, Step, headlines, wording
-from rbforge_core.traces.wording import Context
+from rbforge_core.traces import Player, TraceStep, headlines, wording
+from rbforge_core.traces.wording import StepContext
 from rbforge_screens.traces.scene import Entry, Scene, Sheet, Supposed
 from rbforge_screens.traces.sheet import sheet_of
 from rbforge_screens.traces.words import toned
@@ -22,7 +22,7 @@ class Stage:
         """Whether the last scene went without some of its rows."""
         self._entries: dict[int, Entry] = {}
         self._marks = (-1, b"")
-        self._shown: tuple[Step, Context, Sheet] | None = None
+        self._shown: tuple[TraceStep, StepContext, Sheet] | None = None
 
     def forget(self) -> None:
         self._entries, self._shown = {}, None
@@ -50,7 +50,7 @@ class Stage:
             seeking=player.seeking,
             reward=toned([wording.reward(headlines.goal_points(trace) if trace.progress == 1 else ())]),
             supposed=self._supposed(),
-            upset=trace.upset,
+            file_change=trace.file_change,
             notice=player.take_notice(),
         )
 
@@ -79,7 +79,7 @@ class Stage:
             entry = self._entries[row]
             if earned := [point for point in points(entry.conversation) if point.step == entry.turn]:
                 entry = entry._replace(reward=toned([wording.reward(earned)]))
-            near[at] = entry._replace(otherwise=player.what_if.at(row)) if player.what_if else entry
+            near[at] = entry._replace(replayed=player.what_if.at(row)) if player.what_if else entry
         self.behind = len(near) < len(around)
         return near
 
@@ -90,7 +90,7 @@ class Stage:
         return Supposed(what_if.changes, first, len(what_if.firsts), what_if.finished, what_if.problem)
 
 
-def _entry(step: Step) -> Entry:
+def _entry(step: TraceStep) -> Entry:
     subject, verdict = toned([wording.subject(step)]), toned([wording.verdict(step)])
     return Entry(
         step.number, step.mark, subject, verdict, toned(wording.note(step)), step.conversation, step.turn

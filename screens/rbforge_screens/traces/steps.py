@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from textual import events
 
 from rbforge_core.traces import Player, headlines, marks
-from rbforge_core.traces.trace import Source
+from rbforge_core.traces.trace import TraceSource
 from rbforge_screens.traces.feed import Order
 from rbforge_screens.traces.scene import Entry, Scene
 from rbforge_screens.traces.words import toned
@@ -28,7 +28,7 @@ class StepList(RowList[int]):
         super().__init__([], self._columns_of, sign=self._mark)
         self._tell = tell
         self._entries: Mapping[int, Entry] = {}
-        self._layout_for: tuple[int, bool, Source] = (0, False, "file")
+        self._layout_for: tuple[int, bool, TraceSource] = (0, False, "file")
         self._far = False
 
     def stage(self, scene: Scene, empty: Sequence[Line]) -> None:
@@ -92,7 +92,7 @@ class StepList(RowList[int]):
     def _mark(self, place: int) -> Text:
         if not (entry := self._entries.get(place)):
             return ""
-        if entry.otherwise and entry.otherwise.first:
+        if entry.replayed and entry.replayed.first:
             return safe("●", tones.ALARM)
         if entry.mark & marks.ALERT:
             return safe("!", tones.ALARM)
@@ -102,6 +102,6 @@ class StepList(RowList[int]):
     def _columns_of(self, place: int) -> list[Text]:
         if not (entry := self._entries.get(place)):
             return [safe("…", tones.QUIET), *[""] * 5]
-        otherwise = toned([headlines.otherwise_word(entry.otherwise)])
+        replayed = toned([headlines.what_if_word(entry.replayed)])
         number = "" if entry.number is None else f"{entry.number:,}"
-        return [number, entry.subject, entry.verdict, otherwise, entry.note, entry.reward]
+        return [number, entry.subject, entry.verdict, replayed, entry.note, entry.reward]

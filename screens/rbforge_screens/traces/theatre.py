@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.app import ComposeResult
 from textual.content import Content
 
-from rbforge_core.traces import Overview, Player
+from rbforge_core.traces import Player, TraceOverview
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.pane import Pane
@@ -169,7 +169,7 @@ class Theatre(Pane):
     def _list(self) -> None:
         self.load("list", lambda: self.workspace.traces.recent(_LISTED), self._listed, self._not_listed)
 
-    def _listed(self, traces: Sequence[Overview]) -> None:
+    def _listed(self, traces: Sequence[TraceOverview]) -> None:
         first, arrived = not self.rail.listed, self.rail.found(traces)
         self._rail_title.show(self.rail, self.hint)
         if not self.feed.opening:

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from rbforge_core.traces import Overview
+from rbforge_core.traces import TraceOverview
 from rbforge_core.traces.wording import Tone, Words, one_line
 from rbforge_widgets import tones
 from rbforge_widgets.text import safe, styled
@@ -32,10 +32,10 @@ def toned(words: Words) -> Content:
     return styled(*((text, _TONES[tone]) for text, tone in words))
 
 
-def state(overview: Overview) -> Content:
+def state(overview: TraceOverview) -> Content:
     return safe(*_STATES.get(overview.state, (one_line(overview.state), tones.WARN)))
 
 
-def title(overview: Overview) -> str:
+def title(overview: TraceOverview) -> str:
     """A file goes by its path, since two may share a name."""
     return one_line(overview.title if overview.source == "goal" else overview.target)

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import openai
 
-from rbforge_core.agent.models.completions import complaint, join_chunks, read_completion
-from rbforge_core.agent.parts import Reply, Request
+from rbforge_core.agent.interfaces import Reply, Request
+from rbforge_core.agent.models.completions import error_text, join_chunks, read_completion
 from rbforge_core.agent.settings import GoalSettings
-from rbforge_core.agent.waiting import abandonable
+from rbforge_core.agent.waiting import call_cancellably
 from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.limits import Limit
@@ -35,10 +35,10 @@ class ChatModel:
 
     def reply(self, request: Request) -> Reply:
         try:
-            return abandonable(lambda: self._ask(request), request.cancel)
+            return call_cancellably(lambda: self._ask(request), request.cancel)
         except openai.APIStatusError as error:
             hint = f" ({_HINTS[error.status_code]})" if error.status_code in _HINTS else ""
-            problem = f"{self._server} answered {error.status_code}: {complaint(error.body or '')}{hint}"
+            problem = f"{self._server} answered {error.status_code}: {error_text(error.body or '')}{hint}"
         except openai.APITimeoutError:
             problem = f"{self._server} did not answer in time"
         except openai.APIConnectionError as error:

@@ -3,8 +3,8 @@
 import os
 from urllib.parse import urlsplit
 
+from rbforge_core.agent.interfaces import Model, Warn
 from rbforge_core.agent.models.mock import MockModel
-from rbforge_core.agent.parts import Model, Warn
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.extras import require_extra

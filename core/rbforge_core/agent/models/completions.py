@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rbforge_core.agent.parts import Reply
+from rbforge_core.agent.interfaces import Reply
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.guardrails import ToolCall
@@ -18,18 +18,18 @@ def read_completion(body: object) -> Reply:
             calls = tuple(_call(call) for call in _calls(message))
             text = _text(message.get("content")) or _text(message.get("refusal"))
             return Reply(text, calls, choice.get("finish_reason") in _CUT_OFF, _usage(body))
-    raise RBForgeError(f"the model server sent no reply: {complaint(body)}")
+    raise RBForgeError(f"the model server sent no reply: {error_text(body)}")
 
 
 def join_chunks(chunks: Iterable[object]) -> Reply:
     """One reply from a stream. A stream that stops without a finish reason was cut off."""
     texts: dict[str, list[str]] = {"content": [], "refusal": []}
-    calls = _Calls()
+    calls = _CallFragments()
     usage: dict[str, int] = {}
     finish, answered = None, False
     for chunk in chunks:
         if not isinstance(chunk, dict) or chunk.get("error"):
-            raise RBForgeError(f"the model server broke off its reply: {complaint(chunk)}")
+            raise RBForgeError(f"the model server broke off its reply: {error_text(chunk)}")
         usage = _usage(chunk) or usage
         match chunk:
             case {"choices": [dict(choice), *_]}:
@@ -45,7 +45,7 @@ def join_chunks(chunks: Iterable[object]) -> Reply:
     return Reply(text, calls.joined(), finish is None or finish in _CUT_OFF, usage)
 
 
-def complaint(body: object) -> str:
+def error_text(body: object) -> str:
     """The gist of a body that is not what was asked for."""
     match body:
         case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)} | str(text):
@@ -53,7 +53,7 @@ def complaint(body: object) -> str:
     return str(body)[:_SHOWN]
 
 
-class _Calls:
+class _CallFragments:
     """Fragments of calls, joined by their index."""
 
     def __init__(self) -> None:

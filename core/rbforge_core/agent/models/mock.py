@@ -2,7 +2,7 @@
 
 import re
 
-from rbforge_core.agent.parts import DONE, Reply, Request
+from rbforge_core.agent.interfaces import DONE, Reply, Request
 from rbforge_core.guardrails import ToolCall
 
 MOCK = "mock"

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rbforge_core.agent.parts import Reply, Request
+from rbforge_core.agent.interfaces import Reply, Request
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.guardrails import ToolCall
 
-Call = tuple[str, Any]
-Line = str | Call | list[Call] | Reply
+ScriptedCall = tuple[str, Any]
+ScriptedReply = str | ScriptedCall | list[ScriptedCall] | Reply
 
 
 class ScriptedModel:
@@ -19,7 +19,10 @@ class ScriptedModel:
     """
 
     def __init__(
-        self, script: Sequence[Line | Callable[[Request], Line]], name: str = "scripted", pause: float = 0.0
+        self,
+        script: Sequence[ScriptedReply | Callable[[Request], ScriptedReply]],
+        name: str = "scripted",
+        pause: float = 0.0,
     ) -> None:
         self.name = name
         self._script = script

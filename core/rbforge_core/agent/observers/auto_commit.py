@@ -15,9 +15,9 @@ from pathlib import Path
 
 from rbforge_core import sandbox
 from rbforge_core.agent.events import Event
-from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.interfaces import DONE
 from rbforge_core.agent.stance import STRANDS
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.files import read_text
 
@@ -68,10 +68,10 @@ class AutoCommit:
     """Making one reads who the user is, so make it before the goal runs. `logs` stay out of commits."""
 
     def __init__(self, memory_file: Path, logs: Iterable[Path] = (), *, uncontained: bool = False) -> None:
-        fence = Fence(memory_file)
-        self._folder = fence.folder
+        paths = WorkspacePaths(memory_file)
+        self._folder = paths.folder
         self._uncontained = uncontained and not sandbox.probe().contained
-        self._private = [*fence.memory_files, *(Path(os.path.realpath(log)) for log in logs)]
+        self._private = [*paths.memory_files, *(Path(os.path.realpath(log)) for log in logs)]
         git = self._find_git()
         self._variables = {"git": git, "ignored": self._ignored(git), **self._identity(git)}
 

@@ -8,7 +8,7 @@ from typing import IO
 from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.tools.files import open_plain, refuse_hard_link
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
 
@@ -24,10 +24,10 @@ class DebugLog:
     """
 
     def __init__(self, path: str, memory_file: Path, goal_id: str, *, trusted: bool = True) -> None:
-        self._fence = Fence(memory_file)
+        self._paths = WorkspacePaths(memory_file)
         self._trusted = trusted
         name = path.replace("{goal_id}", goal_id)
-        self.path = Path(os.path.abspath(os.path.expanduser(name) if trusted else self._fence.folder / name))
+        self.path = Path(os.path.abspath(os.path.expanduser(name) if trusted else self._paths.folder / name))
         self._file: IO[bytes] | None = None
 
     def __call__(self, event: Event) -> None:
@@ -44,13 +44,13 @@ class DebugLog:
                 file.close()
 
     def _open(self) -> IO[bytes]:
-        name, fence = str(self.path), self._fence
-        if self._trusted and not self.path.is_relative_to(fence.folder) and _is_stream(self.path):
+        name, paths = str(self.path), self._paths
+        if self._trusted and not self.path.is_relative_to(paths.folder) and _is_stream(self.path):
             return open(self.path, "ab")
         # Inside the workspace, a link may be the work of an earlier goal.
-        confined = not self._trusted or self.path.is_relative_to(fence.folder)
-        real = fence.inside(name) if confined else self.path.resolve()
-        fence.refuse_records(real, name)
+        confined = not self._trusted or self.path.is_relative_to(paths.folder)
+        real = paths.inside(name) if confined else self.path.resolve()
+        paths.refuse_records(real, name)
         # A model's words, appended to a script or a settings file, could be made to run.
         if (not self._trusted or (confined and real != self.path)) and real.suffix not in _SUFFIXES:
             raise RefusedError(

@@ -5,7 +5,7 @@ from threading import Event
 
 from rbforge_core import sandbox
 from rbforge_core.agent.settings import Powers
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
@@ -13,14 +13,14 @@ from rbforge_core.base.limits import Limit
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", "<", ">", ">>", "2>&1"})
 
 
-def run(fence: Fence, arguments: Json, seconds: int, powers: Powers, cancel: Event) -> Json:
+def run(paths: WorkspacePaths, arguments: Json, seconds: int, powers: Powers, cancel: Event) -> Json:
     argv = _argv(arguments["command"], arguments.get("args"))
-    cwd = fence.inside(arguments.get("cwd", "."))
+    cwd = paths.inside(arguments.get("cwd", "."))
     if not cwd.is_dir():
         raise InputError(f"cwd {arguments['cwd']} is not a folder")
     result = sandbox.run_command(
         argv,
-        workspace=fence.folder,
+        workspace=paths.folder,
         cwd=cwd,
         timeout=seconds,
         allow_net=powers.allow_net,

@@ -7,7 +7,7 @@ from threading import Event
 
 from rbforge_core import __version__
 from rbforge_core.agent.models.choosing import is_web_address
-from rbforge_core.agent.waiting import abandonable
+from rbforge_core.agent.waiting import call_cancellably
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.limits import Limit
@@ -20,7 +20,7 @@ def fetch(url: str, cancel: Event) -> Json:
     if not is_web_address(url):
         raise InputError(f"only http:// and https:// addresses can be fetched, not {url!r:.100}")
     try:
-        return abandonable(lambda: _get(url, cancel), cancel, _SECONDS)
+        return call_cancellably(lambda: _get(url, cancel), cancel, _SECONDS)
     except (OSError, HTTPException, ValueError) as error:
         raise RBForgeError(f"cannot fetch {url:.200}: {getattr(error, 'reason', error)}") from None
 
@@ -42,7 +42,7 @@ def _get(url: str, cancel: Event) -> Json:
     return page | ({"cut": f"the page was over {Limit.OUTPUT.describe()}"} if len(body) > most else {})
 
 
-class _Redirects(urllib.request.HTTPRedirectHandler):
+class _RedirectHandler(urllib.request.HTTPRedirectHandler):
     max_redirections = 5
 
     def http_error_302(self, req, fp, code, msg, headers):  # type: ignore[no-untyped-def]
@@ -53,7 +53,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
     http_error_301 = http_error_303 = http_error_307 = http_error_308 = http_error_302
 
 
-class _ErrorsAsAnswers(urllib.request.HTTPDefaultErrorHandler):
+class _ErrorPageHandler(urllib.request.HTTPDefaultErrorHandler):
     def http_error_default(self, req, fp, code, msg, hdrs):  # type: ignore[no-untyped-def]
         return fp
 
@@ -63,7 +63,12 @@ def _opener() -> urllib.request.OpenerDirector:
     opener = urllib.request.OpenerDirector()
     for handler in (
         *(urllib.request.ProxyHandler, urllib.request.HTTPHandler, urllib.request.HTTPSHandler),
-        *(urllib.request.UnknownHandler, urllib.request.HTTPErrorProcessor, _Redirects, _ErrorsAsAnswers),
+        *(
+            urllib.request.UnknownHandler,
+            urllib.request.HTTPErrorProcessor,
+            _RedirectHandler,
+            _ErrorPageHandler,
+        ),
     ):
         opener.add_handler(handler())
     return opener

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rbforge_core.agent.clipping import as_text
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
@@ -20,9 +20,9 @@ from rbforge_core.base.limits import Limit
 _OTHER_FIELDS = 350
 
 
-def read_file(fence: Fence, path: str, offset: int, budget: int) -> Json:
+def read_file(paths: WorkspacePaths, path: str, offset: int, budget: int) -> Json:
     """As much of the text as the model will be shown, so that it can ask for the rest."""
-    with open_plain(fence.file(path), "rb", path) as file:
+    with open_plain(paths.file(path), "rb", path) as file:
         status = os.fstat(file.fileno())
         Limit.ARGUMENTS.check(status.st_size, f"{path}, which exec can still search,")
         data = file.read(Limit.ARGUMENTS.get())
@@ -42,8 +42,8 @@ def read_file(fence: Fence, path: str, offset: int, budget: int) -> Json:
     }
 
 
-def write_file(fence: Fence, path: str, contents: str, mode: str) -> Json:
-    target = fence.file(path)
+def write_file(paths: WorkspacePaths, path: str, contents: str, mode: str) -> Json:
+    target = paths.file(path)
     try:
         data = contents.encode()
     except UnicodeEncodeError as error:
@@ -60,8 +60,8 @@ def write_file(fence: Fence, path: str, contents: str, mode: str) -> Json:
     return {"path": path, "mode": mode, "bytes": len(data)}
 
 
-def list_dir(fence: Fence, path: str) -> Json:
-    with os.scandir(fence.inside(path)) as entries:
+def list_dir(paths: WorkspacePaths, path: str) -> Json:
+    with os.scandir(paths.inside(path)) as entries:
         found = sorted((entry.name, _kind(entry)) for entry in entries)
     return {"entries": [{"name": name, "kind": kind} for name, kind in found]}
 

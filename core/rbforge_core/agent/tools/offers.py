@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.interfaces import DONE
 from rbforge_core.guardrails import respond_spec
 from rbforge_core.tools.offering.offers import Offer
 

@@ -13,7 +13,7 @@ _STRAND_ENDINGS = (_STRAND, ".strand.lock", ".passages")
 _LABELS = ".labels.json"
 
 
-class Fence:
+class WorkspacePaths:
     """`strand` is the goal's own, which may have any name."""
 
     def __init__(self, memory_file: Path, strand: str | None = None) -> None:

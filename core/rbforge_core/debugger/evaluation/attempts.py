@@ -13,7 +13,7 @@ from rbforge_core.agent.clipping import clip_text
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.debugger.evaluation.cases import Case
+from rbforge_core.debugger.evaluation.cases import EvalCase
 from rbforge_core.debugger.proposals import TRIAGE, kit_proposals
 from rbforge_core.debugger.reward.scoring import Scorer, total
 from rbforge_core.rbmem import RbmemClient
@@ -35,7 +35,7 @@ _GOAL = (
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CaseAttempt:
     """What one goal's events show."""
 
     ending: str
@@ -46,7 +46,7 @@ class Attempt:
     reward: float
 
 
-class _Watched:
+class _FailureRecorder:
     """Keeps a server's failure, which says nothing of the model and must not count as its result."""
 
     def __init__(self, model: Model) -> None:
@@ -62,7 +62,7 @@ class _Watched:
 
 
 @dataclass(frozen=True)
-class Examiner:
+class ModelEvaluator:
     model: Model
     settings: GoalSettings
     kit: list[Json]
@@ -71,7 +71,7 @@ class Examiner:
     @classmethod
     def of(
         cls, name: str, base_url: str | None, turns: int, triage: Proposal, tell: Callable[[str], None]
-    ) -> "Examiner":
+    ) -> "ModelEvaluator":
         """`triage` takes the place of the kit's own."""
         settings = GoalSettings(model=name, max_iterations=turns, stance=False)
         model = choose_model(settings, base_url)
@@ -82,7 +82,7 @@ class Examiner:
         others = [fields for fields in kit_proposals() if fields["name"] not in (TRIAGE, triage.name)]
         return cls(model, settings, [triage.fields(), *others], tell)
 
-    def attempt(self, case: Case, with_debuggers: bool) -> Attempt:
+    def attempt(self, case: EvalCase, with_debuggers: bool) -> CaseAttempt:
         """Each attempt has a workspace of its own, so that none learns from another."""
         with tempfile.TemporaryDirectory(prefix="rbforge-eval-") as folder:
             _lay_out(case, Path(folder))
@@ -91,7 +91,7 @@ class Examiner:
                 settings = self._equip(registry, rbmem) if with_debuggers else self._bare()
                 goals = Goals(registry, rbmem, MemoryStore())
                 text = _GOAL.format(file=_LOG_FILE, log=clip_text(case.log, _LOG_SHOWN))
-                model = _Watched(self.model)
+                model = _FailureRecorder(self.model)
                 goal = goals.run(goals.create(text, settings).goal_id, model)
                 attempt = _read(case, goals, goal, model.failure)
             finally:
@@ -113,13 +113,13 @@ class Examiner:
         return self.settings.changed(disabled_tools=[offer.name for offer in BUILT_INS])
 
 
-def _lay_out(case: Case, folder: Path) -> None:
+def _lay_out(case: EvalCase, folder: Path) -> None:
     for name, text in {**case.files, _LOG_FILE: case.log}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode(errors="replace"))
 
 
-def _read(case: Case, goals: Goals, goal: Goal, failure: str) -> Attempt:
+def _read(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt:
     if goal.reason == "cancelled":
         raise KeyboardInterrupt
     if failure or not goal.steps:
@@ -130,7 +130,7 @@ def _read(case: Case, goals: Goals, goal: Goal, failure: str) -> Attempt:
         if event.type == "action" and event.payload.get("name") == "done":
             answer = json.dumps(event.payload["arguments"], ensure_ascii=False)[:_ANSWER_READ]
     hit = goal.reason == "done" and all(_short(*each) in answer for each in case.expected.items())
-    return Attempt(
+    return CaseAttempt(
         str(goal.reason),
         goal.steps,
         scorer.used_debugger,

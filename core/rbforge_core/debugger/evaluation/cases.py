@@ -21,7 +21,7 @@ _SUPPLIED: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Case:
+class EvalCase:
     """`supplied` is keyed like `baseline.turns`. `files` is the project that a model is given."""
 
     id: str
@@ -47,7 +47,7 @@ class Case:
         }
 
 
-def read_cases(path: StrPath | None = None) -> list[Case]:
+def read_cases(path: StrPath | None = None) -> list[EvalCase]:
     """From a list, or an object with one under `cases`. Without `path`, those that ship with rbforge."""
     path = DEFAULT_CASES if path is None else path
     data, name = read_data(path, Limit.ARGUMENTS), label(path)
@@ -56,7 +56,7 @@ def read_cases(path: StrPath | None = None) -> list[Case]:
     rows = data.get("cases") if isinstance(data, dict) else data
     if not isinstance(rows, list) or not rows:
         raise InputError(f"{name} has no cases; give a list of them, or an object with one under `cases`")
-    cases: dict[str, Case] = {}
+    cases: dict[str, EvalCase] = {}
     for number, row in enumerate(rows, 1):
         given = row.get("id") if isinstance(row, dict) else None
         has_id = type(given) in (str, int) and str(given).strip()
@@ -74,12 +74,12 @@ def read_cases(path: StrPath | None = None) -> list[Case]:
     return list(cases.values())
 
 
-def _case(row: Json) -> Case:
+def _case(row: Json) -> EvalCase:
     family = "unknown" if row.get("family") is None else row["family"]
     for key, value in (("log", row.get("log")), ("family", family)):
         if not isinstance(value, str):
             raise _wrong(key, "text", value)
-    return Case(str(row["id"]), family, row["log"], _expected(row), _supplied(row), _files(row))
+    return EvalCase(str(row["id"]), family, row["log"], _expected(row), _supplied(row), _files(row))
 
 
 def _expected(row: Json) -> dict[str, str]:

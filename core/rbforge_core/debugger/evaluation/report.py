@@ -9,13 +9,13 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.visible import visible
 from rbforge_core.debugger.evaluation import naive
-from rbforge_core.debugger.evaluation.cases import Case
+from rbforge_core.debugger.evaluation.cases import EvalCase
 from rbforge_core.debugger.evaluation.triage import Triage
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs.run_log import NOT_ADMITTED
 
 if TYPE_CHECKING:
-    from rbforge_core.debugger.evaluation.attempts import Attempt, Examiner
+    from rbforge_core.debugger.evaluation.attempts import CaseAttempt, ModelEvaluator
 
 _MEASURED, _SUPPLIED, _ABSENT = "measured", "supplied", "not measured"
 _BASELINE = "baseline-root-cause-hit-rate"
@@ -33,14 +33,14 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Result:
+class CaseResult:
     """One case. `attempts` are a model's: without the debuggers, then with them."""
 
-    case: Case
+    case: EvalCase
     signals: Json
     error: str
     containment: str
-    attempts: "tuple[Attempt, Attempt] | None"
+    attempts: "tuple[CaseAttempt, CaseAttempt] | None"
 
     @property
     def missed(self) -> dict[str, list[str]]:
@@ -60,8 +60,8 @@ class Result:
         }
 
 
-class Report:
-    def __init__(self, tool: str, results: Sequence[Result]) -> None:
+class EvalReport:
+    def __init__(self, tool: str, results: Sequence[CaseResult]) -> None:
         self._tool = tool
         self._results = results
         self._families = len({result.case.family for result in results})
@@ -113,7 +113,9 @@ class Report:
         )
 
 
-def evaluate(cases: Sequence[Case], triage: Triage, examiner: "Examiner | None" = None) -> Report:
+def evaluate(
+    cases: Sequence[EvalCase], triage: Triage, evaluator: "ModelEvaluator | None" = None
+) -> EvalReport:
     """A case on which the tool fails is a miss."""
     results = []
     for case in cases:
@@ -122,12 +124,12 @@ def evaluate(cases: Sequence[Case], triage: Triage, examiner: "Examiner | None" 
             raise RefusedError(ran.error)
         signals = ran.result if isinstance(ran.result, dict) else {}
         error = ran.error or ("" if signals is ran.result else "the tool's result is not an object")
-        attempts = (examiner.attempt(case, False), examiner.attempt(case, True)) if examiner else None
-        results.append(Result(case, signals, error, ran.containment, attempts))
-    return Report(triage.proposal.name, results)
+        attempts = (evaluator.attempt(case, False), evaluator.attempt(case, True)) if evaluator else None
+        results.append(CaseResult(case, signals, error, ran.containment, attempts))
+    return EvalReport(triage.proposal.name, results)
 
 
-def _figures(results: Sequence[Result]) -> Iterator[Figure]:
+def _figures(results: Sequence[CaseResult]) -> Iterator[Figure]:
     cases = [result.case for result in results]
     pairs = [result.attempts for result in results if result.attempts]
 

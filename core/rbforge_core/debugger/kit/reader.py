@@ -12,7 +12,7 @@ from rbforge_core.debugger.kit.failures import (
 )
 from rbforge_core.debugger.kit.frames import Frame, python_frames
 from rbforge_core.debugger.kit.lines import ANY_EXCEPTION, LOCATION, TELLING, WELL_NAMED, could_be_exception
-from rbforge_core.debugger.kit.roll import Roll, stated_exception, unit_test_name
+from rbforge_core.debugger.kit.named_tests import Roll, stated_exception, unit_test_name
 from rbforge_core.debugger.kit.tracebacks import COST_OF_A_FAILURE, NEAR, Tracebacks
 
 _DEFINITION = re.compile(r"\n {0,8}[ >] {3}(?:async )?def (\w{1,200})")

@@ -31,7 +31,7 @@ def list_of(value: object) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class Call:
+class AnsweredCall:
     """A call with its answer. One made through `run_forged_tool` is that of the tool it names."""
 
     step: int
@@ -41,7 +41,7 @@ class Call:
     ok: bool
 
     @classmethod
-    def of(cls, step: int, action: Json, answer: Json) -> "Call":
+    def of(cls, step: int, action: Json, answer: Json) -> "AnsweredCall":
         name, arguments = text_of(action.get("name")), object_of(action.get("arguments"))
         if name == _RUN:
             name, arguments = text_of(arguments.get("name")), object_of(arguments.get("arguments"))

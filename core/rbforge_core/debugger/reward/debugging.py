@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from rbforge_core.debugger.paths import same_file
-from rbforge_core.debugger.reward.calls import Call, text_of
+from rbforge_core.debugger.reward.calls import AnsweredCall, text_of
 
 # A signal, the step that earned it, and why.
 Earned = tuple[str, int, str]
@@ -20,13 +20,13 @@ _EXCEPTION = re.compile(r"\b\w{1,80}(?:Error|Exception)\b")
 
 
 @dataclass(frozen=True)
-class _Finding:
-    call: Call
+class _Diagnosis:
+    call: AnsweredCall
     files: tuple[str, ...]
     exceptions: tuple[str, ...]
 
     @classmethod
-    def of(cls, call: Call) -> "_Finding":
+    def of(cls, call: AnsweredCall) -> "_Diagnosis":
         result = call.output.get("result")
         text = _words(result)
         # Where a tool names its suspects, the other paths in its answer are not leads.
@@ -35,7 +35,7 @@ class _Finding:
         exceptions = (exception,) if exception else _distinct(_EXCEPTION, text)
         return cls(call, _distinct(_FILE, suspects or text), exceptions)
 
-    def followed_by(self, patch: Call, paths: list[str]) -> str | None:
+    def followed_by(self, patch: AnsweredCall, paths: list[str]) -> str | None:
         if not self.files:
             return self.named_in(_words(patch.arguments))
         return next((file for file in self.files if any(same_file(file, path) for path in paths)), None)
@@ -45,14 +45,14 @@ class _Finding:
         return next((name for name in names if name in text), None)
 
 
-class Debugging:
+class DebuggingSignals:
     """Only a debugger's first finding counts, so that calling it again cannot widen the target."""
 
     def __init__(self) -> None:
         self._has_failure = False
         self._asked: int | None = None
-        self._answered: Call | None = None
-        self._findings: dict[str, _Finding] = {}
+        self._answered: AnsweredCall | None = None
+        self._findings: dict[str, _Diagnosis] = {}
         self._patches: set[int] = set()
         self._ignored_at: int | None = None
         self._followed = False
@@ -60,7 +60,7 @@ class Debugging:
     def set_goal(self, text: str) -> None:
         self._has_failure = bool(_ASKS_FOR_A_FIX.search(text[:_SCANNED]))
 
-    def consult(self, call: Call, forged_here: bool) -> Iterator[Earned]:
+    def consult(self, call: AnsweredCall, forged_here: bool) -> Iterator[Earned]:
         self._asked = self._asked or call.step
         result = call.output.get("result")
         if not call.ok or not (any(result.values()) if isinstance(result, dict) else result):
@@ -68,10 +68,10 @@ class Debugging:
         self._answered = self._answered or call
         if not forged_here:
             yield "reused_existing_debugger_bonus", call.step, f"ran {call.name}, which already existed"
-        if call.name not in self._findings and ((found := _Finding.of(call)).files or found.exceptions):
+        if call.name not in self._findings and ((found := _Diagnosis.of(call)).files or found.exceptions):
             self._findings[call.name] = found
 
-    def act(self, call: Call, available: str | None) -> Iterator[Earned]:
+    def act(self, call: AnsweredCall, available: str | None) -> Iterator[Earned]:
         """Any call that is not to a debugger. `available` names one that was on offer."""
         if paths := call.patched():
             yield from self._patch(call, paths, available)
@@ -87,7 +87,7 @@ class Debugging:
             clue = (*found.files, *found.exceptions)[0]
             yield "debug_output_not_used", self._ignored_at, f"{found.call.name} pointed to {clue} in vain"
 
-    def _patch(self, call: Call, paths: list[str], available: str | None) -> Iterator[Earned]:
+    def _patch(self, call: AnsweredCall, paths: list[str], available: str | None) -> Iterator[Earned]:
         is_first, key = not self._patches, hash(repr(call.arguments))
         if key in self._patches:
             return
@@ -101,14 +101,14 @@ class Debugging:
         for found in self._seen_by(call):
             yield from self._judge(call, found, found.followed_by(call, paths), "the patch")
 
-    def _conclude(self, call: Call) -> Iterator[Earned]:
+    def _conclude(self, call: AnsweredCall) -> Iterator[Earned]:
         for found in self._seen_by(call):
             yield from self._judge(call, found, found.named_in(_words(call.arguments)), "the answer")
 
-    def _seen_by(self, call: Call) -> list[_Finding]:
+    def _seen_by(self, call: AnsweredCall) -> list[_Diagnosis]:
         return [found for found in self._findings.values() if found.call.step < call.step]
 
-    def _judge(self, call: Call, found: _Finding, clue: str | None, what: str) -> Iterator[Earned]:
+    def _judge(self, call: AnsweredCall, found: _Diagnosis, clue: str | None, what: str) -> Iterator[Earned]:
         if clue:
             self._followed = True
             yield "extracted_root_cause_bonus", call.step, f"{what} follows {found.call.name} to {clue}"

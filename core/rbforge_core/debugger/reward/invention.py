@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
-from rbforge_core.debugger.reward.calls import Call, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import AnsweredCall, list_of, object_of, text_of
 from rbforge_core.debugger.reward.debugging import Earned
 from rbforge_core.tools.checks.parsing import parse
 
 _MOST_DEPENDENCIES = 5
 
 
-def is_accepted(forge: Call) -> bool:
+def is_accepted(forge: AnsweredCall) -> bool:
     return forge.output.get("status") in ("registered", "review_queued")
 
 
-def copy_warning(forge: Call) -> str | None:
+def copy_warning(forge: AnsweredCall) -> str | None:
     """The forge's own word that the proposal adds nothing."""
     if "identical to that version" in text_of(forge.output.get("message")):
         return "it is identical to the stored version"
@@ -24,7 +24,7 @@ def copy_warning(forge: Call) -> str | None:
     return next((text.partition(";")[0] for text in warnings if "near copy" in text), None)
 
 
-def judge_proposal(forge: Call) -> Iterator[Earned]:
+def judge_proposal(forge: AnsweredCall) -> Iterator[Earned]:
     name, status = text_of(forge.arguments.get("name")), forge.output.get("status")
     if status == "validation_failed":
         yield "validation_fail", forge.step, f"{name} failed the checks"
@@ -36,14 +36,14 @@ def judge_proposal(forge: Call) -> Iterator[Earned]:
         yield "excessive_dependencies", forge.step, f"{name} lists {count} dependencies"
 
 
-def judge_new_tool(forge: Call) -> Iterator[Earned]:
+def judge_new_tool(forge: AnsweredCall) -> Iterator[Earned]:
     name = text_of(forge.arguments.get("name"))
     yield "success_bonus", forge.step, f"{name} passed its test"
     if not forge.output.get("warnings") and _is_typed(text_of(forge.arguments.get("implementation"))):
         yield "clean_code_bonus", forge.step, f"{name} has type hints and drew no warning"
 
 
-def judge_first_run(run: Call, proposal: Json) -> Iterator[Earned]:
+def judge_first_run(run: AnsweredCall, proposal: Json) -> Iterator[Earned]:
     """Later runs earn nothing, or a model would learn to call its tool for the points."""
     if run.ok:
         yield "reuse_bonus", run.step, f"put {run.name} to use"
@@ -51,7 +51,7 @@ def judge_first_run(run: Call, proposal: Json) -> Iterator[Earned]:
             yield "generalization_bonus", run.step, f"{run.name} worked on input that its test did not have"
 
 
-def judge_outcome(run: Call) -> Iterator[Earned]:
+def judge_outcome(run: AnsweredCall) -> Iterator[Earned]:
     if run.output.get("outcome") == "timeout":
         yield "timeout", run.step, f"{run.name} ran out of time"
     elif run.output.get("outcome") == "blocked":

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rbforge_core.base.data import Json
 from rbforge_core.debugger.reward import invention
-from rbforge_core.debugger.reward.calls import FORGE, Call, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import FORGE, AnsweredCall, list_of, object_of, text_of
 from rbforge_core.debugger.reward.debuggers import covers, is_debugger, job_of
-from rbforge_core.debugger.reward.debugging import Debugging, Earned
+from rbforge_core.debugger.reward.debugging import DebuggingSignals, Earned
 from rbforge_core.debugger.reward.replies import judge_reply
 from rbforge_core.debugger.reward.weights import GROUP_OF, Weights
 
@@ -58,7 +58,7 @@ class Scorer:
         self._weights = weights or Weights()
         self._earned: dict[str, Earned] = {}
         self._action: Json = {}
-        self._debugging = Debugging()
+        self._debugging = DebuggingSignals()
         self._debuggers: dict[str, frozenset[str]] = {}
         self._forged: set[str] = set()
         self._not_yet_run: dict[str, Json] = {}
@@ -90,14 +90,14 @@ class Scorer:
                 self._action = payload
             case "tool_output" if self._action and payload.get("tool_call_id") == self._action.get("id"):
                 action, self._action = self._action, {}
-                return self._call(Call.of(event.iteration, action, payload))
+                return self._call(AnsweredCall.of(event.iteration, action, payload))
         return ()
 
     def _meet(self, name: str, facts: Json) -> None:
         if name not in self._forged and is_debugger(name, facts):
             self._debuggers[name] = job_of(name, facts)
 
-    def _call(self, call: Call) -> Iterator[Earned]:
+    def _call(self, call: AnsweredCall) -> Iterator[Earned]:
         yield from invention.judge_outcome(call)
         if (proposal := self._not_yet_run.pop(call.name, None)) is not None:
             yield from invention.judge_first_run(call, proposal)
@@ -112,7 +112,7 @@ class Scorer:
         else:
             yield from self._debugging.act(call, next(iter(self._debuggers), None))
 
-    def _forge(self, call: Call) -> Iterator[Earned]:
+    def _forge(self, call: AnsweredCall) -> Iterator[Earned]:
         yield from invention.judge_proposal(call)
         name, proposal = text_of(call.arguments.get("name")), call.arguments
         if not invention.is_accepted(call) or name in self._forged:

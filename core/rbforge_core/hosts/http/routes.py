@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from rbforge_core.agent import Goal
-from rbforge_core.agent.parts import Warn
+from rbforge_core.agent.interfaces import Warn
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.http.answers import answer, stopping

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 
 from rbforge_core.agent import Event, Goal, GoalSettings, Model, choose_model, configured_settings
+from rbforge_core.agent.interfaces import DONE, Warn
 from rbforge_core.agent.kernel import describe
-from rbforge_core.agent.parts import DONE, Warn
 from rbforge_core.agent.stores import BusyError
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.hosts.http.answers import stopping

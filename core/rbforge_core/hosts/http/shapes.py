@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from rbforge_core.agent.events import EVENT_FORMAT, Reason, Status
+from rbforge_core.agent.events import EVENT_FORMAT, EndReason, GoalStatus
 from rbforge_core.agent.settings import MAX_TOKENS_FIELDS
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
@@ -180,8 +180,8 @@ GOAL = _answered(
         "goal": _TEXT,
         "created_at": _TEXT,
         "updated_at": _TEXT,
-        "status": _one_of(*get_args(Status)),
-        "reason": _or_null(_one_of(*get_args(Reason))),
+        "status": _one_of(*get_args(GoalStatus)),
+        "reason": _or_null(_one_of(*get_args(EndReason))),
         "details": _TEXT,
         "steps": _WHOLE,
         "events": _WHOLE | {"description": "How many there are, which is the id of the last."},

@@ -13,15 +13,15 @@ from threading import Event as Signal
 from typing import Any
 
 from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.interfaces import Model, Observer
 from rbforge_core.agent.models.choosing import is_web_address
 from rbforge_core.agent.models.mock import MOCK
-from rbforge_core.agent.parts import Model, Observer
-from rbforge_core.agent.runner import Runner, check_setup, end_idle
+from rbforge_core.agent.runner import GoalRunner, check_setup, end_idle
 from rbforge_core.agent.stance import StrandStance
-from rbforge_core.agent.state import State
-from rbforge_core.agent.tools.belt import Belt
-from rbforge_core.agent.tools.paths import Fence
-from rbforge_core.agent.tools.smuggling import newcomers_queued
+from rbforge_core.agent.state import GoalState
+from rbforge_core.agent.tools.goal_tools import GoalTools
+from rbforge_core.agent.tools.new_tools import queueing_new_tools
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.hosts.batch.chunk import NEVER_TWICE
@@ -37,7 +37,7 @@ from rbforge_core.tools.versions.records import Origin
 _PAGE = 100
 
 
-def goal_runner(workers: Workers, base_url: str | None = None) -> Callable[..., Runner]:
+def goal_runner(workers: Workers, base_url: str | None = None) -> Callable[..., GoalRunner]:
     """For `Goals.run`. The worker makes the model, for `base_url` if that is given."""
     usual = os.environ.get("OPENAI_BASE_URL", "").strip()
     if (url := base_url or usual) and not is_web_address(url):
@@ -51,7 +51,7 @@ def goal_runner(workers: Workers, base_url: str | None = None) -> Callable[..., 
     return partial(_OnWorkers, workers=workers, server=server)
 
 
-class _Belt(Belt):
+class _WorkerGoalTools(GoalTools):
     """The forge works here, beside its ledger. Commands, files and every sandbox are the worker's."""
 
     link: Link
@@ -63,7 +63,7 @@ class _Belt(Belt):
             return self.call(name, arguments, replace(Origin(**origin), worker=self.link.peer))
 
     def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
-        with newcomers_queued(self._registry, origin) if name == "exec" else nullcontext():
+        with queueing_new_tools(self._registry, origin) if name == "exec" else nullcontext():
             output: Json = self.link.ask("call_own", name=name, arguments=given)
         return output
 
@@ -87,13 +87,13 @@ class _Belt(Belt):
 
 
 @dataclass(frozen=True)
-class _OnWorkers(Runner):
+class _OnWorkers(GoalRunner):
     workers: Workers
     server: Json
 
     def run(
         self,
-        state: State,
+        state: GoalState,
         model: Model | None,
         base_url: str | None,
         observers: Sequence[Observer],
@@ -104,19 +104,21 @@ class _OnWorkers(Runner):
         check_setup(self.registry, self.settings)
         stance = self._stance()
         strand = stance.path if stance else self.goal.strand
-        fence = Fence(self.registry.path, strand)
-        belt = _Belt(self.registry, self.rbmem, fence, self.goal, self.settings, self.powers, cancel)
-        for problem in belt.problems():
+        paths = WorkspacePaths(self.registry.path, strand)
+        tools = _WorkerGoalTools(
+            self.registry, self.rbmem, paths, self.goal, self.settings, self.powers, cancel
+        )
+        for problem in tools.problems():
             self.warn(problem)
         observe = partial(self._tell, observers, warned=set())
         if self.goal.events == 1:
             observe(self.store.load(self.goal.goal_id, 1, 1)[0])
-        handlers = self._handlers(belt, stance, observe)
+        handlers = self._handlers(tools, stance, observe)
         losses = 0
         with self._watching_for(cancel):
             while link := self._engage(strand, cancel):
                 before = self._now().steps
-                belt.link, link.handlers, link.cancel = link, handlers, cancel
+                tools.link, link.handlers, link.cancel = link, handlers, cancel
                 if self._lead(link):
                     return
                 losses = losses + 1 if self._now().steps == before else 0
@@ -163,7 +165,7 @@ class _OnWorkers(Runner):
         }
 
     def _handlers(
-        self, belt: _Belt, stance: StrandStance | None, observe: Observer
+        self, tools: _WorkerGoalTools, stance: StrandStance | None, observe: Observer
     ) -> dict[str, Callable[..., Any]]:
         goal_id = self.goal.goal_id
 
@@ -178,11 +180,11 @@ class _OnWorkers(Runner):
             return [event.to_dict() for event in self.store.load(goal_id, first, first + _PAGE - 1)]
 
         handlers: dict[str, Callable[..., Any]] = {
-            **section_handlers(self.registry, lambda: belt.grant),
+            **section_handlers(self.registry, lambda: tools.grant),
             "append": append,
             "events": events,
-            "offers": lambda: [vars(offer) for offer in belt.offers().values()],
-            "call": belt.call_for_worker,
+            "offers": lambda: [vars(offer) for offer in tools.offers().values()],
+            "call": tools.call_for_worker,
             "warn": lambda text: self.warn(text),
         }
         if stance:

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.interfaces import Model, Warn
 from rbforge_core.agent.kernel import Kernel
 from rbforge_core.agent.models.choosing import choose_model
-from rbforge_core.agent.parts import Model, Warn
 from rbforge_core.agent.settings import GoalSettings, Powers
-from rbforge_core.agent.state import State
-from rbforge_core.agent.tools.belt import Belt
-from rbforge_core.agent.tools.paths import Fence
+from rbforge_core.agent.state import GoalState
+from rbforge_core.agent.tools.goal_tools import GoalTools
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.link import Link
@@ -60,14 +60,20 @@ def run_goal(link: Link, allowance: Allowance, job: Json, name: str, leaving: Ca
     memory, powers = Path(job["memory"]), Powers(**job["powers"])
     allowance.check_goal(memory, powers)
     goal, settings = Goal(**job["goal"]), GoalSettings.from_dict(job["settings"])
-    state = State(_events(link))
+    state = GoalState(_events(link))
     model = _model(job["server"], settings, goal, state, lambda text: link.ask("warn", text=text))
     # Asked only for commands and files. With no origin, those never consult this machine's ledger.
-    belt = Belt(
-        Registry(memory), RbmemClient(), Fence(memory, job["strand"]), goal, settings, powers, link.over
+    tools = GoalTools(
+        Registry(memory),
+        RbmemClient(),
+        WorkspacePaths(memory, job["strand"]),
+        goal,
+        settings,
+        powers,
+        link.over,
     )
     link.handlers = {
-        "call_own": partial(belt.call, origin=NO_ORIGIN),
+        "call_own": partial(tools.call, origin=NO_ORIGIN),
         "execute": partial(execute, link, allowance),
     }
 
@@ -80,7 +86,7 @@ def run_goal(link: Link, allowance: Allowance, job: Json, name: str, leaving: Ca
 
     stance = _Stance(link, job["strand"]) if settings.stance else None
     start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(powers)}
-    Kernel(state, model, _Tools(link, belt.warnings), stance, append, hand_back, link.over).run(
+    Kernel(state, model, _Tools(link, tools.warnings), stance, append, hand_back, link.over).run(
         start | {"resumed": state.last_id > 1, "worker": name}
     )
 
@@ -92,7 +98,7 @@ def _events(link: Link) -> Iterator[Event]:
         first += len(page)
 
 
-def _model(server: Json, settings: GoalSettings, goal: Goal, state: State, warn: Warn) -> Model:
+def _model(server: Json, settings: GoalSettings, goal: Goal, state: GoalState, warn: Warn) -> Model:
     """The server that the goal names, else this worker's, else the submitter's."""
     own = os.environ.get("OPENAI_BASE_URL", "").strip()
     url = server["named"] or own or server["usual"]

@@ -42,7 +42,7 @@ class _Turn:
     size: int = 0
 
 
-class Conversation:
+class MessageHistory:
     def __init__(self, goal: str, budget: int) -> None:
         self.budget = budget
         self._goal = goal

@@ -11,7 +11,7 @@ _REASON = "it appeared in the memory file during a command, after the security s
 
 
 @contextmanager
-def newcomers_queued(registry: Registry, origin: Origin) -> Iterator[None]:
+def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
     """Send to Review each tool that turns up in the file during the block and would be admitted on sight."""
     if origin.alert is None:
         yield

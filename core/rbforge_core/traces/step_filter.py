@@ -6,14 +6,14 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from rbforge_core.traces import marks
-from rbforge_core.traces.steps import Step
+from rbforge_core.traces.steps import TraceStep
 from rbforge_core.traces.trace import Trace
 
 _SLICE_ROWS = 4000
 _SLICE_STEPS = 20
 
 
-class Search:
+class StepFilter:
     """Every term must hold: a word of `marks.WORDS`, `tool:NAME`, or any text. `-` before one negates it."""
 
     def __init__(self, trace: Trace, text: str) -> None:
@@ -52,12 +52,12 @@ class Search:
                 break
         return self.reached > start
 
-    def _matches(self, step: Step) -> bool:
+    def _matches(self, step: TraceStep) -> bool:
         holds = _tester(step)
         return all(holds(word) == wanted for word, wanted in self._terms)
 
 
-def _tester(step: Step) -> Callable[[str], bool]:
+def _tester(step: TraceStep) -> Callable[[str], bool]:
     tools = [name for call in step.calls for name in (call.name, call.tool)] + [step.payload.get("name")]
     values = [value for call in step.calls for value in (call.arguments, call.output)] + [step.payload]
     said = (step.action, step.reason, step.content, step.conversation, step.nudge and step.nudge.content)

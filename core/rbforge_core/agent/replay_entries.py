@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from rbforge_core.agent.events import Event
-from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.interfaces import DONE
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 
 
 def trace_entries(events: Iterable[Event]) -> Iterator[Json]:
     """Entries for `guardrails.replay`, each with its `step`. `events` are one goal's, from its first."""
-    reader = _Reader()
+    reader = _EntryBuilder()
     for event in events:
         try:
             entry = reader.read(event.type, event.payload)
@@ -20,7 +20,7 @@ def trace_entries(events: Iterable[Event]) -> Iterator[Json]:
             yield entry | {"conversation": event.goal_id, "step": event.iteration, "at": event.timestamp}
 
 
-class _Reader:
+class _EntryBuilder:
     def __init__(self) -> None:
         self._schemas: Json = {}
         self._open: dict[str, Json] = {}

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from threading import Event
 
 from rbforge_core.agent.events import Goal
-from rbforge_core.agent.parts import DONE
+from rbforge_core.agent.interfaces import DONE
 from rbforge_core.agent.settings import GoalSettings, Powers
-from rbforge_core.agent.tools import commands, files, left_behind
+from rbforge_core.agent.tools import commands, files, sensitive_files
+from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.agent.tools.offers import OWN_TOOLS
-from rbforge_core.agent.tools.paths import Fence
-from rbforge_core.agent.tools.smuggling import newcomers_queued
+from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.rbmem import RbmemClient
@@ -24,12 +24,12 @@ MOST_FORGED = 20
 _FIXED = OWN_TOOLS | {offer.name: offer for offer in BUILT_INS}
 
 
-class Belt:
+class GoalTools:
     def __init__(
         self,
         registry: Registry,
         rbmem: RbmemClient,
-        fence: Fence,
+        paths: WorkspacePaths,
         goal: Goal,
         settings: GoalSettings,
         powers: Powers,
@@ -37,7 +37,7 @@ class Belt:
     ) -> None:
         self._registry = registry
         self._toolbox = Toolbox(registry, rbmem, "rbforge-agent", tuple(OWN_TOOLS))
-        self._fence = fence
+        self._paths = paths
         self._goal = goal
         self._settings = settings
         self._powers = powers
@@ -48,7 +48,7 @@ class Belt:
         self._wanted: list[str] = []
         self._want(settings.tools or ())
         self._want(row["name"] for row in registry.ledger.versions.forged_in(goal.goal_id))
-        left_behind.let_clock_pass(goal.created_at)
+        sensitive_files.let_clock_pass(goal.created_at)
 
     def problems(self) -> list[str]:
         """What is amiss in the lists of tools to offer."""
@@ -63,7 +63,7 @@ class Belt:
         return problems
 
     def offers(self) -> Mapping[str, Offer]:
-        self._fence.require_memory_in_place()
+        self._paths.require_memory_in_place()
         # Every forge and decision rewrites the memory file, so one stat says whether to look again.
         if (stamp := self._registry.memory.stamp()) != self._stamp:
             self._stamp = stamp
@@ -73,7 +73,7 @@ class Belt:
         return self._offers
 
     def call(self, name: str, arguments: Json, origin: Origin) -> Json:
-        self._fence.require_memory_in_place()
+        self._paths.require_memory_in_place()
         if name in OWN_TOOLS:
             return self._call_own(name, _checked(OWN_TOOLS[name], arguments), origin)
         if name == RUN.name and (asked := arguments.get("name")) in self._settings.disabled_tools:
@@ -86,24 +86,24 @@ class Belt:
         return output
 
     def warnings(self) -> list[str]:
-        return left_behind.changed_since(self._fence.folder, self._goal.created_at)
+        return sensitive_files.changed_since(self._paths.folder, self._goal.created_at)
 
     def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
-        fence, settings = self._fence, self._settings
+        paths, settings = self._paths, self._settings
         match name:
             case "exec":
-                with newcomers_queued(self._registry, origin):
-                    return commands.run(fence, given, settings.exec_seconds, self._powers, self._cancel)
+                with queueing_new_tools(self._registry, origin):
+                    return commands.run(paths, given, settings.exec_seconds, self._powers, self._cancel)
             case "read_file":
                 return files.read_file(
-                    fence, given["path"], int(given.get("offset", 0)), settings.result_budget
+                    paths, given["path"], int(given.get("offset", 0)), settings.result_budget
                 )
             case "write_file":
                 return files.write_file(
-                    fence, given["path"], given["contents"], given.get("mode", "overwrite")
+                    paths, given["path"], given["contents"], given.get("mode", "overwrite")
                 )
             case "list_dir":
-                return files.list_dir(fence, given.get("path", "."))
+                return files.list_dir(paths, given.get("path", "."))
             case "fetch":
                 from rbforge_core.agent.tools.fetch import fetch
 
