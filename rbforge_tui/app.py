@@ -33,7 +33,7 @@ from rbforge_tui.readers import help_lines
 from rbforge_tui.settings import Keymap, Settings, read_keymap, read_settings
 from rbforge_tui.themes import themes
 from rbforge_widgets import tones
-from rbforge_widgets.actions import Actions, Offer, offers
+from rbforge_widgets.actions import Actions, BoundAction, bound_actions
 from rbforge_widgets.field import key_of
 from rbforge_widgets.filters import TerminalFilter
 from rbforge_widgets.text import Text, safe, styled, use_ascii
@@ -174,9 +174,9 @@ class Workbench(App[None]):
         if not (isinstance(event, events.Key) and not event.is_forwarded and await self._took(event)):
             await super().on_event(event)
 
-    def reachable(self) -> list[Offer]:
+    def reachable(self) -> list[BoundAction]:
         """The actions that can be reached from the focus."""
-        return list(offers(self._chain(), self.keymap))
+        return list(bound_actions(self._chain(), self.keymap))
 
     def offers(self, verb: str) -> bool:
         return not isinstance(self.screen, Reader)

@@ -21,7 +21,7 @@ from rbforge_tui.readers import call_lines, message_lines
 from rbforge_tui.top_line import TopLine
 from rbforge_tui.watcher import Polled, PollFailed, Watcher
 from rbforge_widgets import tones
-from rbforge_widgets.actions import Offer
+from rbforge_widgets.actions import BoundAction
 from rbforge_widgets.text import counted
 
 if TYPE_CHECKING:
@@ -96,8 +96,8 @@ class Frame(Screen[None], Caller):
         return "NO_COLOR is set" if verb.startswith("theme_") and self.app.no_color else None
 
     def action_palette(self) -> None:
-        async def take(chosen: Offer | Address | None) -> None:
-            if isinstance(chosen, Offer):
+        async def take(chosen: BoundAction | Address | None) -> None:
+            if isinstance(chosen, BoundAction):
                 await keys.run(chosen, self.shell)
             elif chosen:
                 await self.deck.go(chosen)

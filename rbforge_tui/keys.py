@@ -11,7 +11,7 @@ from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.foot import Hint
 from rbforge_screens.common.shell import Shell
 from rbforge_widgets import tones
-from rbforge_widgets.actions import Offer, key_label
+from rbforge_widgets.actions import BoundAction, key_label
 
 _PATIENCE = 2.0
 
@@ -30,7 +30,7 @@ async def settle(front: Widget) -> None:
                     await asyncio.wait_for(handled.wait(), _PATIENCE)
 
 
-async def run(offer: Offer, shell: Shell) -> None:
+async def run(offer: BoundAction, shell: Shell) -> None:
     """Run an action to its end, or say why it is disabled."""
     if why_not := offer.why_not():
         shell.say(f"Cannot {offer.label.rstrip('….')}: {why_not}.", tones.WARN)
@@ -43,7 +43,7 @@ async def run(offer: Offer, shell: Shell) -> None:
         shell.say(cause_of(error, shell), tones.BAD)
 
 
-def hints(offers: Sequence[Offer]) -> list[Hint]:
+def hints(offers: Sequence[BoundAction]) -> list[Hint]:
     """The footer's keys, best first. Help has the last rank, and the footer always keeps its last hint."""
     ranked = sorted((offer for offer in offers if offer.keys and offer.rank), key=lambda offer: offer.rank)
     return [Hint(key_label(offer.keys[0]), offer.label, offer.why_not() is None) for offer in ranked]

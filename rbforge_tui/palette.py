@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 from rbforge_core.base.addresses import Address, Link, parse_address
 from rbforge_screens.common.dialogs import Choice, Pick
-from rbforge_widgets.actions import Offer, key_label
+from rbforge_widgets.actions import BoundAction, key_label
 
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
-Entry = Choice[Offer | Address]
+Entry = Choice[BoundAction | Address]
 
 _ROWS = 12
 _MOST_FOUND = 50
 _RECENT = 200
 
 
-class Palette(Pick[Offer | Address]):
-    def __init__(self, offers: Sequence[Offer]) -> None:
+class Palette(Pick[BoundAction | Address]):
+    def __init__(self, offers: Sequence[BoundAction]) -> None:
         choices = [_choice(offer) for offer in offers if offer.action.palette]
         choices.sort(key=lambda choice: bool(choice.why_not))
         hint = "an action, a tool, a run, a trace, or an address such as tool:NAME@2"
@@ -64,7 +64,7 @@ class Palette(Pick[Offer | Address]):
         self._found(())
 
 
-def _choice(offer: Offer) -> Entry:
+def _choice(offer: BoundAction) -> Entry:
     return Choice(offer.action.help, offer, " ".join(map(key_label, offer.bound[:2])), offer.why_not() or "")
 
 

@@ -9,7 +9,7 @@ from textual.content import Content
 
 from rbforge_core.base.clock import age
 from rbforge_widgets import tones
-from rbforge_widgets.actions import Offer, key_label
+from rbforge_widgets.actions import BoundAction, key_label
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
 from rbforge_widgets.text import dotted, fit, safe, styled
@@ -21,7 +21,7 @@ _KEYS_WIDTH = 17
 _ALWAYS_IN_SIGHT = ("app.go_back", "app.palette", "app.jump", "app.quit")
 
 
-def help_lines(offers: Sequence[Offer]) -> list[Line]:
+def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
     """The pane's or dialog's own keys first, then the shared ones."""
     shared = ("pane", "dialog", "move", "app")
     ordered = sorted(offers, key=lambda one: shared.index(s) if (s := one.actions.scope) in shared else -1)
@@ -54,7 +54,7 @@ def message_lines(messages: Iterable[tuple[str, Content]]) -> list[Line]:
     return lines or [line("No messages yet.")]
 
 
-def _help_row(offer: Offer) -> Line:
+def _help_row(offer: BoundAction) -> Line:
     why_not = offer.why_not()
     keys = safe(" ".join(map(key_label, offer.keys)), tones.QUIET if why_not else tones.KEY)
     text = (

@@ -37,7 +37,7 @@ class Actions:
 
 
 @dataclass(frozen=True)
-class Offer:
+class BoundAction:
     """An action as it stands now: who would run it, and the keys that reach it from the focus."""
 
     owner: DOMNode
@@ -73,7 +73,7 @@ class Offer:
         return getattr(self.owner, hook, lambda _verb: None)(self.action.verb)
 
 
-def offers(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> Iterator[Offer]:
+def bound_actions(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> Iterator[BoundAction]:
     """The actions of `chain`, which runs outwards from the focus. The first to claim a key has it.
 
     An owner's `offers(verb)` can withdraw an action that has no meaning at present, which frees its keys.
@@ -88,7 +88,7 @@ def offers(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]]) -> I
                     wanted = keymap.get(actions.name(action), action.keys.split())
                     bound = tuple(key for key in wanted if key not in claimed)
                     claimed.update(bound)
-                    yield Offer(owner, actions, action, tuple(key for key in bound if not takes(key)), bound)
+                    yield BoundAction(owner, actions, action, tuple(key for key in bound if not takes(key)), bound)
 
 
 def key_label(key: str) -> str:
