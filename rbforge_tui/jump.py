@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from rbforge_tui.actions import PANES
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.tabs import Tabs
 from rbforge_widgets.text import safe, styled
 

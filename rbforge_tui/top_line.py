@@ -8,14 +8,14 @@ from textual.message import Message
 
 from rbforge_tui.actions import PANES
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.tabs import tab_label
 from rbforge_widgets.text import dotted, fit, safe, styled
 
 _SHORTEST_NAME = 8
 
 
-class TopLine(Drawn):
+class TopLine(LineWidget):
     DEFAULT_CSS = "TopLine { height: 1; background: $panel; }"
 
     @dataclass

@@ -88,7 +88,9 @@ def bound_actions(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]
                     wanted = keymap.get(actions.name(action), action.keys.split())
                     bound = tuple(key for key in wanted if key not in claimed)
                     claimed.update(bound)
-                    yield BoundAction(owner, actions, action, tuple(key for key in bound if not takes(key)), bound)
+                    yield BoundAction(
+                        owner, actions, action, tuple(key for key in bound if not takes(key)), bound
+                    )
 
 
 def key_label(key: str) -> str:

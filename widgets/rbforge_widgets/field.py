@@ -9,7 +9,7 @@ from textual.message import Message
 
 from rbforge_widgets import tones
 from rbforge_widgets.actions import FILTER
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import Text, fit, safe, spread
 
 _WORD_BEFORE = re.compile(r"\s*\S*")
@@ -37,7 +37,7 @@ def key_of(event: events.Key) -> str:
     return event.character if event.is_printable and event.character and event.key != "space" else event.key
 
 
-class Field(Drawn, can_focus=True):
+class Field(LineWidget, can_focus=True):
     """A text input. `enter` and `esc` are left to the actions of whatever holds it."""
 
     DEFAULT_CSS = "Field { height: 1; width: 1fr; }"

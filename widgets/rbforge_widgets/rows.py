@@ -10,7 +10,7 @@ from textual.geometry import Region
 from textual.message import Message
 
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Scrolled
+from rbforge_widgets.line_widget import ScrollingWidget
 from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import Text, fit, safe, styled
 
@@ -37,7 +37,7 @@ class ListPlace(NamedTuple):
     row: int
 
 
-class RowList(Scrolled, Generic[T]):
+class RowList(ScrollingWidget, Generic[T]):
     """`cells(item)` gives a cell for each column; `sign(item)` is one character beside the cursor."""
 
     @dataclass

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.message import Message
 
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import Text, safe, spread
 
 
@@ -15,7 +15,7 @@ def tab_label(label: Text, chosen: bool) -> Content:
     return safe(Content("[") + safe(label) + "]", tones.KEY) if chosen else safe(label, tones.QUIET).pad(1, 1)
 
 
-class Tabs(Drawn):
+class Tabs(LineWidget):
     """Only the row of names: the owner shows what belongs to `active`."""
 
     DEFAULT_CSS = "Tabs { height: 1; }"

@@ -7,7 +7,7 @@ from textual.cache import LRUCache
 from textual.content import Content
 
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Scrolled
+from rbforge_widgets.line_widget import ScrollingWidget
 from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import fit
 
@@ -17,7 +17,7 @@ TextPlace = tuple[int, int]
 _CONTEXT = 3
 
 
-class TextView(Scrolled):
+class TextView(ScrollingWidget):
     """Shows `Line`s from `lines` and `code`."""
 
     def __init__(self, lines: Sequence[Line] = (), *, id: str | None = None) -> None:

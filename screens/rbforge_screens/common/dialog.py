@@ -12,7 +12,7 @@ from rbforge_screens.common.actions import DIALOG
 from rbforge_screens.common.calls import Caller
 from rbforge_screens.common.foot import Foot
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Rule
+from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.split import Side
 from rbforge_widgets.text import Text, safe
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import fit, rule, spread, styled
 
 _MOST_KEYS = 7
@@ -26,7 +26,7 @@ class Status(NamedTuple):
     if_cut: Content = Content("")
 
 
-class Foot(Drawn):
+class Foot(LineWidget):
     DEFAULT_CSS = "Foot { height: 2; }"
 
     def __init__(self) -> None:

@@ -17,8 +17,8 @@ from rbforge_screens.registry.actions import REGISTRY
 from rbforge_screens.registry.detail import OVERVIEW, Detail, Page, Wanted, read_page
 from rbforge_screens.registry.filtering import matching
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar
 from rbforge_widgets.field import FilterField
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import line
 from rbforge_widgets.rows import ListPlace, RowList
 from rbforge_widgets.split import Side, Split

@@ -17,7 +17,7 @@ from rbforge_screens.registry.pages import Dossier
 from rbforge_widgets import tones
 from rbforge_widgets.actions import key_label
 from rbforge_widgets.code import source_view
-from rbforge_widgets.drawn import Bar, Rule
+from rbforge_widgets.line_widget import Bar, Rule
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.split import Side

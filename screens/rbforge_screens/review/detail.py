@@ -4,7 +4,7 @@ from textual.content import Content
 
 from rbforge_screens.review import summary, views
 from rbforge_screens.review.page import Page
-from rbforge_widgets.drawn import Bar
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs
 from rbforge_widgets.text import Text

@@ -26,8 +26,8 @@ from rbforge_screens.review.terms import Item, Plan
 from rbforge_screens.review.views import local_time
 from rbforge_screens.review.waiting import arrived
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Rule
 from rbforge_widgets.field import Field
+from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import counted, dotted, safe, styled
 from rbforge_widgets.viewer import TextView

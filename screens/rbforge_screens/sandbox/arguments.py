@@ -16,8 +16,8 @@ from rbforge_screens.sandbox.fields import Fields
 from rbforge_screens.sandbox.hints import Hint, HintRow
 from rbforge_screens.sandbox.waiting import Pending
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar, Rule
 from rbforge_widgets.form import JsonBox, PlainBox
+from rbforge_widgets.line_widget import Bar, Rule
 from rbforge_widgets.lines import labelled, line
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs

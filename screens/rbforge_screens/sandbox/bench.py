@@ -32,7 +32,7 @@ from rbforge_screens.sandbox.results import (
 from rbforge_screens.sandbox.subject import Subject, call
 from rbforge_screens.sandbox.waiting import Pending
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import labelled, line
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import counted, dotted, safe, styled

@@ -13,9 +13,9 @@ from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Confirm
 from rbforge_screens.sandbox.actions import BOX, CASES, PATH
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar
 from rbforge_widgets.field import Field
 from rbforge_widgets.form import JsonBox, PlainBox
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, safe

@@ -7,7 +7,7 @@ from textual.content import Content
 from rbforge_screens.common.calls import Caller
 from rbforge_widgets import tones
 from rbforge_widgets.actions import Actions
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import fit, safe, styled
 
 Hint = tuple[Actions, str, str]
@@ -23,7 +23,7 @@ def hint_text(owner: Caller, *hints: Hint) -> Content:
     )
 
 
-class HintRow(Drawn):
+class HintRow(LineWidget):
     """The first hints, as many as fit whole."""
 
     DEFAULT_CSS = "HintRow { height: 1; padding: 0 1; }"

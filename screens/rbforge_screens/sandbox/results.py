@@ -24,7 +24,7 @@ from rbforge_screens.sandbox.subject import Subject
 from rbforge_screens.sandbox.waiting import Pending
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text
-from rbforge_widgets.drawn import Bar, Rule
+from rbforge_widgets.line_widget import Bar, Rule
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.split import Side

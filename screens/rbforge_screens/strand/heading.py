@@ -9,7 +9,7 @@ from rbforge_screens.strand import words
 from rbforge_screens.strand.scene import Scene, Upset
 from rbforge_widgets import tones
 from rbforge_widgets.charts import meter
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import counted, dotted, safe, spread, styled
 
 _PROGRESS_WIDTH = 10
@@ -22,7 +22,7 @@ _UPSETS = {
 }
 
 
-class Heading(Drawn):
+class Heading(LineWidget):
     """The strand's name, the verdict, and a row for each notice."""
 
     DEFAULT_CSS = "Heading { height: 0; }"

@@ -19,8 +19,8 @@ from rbforge_screens.strand.rail import Rail
 from rbforge_screens.strand.scene import Alert, Scene, Wanted
 from rbforge_screens.strand.summary import Banner, Summary, headline
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Rule
 from rbforge_widgets.field import FilterField
+from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.rows import RowList
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import counted, styled

@@ -8,7 +8,7 @@ from rbforge_core.strand.monitor import Detail, EventView
 from rbforge_screens.strand import words
 from rbforge_screens.strand.scene import Alert
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.lines import Line, labelled, wrap
 from rbforge_widgets.text import Part, dotted, fit, rule, safe, spread, styled
 
@@ -19,7 +19,7 @@ _PASSAGE_ROWS = 2
 _WHY_ROWS = 2
 
 
-class Banner(Drawn):
+class Banner(LineWidget):
     """An alert stays up when the agent has moved on, as its habit may be active for a single event."""
 
     DEFAULT_CSS = f"Banner {{ height: {1 + _PASSAGE_ROWS}; background: $surface; }}"
@@ -49,7 +49,7 @@ class Banner(Drawn):
         return row.stylize(f"{tone} reverse") if loud else row
 
 
-class Summary(Drawn):
+class Summary(LineWidget):
     """Stands in for the detail where there is no room for both it and the list."""
 
     DEFAULT_CSS = f"Summary {{ height: {4 + _WHY_ROWS}; }}"

@@ -10,7 +10,7 @@ from rbforge_screens.traces import words
 from rbforge_screens.traces.scene import Scene, Supposed
 from rbforge_screens.traces.timeline import legend, timeline
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
 
 Hint = Callable[[str, str], Content]
@@ -28,7 +28,7 @@ _UPSETS = {
 }
 
 
-class Heading(Drawn):
+class Heading(LineWidget):
     """The trace's name, the timeline, and a row for each notice."""
 
     DEFAULT_CSS = "Heading { height: 0; }"

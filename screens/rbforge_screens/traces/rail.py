@@ -8,7 +8,7 @@ from rbforge_core.base.clock import age
 from rbforge_core.traces import TraceOverview
 from rbforge_screens.traces import words
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, counted, dotted, fit, rule, safe, styled
 
@@ -73,7 +73,7 @@ class Rail(RowList[TraceOverview]):
             self.fit_height()
 
 
-class RailTitle(Drawn):
+class RailTitle(LineWidget):
     """A rule over the rail. Where the rail has no room, a plain row."""
 
     DEFAULT_CSS = "RailTitle { height: 1; } RailTitle.alone { background: $surface; }"

@@ -10,7 +10,7 @@ from rbforge_screens.traces.scene import Sheet
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
-from rbforge_widgets.drawn import Drawn
+from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.text import dotted, fit, rule, safe, spread, styled
 
@@ -45,7 +45,7 @@ def sheet_of(row: int, step: TraceStep, context: StepContext, *, among_others: b
     return Sheet(row, step.number, title, facts, lines)
 
 
-class Summary(Drawn):
+class Summary(LineWidget):
     """Stands in for the detail where there is no room for both it and the list. Its height never changes."""
 
     def __init__(self) -> None:

@@ -18,8 +18,8 @@ from rbforge_screens.traces.scene import Scene
 from rbforge_screens.traces.sheet import Summary
 from rbforge_screens.traces.steps import StepList
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Rule
 from rbforge_widgets.field import FilterField
+from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.rows import RowList
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import counted, styled

@@ -11,8 +11,8 @@ from rbforge_core.traces.wording import one_line
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.traces.actions import WHAT_IF
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Bar
 from rbforge_widgets.field import Field
+from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.text import safe
 
 _LABEL = max(map(len, SETTINGS)) + 2

@@ -10,9 +10,9 @@ from textual.message import Message
 
 from rbforge_core.tools.form import Kind, Row
 from rbforge_widgets import tones
-from rbforge_widgets.drawn import Scrolled
 from rbforge_widgets.form.cells import name_cell, state_word, type_cell, value_cell
 from rbforge_widgets.form.entry import Entry
+from rbforge_widgets.line_widget import ScrollingWidget
 from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import fit, safe
 
@@ -20,7 +20,7 @@ _PROBLEM_ROWS = 3
 _WIDEST_TYPE = 16
 
 
-class FormView(Scrolled):
+class FormView(ScrollingWidget):
     """It is either moved through, when letters are keys, or `typing`, when they go to the cursor's row."""
 
     @dataclass

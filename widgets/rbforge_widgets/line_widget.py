@@ -18,7 +18,7 @@ _WHEEL_ROWS = 3
 _STRIPS: LRUCache[object, Strip] = LRUCache(600)
 
 
-class Drawn(Widget):
+class LineWidget(Widget):
     """A widget whose `draw(y, width)` gives each row."""
 
     ALLOW_SELECT = False
@@ -47,7 +47,7 @@ class Drawn(Widget):
         return self.screen.focused is self
 
 
-class Bar(Drawn):
+class Bar(LineWidget):
     """Fixed rows of text that are cut, never wrapped. A row is text, or a (left, right) pair."""
 
     DEFAULT_CSS = "Bar { height: 1; }"
@@ -68,7 +68,7 @@ class Bar(Drawn):
         return spread(*row, width) if isinstance(row, tuple) else fit(row, width)
 
 
-class Rule(Drawn):
+class Rule(LineWidget):
     """A horizontal rule with an optional title."""
 
     DEFAULT_CSS = "Rule { height: 1; }"
@@ -85,11 +85,11 @@ class Rule(Drawn):
         return rule(width, self._title)
 
 
-class Scrolled(Drawn, can_focus=True):
+class ScrollingWidget(LineWidget, can_focus=True):
     """A drawn widget with more rows than fit: the moving keys, the wheel and a thumb at its right edge."""
 
     ACTIONS = MOVE
-    DEFAULT_CSS = "Scrolled { height: 1fr; width: 1fr; }"
+    DEFAULT_CSS = "ScrollingWidget { height: 1fr; width: 1fr; }"
 
     @property
     def page(self) -> int:
