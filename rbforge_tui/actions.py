@@ -18,7 +18,7 @@ PLACES = Actions(
     Action("go_forward", "]", "go forward", "Forward again"),
 )
 
-FRAME = Actions(
+MAIN_SCREEN = Actions(
     "app",
     "Everywhere",
     Action("palette", "ctrl+p :", "palette", "Find an action, tool, run, trace or address", 40, False),

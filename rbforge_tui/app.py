@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,15 +21,16 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import cause_of
+from rbforge_screens.common.calls import EngineClient, cause_of
 from rbforge_screens.common.dialog import Dialog
-from rbforge_screens.common.dialogs import Reader
-from rbforge_screens.common.foot import Status
+from rbforge_screens.common.dialogs import TextDialog
+from rbforge_screens.common.status_bar import StatusMessage
+from rbforge_screens.common.type_ahead import wait_for_screen
 from rbforge_tui import keys
-from rbforge_tui.actions import APP, FRAME, PANES
-from rbforge_tui.frame import Frame
+from rbforge_tui.actions import APP, MAIN_SCREEN, PANES
+from rbforge_tui.dialog_text import help_lines
 from rbforge_tui.jump import Jump
-from rbforge_tui.readers import help_lines
+from rbforge_tui.main_screen import MainScreen
 from rbforge_tui.settings import Keymap, Settings, read_keymap, read_settings
 from rbforge_tui.themes import themes
 from rbforge_widgets import tones
@@ -62,8 +63,8 @@ class Workbench(App[None]):
         """Tracebacks of errors that are bugs."""
         self.messages: deque[tuple[str, Content]] = deque(maxlen=_MESSAGES_KEPT)
         self.keymap: Keymap = {}
-        self.frame = Frame(memory.name)
-        self.deck = self.frame.deck
+        self.main_screen = MainScreen(memory.name)
+        self.switcher = self.main_screen.switcher
         self._first, self._rbmem_cli = address, rbmem_cli
         self._workspace: Workspace | None = None
         self._opening = threading.Lock()
@@ -72,15 +73,15 @@ class Workbench(App[None]):
             self.register_theme(theme)
         self._read_preferences()
 
-    def get_default_screen(self) -> Frame:
-        return self.frame
+    def get_default_screen(self) -> MainScreen:
+        return self.main_screen
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), self._terminal_filter]
 
     async def on_mount(self) -> None:
-        await self.frame.ready.wait()
-        await (self.deck.go(self._first) if self._first else self.deck.show(PANES[0]))
+        await self.main_screen.ready.wait()
+        await (self.switcher.go(self._first) if self._first else self.switcher.show(PANES[0]))
         self.run_worker(self._finish_starting())
 
     async def _finish_starting(self) -> None:
@@ -89,7 +90,7 @@ class Workbench(App[None]):
             if not any(worker.group == "engine" for worker in self.workers):
                 break
             await asyncio.sleep(_TICK_SECONDS)
-        self.call_after_refresh(self.frame.start)
+        self.call_after_refresh(self.main_screen.start)
         self.call_after_refresh(_resume_collecting)
 
     def use(self, settings: Settings) -> None:
@@ -130,7 +131,7 @@ class Workbench(App[None]):
             return self._workspace
 
     def go(self, address: Address, arguments: dict[str, Any] | None = None) -> None:
-        self.call_next(self.deck.go, address, arguments)
+        self.call_next(self.switcher.go, address, arguments)
 
     def say(self, text: Text, tone: str = "") -> None:
         self._message = safe(text, tone, limit=_LONGEST_MESSAGE)
@@ -145,14 +146,14 @@ class Workbench(App[None]):
         return next(iter(self.keymap.get(f"{scope}.{verb}", default.split())), "(no key)")
 
     def refresh_keys(self) -> None:
-        if self.is_running and self.screen_stack and isinstance(self.screen, Frame | Dialog):
-            self.screen.foot.show(self._status(), keys.hints(self.reachable()))
+        if self.is_running and self.screen_stack and isinstance(self.screen, MainScreen | Dialog):
+            self.screen.status_bar.show(self._status(), keys.hints(self.reachable()))
 
     def check_now(self) -> None:
-        self.frame.watcher.wake()
+        self.main_screen.watcher.wake()
 
     def alert(self, text: str) -> None:
-        self.frame.show_alert(text)
+        self.main_screen.show_alert(text)
         if self.settings.bell:
             self.bell()
 
@@ -171,7 +172,7 @@ class Workbench(App[None]):
     # Keys.
 
     async def on_event(self, event: events.Event) -> None:
-        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._took(event)):
+        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._handle_key(event)):
             await super().on_event(event)
 
     def reachable(self) -> list[BoundAction]:
@@ -179,10 +180,10 @@ class Workbench(App[None]):
         return list(bound_actions(self._chain(), self.keymap))
 
     def offers(self, verb: str) -> bool:
-        return not isinstance(self.screen, Reader)
+        return not isinstance(self.screen, TextDialog)
 
     def action_help(self) -> None:
-        self.push_screen(Reader("Keys", help_lines(self.reachable())))
+        self.push_screen(TextDialog("Keys", help_lines(self.reachable())))
 
     def on_descendant_focus(self) -> None:
         self.refresh_keys()
@@ -190,41 +191,57 @@ class Workbench(App[None]):
     def on_split_arranged(self) -> None:
         self.refresh_keys()
 
-    async def _took(self, event: events.Key) -> bool:
-        """Run the key's action to its end before the next key is looked at, so typing ahead is safe."""
-        if isinstance(self.screen, Jump):
-            self.screen.take(event)
+    async def run_when_ready(self, find: Callable[[], BoundAction | None]) -> bool:
+        """Run the action that `find` gives once the screen is ready for it. False if there is none."""
+
+        def verb() -> str | None:
+            # The app's own actions need no data, so a slow read never stops the user from leaving.
+            offer = find()
+            return "" if offer is None else None if offer.actions.scope == APP.scope else offer.action.verb
+
+        if not await wait_for_screen(self._front, verb):
+            self.say("Still reading. Try again in a moment.", tones.WARN)
             return True
-        if isinstance(self.screen, Dialog):
-            await self.screen.ready.wait()
-        await keys.settle((self.screen is self.frame and self.deck.pane) or self.screen)
-        key = key_of(event)
-        offer = next((offer for offer in self.reachable() if key in offer.keys), None)
         self._message = Content("")
-        self.frame.show_alert("")
-        if offer:
+        self.main_screen.show_alert("")
+        if offer := find():
             await keys.run(offer, self)
         self.call_later(self.refresh_keys)
         return offer is not None
 
+    async def _handle_key(self, event: events.Key) -> bool:
+        """Run the key's action to its end before the next key is read. False if the key has no action."""
+        if isinstance(self.screen, Jump):
+            self.screen.take(event)
+            return True
+        key = key_of(event)
+        return await self.run_when_ready(
+            lambda: next((one for one in self.reachable() if key in one.keys), None)
+        )
+
+    def _front(self) -> EngineClient:
+        if isinstance(self.screen, Dialog):
+            return self.screen
+        return self.switcher.pane or self.main_screen
+
     def _chain(self) -> Sequence[DOMNode]:
-        inner = self.screen.focused or (self.deck.pane if self.screen is self.frame else None)
+        inner = self.screen.focused or (self.switcher.pane if self.screen is self.main_screen else None)
         return (inner or self.screen).ancestors_with_self
 
-    def _status(self) -> Status:
-        if self.screen is not self.frame:
-            return Status(self._message)
-        read_all = self._hint(FRAME, "messages", "read all")
-        if self._message or not (self.deck.pane and self.deck.pane.failures):
-            return Status(self._message, if_cut=read_all)
-        cause = next(iter(self.deck.pane.failures.values()))
+    def _status(self) -> StatusMessage:
+        if self.screen is not self.main_screen:
+            return StatusMessage(self._message)
+        read_all = self._hint(MAIN_SCREEN, "messages", "read all")
+        if self._message or not (self.switcher.pane and self.switcher.pane.failures):
+            return StatusMessage(self._message, if_cut=read_all)
+        cause = next(iter(self.switcher.pane.failures.values()))
         stale = styled(("STALE ", tones.ALARM), safe(cause, limit=_LONGEST_MESSAGE))
         if all(text != stale for _, text in self.messages):
             self.messages.appendleft((timestamp(), stale))
-        return Status(stale, self._hint(PANE, "retry", "retry"), read_all)
+        return StatusMessage(stale, self._hint(PANE, "retry", "retry"), read_all)
 
     def _hint(self, actions: Actions, verb: str, label: str) -> Content:
-        return styled((self.frame.key_for(actions, verb), tones.KEY), f" {label}")
+        return styled((self.main_screen.key_for(actions, verb), tones.KEY), f" {label}")
 
 
 def _resume_collecting() -> None:

@@ -25,7 +25,6 @@ class Palette(Pick[BoundAction | Address]):
         hint = "an action, a tool, a run, a trace, or an address such as tool:NAME@2"
         super().__init__("Palette", choices, placeholder=hint, rows=_ROWS)
         self._places: Sequence[Link] | None = None
-        self._accepted = False
 
     def on_mount(self) -> None:
         self.load("places", lambda: _places(self.workspace), self._found, self._not_found)
@@ -44,11 +43,8 @@ class Palette(Pick[BoundAction | Address]):
         exact = [entry for whole, entry in places if whole]
         return [*exact, *super().narrowed(text), *(entry for whole, entry in places if not whole)]
 
-    def action_accept(self) -> None:
-        # Typed ahead, `enter` can come before the names do.
-        self._accepted = self._places is None and not parse_address(self.field.value)
-        if not self._accepted:
-            super().action_accept()
+    def ready_for(self, verb: str) -> bool:
+        return verb != "accept" or self._places is not None or bool(parse_address(self.field.value))
 
     def _found(self, places: Sequence[Link]) -> None:
         self._places = places
@@ -56,8 +52,6 @@ class Palette(Pick[BoundAction | Address]):
         self.offer(self.narrowed(self.field.value))
         if untouched:
             self.list.select_index(0)
-        if self._accepted and self.is_active:
-            self.action_accept()
 
     def _not_found(self, cause: str) -> None:
         self.say(f"Only actions are listed: {cause}")

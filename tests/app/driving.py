@@ -22,7 +22,7 @@ class User:
 
     @property
     def pane(self):
-        return self.app.deck.pane
+        return self.app.switcher.pane
 
     def strips(self):
         # Without this, what lies behind a dialog is drawn and cached as blank.

@@ -39,7 +39,7 @@ def cause_of(error: Exception, shell: Shell) -> str:
     return cause.replace(str(shell.memory), shell.memory.name)
 
 
-class Caller(Widget):
+class EngineClient(Widget):
     """The part of a pane or dialog that calls the engine and reports to the user."""
 
     def __init__(self, **options: Any) -> None:
@@ -48,6 +48,8 @@ class Caller(Widget):
         """Why the last load of each group failed."""
         self._latest: dict[str, _Load] = {}
         self._busy: set[str] = set()
+        self.fetching = 0
+        """How many calls of `fetch` have not ended."""
 
     @property
     def shell(self) -> Shell:
@@ -60,6 +62,13 @@ class Caller(Widget):
 
     def say(self, text: Text, tone: str = "") -> None:
         self.shell.say(text, tone)
+
+    def ready_for(self, verb: str) -> bool:
+        """Hook: False while the data that an action needs is on its way. The key, and all after it, wait.
+
+        `verb` is "" for a key that has no action at present.
+        """
+        return True
 
     def key_for(self, actions: Actions, verb: str) -> str:
         """The key to name in a hint, whatever the user's keymap has made it."""
@@ -87,19 +96,32 @@ class Caller(Widget):
 
     def fetch(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None) -> None:
         """As `act`, for a read that the user asked for: quitting does not wait for it."""
-        self._once(_on_thread(work, daemon=True), done, failed)
+        self.fetching += 1
+        self._once(_on_thread(work, daemon=True), done, failed, is_fetch=True)
 
     def retry_failed(self) -> None:
         for group in list(self.failures):
             self.load(group, *self._latest[group])
 
-    def _once(self, outcome: asyncio.Future[T], done: Callable[[T], object], failed: Failed | None) -> None:
+    def _once(
+        self,
+        outcome: asyncio.Future[T],
+        done: Callable[[T], object],
+        failed: Failed | None,
+        *,
+        is_fetch: bool = False,
+    ) -> None:
         async def finish() -> None:
             try:
                 done(await outcome)
             except Exception as error:
                 cause = cause_of(error, self.shell)
-                failed(cause) if failed else self.say(cause, tones.BAD)
+                if failed:
+                    failed(cause)
+                else:
+                    self.say(cause, tones.BAD)
+            if is_fetch:
+                self.fetching -= 1
             self.shell.check_now()
             self.shell.refresh_keys()
 

@@ -9,7 +9,7 @@ from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB, size_text
 from rbforge_core.base.visible import count_hidden, visible
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import Caller
+from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_widgets import tones
 from rbforge_widgets.text import counted
@@ -18,7 +18,7 @@ from rbforge_widgets.text import counted
 _MOST_COPIED = 512 * KB
 
 
-class Clip(NamedTuple):
+class Copyable(NamedTuple):
     """Something to copy or save: what it is, its raw text, and a file name to suggest."""
 
     label: str
@@ -26,7 +26,7 @@ class Clip(NamedTuple):
     file_name: str
 
 
-def copy(owner: Caller, clip: Clip, *, raw: bool = False) -> None:
+def copy(owner: EngineClient, clip: Copyable, *, raw: bool = False) -> None:
     other = owner.key_for(PANE, "export")
     if len(clip.text) > _MOST_COPIED:
         owner.say(
@@ -42,7 +42,7 @@ def copy(owner: Caller, clip: Clip, *, raw: bool = False) -> None:
         owner.say(f"Copied {clip.label}. {other} saves to a file.")
 
 
-def export(owner: Caller, clips: Sequence[Clip]) -> None:
+def export(owner: EngineClient, clips: Sequence[Copyable]) -> None:
     """Offer each way to take each clip."""
     choices: list[Choice[Callable[[], None]]] = []
     for clip in clips:
@@ -56,7 +56,7 @@ def export(owner: Caller, clips: Sequence[Clip]) -> None:
     owner.app.push_screen(Pick("Save or copy", choices), lambda take: take and take())
 
 
-def _ask_where(owner: Caller, clip: Clip) -> None:
+def _ask_where(owner: EngineClient, clip: Copyable) -> None:
     def save(name: str | None) -> None:
         if name is not None:
             owner.act(

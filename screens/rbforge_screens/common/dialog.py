@@ -1,6 +1,5 @@
 """The base of every dialog: a sheet at the bottom of the screen, so that what it is about stays in view."""
 
-import asyncio
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -9,8 +8,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from rbforge_screens.common.actions import DIALOG
-from rbforge_screens.common.calls import Caller
-from rbforge_screens.common.foot import Foot
+from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.status_bar import StatusBar
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.split import Side
@@ -19,7 +18,7 @@ from rbforge_widgets.text import Text, safe
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None], Caller):
+class Dialog(ModalScreen[T | None], EngineClient):
     """Subclasses yield their rows from `body` and end with `dismiss(value)`; `esc` gives None."""
 
     ACTIONS = DIALOG
@@ -33,9 +32,8 @@ class Dialog(ModalScreen[T | None], Caller):
     def __init__(self, title: Text, *, tall: bool = False) -> None:
         """A `tall` dialog fills the screen under the top line, so its rows may be `1fr` high."""
         super().__init__()
-        self.ready = asyncio.Event()
         self.heading = Rule(safe(title, tones.STRONG))
-        self.foot = Foot()
+        self.status_bar = StatusBar()
         self._sheet = Side(id="sheet", classes="tall" if tall else "")
 
     def body(self) -> Iterable[Widget]:
@@ -45,12 +43,11 @@ class Dialog(ModalScreen[T | None], Caller):
         with self._sheet:
             yield self.heading
             yield from self.body()
-            yield self.foot
+            yield self.status_bar
 
     def on_mount(self) -> None:
         if self.focused is None:
             self._sheet.enter()
-        self.ready.set()
         self.shell.refresh_keys()
 
     def action_cancel(self) -> None:

@@ -22,7 +22,7 @@ _MEASURED = 200
 _DETAIL_CELLS = 12
 
 
-class Passage(TextView):
+class ShortText(TextView):
     """A few lines, as high as they need."""
 
     def show(self, lines: Sequence[Line], *, keep_place: bool = False) -> None:
@@ -54,7 +54,7 @@ class Prompt(Dialog[str]):
         check: Callable[[str], str | None] = lambda _answer: None,
     ) -> None:
         super().__init__(title)
-        self._about = Passage(about)
+        self._about = ShortText(about)
         self._about.can_focus = False
         self._field = Field(value, label=" > ", placeholder=placeholder)
         self._check, self._verb = check, verb
@@ -82,7 +82,7 @@ class Confirm(Dialog[bool]):
         self._about, self._verb = about, verb
 
     def body(self) -> Iterable[Widget]:
-        yield Passage(self._about)
+        yield ShortText(self._about)
 
     def label_of(self, verb: str) -> str:
         return self._verb if verb == "accept" else ""
@@ -176,7 +176,7 @@ class _Pages(TextView):
         return "scroll" if verb == "down" else ""
 
 
-class Reader(Dialog[None]):
+class TextDialog(Dialog[None]):
     """Shows lines over the whole pane."""
 
     ACTIONS = READER

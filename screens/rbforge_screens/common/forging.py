@@ -20,7 +20,7 @@ from rbforge_core.base.files import read_text
 from rbforge_core.base.state import private_folder
 from rbforge_screens.common.actions import FORGED
 from rbforge_screens.common.dialog import Dialog
-from rbforge_screens.common.dialogs import Choice, Confirm, Passage, Pick
+from rbforge_screens.common.dialogs import Choice, Confirm, Pick, ShortText
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
 from rbforge_widgets import tones
@@ -62,7 +62,7 @@ class _Report(Dialog[bool]):
         self._lines = _report_lines(result, kept)
 
     def body(self) -> Iterable[Widget]:
-        yield Passage(self._lines)
+        yield ShortText(self._lines)
 
     def action_edit(self) -> None:
         self.dismiss(True)

@@ -8,8 +8,8 @@ from textual.widget import Widget
 from rbforge_core.base.addresses import Address, Link
 from rbforge_core.base.errors import RBForgeError
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import Caller, cause_of
-from rbforge_screens.common.clips import Clip, copy, export
+from rbforge_screens.common.calls import EngineClient, cause_of
+from rbforge_screens.common.clips import Copyable, copy, export
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Choice, Pick
 from rbforge_widgets import tones
@@ -24,7 +24,7 @@ _AFTER_FILTER = 22
 _LONGEST_TARGET = 32
 
 
-class Pane(Caller, Side):
+class Pane(EngineClient, Side):
     """A pane composes its widgets and overrides the hooks below.
 
     The keys of `PANE` find its `Split`, `Tabs` and `FilterField` by themselves.
@@ -71,7 +71,7 @@ class Pane(Caller, Side):
         """Hook, called on a thread: what `address` is tied to."""
         return self.workspace.links(address)
 
-    def clips(self) -> Sequence[Clip]:
+    def copyables(self) -> Sequence[Copyable]:
         """Hook: what can be copied or saved, the one on screen first."""
         return ()
 
@@ -185,8 +185,8 @@ class Pane(Caller, Side):
     def on_filter_field_left(self) -> None:
         self.enter()
 
-    def _clips(self) -> Sequence[Clip]:
-        if not (clips := self.clips()):
+    def _clips(self) -> Sequence[Copyable]:
+        if not (clips := self.copyables()):
             self.say("There is nothing here to copy or save.", tones.WARN)
         return clips
 

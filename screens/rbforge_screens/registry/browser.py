@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from rbforge_core.base.addresses import Address
 from rbforge_core.tools.versions.records import Tool
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Clip
-from rbforge_screens.common.dialogs import Passage
+from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.dialogs import ShortText
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.registry import listing, pages
 from rbforge_screens.registry.actions import REGISTRY
@@ -63,7 +63,7 @@ class Browser(Pane):
         self.listing: listing.Listing | None = None
         self.ranking: Ranking | None = None
         self.wanted: Wanted | None = None
-        self._trouble, self._health = Passage(), Bar(id="health")
+        self._trouble, self._health = ShortText(), Bar(id="health")
         self._trouble.can_focus = False
         self.split = Split(
             Side(self.field, self._trouble, self.rows, self._health), self.detail, share=0.42, most=76
@@ -113,8 +113,8 @@ class Browser(Pane):
             self.want(state.wanted)
         self.split.show_detail() if state.in_detail else self.split.show_list()
 
-    def clips(self) -> Sequence[Clip]:
-        return self.detail.clips()
+    def copyables(self) -> Sequence[Copyable]:
+        return self.detail.copyables()
 
     def show_rows(self) -> None:
         if not self.listing:

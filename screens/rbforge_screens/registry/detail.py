@@ -9,7 +9,7 @@ from rbforge_core.base.errors import NotFoundError
 from rbforge_core.tools.review.diff import part_text
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.records import Version
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.diffs import LANGUAGES
 from rbforge_screens.common.shell import Shell
 from rbforge_screens.registry import pages
@@ -150,18 +150,18 @@ class Detail(Side):
             if self._followed.get(rows) != key and rows.select(key):
                 self._followed[rows] = key
 
-    def clips(self) -> list[Clip]:
+    def copyables(self) -> list[Copyable]:
         if not self.page:
             return []
         proposal = self.page.dossier.version.proposal
         name = proposal.name
-        source = Clip("the source", proposal.source, f"{name}.py")
-        schema = Clip("the schema", part_text(proposal, "schema"), f"{name}.schema.json")
-        description = Clip("the description", proposal.description, f"{name}.txt")
-        digest = Clip("the digest", proposal.digest, f"{name}.digest")
+        source = Copyable("the source", proposal.source, f"{name}.py")
+        schema = Copyable("the schema", part_text(proposal, "schema"), f"{name}.schema.json")
+        description = Copyable("the description", proposal.description, f"{name}.txt")
+        digest = Copyable("the digest", proposal.digest, f"{name}.digest")
         first = {SCHEMA: schema, VERSIONS: digest}.get(self.page.wanted.tab, source)
         if self.page.wanted.tab == RUNS and (run := self.runs.selected):
-            first = Clip("the run's address", f"run:{run.id}", f"run-{run.id}.txt")
+            first = Copyable("the run's address", f"run:{run.id}", f"run-{run.id}.txt")
         return list(dict.fromkeys([first, source, schema, description, digest]))
 
     def _version_cells(self, version: Version) -> list[Text]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.tools.versions.records import State
-from rbforge_screens.common.dialogs import Prompt, Reader
+from rbforge_screens.common.dialogs import Prompt, TextDialog
 from rbforge_screens.registry import decisions
 from rbforge_screens.registry.actions import REGISTRY
 from rbforge_screens.registry.browser import Browser, Ranking
@@ -138,7 +138,7 @@ class RegistryPane(Browser):
         self.ask(prompt, search)
 
     def action_health(self) -> None:
-        reader = Reader("Health", [line(("Checking…", tones.QUIET))])
+        reader = TextDialog("Health", [line(("Checking…", tones.QUIET))])
         self.app.push_screen(reader)
         self.fetch(
             lambda: health_lines(self.workspace.doctor()),

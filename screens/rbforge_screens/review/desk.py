@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.review import listing, views
@@ -125,8 +125,8 @@ class Desk(Pane):
             self._take_place()
             self.split.show_detail() if state.in_detail else self.split.show_list()
 
-    def clips(self) -> Sequence[Clip]:
-        return views.clips(self.page.evidence, self.detail.tabs.active) if self.page else ()
+    def copyables(self) -> Sequence[Copyable]:
+        return views.copyables(self.page.evidence, self.detail.tabs.active) if self.page else ()
 
     def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
         """As any pane asks, but the keys that follow an answer wait for the queue as it leaves it."""

@@ -8,7 +8,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
 from rbforge_core.tools.versions.records import Decision, Version, Waiting
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.dialogs import Choice, Pick, Prompt, Reader
+from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import listing, rejecting, summary, terms, views
 from rbforge_screens.review.actions import REVIEW, SHEET
@@ -139,7 +139,7 @@ class ReviewPane(Desk):
         if page := await self.settled_page():
             version = page.evidence.version
             lines = list(summary.in_full(page, self.key_for(PANE, "retry")))
-            self.app.push_screen(Reader(f"{version.name} v{version.number}", lines))
+            self.app.push_screen(TextDialog(f"{version.name} v{version.number}", lines))
 
     def action_reopen(self) -> None:
         def choose(decisions: Sequence[Decision]) -> None:
@@ -280,7 +280,7 @@ class ReviewPane(Desk):
         ]
         if overtaken.difference:
             lines += [line("This is how it differs from what you read:"), Line(), *overtaken.difference]
-        self.app.push_screen(Reader(title, lines))
+        self.app.push_screen(TextDialog(title, lines))
         self.read_afresh()
 
 

@@ -13,7 +13,7 @@ from rbforge_core.tools.review.diff import part_text
 from rbforge_core.tools.review.evidence import Attempt, Evidence, by_power
 from rbforge_core.tools.versions.records import Decision, Version
 from rbforge_core.tools.versions.trial import Trial
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
 from rbforge_screens.review.listing import deed
 from rbforge_widgets import tones
@@ -45,7 +45,7 @@ def tab_lines(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list
     return dict(zip(TABS, pages, strict=True))
 
 
-def clips(evidence: Evidence, tab: str) -> list[Clip]:
+def copyables(evidence: Evidence, tab: str) -> list[Copyable]:
     """What can be copied, with that of `tab` first."""
     version = evidence.version
     proposal, stem = version.proposal, f"{version.name}-v{version.number}"
@@ -55,13 +55,13 @@ def clips(evidence: Evidence, tab: str) -> list[Clip]:
     )
     history = json_text([decision.to_dict() for decision in evidence.decisions])
     found = [
-        Clip("the diff", diff, f"{stem}.diff"),
-        Clip("the source", proposal.source, f"{stem}.py"),
-        Clip("the description", proposal.description, f"{stem}.txt"),
-        Clip("the schema", part_text(proposal, "schema"), f"{stem}-schema.json"),
-        Clip("the trial", json.dumps(evidence.to_dict()["trial"], indent=2), f"{stem}-trial.json"),
-        Clip("the decisions", history, f"{version.name}-decisions.json"),
-        Clip("the digest", version.digest, f"{stem}.digest"),
+        Copyable("the diff", diff, f"{stem}.diff"),
+        Copyable("the source", proposal.source, f"{stem}.py"),
+        Copyable("the description", proposal.description, f"{stem}.txt"),
+        Copyable("the schema", part_text(proposal, "schema"), f"{stem}-schema.json"),
+        Copyable("the trial", json.dumps(evidence.to_dict()["trial"], indent=2), f"{stem}-trial.json"),
+        Copyable("the decisions", history, f"{version.name}-decisions.json"),
+        Copyable("the digest", version.digest, f"{stem}.digest"),
     ]
     return [found.pop(TABS.index(tab)), *found]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from textual.content import Content
 
-from rbforge_screens.common.calls import Caller
+from rbforge_screens.common.calls import EngineClient
 from rbforge_widgets import tones
 from rbforge_widgets.actions import Actions
 from rbforge_widgets.line_widget import LineWidget
@@ -16,7 +16,7 @@ Hint = tuple[Actions, str, str]
 _GAP = Content("  ")
 
 
-def hint_text(owner: Caller, *hints: Hint) -> Content:
+def hint_text(owner: EngineClient, *hints: Hint) -> Content:
     return _GAP.join(
         styled((owner.key_for(actions, verb), tones.ACCENT), (f" {label}", tones.QUIET))
         for actions, verb, label in hints
@@ -28,7 +28,7 @@ class HintRow(LineWidget):
 
     DEFAULT_CSS = "HintRow { height: 1; padding: 0 1; }"
 
-    def __init__(self, owner: Caller) -> None:
+    def __init__(self, owner: EngineClient) -> None:
         super().__init__()
         self._owner = owner
         self._parts: list[Content] = []

@@ -12,7 +12,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.errors import NotFoundError, RBForgeError
 from rbforge_core.tools.form import Draft, Form
 from rbforge_core.tools.versions.records import Tool
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import SANDBOX
 from rbforge_screens.sandbox.bench import Bench
@@ -94,11 +94,11 @@ class SandboxPane(Pane):
         elif state != self.state():
             self._open(state, typing=False)
 
-    def clips(self) -> Sequence[Clip]:
+    def copyables(self) -> Sequence[Copyable]:
         if self._picking:
             return ()
-        own = Clip("the arguments", json_text(self.bench.arguments.form.value), "arguments.json")
-        others = self.bench.results.clips()
+        own = Copyable("the arguments", json_text(self.bench.arguments.form.value), "arguments.json")
+        others = self.bench.results.copyables()
         return [*others, own] if self.bench.split.in_detail else [own, *others]
 
     def filter_changed(self, text: str) -> None:

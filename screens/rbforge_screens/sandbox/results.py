@@ -14,7 +14,7 @@ from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.run_log import UNFINISHED
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
 from rbforge_screens.sandbox.actions import BENCH, FORM, RESULTS, SANDBOX
@@ -138,18 +138,18 @@ class Results(Side):
             hints += [(PANE, "next_tab", "next tab"), *([(RESULTS, "history", "history")] if run else [])]
         self._hints.show(hints, f"{self._pane.key_for(FORM, 'leave')}, then" if typing else "")
 
-    def clips(self) -> list[Clip]:
+    def copyables(self) -> list[Copyable]:
         run, found = self.shown.run if self.shown else None, {}
         if run:
-            ending = Clip("the result", json_text(run.result), f"run-{run.id}.json")
+            ending = Copyable("the result", json_text(run.result), f"run-{run.id}.json")
             found[RESULT] = (
-                ending if run.ok else Clip("the error", f"{run.error}\n{run.traceback}", "error.txt")
+                ending if run.ok else Copyable("the error", f"{run.error}\n{run.traceback}", "error.txt")
             )
-            found[OUTPUT] = Clip("the output", run.stdout + run.stderr, f"run-{run.id}.log")
+            found[OUTPUT] = Copyable("the output", run.stdout + run.stderr, f"run-{run.id}.log")
         if self.fuzzed and (smallest := self.fuzzed.report.smallest) is not None:
-            found[FUZZ] = Clip("the failing arguments", json_text(smallest), "failing.json")
+            found[FUZZ] = Copyable("the failing arguments", json_text(smallest), "failing.json")
         if version := self._version():
-            found[SOURCE] = Clip("the source", version.proposal.source, "tool.py")
+            found[SOURCE] = Copyable("the source", version.proposal.source, "tool.py")
         return [found[tab] for tab in sorted(found, key=lambda tab: tab != self.tabs.active)]
 
     def offers(self, verb: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from rbforge_screens.common.calls import Caller
+from rbforge_screens.common.calls import EngineClient
 from rbforge_widgets import tones
 
 T = TypeVar("T")
@@ -14,7 +14,7 @@ _PATIENCE = 10.0
 
 
 class Pending:
-    def __init__(self, owner: Caller) -> None:
+    def __init__(self, owner: EngineClient) -> None:
         self._owner = owner
         self._count = 0
         self._none_left = asyncio.Event()

@@ -1,12 +1,12 @@
 """What can be copied or saved of the selected event."""
 
 from rbforge_core.base.addresses import Address
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.strand.scene import Scene
 from rbforge_widgets.code import json_text
 
 
-def clips_of(scene: Scene, address: Address) -> list[Clip]:
+def clips_of(scene: Scene, address: Address) -> list[Copyable]:
     if not (view := scene.view):
         return []
     detail, stem = view.detail, f"{scene.wanted.path.stem}-{view.row.n}"
@@ -22,13 +22,13 @@ def clips_of(scene: Scene, address: Address) -> list[Clip]:
         event |= {"line": detail.line, "why": detail.why}
     event["passages"] = [{"text": of.text, "rule": of.rule, "why": of.why} for of in view.passages]
     clips = [
-        Clip(f"event {view.row.n}", json_text(event), f"{stem}.json"),
-        Clip("its address", str(address), f"{stem}-address.txt"),
+        Copyable(f"event {view.row.n}", json_text(event), f"{stem}.json"),
+        Copyable("its address", str(address), f"{stem}-address.txt"),
     ]
     if detail:
-        clips.append(Clip("the stance line", detail.line, f"{stem}-line.txt"))
+        clips.append(Copyable("the stance line", detail.line, f"{stem}-line.txt"))
     if view.passages:
         clips.append(
-            Clip("the passages", "\n\n".join(of.text for of in view.passages), f"{stem}-passages.txt")
+            Copyable("the passages", "\n\n".join(of.text for of in view.passages), f"{stem}-passages.txt")
         )
     return clips

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbforge_core.base.addresses import Address, Link, parse_address
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.strand import words
 from rbforge_screens.strand.actions import STRAND
@@ -82,7 +82,7 @@ class StrandPane(Monitor):
             return [Link("what its host tied it to" if step else _THE_STEP, step)]
         return [Link(_THE_STEP, step), *self.workspace.links(step)]
 
-    def clips(self) -> Sequence[Clip]:
+    def copyables(self) -> Sequence[Copyable]:
         return clips_of(self.scene, self.address) if self.scene and self.address else ()
 
     def offers(self, verb: str) -> bool:

@@ -3,13 +3,13 @@
 from pathlib import PurePath
 
 from rbforge_core.traces import Player, printing, wording
-from rbforge_screens.common.clips import Clip
+from rbforge_screens.common.clips import Copyable
 from rbforge_widgets.code import json_text
 
 _LONGEST_STEM = 60
 
 
-def clips_of(player: Player) -> list[Clip]:
+def clips_of(player: Player) -> list[Copyable]:
     if (row := player.row) is None:
         return []
     trace, what_if = player.trace, player.what_if
@@ -18,11 +18,11 @@ def clips_of(player: Player) -> list[Clip]:
     name = f"step {step.number}" if step.number else f"line {step.line}"
     stem = f"{PurePath(address.target).stem[:_LONGEST_STEM]}-{name.replace(' ', '-')}"
     clips = [
-        Clip(name, json_text(report), f"{stem}.json"),
-        Clip("its address", str(address._replace(number=step.number)), f"{stem}-address.txt"),
+        Copyable(name, json_text(report), f"{stem}.json"),
+        Copyable("its address", str(address._replace(number=step.number)), f"{stem}-address.txt"),
     ]
     if step.reply and step.kind != "bad":
-        clips.append(Clip("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
+        clips.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
     if step.nudge:
-        clips.append(Clip("the nudge", step.nudge.content, f"{stem}-nudge.txt"))
+        clips.append(Copyable("the nudge", step.nudge.content, f"{stem}-nudge.txt"))
     return clips

@@ -107,7 +107,7 @@ async def test_a_queued_version_is_a_trial_whose_refusal_leads_to_review():
         await user.sees("[Effects]", "BLOCKED   read")
         await user.press("a")
         await user.until(
-            lambda: user.app.deck.front == "review" and user.pane.address == ("review", "reader", 1)
+            lambda: user.app.switcher.front == "review" and user.pane.address == ("review", "reader", 1)
         )
         await user.press("[")
         await user.sees(f"trial {trial.id}")

@@ -20,9 +20,9 @@ class _Place(NamedTuple):
     state: Any
 
 
-class Deck(Widget):
+class PaneSwitcher(Widget):
     ACTIONS = PLACES
-    DEFAULT_CSS = "Deck { height: 1fr; }"
+    DEFAULT_CSS = "PaneSwitcher { height: 1fr; }"
 
     def __init__(self, arrived: Callable[[], None]) -> None:
         super().__init__()

@@ -9,15 +9,15 @@ from textual.screen import Screen
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.visible import visible
-from rbforge_screens.common.calls import Caller, cause_of
-from rbforge_screens.common.dialogs import Reader
-from rbforge_screens.common.foot import Foot
-from rbforge_tui import keys, settings
-from rbforge_tui.actions import FRAME
-from rbforge_tui.deck import Deck
+from rbforge_screens.common.calls import EngineClient, cause_of
+from rbforge_screens.common.dialogs import TextDialog
+from rbforge_screens.common.status_bar import StatusBar
+from rbforge_tui import settings
+from rbforge_tui.actions import MAIN_SCREEN
+from rbforge_tui.dialog_text import call_lines, message_lines
 from rbforge_tui.jump import Jump
 from rbforge_tui.palette import Palette
-from rbforge_tui.readers import call_lines, message_lines
+from rbforge_tui.pane_switcher import PaneSwitcher
 from rbforge_tui.top_line import TopLine
 from rbforge_tui.watcher import Polled, PollFailed, Watcher
 from rbforge_widgets import tones
@@ -31,14 +31,18 @@ if TYPE_CHECKING:
 _LONGEST_ALERT = 80
 
 
-class Frame(Screen[None], Caller):
-    ACTIONS = FRAME
+class MainScreen(Screen[None], EngineClient):
+    ACTIONS = MAIN_SCREEN
     AUTO_FOCUS = ""
-    DEFAULT_CSS = "Frame { overflow: hidden; }"
+    DEFAULT_CSS = "MainScreen { overflow: hidden; }"
 
     def __init__(self, file_name: str) -> None:
         super().__init__()
-        self.top, self.deck, self.foot = TopLine(file_name), Deck(self._arrived), Foot()
+        self.top, self.switcher, self.status_bar = (
+            TopLine(file_name),
+            PaneSwitcher(self._arrived),
+            StatusBar(),
+        )
         self.ready = asyncio.Event()
         self.watcher = Watcher(self.post_message)
         self._file_name = file_name
@@ -50,7 +54,7 @@ class Frame(Screen[None], Caller):
         return cast("Workbench", self.app)
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.deck, self.foot)
+        yield from (self.top, self.switcher, self.status_bar)
 
     def on_mount(self) -> None:
         self.ready.set()
@@ -78,7 +82,7 @@ class Frame(Screen[None], Caller):
         arrived = event.queued - self._queued if self._queued is not None else ()
         self._queued, self.top.queued = event.queued, len(event.queued)
         self.top.refresh()
-        self.deck.workspace_changed()
+        self.switcher.workspace_changed()
         if arrived:
             self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
         else:
@@ -87,10 +91,10 @@ class Frame(Screen[None], Caller):
     def on_poll_failed(self, event: PollFailed) -> None:
         # The pane meets the same error when it reloads, and shows it beside its own data.
         cause_of(event.error, self.shell)
-        self.deck.workspace_changed()
+        self.switcher.workspace_changed()
 
     def on_top_line_clicked(self, event: TopLine.Clicked) -> None:
-        self.app.call_later(self.deck.show, event.pane)
+        self.app.call_later(self.switcher.show, event.pane)
 
     def why_not(self, verb: str) -> str | None:
         return "NO_COLOR is set" if verb.startswith("theme_") and self.app.no_color else None
@@ -98,21 +102,21 @@ class Frame(Screen[None], Caller):
     def action_palette(self) -> None:
         async def take(chosen: BoundAction | Address | None) -> None:
             if isinstance(chosen, BoundAction):
-                await keys.run(chosen, self.shell)
+                await self._app.run_when_ready(lambda: chosen)
             elif chosen:
-                await self.deck.go(chosen)
+                await self.switcher.go(chosen)
             self.shell.refresh_keys()
 
         self.app.push_screen(Palette(self._app.reachable()), take)
 
     def action_jump(self) -> None:
-        self.app.push_screen(Jump(self, self.deck.show), lambda target: target and target())
+        self.app.push_screen(Jump(self, self.switcher.show), lambda target: target and target())
 
     def action_calls(self) -> None:
-        self.app.push_screen(Reader("rbmem calls", call_lines(self.workspace.rbmem.calls)))
+        self.app.push_screen(TextDialog("rbmem calls", call_lines(self.workspace.rbmem.calls)))
 
     def action_messages(self) -> None:
-        self.app.push_screen(Reader("Messages", message_lines(self._app.messages)))
+        self.app.push_screen(TextDialog("Messages", message_lines(self._app.messages)))
 
     def action_quit(self) -> None:
         self.app.exit()
@@ -128,7 +132,7 @@ class Frame(Screen[None], Caller):
 
     def action_switch_ascii(self) -> None:
         self._change(ascii=not self._app.settings.ascii)
-        self.deck.workspace_changed()
+        self.switcher.workspace_changed()
 
     def action_switch_bell(self) -> None:
         self._change(bell=not self._app.settings.bell)
@@ -140,7 +144,7 @@ class Frame(Screen[None], Caller):
         self.act(lambda: settings.save_settings(changed), lambda _: None)
 
     def _arrived(self) -> None:
-        self.top.pane = self.deck.front
+        self.top.pane = self.switcher.front
         self.top.refresh()
         self.shell.refresh_keys()
 

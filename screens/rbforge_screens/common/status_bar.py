@@ -12,13 +12,13 @@ from rbforge_widgets.text import fit, rule, spread, styled
 _MOST_KEYS = 7
 
 
-class Hint(NamedTuple):
+class KeyHint(NamedTuple):
     key: str
     label: str
     enabled: bool = True
 
 
-class Status(NamedTuple):
+class StatusMessage(NamedTuple):
     """A message, what always stands at its right, and what stands there if the message is cut."""
 
     text: Content = Content("")
@@ -26,14 +26,14 @@ class Status(NamedTuple):
     if_cut: Content = Content("")
 
 
-class Foot(LineWidget):
-    DEFAULT_CSS = "Foot { height: 2; }"
+class StatusBar(LineWidget):
+    DEFAULT_CSS = "StatusBar { height: 2; }"
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Status, Sequence[Hint]] = (Status(), ())
+        self._shown: tuple[StatusMessage, Sequence[KeyHint]] = (StatusMessage(), ())
 
-    def show(self, status: Status, hints: Sequence[Hint]) -> None:
+    def show(self, status: StatusMessage, hints: Sequence[KeyHint]) -> None:
         """The last hint is never left out."""
         if (status, hints) != self._shown:
             self._shown = (status, hints)
@@ -44,7 +44,7 @@ class Foot(LineWidget):
         return _keys(hints, width) if y else _status(status, width)
 
 
-def _status(status: Status, width: int) -> Content:
+def _status(status: StatusMessage, width: int) -> Content:
     if not status.text:
         return rule(width)
     room = width - 2 - (status.remedy.cell_length + 2 if status.remedy else 0)
@@ -52,7 +52,7 @@ def _status(status: Status, width: int) -> Content:
     return spread(status.text, Content("  ").join(filter(None, ends)), width - 2).pad_left(1)
 
 
-def _keys(hints: Sequence[Hint], width: int) -> Content:
+def _keys(hints: Sequence[KeyHint], width: int) -> Content:
     shown = [
         styled((key, tones.KEY), " ", label) if enabled else styled((f"{key} {label}", tones.QUIET))
         for key, label, enabled in (*hints[:-1][: _MOST_KEYS - 1], *hints[-1:])
