@@ -7,12 +7,15 @@ import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.ledger.migrations import MIGRATIONS
 
 Row = sqlite3.Row
+_Record = TypeVar("_Record", bound=NamedTuple)
 _BUSY_SECONDS = 60
 
 
@@ -37,6 +40,18 @@ class Database:
     def row(self, sql: str, *parameters: object) -> Row | None:
         rows = self.rows(sql, *parameters)
         return rows[0] if rows else None
+
+    def records(self, kind: type[_Record], sql: str, *parameters: object) -> list[_Record]:
+        """Each row as a `kind`, whose fields (two or more) are filled from the columns of the same names."""
+        with self._connection() as connection:
+            cursor = _execute(connection, sql, parameters)
+            cursor.row_factory = None
+            columns = [column[0] for column in cursor.description]
+            fields = itemgetter(*map(columns.index, kind._fields))
+            return [kind._make(fields(row)) for row in cursor]
+
+    def record(self, kind: type[_Record], sql: str, *parameters: object) -> _Record | None:
+        return next(iter(self.records(kind, sql, *parameters)), None)
 
     def execute(self, sql: str, *parameters: object) -> int:
         """Run a statement, and return the id of the last row inserted."""
@@ -104,10 +119,10 @@ def _execute(connection: sqlite3.Connection, sql: str, parameters: Sequence[obje
         return connection.execute(sql, parameters)
     except UnicodeEncodeError:
         # Untrusted text can hold lone surrogates, which SQLite refuses.
-        spelled = [
+        escaped = [
             p.encode(errors="backslashreplace").decode() if isinstance(p, str) else p for p in parameters
         ]
-        return connection.execute(sql, spelled)
+        return connection.execute(sql, escaped)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -129,7 +144,8 @@ def _schema_version(connection: sqlite3.Connection) -> int:
 
 
 def _use_wal(connection: sqlite3.Connection) -> None:
-    # Changing the journal mode does not wait for the busy timeout, and new ledgers are opened in crowds.
+    # Changing the journal mode does not wait for the busy timeout, and many processes may open a new
+    # ledger at once.
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:

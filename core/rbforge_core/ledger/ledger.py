@@ -9,10 +9,10 @@ from pathlib import Path
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.state import private_folder, state_folder
 from rbforge_core.ledger.batches import BatchTable
-from rbforge_core.ledger.database import Database, Row
+from rbforge_core.ledger.database import Database
 from rbforge_core.ledger.goals import GoalTable
 from rbforge_core.ledger.runs import RunTable
-from rbforge_core.ledger.tools import ToolTable
+from rbforge_core.ledger.tools import ToolRow, ToolTable
 from rbforge_core.ledger.versions import VersionTable
 
 _FILE = "ledger.sqlite"
@@ -64,26 +64,27 @@ class Ledger:
         """The ledgers of earlier files at this path, newest first."""
         return [Ledger(path) for path in sorted(self.path.parent.glob("retired-*.sqlite"), reverse=True)]
 
-    def take_tool(self, other: "Ledger", tool: Row) -> None:
+    def take_tool(self, other: "Ledger", tool: ToolRow) -> None:
         """Copy a tool that this ledger does not know, with its versions and decisions, from a retired one."""
-        name = tool["name"]
+        name = tool.name
         version_ids: dict[int | None, int | None] = {None: None}
-        for row in other.versions.of(name):
-            version = {
-                key: value for key, value in dict(row).items() if key not in ("id", "proposal", "trial")
-            }
-            version_id = version_ids[row["id"]] = self.db.insert("versions", version)
-            self.db.insert(
-                "bodies", {"version_id": version_id, "proposal": row["proposal"], "trial": row["trial"]}
-            )
+        for row in other.db.rows("SELECT * FROM versions WHERE name = ? ORDER BY number", name):
+            version_id = version_ids[row["id"]] = self.db.insert("versions", dict(row, id=None))
+            (body,) = other.db.rows("SELECT * FROM bodies WHERE version_id = ?", row["id"])
+            self.db.insert("bodies", dict(body, version_id=version_id))
         decision_ids: dict[int | None, int | None] = {None: None}
         for row in other.db.rows("SELECT * FROM decisions WHERE name = ? ORDER BY id", name):
             decision = dict(row, id=None, version_id=version_ids[row["version_id"]])
             decision_ids[row["id"]] = self.db.insert("decisions", decision)
-        for row in self.versions.of(name):
-            self.versions.set(row["id"], decision_id=decision_ids[row["decision_id"]])
-        pointers = {key: version_ids[tool[key]] for key in ("stored_id", "queued_id")}
-        self.db.insert("tools", dict(tool, **pointers, outside_id=None, seen=None))
+        for version in self.versions.of(name):
+            self.db.update("versions", "id", version.id, {"decision_id": decision_ids[version.decision_id]})
+        copied = tool._replace(
+            stored_id=version_ids[tool.stored_id],
+            queued_id=version_ids[tool.queued_id],
+            outside_id=None,
+            seen=None,
+        )
+        self.db.insert("tools", copied._asdict())
 
     def adopt(self, old_memory_file: Path) -> None:
         """Take over the ledger of a memory file that has moved here."""

@@ -1,13 +1,16 @@
-"""Each tool's place: which version is stored, which waits, its metrics, and what the memory file lacks."""
+"""Each tool's stored and queued version, its metrics, and what the memory file still lacks of them."""
 
-from rbforge_core.ledger.database import Database, Row
+from typing import NamedTuple
+
+from rbforge_core.ledger.database import Database
 
 METRICS_UNWRITTEN = 1
 RECORD_UNWRITTEN = 2
 
-# A tool is shown as its stored version; one that was removed and has reappeared has only the outside one.
+# A tool that was removed and is back in the file has no stored version, so the outside one is shown.
 _SHOWN = """
-SELECT t.*, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
+SELECT t.name, t.stored_id, t.queued_id, t.outside_id, t.missing, t.usage_count, t.success_count,
+       t.last_used_at, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
        d.expires_at, q.number AS waiting
 FROM tools t
 JOIN versions v ON v.id = coalesce(t.stored_id, t.outside_id)
@@ -20,6 +23,64 @@ WHERE v.status IN ('admitted', 'unchecked') AND t.outside_id IS NULL AND NOT t.m
 """
 
 
+class ToolRow(NamedTuple):
+    """The columns are described in `migrations.py`."""
+
+    name: str
+    stored_id: int | None
+    queued_id: int | None
+    outside_id: int | None
+    missing: int
+    reviewed: int
+    unwritten: int
+    seen: str | None
+    usage_count: int
+    success_count: int
+    last_used_at: str | None
+
+
+class ShownRow(NamedTuple):
+    """A tool joined with its current version, and with the number of any version that waits for review."""
+
+    name: str
+    stored_id: int | None
+    queued_id: int | None
+    outside_id: int | None
+    missing: int
+    usage_count: int
+    success_count: int
+    last_used_at: str | None
+    version_id: int
+    number: int
+    digest: str
+    status: str
+    category: str
+    summary: str
+    expires_at: str | None
+    waiting: int | None
+
+
+class WaitingRow(NamedTuple):
+    name: str
+    outside_id: int | None
+    number: int
+    digest: str
+    category: str
+    reason: str
+    queued_at: str
+
+
+class RegisteredRow(NamedTuple):
+    name: str
+    usage_count: int
+    success_count: int
+    last_used_at: str | None
+    number: int
+    category: str
+    dependencies: str
+    created_at: str
+
+
 class ToolTable:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -27,39 +88,40 @@ class ToolTable:
     def any(self) -> bool:
         return self._db.row("SELECT 1 FROM tools LIMIT 1") is not None
 
-    def get(self, name: str) -> Row | None:
-        """The tool's own row, removed or not."""
-        return self._db.row("SELECT * FROM tools WHERE name = ?", name)
+    def get(self, name: str) -> ToolRow | None:
+        """Also finds a tool that was removed."""
+        return self._db.record(ToolRow, "SELECT * FROM tools WHERE name = ?", name)
 
-    def all(self) -> list[Row]:
-        return self._db.rows("SELECT * FROM tools")
+    def all(self) -> list[ToolRow]:
+        return self._db.records(ToolRow, "SELECT * FROM tools")
 
-    def shown(self, name: str) -> Row | None:
-        return self._db.row(f"{_SHOWN} WHERE t.name = ?", name)
+    def shown(self, name: str) -> ShownRow | None:
+        return self._db.record(ShownRow, f"{_SHOWN} WHERE t.name = ?", name)
 
-    def all_shown(self) -> list[Row]:
-        return self._db.rows(f"{_SHOWN} ORDER BY t.name")
+    def all_shown(self) -> list[ShownRow]:
+        return self._db.records(ShownRow, f"{_SHOWN} ORDER BY t.name")
 
-    def waiting(self) -> list[Row]:
-        """Oldest first, so that arrivals join the end."""
-        return self._db.rows(
+    def waiting(self) -> list[WaitingRow]:
+        """Oldest first."""
+        return self._db.records(
+            WaitingRow,
             "SELECT t.name, t.outside_id, q.number, q.digest, q.category, q.reason, q.queued_at "
             "FROM tools t JOIN versions q ON q.id = coalesce(t.outside_id, t.queued_id) "
-            "WHERE coalesce(t.stored_id, t.outside_id) IS NOT NULL ORDER BY q.queued_at, t.name"
+            "WHERE coalesce(t.stored_id, t.outside_id) IS NOT NULL ORDER BY q.queued_at, t.name",
         )
 
-    def registered(self) -> list[Row]:
+    def registered(self) -> list[RegisteredRow]:
         """The tools that the memory file's registry lists."""
-        columns = (
-            "t.name, usage_count, success_count, last_used_at, number, category, dependencies, created_at"
-        )
-        return self._db.rows(f"SELECT {columns} {_REGISTERED} ORDER BY t.name")
+        columns = ", ".join(RegisteredRow._fields[1:])
+        return self._db.records(RegisteredRow, f"SELECT t.name, {columns} {_REGISTERED} ORDER BY t.name")
 
     def count_registered(self) -> int:
         return int(self._db.rows(f"SELECT count(*) {_REGISTERED}")[0][0])
 
-    def unwritten(self, at_least: int) -> list[Row]:
-        return self._db.rows("SELECT * FROM tools WHERE unwritten > 0 AND unwritten >= ?", at_least)
+    def unwritten(self, at_least: int) -> list[ToolRow]:
+        return self._db.records(
+            ToolRow, "SELECT * FROM tools WHERE unwritten > 0 AND unwritten >= ?", at_least
+        )
 
     def missing(self) -> list[str]:
         return sorted(row["name"] for row in self._db.rows("SELECT name FROM tools WHERE missing"))
@@ -80,15 +142,19 @@ class ToolTable:
         self._db.execute(
             "UPDATE tools SET usage_count = usage_count + 1, success_count = success_count + ?, "
             f"last_used_at = ?, unwritten = max(unwritten, {METRICS_UNWRITTEN}) WHERE name = ?",
-            *(ok, at, name),
+            ok,
+            at,
+            name,
         )
 
     def mark_written(self, name: str, usage_count: int, seen: str | None) -> None:
-        """Runs take no file lock, so one may have counted since the metrics were written."""
+        """The metrics stay marked as unwritten if a run was counted meanwhile: runs take no file lock."""
         self._db.execute(
             f"UPDATE tools SET unwritten = iif(usage_count = ?, 0, {METRICS_UNWRITTEN}), seen = ? "
             "WHERE name = ?",
-            *(usage_count, seen, name),
+            usage_count,
+            seen,
+            name,
         )
 
     def draft(self, name: str) -> str | None:

@@ -47,7 +47,7 @@ class GoalTools:
         #: What this goal has named, forged or found, newest last. These are offered before any other.
         self._wanted: list[str] = []
         self._want(settings.tools or ())
-        self._want(row["name"] for row in registry.ledger.versions.forged_in(goal.goal_id))
+        self._want(row.name for row in registry.ledger.versions.forged_in(goal.goal_id))
         sensitive_files.let_clock_pass(goal.created_at)
 
     def problems(self) -> list[str]:

@@ -18,7 +18,7 @@ def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
         return
     ledger, stamp = registry.ledger, registry.memory.stamp()
     registry.refresh()
-    known = {row["name"] for row in ledger.tools.all_shown()}
+    known = {row.name for row in ledger.tools.all_shown()}
     try:
         yield
     finally:
@@ -26,8 +26,8 @@ def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
             registry.refresh()
             with ledger.db.transaction(durable=True):
                 for row in ledger.tools.all_shown():
-                    if row["name"] not in known:
-                        _queue(registry, row["name"], row["version_id"], origin)
+                    if row.name not in known:
+                        _queue(registry, row.name, row.version_id, origin)
 
 
 def _queue(registry: Registry, name: str, version_id: int, origin: Origin) -> None:
@@ -35,6 +35,6 @@ def _queue(registry: Registry, name: str, version_id: int, origin: Origin) -> No
     version = admissions.load_version(ledger, version_id)
     seen_by_another = version.decision is not None and version.decision.route == "memory file"
     if version.status is Status.UNCHECKED or seen_by_another:
-        ledger.versions.set(version_id, **origin.columns())
+        ledger.versions.set_origin(version_id, **origin.columns())
         admissions.enqueue(ledger, name, version_id, _REASON)
         admissions.touch(ledger, name)

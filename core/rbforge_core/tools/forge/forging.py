@@ -1,4 +1,4 @@
-"""Forging: check a proposal, test it, and enter it as active, queued or failed."""
+"""Forging takes a proposal through four steps: check, test, decide, store."""
 
 import json
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, os_cause
 from rbforge_core.rbmem import RbmemClient, RbmemError, hermes_doctor, preview
 from rbforge_core.tools import checks
@@ -26,11 +27,14 @@ _PREVIEW_LENGTH = 1200
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _Ruling:
+    """What is to become of a tested proposal."""
+
     status: str
-    version: Version
     under_review: bool
+    reason: str = ""
     unchanged: bool = False
+    """The ledger already has this version, and its status stays as it is."""
 
 
 def forge(
@@ -39,16 +43,14 @@ def forge(
     fields: Mapping[str, Any],
     control: Control,
     trace: Path | None = None,
-) -> dict[str, Any]:
-    """`forge_tool`'s result. Whatever goes wrong is a status with a cause."""
+) -> Json:
+    """`forge_tool`'s result. A failure is returned as a status with its cause, not raised."""
     name, category = (
         value[:200] if isinstance(value := fields.get(key), str) else None for key in ("name", "category")
     )
     write_row(trace, "requested", name=name, category=category)
     try:
-        proposal = Proposal.from_fields(fields)
-        admissions.check(proposal)
-        sample = trials.sample_for(proposal)
+        proposal, sample = _check(fields)
     except InputError as error:
         return refused(INVALID, name, str(error), trace)
     try:
@@ -57,8 +59,9 @@ def forge(
         trial = trials.take_test(registry, proposal, sample, control)
         with registry.changing():
             objection = registry.objection(proposal.name)
-            verdict = _enter(registry, proposal, trial, control.origin)
-        result = _result(registry, rbmem, proposal, verdict, trial)
+            ruling = _decide(registry, proposal, trial, control.origin)
+            version = _store(registry, proposal, trial, control.origin, ruling)
+        result = _result(registry, rbmem, proposal, trial, ruling, version)
     except (RBForgeError, OSError) as error:
         return refused(NOT_STORED, name, os_cause(error) if isinstance(error, OSError) else str(error), trace)
     if objection:
@@ -67,58 +70,71 @@ def forge(
     return result
 
 
-def refused(status: str, name: object, error: str, trace: Path | None = None) -> dict[str, Any]:
-    """The result for a proposal that was not entered."""
+def refused(status: str, name: object, error: str, trace: Path | None = None) -> Json:
+    """The result for a proposal that did not reach the ledger."""
     write_row(trace, "rejected", name=name, error=error)
     return {"ok": False, "status": status, "name": name, "error": error}
 
 
-def _enter(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> _Verdict:
-    ledger, name = registry.ledger, proposal.name
-    tool = registry.find(name)
+def _check(fields: Mapping[str, Any]) -> tuple[Proposal, Json]:
+    """The proposal and the arguments to test it with. Raises InputError, and runs nothing."""
+    proposal = Proposal.from_fields(fields)
+    admissions.check(proposal)
+    return proposal, trials.sample_for(proposal)
+
+
+def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> _Ruling:
+    tool = registry.find(proposal.name)
     reasons = _reasons_for_review(registry, proposal, trial, origin)
     # Under review, a refusal by the sandbox is evidence and not a failure.
     passed = not trial.problem or (bool(reasons) and trial.refused)
-    is_known = ledger.versions.find(name, proposal.digest) is not None
-    version = admissions.load_version(ledger, admissions.enter(ledger, proposal, origin))
-    is_active = tool is not None and tool["stored_id"] == version.id and _in_force(version)
-
-    if version.status in (Status.REJECTED, Status.REVOKED):
-        return _Verdict(str(version.status), version, True, unchanged=True)
-    if not passed and version.status in (Status.ADMITTED, Status.QUEUED):
-        return _Verdict(FAILED, version, bool(reasons), unchanged=True)
-    if tool and (is_active or version.status is Status.QUEUED):
-        if tool["stored_id"] == version.id and (tool["outside_id"] or tool["missing"]):
-            admissions.store(ledger, name, version.id)
-        return _Verdict(REGISTERED if is_active else QUEUED, version, not is_active, unchanged=True)
-
-    ledger.versions.set(version.id, fingerprint=checks.fingerprint(proposal), **origin.columns())
-    renewed = {"proposal": json.dumps(proposal.fields())} if is_known else {}
-    ledger.versions.set_body(version.id, trial=json.dumps(trial.to_dict()), **renewed)
-    stored_status = tool["status"] if tool and tool["stored_id"] else None
+    if row := registry.ledger.versions.find(proposal.name, proposal.digest):
+        known = admissions.version_from(registry.ledger, row)
+        if known.status in (Status.REJECTED, Status.REVOKED):
+            return _Ruling(str(known.status), under_review=True, unchanged=True)
+        if not passed and known.status in (Status.ADMITTED, Status.QUEUED):
+            return _Ruling(FAILED, under_review=bool(reasons), unchanged=True)
+        if tool and tool.stored_id == known.id and known.in_force:
+            return _Ruling(REGISTERED, under_review=False, unchanged=True)
+        if tool and known.status is Status.QUEUED:
+            return _Ruling(QUEUED, under_review=True, unchanged=True)
     if not passed:
-        status = FAILED
-        ledger.versions.set(version.id, status=Status.FAILED, reason=trial.problem)
-        if stored_status in (None, Status.FAILED):
-            admissions.store(ledger, name, version.id)
-    elif reasons:
-        status = QUEUED
-        admissions.enqueue(ledger, name, version.id, "; ".join(reasons))
+        return _Ruling(FAILED, under_review=bool(reasons), reason=trial.problem)
+    return _Ruling(QUEUED if reasons else REGISTERED, under_review=bool(reasons), reason="; ".join(reasons))
+
+
+def _store(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin, ruling: _Ruling) -> Version:
+    ledger, name = registry.ledger, proposal.name
+    tool = ledger.tools.shown(name)
+    version_id = admissions.enter(ledger, proposal, origin)
+    if ruling.unchanged:
+        # Forging the stored version again restores a record that was edited or deleted from outside.
+        lost = tool and tool.stored_id == version_id and (tool.outside_id or tool.missing)
+        if lost and ruling.status in (REGISTERED, QUEUED):
+            admissions.store(ledger, name, version_id)
+        return admissions.load_version(ledger, version_id)
+
+    ledger.versions.set_origin(version_id, **origin.columns())
+    ledger.versions.set_fingerprint(version_id, checks.fingerprint(proposal))
+    # A known version may have come back with other test arguments, which the digest does not cover.
+    ledger.versions.set_body(
+        version_id, proposal=json.dumps(proposal.fields()), trial=json.dumps(trial.to_dict())
+    )
+    stored_status = tool.status if tool and tool.stored_id else None
+    if ruling.status == REGISTERED:
+        admissions.admit_by_rule(ledger, name, version_id, route="forge")
+        admissions.store(ledger, name, version_id)
+    elif ruling.status == QUEUED:
+        admissions.enqueue(ledger, name, version_id, ruling.reason)
         if stored_status == Status.ADMITTED:
             admissions.touch(ledger, name)
         else:
-            admissions.store(ledger, name, version.id)
+            admissions.store(ledger, name, version_id)
     else:
-        status = REGISTERED
-        ledger.versions.set(version.id, reason="")
-        admissions.activate(
-            ledger, name, version.id, admissions.decide(ledger, name, version.id, "admitted", route="forge")
-        )
-    return _Verdict(status, admissions.load_version(ledger, version.id), bool(reasons))
-
-
-def _in_force(version: Version) -> bool:
-    return version.status is Status.ADMITTED and not (version.decision and version.decision.expired)
+        admissions.fail(ledger, version_id, ruling.reason)
+        if stored_status in (None, Status.FAILED):
+            admissions.store(ledger, name, version_id)
+    return admissions.load_version(ledger, version_id)
 
 
 def _reasons_for_review(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> list[str]:
@@ -128,17 +144,22 @@ def _reasons_for_review(registry: Registry, proposal: Proposal, trial: Trial, or
     if broken := [case.name for case in trial.cases if case.verdict == cases.BROKEN]:
         reasons.append(f"it breaks the saved case {', '.join(broken)}")
     tool = registry.ledger.tools.get(proposal.name)
-    if not reasons and tool and (tool["reviewed"] or tool["outside_id"]):
+    if not reasons and tool and (tool.reviewed or tool.outside_id):
         reasons.append("this name has needed review before")
     return reasons
 
 
 def _result(
-    registry: Registry, rbmem: RbmemClient, proposal: Proposal, verdict: _Verdict, trial: Trial
-) -> dict[str, Any]:
-    name, status = proposal.name, verdict.status
+    registry: Registry,
+    rbmem: RbmemClient,
+    proposal: Proposal,
+    trial: Trial,
+    ruling: _Ruling,
+    version: Version,
+) -> Json:
+    name, status = proposal.name, ruling.status
     snapshot = registry.memory.read()
-    warnings = _warnings(registry, proposal, verdict.under_review)
+    warnings = _warnings(registry, proposal, ruling.under_review)
     diagnostics = None
     if not rbmem.bundled:
         try:
@@ -150,15 +171,15 @@ def _result(
         "ok": ok,
         "status": status,
         "name": name,
-        "message" if ok else "error": _message(verdict, trial),
-        "version": verdict.version.number,
+        "message" if ok else "error": _message(ruling, version, trial),
+        "version": version.number,
         "digest": proposal.digest,
         "containment": trial.containment,
         "warnings": warnings,
         "section_path": shapes.RECORDS + name,
         "rbmem_path": str(registry.path),
         "registry_size": registry.ledger.tools.count_registered(),
-        "review_required": verdict.under_review,
+        "review_required": ruling.under_review,
         "sandbox": shapes.sandbox_object(proposal, trial, warnings),
         "cases": [vars(case) for case in trial.cases],
         "graph_edges": [
@@ -175,8 +196,8 @@ def _result(
 
 
 def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> list[str]:
-    twin = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
-    warnings = [f"this is a near copy of {twin}; consider using that tool instead"] if twin else []
+    original = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
+    warnings = [f"this is a near copy of {original}; consider using that tool instead"] if original else []
     warnings += checks.source_warnings(proposal) + registry.obstacles(proposal.asks)
     found = checks.findings(proposal, registry.folder) if under_review else ()
     return warnings + [f"{finding.severity}: {finding_text(finding)}" for finding in found]
@@ -186,9 +207,8 @@ def finding_text(finding: checks.Finding) -> str:
     return f"{finding.part}{f' line {finding.line}' if finding.line else ''}: {finding.message}"
 
 
-def _message(verdict: _Verdict, trial: Trial) -> str:
-    version = verdict.version
-    if verdict.status == FAILED:
+def _message(ruling: _Ruling, version: Version, trial: Trial) -> str:
+    if ruling.status == FAILED:
         tried = trial.arguments if len(trial.arguments) <= 300 else f"{trial.arguments[:300]}..."
         advice = (
             ""
@@ -196,15 +216,15 @@ def _message(verdict: _Verdict, trial: Trial) -> str:
             else " If those arguments do not suit the tool, give expected_args."
         )
         return f"{trial.problem}\nThe test called it with {tried}.{advice}"
-    same = " It is identical to that version, so nothing changed." if verdict.unchanged else ""
-    if verdict.status == REGISTERED:
+    same = " It is identical to that version, so nothing changed." if ruling.unchanged else ""
+    if ruling.status == REGISTERED:
         return f"Version {version.number} is active.{same}"
-    if verdict.status == QUEUED:
+    if ruling.status == QUEUED:
         return f"Version {version.number} waits for a person's review: {version.reason}.{same}"
     return f"this proposal cannot be forged again as it is: {version.decision}"
 
 
-def _trace(trace: Path | None, result: dict[str, Any]) -> None:
+def _trace(trace: Path | None, result: Json) -> None:
     name, section = result["name"], result["section_path"]
     write_row(trace, "candidate_persisted", section=section)
     write_row(trace, "sandbox_finished", **result["sandbox"])

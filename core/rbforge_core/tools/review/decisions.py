@@ -31,7 +31,7 @@ class StaleError(RefusedError):
 def standing(registry: Registry, name: str) -> str:
     """A token that changes when another version starts to wait, or anyone decides on the tool."""
     row, decision = registry.row(name), registry.ledger.versions.last_decision(name)
-    return f"{row['stored_id']}/{row['queued_id']}/{row['outside_id']}/{decision['id'] if decision else 0}"
+    return f"{row.stored_id}/{row.queued_id}/{row.outside_id}/{decision.id if decision else 0}"
 
 
 def parse_expiry(text: str) -> str | None:
@@ -52,7 +52,7 @@ def parse_expiry(text: str) -> str | None:
 
 
 class Review:
-    """`seen` is the evidence's `standing`; with it, a decision is refused if anything has moved since."""
+    """Pass the evidence's `standing` as `seen`, and a decision is refused if the tool has changed since."""
 
     def __init__(self, registry: Registry, route: str) -> None:
         self._registry = registry
@@ -71,7 +71,7 @@ class Review:
         """Make a version active with `grant`, by default the one it asks for. Runs nothing."""
         expires_at = parse_expiry(expires)
         with self._registry.changing():
-            version = self._on_screen(name, digest, seen)
+            version = self._unless_stale(name, digest, seen)
             try:
                 admissions.check(version.proposal)
             except InputError as error:
@@ -90,16 +90,15 @@ class Review:
             raise InputError("a rejection needs a reason: it is returned to the agent that forged the tool")
         ledger = self._registry.ledger
         with self._registry.changing():
-            version = self._on_screen(name, digest, seen) if digest else self._registry.newest(name)
+            version = self._unless_stale(name, digest, seen) if digest else self._registry.newest(name)
             row = self._registry.row(name)
-            if version.id not in (row["queued_id"], row["outside_id"]):
+            if version.id not in (row.queued_id, row.outside_id):
                 raise RefusedError(
                     f"version {version.number} of {name} is not waiting; revoke an active version"
                 )
             decision = self._turn_down(version, Status.REJECTED, reason)
-            admissions.leave_queue(ledger, name, version.id)
-            if version.id == row["outside_id"]:
-                admissions.store(ledger, name, row["stored_id"])
+            if version.id == row.outside_id:
+                admissions.store(ledger, name, row.stored_id)
         return decision
 
     def revoke(self, name: str, reason: str = "", *, digest: str | None = None) -> Decision:
@@ -109,7 +108,7 @@ class Review:
             version = self._registry.version(name)
             if version.status is not Status.ADMITTED:
                 raise RefusedError(f"{name} has no active version to revoke: it is {version.status}")
-            if digest and self._named(name, digest).id != version.id:
+            if digest and self._by_digest(name, digest).id != version.id:
                 raise StaleError(
                     f"the active version of {name} is now {version.number} ({version.digest[:12]})"
                 )
@@ -141,15 +140,9 @@ class Review:
 
     def remove(self, name: str) -> Decision:
         """Take a tool and its cases out of the memory file, and free its name. Its history stays."""
-        ledger = self._registry.ledger
         with self._registry.changing():
             decision = self._decide(self._registry.version(name), "removed")
-            for row in ledger.versions.of(name):
-                ledger.versions.set(row["id"], status=Status.UNDECIDED, decision_id=None)
-            ledger.tools.set(
-                name, queued_id=None, reviewed=False, usage_count=0, success_count=0, last_used_at=None
-            )
-            admissions.store(ledger, name, None)
+            admissions.remove(self._registry.ledger, name)
         return decision
 
     def retry(
@@ -161,7 +154,7 @@ class Review:
         control: running.Control = running.UNWATCHED,
     ) -> Run:
         """One trial under a grant that has not been committed, recorded as this person's act."""
-        version = self._named(name, digest)
+        version = self._by_digest(name, digest)
         if refusal := running.trial_permit(version).refusal:
             raise RefusedError(refusal)
         resolved = self._registry.resolve(grant)
@@ -170,17 +163,17 @@ class Review:
         permit = running.Permit(version.proposal, "trial", version.number, resolved, decision.id)
         return running.call(self._registry, permit, arguments, control)
 
-    def _on_screen(self, name: str, digest: str, seen: str | None) -> Version:
-        version, row = self._named(name, digest), self._registry.row(name)
+    def _unless_stale(self, name: str, digest: str, seen: str | None) -> Version:
+        version, row = self._by_digest(name, digest), self._registry.row(name)
         if seen is None:
-            overtaken = version.status is Status.UNDECIDED or row["outside_id"]
-            stale = overtaken and version.id != row["outside_id"]
+            overtaken = version.status is Status.UNDECIDED or row.outside_id
+            stale = overtaken and version.id != row.outside_id
         else:
             stale = seen != standing(self._registry, name)
         if not stale:
             return version
         newest = self._registry.newest(name)
-        if newest.id == version.id or not row["waiting"]:
+        if newest.id == version.id or not row.waiting:
             raise StaleError(f"the decision is stale: meanwhile {self._registry.decisions(name)[0]}")
         raise StaleError(
             f"the digest is stale: {name} has changed since, and version {newest.number} "
@@ -188,7 +181,7 @@ class Review:
             diff(version.proposal, newest.proposal),
         )
 
-    def _named(self, name: str, digest: str) -> Version:
+    def _by_digest(self, name: str, digest: str) -> Version:
         self._registry.row(name)
         try:
             return self._registry.version(name, digest)
@@ -206,11 +199,8 @@ class Review:
         raise RefusedError(f"{name} has no earlier version that was active")
 
     def _turn_down(self, version: Version, status: Status, reason: str) -> Decision:
-        ledger = self._registry.ledger
         decision = self._decide(version, str(status), reason=reason)
-        ledger.versions.set(version.id, status=status, decision_id=decision.id)
-        ledger.tools.set(version.name, reviewed=True)
-        admissions.touch(ledger, version.name)
+        admissions.turn_down(self._registry.ledger, version.name, version.id, status, decision.id)
         return decision
 
     def _decide(self, version: Version, kind: str, **terms: Any) -> Decision:

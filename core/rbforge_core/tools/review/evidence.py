@@ -204,8 +204,8 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
     return Evidence(
         version=version,
         baseline=baseline,
-        waiting=version.id in (row["queued_id"], row["outside_id"]),
-        changed=version.id == row["outside_id"],
+        waiting=version.id in (row.queued_id, row.outside_id),
+        changed=version.id == row.outside_id,
         standing=seen,
         problem=problem,
         asks=tuple(

@@ -83,7 +83,7 @@ def run_from(row: Row) -> Run:
     columns = ("id", "name", "number", "digest", "kind", "started_at", "outcome", "arguments", "decision_id")
     return Run(
         **{key: row[key] for key in columns},
-        origin=Origin.from_row(row),
+        origin=Origin.from_json(row["origin"]),
         result=json.loads(row["result"] or "null"),
         **details,
     )

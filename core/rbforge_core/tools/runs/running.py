@@ -81,7 +81,7 @@ def handed_to(elsewhere: Elsewhere) -> Iterator[None]:
 def permit(registry: Registry, name: str) -> Permit:
     """What the ledger allows for a run of `name` at this moment."""
     row = registry.row(name)
-    version = admissions.load_version(registry.ledger, row["version_id"])
+    version = admissions.load_version(registry.ledger, row.version_id)
     objection = registry.objection(name)
     if refusal := _refusal(registry, state_of(row), version):
         if objection and objection != version.decision:

@@ -64,13 +64,13 @@ def report(registry: Registry, rbmem: RbmemClient) -> dict[str, Any]:
 def _problems(registry: Registry) -> list[str]:
     problems = [f"{registry.path} is damaged at {damage}"] if (damage := registry.damage()) else []
     if vanished := registry.ledger.tools.missing():
-        problems.append(f"tools have vanished from the memory file: {_some(vanished)}")
+        problems.append(f"tools have vanished from the memory file: {_first_names(vanished)}")
     problems += [
         f"the record of {name} cannot be read: {fault}" for name, fault in repair.unreadable(registry).items()
     ]
     if lagging := registry.ledger.tools.unwritten(RECORD_UNWRITTEN):
         problems.append(
-            f"the memory file could not take the changes to {_some([row['name'] for row in lagging])}"
+            f"the memory file could not take the changes to {_first_names([row.name for row in lagging])}"
         )
     return problems
 
@@ -78,7 +78,7 @@ def _problems(registry: Registry) -> list[str]:
 def _notes(registry: Registry, tools: list[Tool], created: bool) -> list[str]:
     notes = ["the memory file did not exist, and was created"] if created else []
     if changed := [tool.name for tool in tools if tool.state is State.CHANGED]:
-        notes.append(f"CHANGED from outside, and waiting in Review: {_some(changed)}")
+        notes.append(f"CHANGED from outside, and waiting in Review: {_first_names(changed)}")
     if repair.earlier_ledger(registry):
         notes.append("an earlier file at this path had tools; `rbforge doctor --repair` brings them back")
     return notes
@@ -98,9 +98,9 @@ def _figures(tools: list[Tool]) -> dict[str, Any]:
 
 def _is_debugger(registry: Registry, tool: Tool) -> bool:
     row = registry.ledger.versions.find(tool.name, tool.digest)
-    return tool.category == "debugger" or bool(row and "debugger" in row["dependencies"])
+    return tool.category == "debugger" or bool(row and "debugger" in row.dependencies)
 
 
-def _some(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -31,9 +31,7 @@ def unreadable(registry: Registry) -> dict[str, str]:
     """The tools whose records cannot be read, each with the cause."""
     snapshot = registry.memory.read()
     names = (
-        row["name"]
-        for row in registry.ledger.tools.all_shown()
-        if row["outside_id"] or row["status"] == "failed"
+        row.name for row in registry.ledger.tools.all_shown() if row.outside_id or row.status == "failed"
     )
     present = (name for name in names if shapes.RECORDS + name in snapshot)
     return {name: fault for name in present if (fault := shapes.read_record(snapshot, name).fault)}
@@ -51,7 +49,7 @@ def repair(registry: Registry) -> Repair:
         registry.refresh()
         current = registry.memory.read()
         broken = (ledger.tools.get(name) for name in unreadable(registry))
-        lost = ledger.tools.missing() + [tool["name"] for tool in broken if tool and tool["outside_id"]]
+        lost = ledger.tools.missing() + [tool.name for tool in broken if tool and tool.outside_id]
         if lost or current.damage or not current.exists:
             return _rebuild(registry, current, latest_copy(ledger), lost)
         if earlier := earlier_ledger(registry):
@@ -62,11 +60,11 @@ def repair(registry: Registry) -> Repair:
 def _restore_earlier(registry: Registry, current: Snapshot, earlier: Ledger) -> Repair:
     ledger, copy = registry.ledger, earlier.path.with_suffix(".rbmem")
     with ledger.db.transaction(durable=True):
-        tools = [tool for tool in earlier.tools.all() if not ledger.tools.get(tool["name"])]
+        tools = [tool for tool in earlier.tools.all() if not ledger.tools.get(tool.name)]
         for tool in tools:
             ledger.take_tool(earlier, tool)
-            ledger.tools.set(tool["name"], missing=bool(tool["stored_id"]))
-    lost = [tool["name"] for tool in tools if tool["stored_id"]]
+            ledger.tools.set(tool.name, missing=bool(tool.stored_id))
+    lost = [tool.name for tool in tools if tool.stored_id]
     done = _rebuild(registry, current, Snapshot.parse(copy.read_bytes()) if copy.exists() else None, lost)
     earlier.set_meta(_REPAIRED, "yes")
     earlier.db.close()
@@ -83,7 +81,7 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
         write_atomic(kept_as, path.read_bytes(), mode=path.stat().st_mode & 0o777)
     is_sound = bool(current.paths()) and not current.damage
     sections = {} if is_sound else _salvage(current)
-    removed = {shapes.CASES + tool["name"] for tool in ledger.tools.all() if not tool["stored_id"]}
+    removed = {shapes.CASES + tool.name for tool in ledger.tools.all() if not tool.stored_id}
     from_copy = {
         section: raw
         for section in (copy.paths() if copy else ())
@@ -107,9 +105,9 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
     with ledger.db.transaction(durable=True):
         for name in {*lost, *ledger.tools.missing()}:
             tool = ledger.tools.get(name)
-            admissions.store(ledger, name, tool["stored_id"] if tool else None)
+            admissions.store(ledger, name, tool.stored_id if tool else None)
         for row in ledger.tools.waiting():
-            admissions.touch(ledger, row["name"])
+            admissions.touch(ledger, row.name)
     publish(ledger, registry.memory)
     return Repair(tuple(sorted(set(lost))), tuple(from_copy), kept_as)
 

@@ -4,11 +4,11 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from sqlite3 import Row
 from typing import Any, NamedTuple
 
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
+from rbforge_core.ledger.tools import RegisteredRow, ToolRow
 from rbforge_core.rbmem import Graph, Relation, Snapshot
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.versions.records import Metrics, Status, Version
@@ -33,7 +33,7 @@ _REPORTED = {
 }
 
 
-class Found(NamedTuple):
+class FileRecord(NamedTuple):
     """A record as it was read from the file. With a `fault`, the proposal only carries the section's text."""
 
     proposal: Proposal
@@ -59,20 +59,22 @@ def read_object(snapshot: Snapshot, path: str) -> dict[str, Any]:
     return value
 
 
-def read_record(snapshot: Snapshot, name: str) -> Found:
+def read_record(snapshot: Snapshot, name: str) -> FileRecord:
     try:
         record = read_object(snapshot, RECORDS + name)
-        return Found(proposal_in(record, name), record)
+        return FileRecord(proposal_in(record, name), record)
     except InputError as error:
         section = snapshot.get(RECORDS + name)
         text = section.content if section else ""
-        return Found(Proposal(name, "This record cannot be read.", {}, text, "unreadable"), {}, str(error))
+        return FileRecord(
+            Proposal(name, "This record cannot be read.", {}, text, "unreadable"), {}, str(error)
+        )
 
 
 def proposal_in(record: dict[str, Any], name: str) -> Proposal:
     if record.get("name", name) != name:
         raise InputError(f"the record of {name} carries another name")
-    # Neither is in the digest, so an odd value is no reason to refuse the record.
+    # These two are not in the digest, so an odd value is no reason to refuse the record.
     forger = record.get("forged_by")
     extras = {
         "forged_by": forger[:200] if isinstance(forger, str) else "unknown",
@@ -96,7 +98,7 @@ def number_in(record: dict[str, Any]) -> int:
     return int(match[1]) if match else 1
 
 
-def record_of(version: Version, tool: Row) -> dict[str, Any]:
+def record_of(version: Version, tool: ToolRow) -> dict[str, Any]:
     proposal = version.proposal
     tested = version.trial if version.status is not Status.QUEUED else None
     return {
@@ -119,7 +121,7 @@ def record_of(version: Version, tool: Row) -> dict[str, Any]:
         "digest": proposal.digest,
         "grants": proposal.asks.to_dict(),
         # So that another person's ledger asks for review too.
-        "review_required": bool(tool["reviewed"]),
+        "review_required": bool(tool.reviewed),
     }
 
 
@@ -146,7 +148,7 @@ def record_graph(proposal: Proposal, registered: bool) -> Graph:
     return Graph("tool", tuple(relations))
 
 
-def queue_item(version: Version, tool: Row) -> tuple[dict[str, Any], Graph]:
+def queue_item(version: Version, tool: ToolRow) -> tuple[dict[str, Any], Graph]:
     item = {
         "tool": RECORDS + version.name,
         "category": version.proposal.category,
@@ -154,20 +156,20 @@ def queue_item(version: Version, tool: Row) -> tuple[dict[str, Any], Graph]:
         "queued_at": version.queued_at,
         "digest": version.digest,
     }
-    successor = {} if tool["stored_id"] == version.id else {"candidate": record_of(version, tool)}
+    successor = {} if tool.stored_id == version.id else {"candidate": record_of(version, tool)}
     return item | successor, Graph("review_item", (Relation(RECORDS + version.name, "reviews"),))
 
 
-def registry_section(tools: Sequence[Row]) -> tuple[dict[str, Any], Graph]:
+def registry_section(tools: Sequence[RegisteredRow]) -> tuple[dict[str, Any], Graph]:
     entries = [
         {
-            "name": row["name"],
-            "section": RECORDS + row["name"],
-            "category": row["category"],
-            "version": _version_text(row["number"]),
-            "dependencies": [] if row["dependencies"] == "[]" else json.loads(row["dependencies"]),
-            "registered_at": row["created_at"],
-            "usage_count": row["usage_count"],
+            "name": row.name,
+            "section": RECORDS + row.name,
+            "category": row.category,
+            "version": _version_text(row.number),
+            "dependencies": [] if row.dependencies == "[]" else json.loads(row.dependencies),
+            "registered_at": row.created_at,
+            "usage_count": row.usage_count,
             "success_rate": Metrics.from_row(row).success_rate,
             "status": VALIDATED,
         }

@@ -1,11 +1,11 @@
-"""The moves that a version can make in the ledger. Callers hold a transaction."""
+"""Every change of a version's status: no other module writes one. Callers hold a transaction."""
 
 import json
-from sqlite3 import Row
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
+from rbforge_core.ledger.versions import VersionRow
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, Status, Version
@@ -33,20 +33,19 @@ def check(proposal: Proposal) -> None:
     check_source(proposal)
 
 
-def version_from(ledger: Ledger, row: Row) -> Version:
+def version_from(ledger: Ledger, row: VersionRow) -> Version:
+    decision = Decision.from_row(ledger.versions.decision(row.decision_id)) if row.decision_id else None
     return Version(
-        id=row["id"],
-        number=row["number"],
-        proposal=Proposal.from_trusted(json.loads(row["proposal"])),
-        status=Status(row["status"]),
-        reason=row["reason"],
-        decision=Decision.from_row(ledger.versions.decision(row["decision_id"]))
-        if row["decision_id"]
-        else None,
-        trial=Trial.from_dict(json.loads(row["trial"])) if row["trial"] else None,
-        created_at=row["created_at"],
-        queued_at=row["queued_at"],
-        origin=Origin.from_row(row),
+        id=row.id,
+        number=row.number,
+        proposal=Proposal.from_trusted(json.loads(row.proposal)),
+        status=Status(row.status),
+        reason=row.reason,
+        decision=decision,
+        trial=Trial.from_dict(json.loads(row.trial)) if row.trial else None,
+        created_at=row.created_at,
+        queued_at=row.queued_at,
+        origin=Origin.from_json(row.origin),
     )
 
 
@@ -64,7 +63,7 @@ def enter(
 ) -> int:
     """The id of the proposal's version, which is added as undecided if its digest is new."""
     if known := ledger.versions.find(proposal.name, proposal.digest):
-        return int(known["id"])
+        return known.id
     return ledger.versions.add(
         proposal.name,
         json.dumps(proposal.fields()),
@@ -106,35 +105,64 @@ def decide(
     )
 
 
+def admit_by_rule(ledger: Ledger, name: str, version_id: int, route: str) -> None:
+    decision_id = decide(ledger, name, version_id, "admitted", route=route)
+    ledger.versions.set_status(version_id, Status.ADMITTED, decision_id=decision_id, reason="")
+    _leave_queue(ledger, name, version_id)
+
+
 def activate(ledger: Ledger, name: str, version_id: int, decision_id: int) -> None:
-    """Make a version the one that runs."""
-    ledger.versions.set(version_id, status=Status.ADMITTED, decision_id=decision_id)
-    leave_queue(ledger, name, version_id)
+    """Make a version the one that runs, by a person's decision."""
+    ledger.versions.set_status(version_id, Status.ADMITTED, decision_id=decision_id)
+    _leave_queue(ledger, name, version_id)
     store(ledger, name, version_id)
 
 
 def enqueue(ledger: Ledger, name: str, version_id: int, reason: str) -> None:
     """Put a version in Review, in place of any that waits there under that name."""
     tool = ledger.tools.get(name)
-    if tool and tool["queued_id"]:
-        ledger.versions.set(tool["queued_id"], status=Status.UNDECIDED)
-    ledger.versions.set(
-        version_id, status=Status.QUEUED, reason=reason, queued_at=timestamp(), decision_id=None
+    if tool and tool.queued_id:
+        ledger.versions.set_status(tool.queued_id, Status.UNDECIDED)
+    ledger.versions.set_status(
+        version_id, Status.QUEUED, reason=reason, queued_at=timestamp(), decision_id=None
     )
     ledger.tools.set(name, queued_id=version_id, reviewed=True)
 
 
-def leave_queue(ledger: Ledger, name: str, version_id: int) -> None:
-    tool = ledger.tools.get(name)
-    if tool and tool["queued_id"] == version_id:
-        ledger.tools.set(name, queued_id=None)
+def fail(ledger: Ledger, version_id: int, reason: str) -> None:
+    ledger.versions.set_status(version_id, Status.FAILED, reason=reason)
+
+
+def check_at_first_use(ledger: Ledger, version_id: int) -> None:
+    ledger.versions.set_status(version_id, Status.UNCHECKED)
+
+
+def turn_down(ledger: Ledger, name: str, version_id: int, status: Status, decision_id: int) -> None:
+    """Reject or revoke a version. Later versions of that name then need review."""
+    ledger.versions.set_status(version_id, status, decision_id=decision_id)
+    _leave_queue(ledger, name, version_id)
+    ledger.tools.set(name, reviewed=True, unwritten=RECORD_UNWRITTEN)
+
+
+def remove(ledger: Ledger, name: str) -> None:
+    """Free a tool's name. Its versions stay in the history, with no decision in force."""
+    for version in ledger.versions.of(name):
+        ledger.versions.set_status(version.id, Status.UNDECIDED, decision_id=None)
+    ledger.tools.set(name, queued_id=None, reviewed=False, usage_count=0, success_count=0, last_used_at=None)
+    store(ledger, name, None)
 
 
 def store(ledger: Ledger, name: str, version_id: int | None) -> None:
-    """Have the memory file hold this version, or none, whatever it holds now."""
+    """Have the next write put this version in the memory file, or with None delete the tool's record."""
     ledger.tools.set(name, stored_id=version_id, outside_id=None, missing=False, unwritten=RECORD_UNWRITTEN)
 
 
 def touch(ledger: Ledger, name: str) -> None:
-    """Have the memory file report the tool's new standing."""
+    """Have the next write update the tool's status and queue item in the memory file."""
     ledger.tools.set(name, unwritten=RECORD_UNWRITTEN)
+
+
+def _leave_queue(ledger: Ledger, name: str, version_id: int) -> None:
+    tool = ledger.tools.get(name)
+    if tool and tool.queued_id == version_id:
+        ledger.tools.set(name, queued_id=None)

@@ -2,21 +2,19 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
-from operator import itemgetter
-from sqlite3 import Row
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rbforge_core.base.clock import timestamp
+from rbforge_core.ledger.tools import RegisteredRow, ShownRow, ToolRow, WaitingRow
+from rbforge_core.ledger.versions import DecisionRow
 from rbforge_core.sandbox import Grant
-from rbforge_core.tools.proposals.proposal import Proposal, grant_from
+from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.versions.trial import Trial
 
 CHANGED_REASON = "CHANGED: its record was edited from outside"
-_STANDING = ("outside_id", "missing", "status", "expires_at")
 
 
 class Status(StrEnum):
@@ -28,7 +26,7 @@ class Status(StrEnum):
     ADMITTED = "admitted"
     REJECTED = "rejected"
     REVOKED = "revoked"
-    UNDECIDED = "undecided"  # found in the file, or overtaken in the queue by a newer version
+    UNDECIDED = "undecided"  # found in the file, or replaced in the queue by a newer version
 
 
 class State(StrEnum):
@@ -66,8 +64,8 @@ class Origin:
         return {"goal_id": self.goal_id, "origin": json.dumps(known) if known else None}
 
     @classmethod
-    def from_row(cls, row: Row) -> "Origin":
-        return cls(**json.loads(row["origin"])) if row["origin"] else NO_ORIGIN
+    def from_json(cls, text: str | None) -> "Origin":
+        return cls(**json.loads(text)) if text else NO_ORIGIN
 
 
 NO_ORIGIN = Origin()
@@ -86,12 +84,16 @@ class Metrics(NamedTuple):
     def success_rate(self) -> float:
         return round(self.success_count / self.usage_count, 4) if self.usage_count else 0.0
 
-    @classmethod
-    def from_row(cls, row: Row) -> "Metrics":
-        return cls(row["usage_count"], row["success_count"], row["last_used_at"])
+    @staticmethod
+    def from_row(row: ToolRow | ShownRow | RegisteredRow) -> "Metrics":
+        return _shared_metrics(row.usage_count, row.success_count, row.last_used_at)
 
     def to_dict(self) -> dict[str, Any]:
         return {**self._asdict(), "failure_count": self.failure_count, "success_rate": self.success_rate}
+
+
+# Most tools in a long list have never been used, so they can share one object.
+_shared_metrics = lru_cache(maxsize=64)(Metrics)
 
 
 class Tool(NamedTuple):
@@ -109,19 +111,9 @@ class Tool(NamedTuple):
     metrics: Metrics
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Row]) -> list["Tool"]:
-        # A row finds a name by going through all of its columns, so they are looked up once.
-        def columns(*names: str) -> "itemgetter[Any]":
-            return itemgetter(*map(rows[0].keys().index, names))
-
-        if not rows:
-            return []
-        name, standing = columns("name"), columns(*_STANDING)
-        rest, used = columns("number", "digest", "category", "summary", "waiting"), columns(*Metrics._fields)
-        metrics = cache(Metrics._make)
-        return [
-            cls._make((name(row), _state(*standing(row)), *rest(row), metrics(used(row)))) for row in rows
-        ]
+    def from_row(cls, row: ShownRow) -> "Tool":
+        state, metrics = state_of(row), Metrics.from_row(row)
+        return cls(row.name, state, row.number, row.digest, row.category, row.summary, row.waiting, metrics)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -148,28 +140,23 @@ class Waiting(NamedTuple):
     reason: str
 
     @classmethod
-    def from_row(cls, row: Row) -> "Waiting":
-        changed = bool(row["outside_id"])
-        return cls(
-            *(row["name"], row["number"], row["digest"], sys.intern(row["category"]), row["queued_at"]),
-            *(changed, CHANGED_REASON if changed else sys.intern(row["reason"])),
-        )
+    def from_row(cls, row: WaitingRow) -> "Waiting":
+        changed = bool(row.outside_id)
+        # A long queue repeats a few categories and reasons, so each is kept once.
+        category, reason = sys.intern(row.category), CHANGED_REASON if changed else sys.intern(row.reason)
+        return cls(row.name, row.number, row.digest, category, row.queued_at, changed, reason)
 
     def to_dict(self) -> dict[str, Any]:
         return {"version" if key == "number" else key: value for key, value in self._asdict().items()}
 
 
-def state_of(row: Row) -> State:
-    return _state(*(row[column] for column in _STANDING))
-
-
-def _state(outside_id: int | None, missing: int, status: str, expires_at: str | None) -> State:
-    if outside_id:
+def state_of(row: ShownRow) -> State:
+    if row.outside_id:
         return State.CHANGED
-    if missing:
+    if row.missing:
         return State.MISSING
-    state = _STATE_OF[status]
-    return State.EXPIRED if expires_at and state is State.ACTIVE and _has_passed(expires_at) else state
+    state = _STATE_OF[row.status]
+    return State.EXPIRED if state is State.ACTIVE and _has_passed(row.expires_at) else state
 
 
 def _has_passed(stamp: str | None) -> bool:
@@ -202,9 +189,10 @@ class Decision:
         return f"version {self.number} was {self.kind.replace('_', ' ')} by {self.who}{said}"
 
     @classmethod
-    def from_row(cls, row: Row) -> "Decision":
-        plain = ("id", "name", "number", "digest", "kind", "at", "who", "route", "reason", "expires_at")
-        return cls(**{key: row[key] for key in plain}, grant=grant_from(json.loads(row["granted"])))
+    def from_row(cls, row: DecisionRow) -> "Decision":
+        values = row._asdict()
+        grant = Grant.from_dict(json.loads(values.pop("granted")))
+        return cls(**values, grant=grant)
 
     def to_dict(self) -> dict[str, Any]:
         values = {**vars(self), "grant": self.grant.to_dict()}
@@ -236,6 +224,11 @@ class Version:
     @property
     def digest(self) -> str:
         return self.proposal.digest
+
+    @property
+    def in_force(self) -> bool:
+        """Whether it is admitted, and its approval has not expired."""
+        return self.status is Status.ADMITTED and not (self.decision and self.decision.expired)
 
     @property
     def grant(self) -> Grant:

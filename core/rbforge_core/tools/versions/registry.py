@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from sqlite3 import Row
 
 from rbforge_core import sandbox
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RBForgeError, os_cause
 from rbforge_core.ledger import Ledger
-from rbforge_core.ledger.tools import RECORD_UNWRITTEN
+from rbforge_core.ledger.tools import RECORD_UNWRITTEN, ShownRow
 from rbforge_core.rbmem import DamagedError, MemoryFile, RbmemError
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.store.copies import set_copy_aside
@@ -19,8 +18,8 @@ from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version, Waiting
 
-# Listing checks this many records from elsewhere at once. Past that, each is checked when it is first used.
-_CHECKED_ON_SIGHT = 100
+# With more unchecked records than this, a listing would be slow, so each is checked at its first use.
+_MOST_CHECKED_IN_A_LISTING = 100
 _SHORTEST_DIGEST = 8
 
 
@@ -102,51 +101,51 @@ class Registry:
     def tools(self, *, checked: bool = False) -> list[Tool]:
         """By name. With `checked`, none is left unchecked, however long that takes."""
         self.refresh()
-        tools = Tool.from_rows(self.ledger.tools.all_shown())
+        tools = [Tool.from_row(row) for row in self.ledger.tools.all_shown()]
         unchecked = [tool.name for tool in tools if tool.state is State.UNCHECKED]
-        if not unchecked or (len(unchecked) > _CHECKED_ON_SIGHT and not checked):
+        if not unchecked or (len(unchecked) > _MOST_CHECKED_IN_A_LISTING and not checked):
             return tools
         for name in unchecked:
-            self._check_newcomer(name)
-        return Tool.from_rows(self.ledger.tools.all_shown())
+            self._admit_or_fail(name)
+        return [Tool.from_row(row) for row in self.ledger.tools.all_shown()]
 
     def queue(self) -> list[Waiting]:
         """What waits for review, oldest first."""
         self.refresh()
         return [Waiting.from_row(row) for row in self.ledger.tools.waiting()]
 
-    def find(self, name: str) -> Row | None:
-        """The ledger's row for a tool, now checked, or None if there is no such tool."""
+    def find(self, name: str) -> ShownRow | None:
+        """The tool's row, or None if there is no such tool. An unchecked tool is checked first."""
         self.refresh()
         row = self.ledger.tools.shown(name)
-        if row and row["status"] == Status.UNCHECKED:
-            self._check_newcomer(name)
+        if row and row.status == Status.UNCHECKED:
+            self._admit_or_fail(name)
             return self.ledger.tools.shown(name)
         return row
 
-    def row(self, name: str) -> Row:
+    def row(self, name: str) -> ShownRow:
         row = self.find(name) if isinstance(name, str) else None
         if row is None:
             raise self._unknown(str(name)[:80])
         return row
 
     def tool(self, name: str) -> Tool:
-        return Tool.from_rows([self.row(name)])[0]
+        return Tool.from_row(self.row(name))
 
     def version(self, name: str, which: int | str | None = None) -> Version:
-        """By number, or by digest or a unique start of one. By default, the version that is stored."""
+        """By number, or by digest or a unique prefix of one. By default, the version that is stored."""
         row = self.row(name)
         if which is None:
-            return admissions.load_version(self.ledger, row["version_id"])
+            return admissions.load_version(self.ledger, row.version_id)
         if isinstance(which, str) and len(which) < _SHORTEST_DIGEST:
             raise InputError(f"give at least {_SHORTEST_DIGEST} characters of the digest, not {which!r}")
         matches = [
             version
             for version in self.ledger.versions.of(name)
             if (
-                version["digest"].startswith(which.lower())
+                version.digest.startswith(which.lower())
                 if isinstance(which, str)
-                else version["number"] == which
+                else version.number == which
             )
         ]
         if len(matches) > 1:
@@ -158,9 +157,7 @@ class Registry:
     def newest(self, name: str) -> Version:
         """The version that waits in Review, else the stored one."""
         row = self.row(name)
-        return admissions.load_version(
-            self.ledger, row["outside_id"] or row["queued_id"] or row["version_id"]
-        )
+        return admissions.load_version(self.ledger, row.outside_id or row.queued_id or row.version_id)
 
     def versions(self, name: str) -> list[Version]:
         """Oldest first. A removed tool's history stays."""
@@ -176,7 +173,7 @@ class Registry:
     def objection(self, name: str) -> Decision | None:
         """The last decision on a tool, if it was a rejection or a revocation."""
         row = self.ledger.versions.last_decision(name)
-        return Decision.from_row(row) if row and row["kind"] in ("rejected", "revoked") else None
+        return Decision.from_row(row) if row and row.kind in ("rejected", "revoked") else None
 
     def resolve(self, grant: Grant) -> Grant:
         """Exactly what an approval of `grant` would store."""
@@ -192,31 +189,27 @@ class Registry:
                 found.append(f"cannot be granted: {error}")
         return found
 
-    def _check_newcomer(self, name: str) -> None:
+    def _admit_or_fail(self, name: str) -> None:
+        """Run the checks on a record that came from elsewhere."""
         from rbforge_core.tools.checks import fingerprint
 
         with self.ledger.db.transaction():
             row = self.ledger.tools.shown(name)
-            if not row or row["status"] != Status.UNCHECKED:
+            if not row or row.status != Status.UNCHECKED:
                 return
-            version = admissions.load_version(self.ledger, row["version_id"])
+            version = admissions.load_version(self.ledger, row.version_id)
             try:
                 admissions.check(version.proposal)
             except RBForgeError as error:
-                self.ledger.versions.set(version.id, status=Status.FAILED, reason=str(error))
+                admissions.fail(self.ledger, version.id, str(error))
                 return
-            decision = admissions.decide(self.ledger, name, version.id, "admitted", route="memory file")
-            self.ledger.versions.set(
-                version.id,
-                status=Status.ADMITTED,
-                decision_id=decision,
-                fingerprint=fingerprint(version.proposal),
-            )
+            admissions.admit_by_rule(self.ledger, name, version.id, route="memory file")
+            self.ledger.versions.set_fingerprint(version.id, fingerprint(version.proposal))
 
     def _unknown(self, name: str) -> NotFoundError:
         from difflib import get_close_matches
 
-        names = [row["name"] for row in self.ledger.tools.all() if row["stored_id"]]
+        names = [row.name for row in self.ledger.tools.all() if row.stored_id]
         hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, names, 1))
         if damage := self.ledger.meta(DAMAGE):
             hint = f", which is damaged at {damage}"
