@@ -5,14 +5,16 @@ import socket
 import ssl
 import threading
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox import Grant, Outcome, execute
 from rbforge_core.sandbox._inside.wire import Ceiling
 from rbforge_core.sandbox.engine import Sandbox
 from rbforge_core.sandbox.hosts import PrivateAddressError, allowed_addresses, is_private_address
+from rbforge_core.sandbox.services import HostServices
 from tests.sandbox.tools import job, result, run
 
 CLIENTS = {
@@ -81,6 +83,12 @@ def certificate(tmp_path_factory):
     return file
 
 
+def resolving_with(resolve):
+    services = HostServices()
+    services.resolve = resolve
+    return services
+
+
 @pytest.fixture(scope="module")
 def looked_up():
     return []
@@ -95,7 +103,8 @@ def sandbox(looked_up):
         return ["::ffff:127.0.0.1" if name == "mapped.test" else "127.0.0.1"]
 
     # The oldest ABI has no network rules, so seccomp must do all the work.
-    made = Sandbox(Ceiling(landlock_abi=1), resolve)
+    made = Sandbox(Ceiling(landlock_abi=1))
+    made.execute = partial(made.execute, services=resolving_with(resolve))
     yield made
     made.close()
 
@@ -200,13 +209,12 @@ def test_a_connection_cannot_be_aimed_elsewhere(sandbox, plain):
 
 def test_a_stalled_resolver_does_not_stop_a_cancel():
     cancel, release = threading.Event(), threading.Event()
-    sandbox = Sandbox(resolver=lambda *_: (cancel.set(), release.wait(), [])[2])
+    services = resolving_with(lambda *_: (cancel.set(), release.wait(), [])[2])
     waits = job("import socket; socket.create_connection(('slow.test', 80))", {"hosts": "slow.test"})
     try:
-        assert sandbox.execute(waits, cancel=cancel).outcome is Outcome.CANCELLED
+        assert execute(waits, cancel=cancel, services=services).outcome is Outcome.CANCELLED
     finally:
         release.set()
-        sandbox.close()
 
 
 @pytest.mark.parametrize("ceiling", ["full", "no-landlock"])

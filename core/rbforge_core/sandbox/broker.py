@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.data import parse_json, to_json
 from rbforge_core.base.errors import RBForgeError
@@ -26,11 +25,10 @@ from rbforge_core.sandbox.grant import (
     split_host,
 )
 from rbforge_core.sandbox.launcher import message
+from rbforge_core.sandbox.newpaths import NewPaths
 from rbforge_core.sandbox.records import Effect, Job, Sections
+from rbforge_core.sandbox.services import HostServices
 from rbforge_core.sandbox.session import Session, Stop
-
-if TYPE_CHECKING:
-    from rbforge_core.sandbox.hosts import Resolver
 
 _MOST_EFFECTS = 300
 _LONGEST_TARGET = 4096
@@ -41,16 +39,10 @@ class Broker:
     """Serves one job. Each request is untrusted, whether or not it came through our own client."""
 
     def __init__(
-        self,
-        job: Job,
-        setup: Setup,
-        policy: Policy,
-        sections: Sections | None,
-        resolver: "Resolver | None",
-        create: Callable[[str, bool], None],
+        self, job: Job, setup: Setup, policy: Policy, services: HostServices, new_paths: NewPaths
     ) -> None:
         self._job, self._setup, self._policy = job, setup, policy
-        self._sections, self._resolver, self._create = sections, resolver, create
+        self._services, self._new_paths = services, new_paths
         # Apart, so that a flood of allowed effects cannot crowd out a refusal.
         self._effects: dict[bool, dict[Effect, int]] = {True: {}, False: {}}
         self._dialling = False
@@ -92,7 +84,7 @@ class Broker:
                 self._start_dialling(session, self._reach(name, port), port, seconds)
                 return _LATER
             case ["create", str(path), bool(certain)]:
-                self._create(path, certain)
+                self._new_paths.create(path, certain)
             case ["fetch", str(path)]:
                 return self._fetch(path)
             case _:
@@ -107,9 +99,9 @@ class Broker:
         if not allowed:
             cause = "can never be granted" if is_reserved_section(path) else "is not granted"
             raise PermissionError(errno.EACCES, f"the section {path} {cause}")
-        if self._sections is None:
+        if self._services.sections is None:
             raise ValueError("there is no memory file where this tool is running")
-        return self._sections
+        return self._services.sections
 
     def _reach(self, name: str, port: int) -> str:
         """The name in its one spelling, if it is granted. No other name is ever looked up."""
@@ -146,16 +138,15 @@ class Broker:
         threading.Thread(target=work, name="rbforge-sandbox-dial", daemon=True).start()
 
     def _dial(self, session: Session, name: str, port: int, deadline: float) -> socket.socket:
-        from rbforge_core.sandbox import hosts
+        from rbforge_core.sandbox.hosts import PrivateAddressError
 
-        resolver = self._resolver or hosts.system_resolver
+        granted = self._job.grant.hosts
         try:
-            addresses = hosts.allowed_addresses(name, port, self._job.grant.hosts, resolver)
-        except hosts.PrivateAddressError as error:
+            return self._services.connect(name, port, granted, deadline, lambda: session.stop is not None)
+        except PrivateAddressError as error:
             self._note("hosts", str(error), False, f"the private address of {name}")
             cause = f"{name} resolves to the private address {error}, which is not granted"
             raise PermissionError(errno.EACCES, cause) from None
-        return hosts.dial([] if session.stop else addresses, port, deadline)
 
     def _fetch(self, path: str) -> bytes:
         """A file that the tool could open for itself if this kernel had Landlock."""

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
@@ -14,16 +13,13 @@ from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.wire import Call, Ceiling, Command, Policy, Setup
 from rbforge_core.sandbox.broker import Broker
 from rbforge_core.sandbox.launcher import Child, message
-from rbforge_core.sandbox.newpaths import NewPaths
 from rbforge_core.sandbox.output import Output
 from rbforge_core.sandbox.policy import bare_policy, command_policy, server_setup, tool_policy
 from rbforge_core.sandbox.pool import Pool
 from rbforge_core.sandbox.records import CommandResult, Containment, Execution, Job, Outcome, Sections
+from rbforge_core.sandbox.services import HostServices
 from rbforge_core.sandbox.session import Caps, Session, Stop
 from rbforge_core.sandbox.verdict import TIMEOUT_CODE, verdict, why_not_started, why_stopped
-
-if TYPE_CHECKING:
-    from rbforge_core.sandbox.hosts import Resolver
 
 TOOL_TASKS, COMMAND_TASKS = 64, 1024
 _LONGEST_RUN = 7 * 24 * 3600
@@ -32,11 +28,10 @@ _THIS_MACHINE = Ceiling()
 
 
 class Sandbox:
-    """The package's functions are those of one shared instance. Tests make others, with a `ceiling` on what
-    the kernel offers or a `resolver` of their own."""
+    """Owns a fork server. The functions that this package exports are those of one shared instance."""
 
-    def __init__(self, ceiling: Ceiling = _THIS_MACHINE, resolver: "Resolver | None" = None) -> None:
-        self._ceiling, self._resolver = ceiling, resolver
+    def __init__(self, ceiling: Ceiling = _THIS_MACHINE) -> None:
+        self._ceiling = ceiling
         self._pool = Pool(fork=ceiling.fork)
         self._containment: Containment | None = None
 
@@ -47,12 +42,18 @@ class Sandbox:
         on_output: Callable[[str], None] | None = None,
         cancel: threading.Event | None = None,
         sections: Sections | None = None,
+        services: HostServices | None = None,
     ) -> Execution:
-        """Run a job. Thread-safe, and never raises for anything that the tool does."""
+        """Run a job. Thread-safe, and never raises for anything that the tool does.
+
+        `sections=x` is short for `services=HostServices(x)`.
+        """
+        if services is not None and sections is not None:
+            raise TypeError("give sections or services, not both")
         if cancel and cancel.is_set():
             return Execution(Outcome.CANCELLED, error="the run was cancelled", returncode=1)
         try:
-            return self._execute(job, on_output, cancel, sections)[0]
+            return self._execute(job, services or HostServices(sections), on_output, cancel)[0]
         except RefusedError as refusal:
             return Execution(Outcome.REFUSED, error=str(refusal), returncode=1)
 
@@ -80,9 +81,8 @@ class Sandbox:
         caps = Caps(_seconds(timeout), 0, None, COMMAND_TASKS)
 
         def attempt() -> Session:
-            session = Session(
-                self._take(setup, policy), policy, caps, Output(share, share), Output(share, share)
-            )
+            stdout, stderr = Output(share, share), Output(share, share)
+            session = Session(self._take(setup, policy), policy, caps, HostServices(), stdout, stderr)
             session.run([message(tuple(command))], cancel)
             return session
 
@@ -94,7 +94,7 @@ class Sandbox:
             from rbforge_core.sandbox import containment
 
             try:
-                execution, session = self._execute(containment.probe_job())
+                execution, session = self._execute(containment.probe_job(), HostServices())
             except RefusedError as refusal:
                 return containment.none(str(refusal))
             self._containment = containment.describe(execution, session.ready)
@@ -113,28 +113,27 @@ class Sandbox:
     def _execute(
         self,
         job: Job,
+        services: HostServices,
         on_output: Callable[[str], None] | None = None,
         cancel: threading.Event | None = None,
-        sections: Sections | None = None,
     ) -> tuple[Execution, Session]:
         setup, policy = server_setup(self._ceiling), tool_policy(job.grant, web=job.web)
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
         printed = Limit.OUTPUT.get()
         caps = Caps(seconds, Limit.RESULT.get(), printed, TOOL_TASKS)
-        with NewPaths() as new:
+        with services.new_paths() as new:
             try:
                 new.prepare(job.grant.write)
             except OSError as error:
                 raise RefusedError(f"a write grant cannot be used: {os_cause(error)}") from None
             policy = policy._replace(unborn=tuple(new.unborn))
-            broker = Broker(job, setup, policy, sections, self._resolver, new.create)
+            broker = Broker(job, setup, policy, services, new)
             opening = _opening(job, caps, new.folders)
 
             def attempt() -> Session:
                 child = self._take(setup, policy, list(new.unborn.values()))
-                session = Session(
-                    child, policy, caps, Output(printed, 0, on_output), Output(printed, 0, on_output)
-                )
+                stdout, stderr = Output(printed, 0, on_output), Output(printed, 0, on_output)
+                session = Session(child, policy, caps, services, stdout, stderr)
                 session.on_frame = partial(broker.take, session)
                 session.run(opening, cancel)
                 return session

@@ -20,10 +20,6 @@ class PrivateAddressError(Exception):
     """A granted name leads only to addresses that must be granted themselves. The argument is the first."""
 
 
-def system_resolver(name: str, port: int) -> list[str]:
-    return [str(info[4][0]) for info in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)]
-
-
 def is_private_address(text: str) -> bool:
     """Whether `text` is an address, in any form, that is not on the public internet."""
     try:

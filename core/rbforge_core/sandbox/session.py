@@ -20,6 +20,7 @@ from rbforge_core.sandbox._inside.paths import remove_tree
 from rbforge_core.sandbox._inside.wire import Policy
 from rbforge_core.sandbox.launcher import Child, Exit
 from rbforge_core.sandbox.output import Output
+from rbforge_core.sandbox.services import HostServices
 
 if TYPE_CHECKING:
     from rbforge_core.sandbox.supervisor import Supervisor
@@ -70,7 +71,9 @@ class Caps:
 class Session:
     """Nothing that a child sends after READY is trusted, and nothing it does can make the host wait."""
 
-    def __init__(self, child: Child, policy: Policy, caps: Caps, stdout: Output, stderr: Output) -> None:
+    def __init__(
+        self, child: Child, policy: Policy, caps: Caps, services: HostServices, stdout: Output, stderr: Output
+    ) -> None:
         self.child, self.caps, self.stdout, self.stderr = child, caps, stdout, stderr
         self.on_frame: Callable[[bytes, bytes], None] | None = None
         self.ready: Ready | None = None
@@ -80,7 +83,7 @@ class Session:
         self.peak_memory = 0
         self.seconds = 0.0
         self.deadline = time.monotonic() + _START_SECONDS
-        self._policy = policy
+        self._policy, self._services = policy, services
         self._selector: selectors.BaseSelector = _Selector()
         self._streams = {child.stdout: stdout, child.stderr: stderr}
         self._inbox = bytearray()
@@ -210,11 +213,8 @@ class Session:
         if self._policy.forks or self._policy.hosts:
             self._tasks = gauges.TaskCounter(ready.pid, self.caps.tasks)
         if ready.supervised:
-            from rbforge_core.sandbox.supervisor import Supervisor
-
-            self._supervisor = Supervisor(
-                self._descriptors[0], ready.pid, (ready.scratch, *self._policy.write)
-            )
+            writable = (ready.scratch, *self._policy.write)
+            self._supervisor = self._services.supervisor(self._descriptors[0], ready.pid, writable)
             self._selector.register(self._supervisor.listener, selectors.EVENT_READ)
 
     def _measure(self) -> Stop | None:
