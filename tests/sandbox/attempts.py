@@ -14,10 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbforge_core.sandbox import Grant, Job, Outcome, resolve_grant
-from rbforge_core.sandbox._inside.wire import Ceiling
+from rbforge_core.sandbox._inside.wire import PlatformFeatures
 from rbforge_core.sandbox.engine import Sandbox
 
-CEILINGS = {"full": Ceiling(), "abi1": Ceiling(landlock_abi=1), "no-landlock": Ceiling(landlock_abi=0)}
+PLATFORMS = {
+    "full": PlatformFeatures(),
+    "abi1": PlatformFeatures(landlock_abi=1),
+    "no-landlock": PlatformFeatures(landlock_abi=0),
+}
 SECRET = "RBFORGE_TEST_SECRET"
 
 
@@ -170,7 +174,7 @@ def check_contained(name, sandbox, *, landlock=True):
 
 if __name__ == "__main__":
     os.environ[SECRET] = "1"
-    own = None if sys.argv[1] == "control" else Sandbox(CEILINGS[sys.argv[1]])
+    own = None if sys.argv[1] == "control" else Sandbox(PLATFORMS[sys.argv[1]])
     for each in ATTEMPTS:
         check_contained(each, own, landlock=sys.argv[1] != "no-landlock") if own else check_control(each)
     print(os.getuid(), len(ATTEMPTS))

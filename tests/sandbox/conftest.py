@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from rbforge_core.sandbox.engine import Sandbox
-from tests.sandbox.attempts import CEILINGS
+from tests.sandbox.attempts import PLATFORMS
 
 if sys.platform != "linux":
     collect_ignore_glob = ["test_*.py"]
@@ -11,7 +11,7 @@ if sys.platform != "linux":
 
 @pytest.fixture(scope="session")
 def sandboxes():
-    made = {name: Sandbox(ceiling) for name, ceiling in CEILINGS.items()}
+    made = {name: Sandbox(features) for name, features in PLATFORMS.items()}
     yield made
     for sandbox in made.values():
         sandbox.close()

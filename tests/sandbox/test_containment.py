@@ -22,15 +22,15 @@ def test_the_attempt_works_without_a_sandbox(name):
     attempts.check_control(name)
 
 
-@pytest.mark.parametrize("ceiling", attempts.CEILINGS)
+@pytest.mark.parametrize("features", attempts.PLATFORMS)
 @pytest.mark.parametrize("name", attempts.ATTEMPTS)
-def test_the_attempt_is_contained(name, ceiling, sandboxes, monkeypatch):
+def test_the_attempt_is_contained(name, features, sandboxes, monkeypatch):
     monkeypatch.setenv(attempts.SECRET, "1")
-    attempts.check_contained(name, sandboxes[ceiling], landlock=ceiling != "no-landlock")
+    attempts.check_contained(name, sandboxes[features], landlock=features != "no-landlock")
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="the other tests already run as an ordinary user")
-@pytest.mark.parametrize("mode", ["control", *attempts.CEILINGS])
+@pytest.mark.parametrize("mode", ["control", *attempts.PLATFORMS])
 def test_every_attempt_as_an_ordinary_user(mode):
     recent = "import sys; sys.exit(sys.version_info < (3, 11))"
     needs(os.path.exists(SYSTEM_PYTHON) and not subprocess.call([SYSTEM_PYTHON, "-c", recent]), "Python 3.11")
@@ -60,16 +60,16 @@ def test_stat_is_a_known_gap(tmp_path):
     assert result(f"import os; return os.stat({str(tmp_path / 'file')!r}).st_size") == 4
 
 
-@pytest.mark.parametrize("ceiling", attempts.CEILINGS)
-def test_installed_packages_cannot_be_read(ceiling, sandboxes):
+@pytest.mark.parametrize("features", attempts.PLATFORMS)
+def test_installed_packages_cannot_be_read(features, sandboxes):
     beside_the_library = [file for root in system.package_folders() for file in Path(root).glob("*/*.py")]
     for file in (pytest.__file__, *beside_the_library[:1]):
-        ran = run(f"return open({str(file)!r}).read()", sandbox=sandboxes[ceiling])
+        ran = run(f"return open({str(file)!r}).read()", sandbox=sandboxes[features])
         assert ran.outcome == "blocked"
 
 
-@pytest.mark.parametrize("ceiling", attempts.CEILINGS)
-def test_a_state_folder_among_readable_files_stays_closed(ceiling, tmp_path, monkeypatch):
+@pytest.mark.parametrize("features", attempts.PLATFORMS)
+def test_a_state_folder_among_readable_files_stays_closed(features, tmp_path, monkeypatch):
     state = tmp_path / "library" / "deep" / "state"
     state.mkdir(parents=True)
     (state / "ledger").write_text("private")
@@ -78,7 +78,7 @@ def test_a_state_folder_among_readable_files_stays_closed(ceiling, tmp_path, mon
     system.package_folders()
     readable = (*system.readable(), str(tmp_path / "library"))
     monkeypatch.setattr(system, "readable", lambda: readable)
-    sandbox = Sandbox(attempts.CEILINGS[ceiling])
+    sandbox = Sandbox(attempts.PLATFORMS[features])
     try:
         assert result(f"return open({str(state.parent / 'public')!r}).read()", sandbox=sandbox) == "public"
         for attempt in (f"open({str(state / 'ledger')!r})", f"import os; os.listdir({str(state)!r})"):

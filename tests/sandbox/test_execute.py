@@ -29,16 +29,16 @@ WITHOUT_FILES = {
 }
 
 
-@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
+@pytest.mark.parametrize("features", ["full", "no-landlock"])
 @pytest.mark.parametrize("module", WITHOUT_FILES)
-def test_harmless_modules_work_and_leave_no_effects(module, ceiling, sandboxes):
+def test_harmless_modules_work_and_leave_no_effects(module, features, sandboxes):
     body = f"import datetime, {module}\nreturn {WITHOUT_FILES[module]}"
-    ran = run(body, sandbox=sandboxes[ceiling], observe=True)
+    ran = run(body, sandbox=sandboxes[features], observe=True)
     assert (ran.result, ran.effects) == (True, ()), ran.traceback
 
 
-@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
-def test_the_standard_library_imports_as_it_does_outside(ceiling, sandboxes):
+@pytest.mark.parametrize("features", ["full", "no-landlock"])
+def test_the_standard_library_imports_as_it_does_outside(features, sandboxes):
     skipped = {"antigravity", "this", "idlelib", "turtle", "turtledemo", "tkinter", "curses", "readline"}
     names = sorted(name for name in sys.stdlib_module_names - skipped if not name.startswith("_"))
     imports = job(
@@ -57,7 +57,7 @@ def test_the_standard_library_imports_as_it_does_outside(ceiling, sandboxes):
     outside = subprocess.run(
         [sys.executable, "-IS", "-c", script], capture_output=True, text=True, check=True
     )
-    ran = sandboxes[ceiling].execute(imports)
+    ran = sandboxes[features].execute(imports)
     assert (ran.result, ran.missing) == (outside.stdout.split(), Grant()), ran.traceback
 
 

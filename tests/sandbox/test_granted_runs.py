@@ -233,8 +233,8 @@ class Notes(dict):
         self[path] = value
 
 
-@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
-def test_granted_sections_can_be_read_and_updated(ceiling, sandboxes):
+@pytest.mark.parametrize("features", ["full", "no-landlock"])
+def test_granted_sections_can_be_read_and_updated(features, sandboxes):
     notes = Notes({"notes": {"big": "é" * 1_000_000}})
     body = """
         import rbforge_memory as memory
@@ -242,7 +242,7 @@ def test_granted_sections_can_be_read_and_updated(ceiling, sandboxes):
         if memory.read("notes.absent") is None:
             memory.update("notes.locked", 1)
     """
-    ran = sandboxes[ceiling].execute(job(body, {"sections": "notes"}), sections=notes)
+    ran = sandboxes[features].execute(job(body, {"sections": "notes"}), sections=notes)
     assert notes["notes.size"] == [1_000_000]
     assert (ran.outcome, ran.error) == (Outcome.EXCEPTION, "line 5: ValueError: it is encrypted")
 

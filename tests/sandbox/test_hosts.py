@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from rbforge_core.sandbox import Grant, Outcome, execute
-from rbforge_core.sandbox._inside.wire import Ceiling
+from rbforge_core.sandbox._inside.wire import PlatformFeatures
 from rbforge_core.sandbox.engine import Sandbox
 from rbforge_core.sandbox.hosts import PrivateAddressError, allowed_addresses, is_private_address
 from rbforge_core.sandbox.services import HostServices
@@ -103,7 +103,7 @@ def sandbox(looked_up):
         return ["::ffff:127.0.0.1" if name == "mapped.test" else "127.0.0.1"]
 
     # The oldest ABI has no network rules, so seccomp must do all the work.
-    made = Sandbox(Ceiling(landlock_abi=1))
+    made = Sandbox(PlatformFeatures(landlock_abi=1))
     made.execute = partial(made.execute, services=resolving_with(resolve))
     yield made
     made.close()
@@ -217,12 +217,12 @@ def test_a_stalled_resolver_does_not_stop_a_cancel():
         release.set()
 
 
-@pytest.mark.parametrize("ceiling", ["full", "no-landlock"])
-def test_only_web_tools_can_import_the_clients(ceiling, sandboxes):
-    assert "ModuleNotFoundError" in run("import requests", sandbox=sandboxes[ceiling]).error
-    ran = run("import httpx, requests", sandbox=sandboxes[ceiling], web=True, observe=True)
+@pytest.mark.parametrize("features", ["full", "no-landlock"])
+def test_only_web_tools_can_import_the_clients(features, sandboxes):
+    assert "ModuleNotFoundError" in run("import requests", sandbox=sandboxes[features]).error
+    ran = run("import httpx, requests", sandbox=sandboxes[features], web=True, observe=True)
     assert (ran.outcome, ran.effects) == (Outcome.OK, ()), ran.traceback
-    assert "ModuleNotFoundError" in run("import yaml", sandbox=sandboxes[ceiling], web=True).error
+    assert "ModuleNotFoundError" in run("import yaml", sandbox=sandboxes[features], web=True).error
 
 
 # These two only classify text; nothing is dialled.

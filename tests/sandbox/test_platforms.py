@@ -11,7 +11,7 @@ import pytest
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.sandbox import Outcome, probe
 from rbforge_core.sandbox._inside import bpf, seatbelt, seccomp, syscalls
-from rbforge_core.sandbox._inside.wire import Ceiling, Policy, Setup
+from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
 from rbforge_core.sandbox.engine import Sandbox
 from tests.sandbox.tools import job, result, run
 
@@ -24,7 +24,9 @@ POLICIES = [
 ALLOWED, KILLED, DENIED = 0x7FFF0000, 0x80000000, 0x50000 | errno.EPERM
 
 
-@pytest.fixture(params=[Ceiling(kernel=False), Ceiling(kernel=False, fork=False)], ids=["fork", "pipes"])
+@pytest.fixture(
+    params=[PlatformFeatures(kernel=False), PlatformFeatures(kernel=False, fork=False)], ids=["fork", "pipes"]
+)
 def powerless(request):
     sandbox = Sandbox(request.param)
     yield sandbox
@@ -129,7 +131,7 @@ def test_the_call_numbers_agree_with_the_kernels_headers(machine, header):
 
 def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text():
     odd = '/work/a") (allow default) ("'
-    setup = Setup("/temp", ("/python",), ("/python/site-packages",), (), 0, True)
+    setup = ServerSetup("/temp", ("/python",), ("/python/site-packages",), (), 0, True)
     policy = Policy(0, 0, False, read=(odd,), secret=("/state",))
     text, parameters = seatbelt.profile(setup, policy, "/temp/root/1")
     assert text.startswith("(version 1)\n(deny default)")

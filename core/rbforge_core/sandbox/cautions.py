@@ -1,4 +1,4 @@
-"""What a reviewer must know about a grant that its words do not say."""
+"""Warnings for a reviewer about what a grant allows beyond the obvious."""
 
 import os
 import re

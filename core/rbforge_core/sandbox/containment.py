@@ -3,9 +3,9 @@
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.policy import OPT_IN
 from rbforge_core.sandbox.records import Containment, Execution, Job, Outcome
-from rbforge_core.sandbox.session import Ready
+from rbforge_core.sandbox.session import ReadyMessage
 
-# Harmless if they succeed: the socket is never aimed anywhere.
+# Harmless if they succeed: the socket is never connected.
 _ATTEMPTS = """
 import _socket, os
 
@@ -32,21 +32,23 @@ def probe_job() -> Job:
     return Job(_ATTEMPTS, "run", "{}", timeout=30)
 
 
-def none(cause: str) -> Containment:
+def uncontained(cause: str) -> Containment:
     return Containment(wire.UNCONTAINED, "uncontained", False, (cause,))
 
 
-def describe(execution: Execution, ready: Ready | None) -> Containment:
+def describe(execution: Execution, ready: ReadyMessage | None) -> Containment:
     if ready is None or execution.outcome is not Outcome.OK:
-        return none(execution.error)
+        return uncontained(execution.error)
     if ready.backend == wire.UNCONTAINED:
-        return none(f"this machine cannot contain a tool, and {OPT_IN}=1 runs it with all of your own access")
+        return uncontained(
+            f"this machine cannot contain a tool, and {OPT_IN}=1 runs it with all of your own access"
+        )
     if not execution.result["fs"] or not (execution.result["net"] or ready.backend == wire.SEATBELT):
-        return none(f"{ready.backend} did not refuse a test of it: {execution.result}")
+        return uncontained(f"{ready.backend} did not refuse a test of it: {execution.result}")
     return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready)))
 
 
-def _gaps(ready: Ready) -> list[str]:
+def _gaps(ready: ReadyMessage) -> list[str]:
     if ready.backend == wire.SEATBELT:
         return ["memory and the number of processes are not limited", "a started program can outlive its run"]
     if ready.backend == wire.SECCOMP:

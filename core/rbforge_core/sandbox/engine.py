@@ -10,29 +10,35 @@ from pathlib import Path
 from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox._inside import wire
-from rbforge_core.sandbox._inside.wire import Call, Ceiling, Command, Policy, Setup
-from rbforge_core.sandbox.broker import Broker
-from rbforge_core.sandbox.launcher import Child, message
-from rbforge_core.sandbox.output import Output
+from rbforge_core.sandbox._inside.wire import (
+    CallMessage,
+    CommandMessage,
+    PlatformFeatures,
+    Policy,
+    ServerSetup,
+)
+from rbforge_core.sandbox.launcher import ChildProcess, message
+from rbforge_core.sandbox.outcomes import TIMEOUT_CODE, build_execution, why_not_started, why_stopped
+from rbforge_core.sandbox.output import OutputBuffer
 from rbforge_core.sandbox.policy import bare_policy, command_policy, server_setup, tool_policy
-from rbforge_core.sandbox.pool import Pool
+from rbforge_core.sandbox.pool import ChildPool
 from rbforge_core.sandbox.records import CommandResult, Containment, Execution, Job, Outcome, Sections
 from rbforge_core.sandbox.services import HostServices
-from rbforge_core.sandbox.session import Caps, Session, Stop
-from rbforge_core.sandbox.verdict import TIMEOUT_CODE, verdict, why_not_started, why_stopped
+from rbforge_core.sandbox.session import ChildSession, RunLimits, StopReason
+from rbforge_core.sandbox.tool_requests import ToolRequestHandler
 
 TOOL_TASKS, COMMAND_TASKS = 64, 1024
 _LONGEST_RUN = 7 * 24 * 3600
 _KILLED_CODE = 137
-_THIS_MACHINE = Ceiling()
+_ALL_FEATURES = PlatformFeatures()
 
 
 class Sandbox:
     """Owns a fork server. The functions that this package exports are those of one shared instance."""
 
-    def __init__(self, ceiling: Ceiling = _THIS_MACHINE) -> None:
-        self._ceiling = ceiling
-        self._pool = Pool(fork=ceiling.fork)
+    def __init__(self, features: PlatformFeatures = _ALL_FEATURES) -> None:
+        self._features = features
+        self._pool = ChildPool(fork=features.fork)
         self._containment: Containment | None = None
 
     def execute(
@@ -75,14 +81,14 @@ class Sandbox:
         if not argv or isinstance(argv, str) or any("\0" in word for word in argv):
             raise InputError("a command must be a list of words, none with a null character")
         policy = command_policy(workspace, allow_net=allow_net, uncontained=uncontained)
-        command = Command(tuple(argv), os.path.realpath(workspace / (cwd or ".")))
-        setup = server_setup(self._ceiling)
+        command = CommandMessage(tuple(argv), os.path.realpath(workspace / (cwd or ".")))
+        setup = server_setup(self._features)
         share = Limit.OUTPUT.get() // 4
-        caps = Caps(_seconds(timeout), 0, None, COMMAND_TASKS)
+        limits = RunLimits(_seconds(timeout), 0, None, COMMAND_TASKS)
 
-        def attempt() -> Session:
-            stdout, stderr = Output(share, share), Output(share, share)
-            session = Session(self._take(setup, policy), policy, caps, HostServices(), stdout, stderr)
+        def attempt() -> ChildSession:
+            stdout, stderr = OutputBuffer(share, share), OutputBuffer(share, share)
+            session = ChildSession(self._take(setup, policy), policy, limits, HostServices(), stdout, stderr)
             session.run([message(tuple(command))], cancel)
             return session
 
@@ -96,16 +102,16 @@ class Sandbox:
             try:
                 execution, session = self._execute(containment.probe_job(), HostServices())
             except RefusedError as refusal:
-                return containment.none(str(refusal))
+                return containment.uncontained(str(refusal))
             self._containment = containment.describe(execution, session.ready)
         return self._containment
 
     def warm(self, *, spare: bool = True) -> None:
-        """Start the fork server now, without waiting for it. A spare is not worth it for a single call."""
+        """Start the fork server now, without waiting for it. For a single call, skip the spare child."""
         if spare:
-            self._pool.refill(server_setup(self._ceiling), bare_policy(), eager=True)
+            self._pool.refill(server_setup(self._features), bare_policy(), eager=True)
         else:
-            self._pool.start(server_setup(self._ceiling))
+            self._pool.start(server_setup(self._features))
 
     def close(self) -> None:
         self._pool.close()
@@ -116,44 +122,44 @@ class Sandbox:
         services: HostServices,
         on_output: Callable[[str], None] | None = None,
         cancel: threading.Event | None = None,
-    ) -> tuple[Execution, Session]:
-        setup, policy = server_setup(self._ceiling), tool_policy(job.grant, web=job.web)
+    ) -> tuple[Execution, ChildSession]:
+        setup, policy = server_setup(self._features), tool_policy(job.grant, web=job.web)
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
         printed = Limit.OUTPUT.get()
-        caps = Caps(seconds, Limit.RESULT.get(), printed, TOOL_TASKS)
+        limits = RunLimits(seconds, Limit.RESULT.get(), printed, TOOL_TASKS)
         with services.new_paths() as new:
             try:
                 new.prepare(job.grant.write)
             except OSError as error:
                 raise RefusedError(f"a write grant cannot be used: {os_cause(error)}") from None
-            policy = policy._replace(unborn=tuple(new.unborn))
-            broker = Broker(job, setup, policy, services, new)
-            opening = _opening(job, caps, new.folders)
+            policy = policy._replace(unnamed=tuple(new.unnamed))
+            requests = ToolRequestHandler(job, setup, policy, services, new)
+            first_frames = _call_frames(job, limits, new.folders)
 
-            def attempt() -> Session:
-                child = self._take(setup, policy, list(new.unborn.values()))
-                stdout, stderr = Output(printed, 0, on_output), Output(printed, 0, on_output)
-                session = Session(child, policy, caps, services, stdout, stderr)
-                session.on_frame = partial(broker.take, session)
-                session.run(opening, cancel)
+            def attempt() -> ChildSession:
+                child = self._take(setup, policy, list(new.unnamed.values()))
+                stdout, stderr = OutputBuffer(printed, 0, on_output), OutputBuffer(printed, 0, on_output)
+                session = ChildSession(child, policy, limits, services, stdout, stderr)
+                session.on_frame = partial(requests.take, session)
+                session.run(first_frames, cancel)
                 return session
 
             session = _with_one_retry(attempt)
         if session.ready:
             self._pool.refill(setup, bare_policy())
-        return verdict(job, session, broker.effects()), session
+        return build_execution(job, session, requests.effects()), session
 
-    def _take(self, setup: Setup, policy: Policy, unborn: Sequence[int] = ()) -> Child:
+    def _take(self, setup: ServerSetup, policy: Policy, unnamed: Sequence[int] = ()) -> ChildProcess:
         try:
-            return self._pool.take(setup, policy, unborn)
+            return self._pool.take(setup, policy, unnamed)
         except OSError as error:
             raise RefusedError(f"the sandbox did not start: {os_cause(error)}") from None
 
 
-def _with_one_retry(attempt: Callable[[], Session]) -> Session:
-    """A server that has just died takes its next child with it, before that child has seen anything."""
+def _with_one_retry(attempt: Callable[[], ChildSession]) -> ChildSession:
+    """Retry if the fork server had just died. Its child never saw the job, so nothing runs twice."""
     session = attempt()
-    return attempt() if session.stop is Stop.EXITED and session.ready is None else session
+    return attempt() if session.stop is StopReason.EXITED and session.ready is None else session
 
 
 def _seconds(timeout: float) -> float:
@@ -162,39 +168,38 @@ def _seconds(timeout: float) -> float:
     return min(timeout, _LONGEST_RUN)
 
 
-def _opening(job: Job, caps: Caps, new_folders: Sequence[str]) -> list[bytes]:
+def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str]) -> list[bytes]:
     workspace = os.path.abspath(job.workspace) if job.workspace else ""
     in_workspace = bool(job.in_workspace or job.grant.read or job.grant.write) and os.path.isdir(workspace)
-    call = Call(
+    call = CallMessage(
         str(job.source),
         str(job.entry),
         workspace,
         in_workspace,
         job.observe,
-        caps.seconds,
-        caps.result,
+        limits.seconds,
+        limits.result,
         tuple(new_folders),
         os.path.expanduser("~"),
-        # A trial must find the programs that a run would, so as to be refused them.
+        # A trial gets PATH so that it finds, and reports, the same programs as a real run.
         os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) if job.in_workspace else "",
     )
     arguments = job.arguments.encode(errors="surrogatepass")
     return [message(tuple(call)) + wire.HEADER.pack(wire.MESSAGE, len(arguments)), arguments]
 
 
-def _command_result(session: Session) -> CommandResult:
-    if session.ready is None and session.stop is not Stop.CANCELLED:
+def _command_result(session: ChildSession) -> CommandResult:
+    if session.ready is None and session.stop is not StopReason.CANCELLED:
         raise RefusedError(why_not_started(session))
     stdout, stderr, code = session.stdout.text(), session.stderr.text(), _KILLED_CODE
-    if session.stop is Stop.RESULT and session.payload.isdigit() and len(session.payload) < 12:
+    if session.stop is StopReason.RESULT and session.payload.isdigit() and len(session.payload) < 12:
         code = int(session.payload)
-    elif session.stop is Stop.TIMEOUT:
+    elif session.stop is StopReason.TIMEOUT:
         code = TIMEOUT_CODE
-    elif session.stop in (Stop.TASKS, Stop.SCRATCH):
+    elif session.stop in (StopReason.TASKS, StopReason.SCRATCH):
         stderr += f"\n[stopped: {why_stopped(session)}]"
     truncated = bool(session.stdout.dropped or session.stderr.dropped)
-    backend = session.ready.backend if session.ready else ""
-    return CommandResult(stdout, stderr, code, session.stop is Stop.TIMEOUT, truncated, backend)
+    return CommandResult(stdout, stderr, code, session.stop is StopReason.TIMEOUT, truncated, session.backend)
 
 
 _shared = Sandbox()

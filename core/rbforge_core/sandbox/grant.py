@@ -117,7 +117,7 @@ def covers_host(granted: Iterable[str], target: str) -> bool:
 
 
 def split_host(text: str) -> tuple[str, int | None] | None:
-    """`name`, `name:port` or `[address]:port` in one spelling; None if it is none of them."""
+    """`name`, `name:port` or `[address]:port` in canonical form; None for anything else."""
     if len(text) > _LONGEST_HOST:
         return None
     match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([^:/@\[\]\s]+))(?::([0-9]{1,5}))?", text)

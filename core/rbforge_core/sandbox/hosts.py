@@ -40,7 +40,7 @@ def allowed_addresses(name: str, port: int, granted: Sequence[str], resolver: Re
         return [str(ipaddress.ip_address(name))]
     except ValueError:
         found = [host[0] for text in resolver(name, port) if (host := split_host(text.partition("%")[0]))]
-    # Parsing again turns away a resolver that answers with another name.
+    # Parsing again rejects an answer that is a name and not an address.
     found = [str(ipaddress.ip_address(text)) for text in found]
     allowed = [
         text for text in found if not is_private_address(text) or covers_host(granted, join_host(text, port))

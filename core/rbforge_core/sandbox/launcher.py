@@ -1,4 +1,4 @@
-"""The host's side of the fork server: starting it, and leasing children from it."""
+"""The host's side of the fork server: starting it, and asking it for children."""
 
 import marshal
 import os
@@ -12,24 +12,24 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside import wire
-from rbforge_core.sandbox._inside.wire import Policy, Setup
+from rbforge_core.sandbox._inside.wire import Policy, ServerSetup
 
 _BOOT = "import sys; sys.path.append(sys.argv.pop(1)); from _inside.boot import main; main()"
 _CLEAN_UP_SECONDS = 60
 # Otherwise each thread reserves 64 MB of the memory limit.
 _ONE_ARENA = {"MALLOC_ARENA_MAX": "1"}
 
-# Held while descriptors are made and over a fork, so that a forked host knows all that it must close.
+# Held while descriptors are made and during a fork, so that a forked host can close every one of them.
 fork_lock = threading.RLock()
 _open: "weakref.WeakSet[socket.socket | BinaryIO]" = weakref.WeakSet()
 
 
-class Exit(NamedTuple):
+class ExitStatus(NamedTuple):
     code: int
     peak_memory: int
 
 
-class Child(Protocol):
+class ChildProcess(Protocol):
     """A process that has been sent its policy."""
 
     channel: socket.socket
@@ -37,14 +37,14 @@ class Child(Protocol):
     stderr: BinaryIO
     unsent: bytes
 
-    def end(self) -> Exit | None:
-        """Kill it and wait until nothing of it is left. None if whoever cleans up has gone."""
+    def end(self) -> ExitStatus | None:
+        """Kill it and wait until nothing of it is left. None if the fork server has died."""
 
     def close(self) -> None:
-        """Let go of it, which also ends it, without waiting."""
+        """Close its descriptors, which also ends it, without waiting."""
 
 
-def boot_command(setup: Setup) -> list[str]:
+def boot_command(setup: ServerSetup) -> list[str]:
     # The flags keep out the environment, site-packages and buffering.
     flags = ["-I", "-S", "-u", "-X", "utf8"]
     encoded = marshal.dumps(tuple(setup)).hex()
@@ -55,10 +55,10 @@ def message(value: tuple[Any, ...]) -> bytes:
     return wire.frame(wire.MESSAGE, marshal.dumps(value))
 
 
-class Server:
+class ForkServerClient:
     """A fork server. It ends, with all its children, when its control socket closes."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: ServerSetup) -> None:
         command = boot_command(setup)
         with fork_lock:
             self._control, theirs = socket.socketpair()
@@ -75,9 +75,11 @@ class Server:
                 )
         self._control.setblocking(True)
 
-    def lease(self, policy: Policy, unborn: Sequence[int] = (), *, spare: bool = False) -> "Lease":
+    def start_child(
+        self, policy: Policy, unnamed: Sequence[int] = (), *, spare: bool = False
+    ) -> "ForkedChild":
         request = wire.START_SPARE if spare else wire.START_PARENT if policy.forks else wire.START_LONE
-        return Lease(self._control, request, message(tuple(policy)), unborn)
+        return ForkedChild(self._control, request, message(tuple(policy)), unnamed)
 
     def close(self) -> None:
         with suppress(OSError):
@@ -87,23 +89,23 @@ class Server:
             os.waitpid(self._pid, 0)
 
 
-class Lease:
-    """A child of the fork server, which lives for as long as this stays open."""
+class ForkedChild:
+    """A child of the fork server, which is killed when this is closed."""
 
-    def __init__(self, control: socket.socket, request: bytes, policy: bytes, unborn: Sequence[int]) -> None:
+    def __init__(self, control: socket.socket, request: bytes, policy: bytes, unnamed: Sequence[int]) -> None:
         with fork_lock:
             self.channel, channel = socket.socketpair()
-            self._lease, lease = socket.socketpair()
+            self._exit_socket, exit_socket = socket.socketpair()
             (out, stdout), (err, stderr) = os.pipe(), os.pipe()
             self.stdout: BinaryIO = open(out, "rb", buffering=0)  # noqa: SIM115
             self.stderr: BinaryIO = open(err, "rb", buffering=0)  # noqa: SIM115
-            _open.update((self.channel, self._lease, self.stdout, self.stderr))
+            _open.update((self.channel, self._exit_socket, self.stdout, self.stderr))
             # A default timeout in the host would have made the child's end non-blocking.
             channel.setblocking(True)
             self.channel.setblocking(False)
-            theirs = (channel.detach(), stdout, stderr, lease.detach())
+            theirs = (channel.detach(), stdout, stderr, exit_socket.detach())
             try:
-                self.unsent = policy[wire.send_with(self.channel, policy, unborn) :]
+                self.unsent = policy[wire.send_with(self.channel, policy, unnamed) :]
                 wire.send_with(control, request, theirs)
             except OSError:
                 self.close()
@@ -117,17 +119,17 @@ class Lease:
         poller.register(self.channel, select.POLLHUP)
         return not poller.poll(0)
 
-    def end(self) -> Exit | None:
+    def end(self) -> ExitStatus | None:
         try:
-            self._lease.settimeout(_CLEAN_UP_SECONDS)
-            self._lease.shutdown(socket.SHUT_WR)
-            answer = self._lease.recv(wire.ENDED.size)
+            self._exit_socket.settimeout(_CLEAN_UP_SECONDS)
+            self._exit_socket.shutdown(socket.SHUT_WR)
+            answer = self._exit_socket.recv(wire.ENDED.size)
         except OSError:
             return None
-        return Exit(*wire.ENDED.unpack(answer)) if answer else None
+        return ExitStatus(*wire.ENDED.unpack(answer)) if answer else None
 
     def close(self) -> None:
-        for end in (self._lease, self.channel, self.stdout, self.stderr):
+        for end in (self._exit_socket, self.channel, self.stdout, self.stderr):
             end.close()
 
 

@@ -1,7 +1,7 @@
-"""Write grants for paths that do not exist yet. Landlock's rules hang on files, so there must be one.
+"""Write grants for paths that do not exist yet. A Landlock rule needs an existing file or folder.
 
-A folder is made before the run and removed after it if it stayed empty. A file is made without a name and
-is given one when the tool opens it to write, so that until then the tool sees, rightly, that it is absent.
+A folder is made before the run, and removed after it if it stayed empty. A file is made without a name
+(O_TMPFILE) and linked into place when the tool opens it to write, so until then the tool finds it absent.
 """
 
 import os
@@ -19,12 +19,12 @@ _TMPFILE = 0o20000000
 
 
 class NewPaths(ExitStack):
-    """`folders` were made in advance. `unborn` maps each nameless file's path to its descriptor."""
+    """`folders` were made in advance. `unnamed` maps each unnamed file's path to its descriptor."""
 
     def __init__(self) -> None:
         super().__init__()
         self.folders: list[str] = []
-        self.unborn: dict[str, int] = {}
+        self.unnamed: dict[str, int] = {}
 
     def prepare(self, granted: Sequence[str]) -> None:
         if sys.platform != "linux":
@@ -32,18 +32,18 @@ class NewPaths(ExitStack):
         for given in granted:
             path = os.path.normpath(given)
             if os.path.lexists(path):
-                self._hold_if_empty(path)
+                self._lock_if_empty(path)
                 continue
             self._make_folder(os.path.dirname(path))
             # A name with neither a slash nor a suffix could be either, so it gets both.
             if given.endswith("/") or not os.path.splitext(path)[1]:
                 self._make_folder(path)
             if not given.endswith("/"):
-                self._conceive(path)
+                self._make_unnamed_file(path)
 
     def create(self, path: str, certain: bool) -> None:
-        """Name an unborn file. Unless it is `certain` to be written, remove it later if it was not."""
-        if (file := self.unborn.pop(path, None)) is None:
+        """Link an unnamed file into place. Unless a write is `certain`, remove it later if none came."""
+        if (file := self.unnamed.pop(path, None)) is None:
             return
         parent, name = self._parent(path)
         with suppress(OSError):
@@ -67,11 +67,11 @@ class NewPaths(ExitStack):
         with suppress(FileExistsError):
             os.mkdir(name, dir_fd=parent)
             self.folders.append(path)
-            if (lock := self._hold_if_empty(path)) is not None:
+            if (lock := self._lock_if_empty(path)) is not None:
                 self.callback(_remove_if_unused, lock, parent, name)
 
-    def _hold_if_empty(self, path: str) -> int | None:
-        """A shared lock, so that a run which made this folder does not remove it from under another."""
+    def _lock_if_empty(self, path: str) -> int | None:
+        """Take a shared lock, so that the run that made this folder does not remove it while we use it."""
         with suppress(OSError):
             lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             self.callback(os.close, lock)
@@ -81,15 +81,15 @@ class NewPaths(ExitStack):
                     return lock
         return None
 
-    def _conceive(self, path: str) -> None:
+    def _make_unnamed_file(self, path: str) -> None:
         parent, name = self._parent(path)
         try:
-            file = self.unborn[path] = os.open(
+            file = self.unnamed[path] = os.open(
                 ".", _TMPFILE | os.O_DIRECTORY | os.O_WRONLY, 0o666, dir_fd=parent
             )
             self.callback(os.close, file)
         except OSError:
-            # This file system has no nameless files.
+            # This file system has no unnamed files.
             if not os.path.lexists(path):
                 file = os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666, dir_fd=parent)
                 self.callback(os.close, file)

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable
 
 
-class Output:
+class OutputBuffer:
     """One stream. Past `most` bytes it keeps the last `tail` bytes as well, and drops what lies between."""
 
     def __init__(self, most: int, tail: int = 0, on_text: Callable[[str], None] | None = None) -> None:

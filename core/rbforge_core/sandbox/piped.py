@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, BinaryIO, cast
 
-from rbforge_core.sandbox._inside.wire import SCRATCH_PREFIX, Policy, Setup
-from rbforge_core.sandbox.launcher import Exit, boot_command, message
+from rbforge_core.sandbox._inside.wire import SCRATCH_PREFIX, Policy, ServerSetup
+from rbforge_core.sandbox.launcher import ExitStatus, boot_command, message
 
 _CHUNK = 1 << 16
 
@@ -19,7 +19,7 @@ _CHUNK = 1 << 16
 class PipedChild:
     """Windows cannot wait on pipes, so threads copy between the child's pipes and sockets."""
 
-    def __init__(self, setup: Setup, policy: Policy) -> None:
+    def __init__(self, setup: ServerSetup, policy: Policy) -> None:
         self._scratch = os.path.realpath(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=setup.temp))
         # Python cannot start on Windows without SYSTEMROOT.
         environment = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
@@ -42,11 +42,11 @@ class PipedChild:
         _copy(stdout.read, channel.sendall, stdout.close, lambda: channel.shutdown(socket.SHUT_WR))
         _copy(stderr.read, errors.sendall, stderr.close, errors.close)
 
-    def end(self) -> Exit | None:
+    def end(self) -> ExitStatus | None:
         self._process.kill()
         code = self._process.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
-        return Exit(code, 0)
+        return ExitStatus(code, 0)
 
     def close(self) -> None:
         self.end()

@@ -10,29 +10,31 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.base.state import state_folder, state_setting
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside.paths import beneath
-from rbforge_core.sandbox._inside.wire import Ceiling, Policy, Setup
+from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
 from rbforge_core.sandbox.grant import Grant
 
 OPT_IN = "RBFORGE_UNCONTAINED"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _ENVIRONMENT = (("LANG", "C.UTF-8"),)
 _TRUST_SETTINGS = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
-# The user's own settings are out of reach, and the sandbox is what makes any repository safe to enter.
+# Git cannot read the user's own settings. Every repository counts as safe, because the sandbox confines git.
 _GIT_CONFIG = "[safe]\n\tdirectory = *\n[user]\n\tname = RBForge\n\temail = rbforge@localhost\n"
 # Compilers and test suites need far more than one tool does.
 _COMMAND_SCALE = 16
 
 
-def server_setup(ceiling: Ceiling) -> Setup:
-    return _setup(ceiling, system.followed(state_setting()), system.temp_folder())
+def server_setup(features: PlatformFeatures) -> ServerSetup:
+    return _setup(features, system.fast_realpath(state_setting()), system.temp_folder())
 
 
 @lru_cache(maxsize=8)
-def _setup(ceiling: Ceiling, state: str, temp: str) -> Setup:
+def _setup(features: PlatformFeatures, state: str, temp: str) -> ServerSetup:
     readable = system.readable()
-    # Named only where it matters, so that hosts which switch state folders keep their server.
+    # Left out unless it would be readable, so that a change of state folder rarely needs a new server.
     secret = (state,) if beneath(state, readable) else ()
-    return Setup(temp, readable, system.package_folders(), secret, ceiling.landlock_abi, ceiling.kernel)
+    return ServerSetup(
+        temp, readable, system.package_folders(), secret, features.landlock_abi, features.kernel
+    )
 
 
 def bare_policy() -> Policy:
@@ -103,29 +105,24 @@ def _with_programs(policy: Policy, granted: tuple[str, ...]) -> Policy:
     folders, toolchains = system.program_folders(), system.toolchains()
     installed = (*folders, *toolchains, *system.installations(os.get_exec_path()))
     runnable = system.existing(
-        path for program in granted for path in programs.companions(program, installed)
+        path for program in granted for path in programs.required_programs(program, installed)
     )
     used = [root for root in toolchains if any(_shares_prefix(root, path) for path in granted + runnable)]
     packages = system.installations(map(os.path.dirname, granted + runnable))
+    path = _search_path(
+        *_linking_folders(policy, granted), *map(os.path.dirname, granted), *os.get_exec_path()
+    )
     return policy._replace(
         programs=granted,
         runnable=runnable,
         support=system.existing([*policy.support, *folders, *used, *packages, *system.program_settings()]),
-        environment=(
-            *policy.environment,
-            (
-                "PATH",
-                _search_path(
-                    *_linking_folders(policy, granted), *map(os.path.dirname, granted), *os.get_exec_path()
-                ),
-            ),
-        ),
+        environment=(*policy.environment, ("PATH", path)),
         git_config=_GIT_CONFIG,
     )
 
 
 def _linking_folders(policy: Policy, granted: tuple[str, ...]) -> list[str]:
-    """Readable folders on PATH that link to a granted program: only started from its venv is Python in it."""
+    """Readable folders on PATH that link to a granted program. Python uses a venv only if started from it."""
     return [
         folder
         for folder in os.get_exec_path()

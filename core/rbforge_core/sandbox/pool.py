@@ -4,21 +4,21 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rbforge_core.sandbox._inside.wire import Policy, Setup
-from rbforge_core.sandbox.launcher import Child, Lease, Server, fork_lock
+from rbforge_core.sandbox._inside.wire import Policy, ServerSetup
+from rbforge_core.sandbox.launcher import ChildProcess, ForkedChild, ForkServerClient, fork_lock
 
 
-class Pool:
+class ChildPool:
     """Thread-safe. After a fork it starts afresh, since the server belongs to the parent."""
 
     def __init__(self, *, fork: bool) -> None:
         self._forks = fork and hasattr(os, "fork")
         self._owner = os.getpid()
-        self._servers: dict[Setup, Server] = {}
-        self._spare: tuple[Setup, Policy, Lease] | None = None
+        self._servers: dict[ServerSetup, ForkServerClient] = {}
+        self._spare: tuple[ServerSetup, Policy, ForkedChild] | None = None
         self._taken = 0
 
-    def take(self, setup: Setup, policy: Policy, unborn: Sequence[int] = ()) -> Child:
+    def take(self, setup: ServerSetup, policy: Policy, unnamed: Sequence[int] = ()) -> ChildProcess:
         if not self._forks:
             from rbforge_core.sandbox.piped import PipedChild
 
@@ -32,20 +32,20 @@ class Pool:
                     return child
                 child.close()
             try:
-                return self._server(setup).lease(policy, unborn)
+                return self._server(setup).start_child(policy, unnamed)
             except ConnectionError:
                 self._servers.pop(setup).close()
-                return self._server(setup).lease(policy, unborn)
+                return self._server(setup).start_child(policy, unnamed)
 
-    def start(self, setup: Setup) -> None:
+    def start(self, setup: ServerSetup) -> None:
         """Start the server only. If that fails, the first call tries again and reports it."""
         with fork_lock, suppress(OSError):
             self._check_owner()
             if self._forks:
                 self._server(setup)
 
-    def refill(self, setup: Setup, policy: Policy, *, eager: bool = False) -> None:
-        """Ask for a spare without waiting for it. A process that has made only one call may make no more."""
+    def refill(self, setup: ServerSetup, policy: Policy, *, eager: bool = False) -> None:
+        """Start a spare without waiting for it. Unless `eager`, only a second call makes that worthwhile."""
         with fork_lock:
             self._check_owner()
             wanted = self._forks and (eager or self._taken > 1)
@@ -53,7 +53,7 @@ class Pool:
                 self._drop_spare()
                 # If the server has gone, the next call starts another and reports any failure.
                 with suppress(OSError):
-                    self._spare = (setup, policy, self._server(setup).lease(policy, spare=True))
+                    self._spare = (setup, policy, self._server(setup).start_child(policy, spare=True))
 
     def close(self) -> None:
         """End every child, and wait until the scratch folders are gone."""
@@ -63,9 +63,9 @@ class Pool:
             while self._servers:
                 self._servers.popitem()[1].close()
 
-    def _server(self, setup: Setup) -> Server:
+    def _server(self, setup: ServerSetup) -> ForkServerClient:
         if setup not in self._servers:
-            self._servers[setup] = Server(setup)
+            self._servers[setup] = ForkServerClient(setup)
         return self._servers[setup]
 
     def _drop_spare(self) -> None:

@@ -14,7 +14,7 @@ _DEEPEST = 4
 _NONBLOCK = getattr(os, "O_NONBLOCK", 0)
 
 
-def companions(program: str, installed: Sequence[str]) -> list[str]:
+def required_programs(program: str, installed: Sequence[str]) -> list[str]:
     """What else must be executable. A program can be edited after approval, so only installed files count."""
     needed = [path for path in interpreters(program) if beneath(path, installed)]
     loaders = map(os.path.realpath, filter(None, map(_loader, [program, *needed])))

@@ -44,7 +44,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Containment:
-    """What this machine can hold a tool to, and what it cannot."""
+    """What this machine can enforce, and the gaps."""
 
     backend: str
     summary: str
@@ -74,7 +74,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Execution:
-    """What came of a job. `missing` holds what was refused, even if the tool carried on without it."""
+    """The result of a job. `missing` holds what was refused, even if the tool carried on without it."""
 
     outcome: Outcome
     result: Any = None
@@ -110,7 +110,7 @@ class Execution:
 
 @dataclass(frozen=True)
 class CommandResult:
-    """What came of a command. `code` is 124 after a timeout."""
+    """The result of a command. `code` is 124 after a timeout."""
 
     stdout: str
     stderr: str

@@ -34,8 +34,8 @@ def complains_of_refusal(text: str) -> bool:
 
 
 def refused_to_programs(text: str, grant: Grant, start: Path) -> Iterator[Effect]:
-    """What started programs say that they were denied. They raise no audit events, so this is a guess."""
-    # Git takes a repository that it may not read for no repository.
+    """Refusals guessed from started programs' error messages, since programs raise no audit events."""
+    # Git reports a repository that it cannot read as "not a git repository".
     repository = real_path(".git", start)
     if (
         "not a git repository" in text

@@ -1,4 +1,4 @@
-"""Fixing a grant to real paths, and refusing the grants that would undo the sandbox."""
+"""Resolving a grant to real paths, and refusing the grants that would undo the sandbox."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def resolve_item(key: str, value: str, workspace: Path, memory_file: Path) -> st
         )
         if re.search(r"[*?]|^\$", value) and not os.path.exists(resolved):
             reason = "is taken as it is written, with no patterns or variables; name the folder or the file"
-        # The slash is all that says that a name such as `out.d/` is to be made as a folder.
+        # Keep the final slash: without it, a name such as `out.d/` would be created as a file.
         if value.endswith(("/", os.sep)) and os.path.splitext(resolved)[1] and not os.path.exists(resolved):
             resolved += os.sep
     elif key == "exec":
@@ -44,7 +44,7 @@ def resolve_item(key: str, value: str, workspace: Path, memory_file: Path) -> st
 
 
 def check_resolved(grant: Grant) -> None:
-    """Before each run, since the state folder may have moved, or the grant come from another machine."""
+    """Called before each run: the state folder may have moved, or the grant may be from another machine."""
     for key, value in grant.items():
         if key in ("read", "write", "exec"):
             reason = (
@@ -55,7 +55,7 @@ def check_resolved(grant: Grant) -> None:
 
 
 def protected_from_any_grant(path: str) -> str | None:
-    """Why nothing may be given this path, if so."""
+    """The reason why this path can never be granted, or None."""
     state, temp = str(state_folder()), system.temp_folder()
     if beneath(state, [path]) or beneath(path, [state]):
         relation = "covers" if beneath(state, [path]) else "lies in"

@@ -1,4 +1,4 @@
-"""The host's side of one child's life: its frames, its output, the clock and the caps."""
+"""The host's side of one run: reading a child's frames and output, and enforcing its limits."""
 
 import json
 import os
@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from rbforge_core.sandbox import gauges
+from rbforge_core.sandbox import usage
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.paths import remove_tree
 from rbforge_core.sandbox._inside.wire import Policy
-from rbforge_core.sandbox.launcher import Child, Exit
-from rbforge_core.sandbox.output import Output
+from rbforge_core.sandbox.launcher import ChildProcess, ExitStatus
+from rbforge_core.sandbox.output import OutputBuffer
 from rbforge_core.sandbox.services import HostServices
 
 if TYPE_CHECKING:
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 _TICK = 0.02
 _START_SECONDS = 60
 _CHUNK = 1 << 18
-# Room for any frame other than a result.
+# The most that any frame but a result can need.
 _SMALL_FRAME = 1 << 18
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
-class Stop(Enum):
+class StopReason(Enum):
     """Why the host stopped listening to a child."""
 
     RESULT = auto()
@@ -48,8 +48,8 @@ class Stop(Enum):
     TASKS = auto()
 
 
-class Ready(NamedTuple):
-    """What a child says once it is confined."""
+class ReadyMessage(NamedTuple):
+    """What a child reports once it is confined."""
 
     backend: str
     landlock_abi: int
@@ -59,8 +59,8 @@ class Ready(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Caps:
-    """`output` is None where printing too much is cut short instead of ending the run."""
+class RunLimits:
+    """With `output` None, too much output is truncated and does not end the run."""
 
     seconds: float
     result: int
@@ -68,18 +68,24 @@ class Caps:
     tasks: int
 
 
-class Session:
+class ChildSession:
     """Nothing that a child sends after READY is trusted, and nothing it does can make the host wait."""
 
     def __init__(
-        self, child: Child, policy: Policy, caps: Caps, services: HostServices, stdout: Output, stderr: Output
+        self,
+        child: ChildProcess,
+        policy: Policy,
+        limits: RunLimits,
+        services: HostServices,
+        stdout: OutputBuffer,
+        stderr: OutputBuffer,
     ) -> None:
-        self.child, self.caps, self.stdout, self.stderr = child, caps, stdout, stderr
+        self.child, self.limits, self.stdout, self.stderr = child, limits, stdout, stderr
         self.on_frame: Callable[[bytes, bytes], None] | None = None
-        self.ready: Ready | None = None
-        self.stop: Stop | None = None
+        self.ready: ReadyMessage | None = None
+        self.stop: StopReason | None = None
         self.payload = b""
-        self.exit: Exit | None = None
+        self.exit: ExitStatus | None = None
         self.peak_memory = 0
         self.seconds = 0.0
         self.deadline = time.monotonic() + _START_SECONDS
@@ -90,7 +96,11 @@ class Session:
         self._outbox = deque([memoryview(child.unsent)] if child.unsent else [])
         self._descriptors: list[int] = []
         self._supervisor: Supervisor | None = None
-        self._tasks: gauges.TaskCounter | None = None
+        self._tasks: usage.TaskCounter | None = None
+
+    @property
+    def backend(self) -> str:
+        return self.ready.backend if self.ready else ""
 
     @property
     def is_sending(self) -> bool:
@@ -100,13 +110,13 @@ class Session:
         self._outbox.extend(map(memoryview, parts))
         self._flush()
 
-    def run(self, opening: list[bytes], cancel: threading.Event | None) -> None:
-        """Send `opening`, follow the child to its end, and leave nothing of it behind."""
+    def run(self, first_frames: list[bytes], cancel: threading.Event | None) -> None:
+        """Send `first_frames`, follow the child to its end, and leave nothing of it behind."""
         try:
             self._selector.register(self.child.channel, selectors.EVENT_READ)
             for stream in self._streams:
                 self._selector.register(stream, selectors.EVENT_READ)
-            self.send(*opening)
+            self.send(*first_frames)
             self._follow(cancel)
         finally:
             try:
@@ -121,12 +131,12 @@ class Session:
                 self._handle(key.fileobj, events)
             now = time.monotonic()
             if self.stop is None and cancel and cancel.is_set():
-                self.stop = Stop.CANCELLED
+                self.stop = StopReason.CANCELLED
             elif self.stop is None and now > self.deadline:
-                self.stop = Stop.TIMEOUT
+                self.stop = StopReason.TIMEOUT
             elif self.stop is None and now > next_measure:
                 self.stop = self._measure()
-                # A large scratch folder is slow to measure, and that must not take over the host.
+                # A large scratch folder is slow to measure, so spend at most a fifth of the time on it.
                 next_measure = time.monotonic() + max(_TICK, 4 * (time.monotonic() - now))
 
     def _handle(self, source: object, events: int) -> None:
@@ -151,7 +161,7 @@ class Session:
         except BlockingIOError:
             pass
         except OSError:
-            # The child has gone; what it said before that is still to be read.
+            # The child has gone; what it sent before that can still be read.
             self._outbox.clear()
         events = selectors.EVENT_READ | (selectors.EVENT_WRITE if self._outbox else 0)
         self._selector.modify(self.child.channel, events)
@@ -162,10 +172,10 @@ class Session:
         else:
             self._selector.unregister(stream)
 
-    def _print(self, output: Output, data: bytes) -> None:
+    def _print(self, output: OutputBuffer, data: bytes) -> None:
         output.add(data)
-        if self.caps.output is not None and self.stdout.size + self.stderr.size > self.caps.output:
-            self.stop = Stop.OUTPUT
+        if self.limits.output is not None and self.stdout.size + self.stderr.size > self.limits.output:
+            self.stop = StopReason.OUTPUT
 
     def _receive(self) -> None:
         try:
@@ -181,8 +191,8 @@ class Session:
         self._inbox += data
         while self.stop is None and len(self._inbox) >= wire.HEADER.size:
             kind, size = wire.HEADER.unpack_from(self._inbox)
-            if size > self.caps.result + _SMALL_FRAME:
-                self.stop = Stop.GARBLED
+            if size > self.limits.result + _SMALL_FRAME:
+                self.stop = StopReason.GARBLED
             elif len(self._inbox) >= (end := wire.HEADER.size + size):
                 payload = bytes(memoryview(self._inbox)[wire.HEADER.size : end])
                 del self._inbox[:end]
@@ -190,15 +200,16 @@ class Session:
             else:
                 break
         if not data and self.stop is None:
-            self.stop = Stop.EXITED
+            self.stop = StopReason.EXITED
 
     def _take(self, kind: bytes, payload: bytes) -> None:
         if self.ready is None and kind == wire.READY:
-            self._begin(Ready(*json.loads(payload)))
+            self._begin(ReadyMessage(*json.loads(payload)))
         elif self.ready is None:
-            self.stop, self.payload = Stop.REFUSED, payload
+            self.stop, self.payload = StopReason.REFUSED, payload
         elif kind in (wire.RESULT, wire.FAILURE):
-            self.stop, self.payload = Stop.RESULT if kind == wire.RESULT else Stop.FAILURE, payload
+            self.stop = StopReason.RESULT if kind == wire.RESULT else StopReason.FAILURE
+            self.payload = payload
         elif kind == wire.PRINTED:
             self._print(self.stdout, payload)
         elif kind == wire.PEAK and payload.isdigit() and len(payload) < 16:
@@ -206,37 +217,37 @@ class Session:
         elif self.on_frame and kind in (wire.EFFECT, wire.REQUEST):
             self.on_frame(kind, payload)
         else:
-            self.stop = Stop.GARBLED
+            self.stop = StopReason.GARBLED
 
-    def _begin(self, ready: Ready) -> None:
-        self.ready, self.deadline = ready, time.monotonic() + self.caps.seconds
+    def _begin(self, ready: ReadyMessage) -> None:
+        self.ready, self.deadline = ready, time.monotonic() + self.limits.seconds
         if self._policy.forks or self._policy.hosts:
-            self._tasks = gauges.TaskCounter(ready.pid, self.caps.tasks)
+            self._tasks = usage.TaskCounter(ready.pid, self.limits.tasks)
         if ready.supervised:
             writable = (ready.scratch, *self._policy.write)
             self._supervisor = self._services.supervisor(self._descriptors[0], ready.pid, writable)
             self._selector.register(self._supervisor.listener, selectors.EVENT_READ)
 
-    def _measure(self) -> Stop | None:
+    def _measure(self) -> StopReason | None:
         if self._tasks and self._tasks.is_over():
-            return Stop.TASKS
-        full = self.ready and gauges.is_fuller_than(self.ready.scratch, self._policy.file_size)
-        return Stop.SCRATCH if full else None
+            return StopReason.TASKS
+        full = self.ready and usage.folder_exceeds(self.ready.scratch, self._policy.file_size)
+        return StopReason.SCRATCH if full else None
 
     def _finish(self) -> None:
         if self.ready:
-            self.seconds = time.monotonic() - (self.deadline - self.caps.seconds)
-        answered = self.stop in (Stop.RESULT, Stop.FAILURE)
-        # A lone child that left nothing in scratch can do no more harm, so the reply need not wait for it.
-        tidy = answered and not self._policy.granted and self._remove_empty_scratch()
-        if answered and not tidy:
+            self.seconds = time.monotonic() - (self.deadline - self.limits.seconds)
+        answered = self.stop in (StopReason.RESULT, StopReason.FAILURE)
+        # A child with no grant and no scratch folder can do no more harm, so do not wait for its exit.
+        harmless = answered and not self._policy.granted and self._remove_empty_scratch()
+        if answered and not harmless:
             self.stop = self._measure() or self.stop
         for source in [key.fileobj for key in self._selector.get_map().values()]:
             if source not in self._streams:
                 self._selector.unregister(source)
         for descriptor in self._descriptors:
             os.close(descriptor)
-        if not tidy:
+        if not harmless:
             self.exit = self.child.end()
             if self.exit is None and self.ready:
                 _clean_up_for_lost_server(self.ready)
@@ -252,7 +263,7 @@ class Session:
         return True
 
     def _drain(self) -> None:
-        """Read what is still in the pipes, but not for ever: something may yet be writing."""
+        """Read what is left in the pipes, up to a limit, because a process may still be writing."""
         for _ in range(32):
             if not self._selector.get_map() or not (waiting := self._selector.select(0)):
                 return
@@ -260,7 +271,7 @@ class Session:
                 self._handle(key.fileobj, events)
 
 
-def _clean_up_for_lost_server(ready: Ready) -> None:
+def _clean_up_for_lost_server(ready: ReadyMessage) -> None:
     with suppress(OSError):
         os.killpg(ready.pid, signal.SIGKILL)
     with suppress(OSError):

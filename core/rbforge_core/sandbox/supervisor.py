@@ -1,6 +1,6 @@
 """Answering the system calls that seccomp hands to the host because Landlock cannot judge them.
 
-A call that names a file is carried out here, on the file that was checked, so the caller cannot swap it.
+The host carries out a call that names a file itself, so the tool cannot swap the file after the check.
 """
 
 import errno
@@ -33,7 +33,7 @@ class Supervisor:
         self._pid, self._writable = pid, writable
 
     def answer(self) -> bool:
-        """Answer one waiting call. False once there can be no more."""
+        """Answer one waiting call. Returns False once the child has gone."""
         import fcntl
 
         poller = select.poll()
@@ -57,7 +57,7 @@ class Supervisor:
         if name.endswith("kill"):
             self._check_signal(_signed(arguments[0]))
             return _CONTINUE
-        # Bring each call to the form of its `at` version: folder, path, then the rest.
+        # Give every call the arguments of its `at` variant: folder, path, then the rest.
         if name in ("fchmod", "fchown"):
             arguments.insert(1, 0)
         elif not name.endswith("at"):
@@ -75,8 +75,7 @@ class Supervisor:
         return 0
 
     def _check_signal(self, target: int) -> None:
-        family = [processes.describe(self._pid), *processes.descendants(self._pid)]
-        if target and not any(target in (process.pid, -process.group) for process in family if process):
+        if target and not any(target in (each.pid, -each.group) for each in processes.tree(self._pid)):
             raise _denied() if target == -1 or processes.describe(abs(target)) else OSError(errno.ESRCH, "")
 
     @contextmanager
@@ -84,7 +83,7 @@ class Supervisor:
         self, pid: int, folder: int, address: int, flags: int
     ) -> Iterator[tuple[str, os.stat_result]]:
         start = f"/proc/{pid}/cwd" if folder == _AT_FDCWD else f"/proc/{pid}/fd/{folder}"
-        name = os.fsdecode(_peek(pid, address, _PATH_MAX).partition(b"\0")[0]) if address else ""
+        name = os.fsdecode(_read_memory(pid, address, _PATH_MAX).partition(b"\0")[0]) if address else ""
         if name.startswith("/proc/self/"):
             name = name.replace("self", str(pid), 1)
         no_follow = os.O_NOFOLLOW if name and flags & _AT_SYMLINK_NOFOLLOW else 0
@@ -106,13 +105,13 @@ def _signed(word: int) -> int:
     return (word & 0xFFFFFFFF ^ 0x80000000) - 0x80000000
 
 
-def _peek(pid: int, address: int, size: int) -> bytes:
+def _read_memory(pid: int, address: int, size: int) -> bytes:
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         return os.pread(memory.fileno(), size, address)
 
 
 def _times(pid: int, address: int, status: os.stat_result) -> tuple[int, int]:
-    words = struct.unpack("4q", _peek(pid, address, 32)) if address else (0, _UTIME_NOW) * 2
+    words = struct.unpack("4q", _read_memory(pid, address, 32)) if address else (0, _UTIME_NOW) * 2
 
     def moment(seconds: int, nanoseconds: int, old: int) -> int:
         return {_UTIME_NOW: time.time_ns(), _UTIME_OMIT: old}.get(nanoseconds, seconds * 10**9 + nanoseconds)

@@ -33,8 +33,8 @@ _PROGRAM_SETTINGS = """
 # A tool must ask for these, since a reviewer would not expect `exec` to open them.
 ACCOUNTS = ("/etc/passwd", "/etc/group")
 _NAME_SERVICE = "/etc/hosts /etc/resolv.conf /etc/host.conf /etc/gai.conf"
-# Where version managers keep interpreters. A workspace's venv leads to one of these, but its own word for
-# which one is not taken: a file in the workspace must not make anything readable.
+# Where version managers keep interpreters. We list them and do not follow a workspace's venv,
+# because a file in the workspace must not be able to make anything readable.
 _TOOLCHAINS = """
 ~/.pyenv ~/.local/share/uv/python ~/.asdf/installs ~/.local/share/mise/installs ~/.nvm/versions
 ~/miniconda3 ~/miniforge3 ~/anaconda3
@@ -165,11 +165,11 @@ def temp_folder() -> str:
 
         return tempfile.gettempdir()
     chosen = os.environ.get("TMPDIR", "")
-    return followed(chosen if chosen and os.access(chosen, os.W_OK | os.X_OK) else "/tmp")
+    return fast_realpath(chosen if chosen and os.access(chosen, os.W_OK | os.X_OK) else "/tmp")
 
 
-def followed(path: str) -> str:
-    """`realpath`, for the paths that every run checks: Linux follows all the links in one step."""
+def fast_realpath(path: str) -> str:
+    """`realpath` for the paths that every run checks. Linux can follow all the links in one call."""
     if sys.platform == "linux":
         try:
             handle = os.open(path, os.O_PATH)

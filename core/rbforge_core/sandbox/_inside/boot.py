@@ -4,20 +4,20 @@ import marshal
 import os
 import sys
 
-from .wire import Setup
+from .wire import ServerSetup
 
 
 def main() -> None:
     # The host put this package's parent there only so that it could be imported.
     sys.path.pop()
-    setup, scratch = Setup(*marshal.loads(bytes.fromhex(sys.argv[1]))), sys.argv[2:]
+    setup, scratch = ServerSetup(*marshal.loads(bytes.fromhex(sys.argv[1]))), sys.argv[2:]
     del sys.argv[1:]
     if scratch:
-        from .child import live_on_pipes
+        from .child import run_on_pipes
 
-        live_on_pipes(setup, scratch[0])
+        run_on_pipes(setup, scratch[0])
     else:
-        from .server import Server
+        from .server import ForkServer
 
-        Server(setup).run()
+        ForkServer(setup).run()
     os._exit(0)

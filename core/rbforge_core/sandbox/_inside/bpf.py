@@ -25,7 +25,7 @@ def fail(code: int) -> bytes:
     return _step(_RETURN, 0x50000 | code)
 
 
-# A rule is a run of steps in which every way through ends in a verdict.
+# A rule is a sequence of BPF instructions in which every branch returns an action.
 ALLOW = _step(_RETURN, 0x7FFF0000)
 ASK_HOST = _step(_RETURN, 0x7FC00000)
 DENY = fail(errno.EPERM)

@@ -1,4 +1,4 @@
-"""One child's life: take a policy, confine itself, say so, and only then read the tool."""
+"""What a child does: read a policy, confine itself, report that, and only then read the tool."""
 
 import io
 import marshal
@@ -7,10 +7,10 @@ import sys
 from typing import Any
 
 from . import imports, network, processes, runner, wire
-from .guard import Guard
-from .link import Link
-from .watch import Watcher
-from .wire import Call, Command, Policy, Setup
+from .audit import EffectReporter
+from .channel import HostChannel
+from .confiner import Confiner
+from .wire import CallMessage, CommandMessage, Policy, ServerSetup
 
 if sys.platform != "win32":
     import resource
@@ -20,45 +20,45 @@ _STACK = 8 << 20
 _SPARE_TASKS = 2048
 
 
-def live(link: Link, setup: Setup, guard: Guard | None, scratch: str) -> None:
+def run(channel: HostChannel, setup: ServerSetup, confiner: Confiner | None, scratch: str) -> None:
     sys.dont_write_bytecode = True
-    payload, unborn = link.receive()
+    payload, unnamed = channel.receive()
     policy = Policy(*marshal.loads(payload))
     try:
-        _settle(policy, scratch)
-        backend, listener = _confine(guard, policy, scratch, unborn)
+        _set_up_process(policy, scratch)
+        backend, listener = _confine(confiner, policy, scratch, unnamed)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
-        link.send(wire.REFUSED, cause)
+        channel.send(wire.REFUSED, cause)
         return
-    ready = (backend, guard.abi if guard else 0, os.getpid(), scratch, listener is not None)
-    link.send(wire.READY, ready, listener)
+    ready = (backend, confiner.abi if confiner else 0, os.getpid(), scratch, listener is not None)
+    channel.send(wire.READY, ready, listener)
     if listener is not None:
         os.close(listener)
     if policy.command:
-        link.send(wire.RESULT, _run_command(Command(*link.message())))
+        channel.send(wire.RESULT, _run_command(CommandMessage(*channel.message())))
     else:
-        _run_tool(link, setup, policy, scratch, backend)
+        _run_tool(channel, setup, policy, scratch, backend)
     # Wait to be killed: tearing this process down now would compete with the host's reply.
-    link.receive()
+    channel.receive()
 
 
-def live_on_pipes(setup: Setup, scratch: str) -> None:
+def run_on_pipes(setup: ServerSetup, scratch: str) -> None:
     """Where there is no fork, the standard streams carry the frames, and printed text goes inside them."""
-    link = Link(os.dup(0), os.dup(1))
+    channel = HostChannel(os.dup(0), os.dup(1))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
     class Printer(io.TextIOBase):
         def write(self, text: str) -> int:
-            link.write(wire.frame(wire.PRINTED, text.encode(errors="replace")))
+            channel.write(wire.frame(wire.PRINTED, text.encode(errors="replace")))
             return len(text)
 
     sys.stdout = Printer()
-    live(link, setup, None, scratch)
+    run(channel, setup, None, scratch)
 
 
-def _settle(policy: Policy, scratch: str) -> None:
+def _set_up_process(policy: Policy, scratch: str) -> None:
     os.chdir(scratch)
     os.environ.update(policy.environment, HOME=scratch, TMPDIR=scratch)
     if policy.git_config:
@@ -70,7 +70,7 @@ def _settle(policy: Policy, scratch: str) -> None:
     _limit(resource.RLIMIT_NOFILE, _PROGRAM_DESCRIPTORS if policy.forks else _TOOL_DESCRIPTORS)
     _limit(resource.RLIMIT_FSIZE, policy.file_size)
     if sys.platform == "linux":
-        # Programs map whole files and reserve far more than they use, so address space is no measure of them.
+        # Programs map whole files and reserve far more than they use, so limit their data, not address space.
         _limit(resource.RLIMIT_DATA if policy.forks else resource.RLIMIT_AS, policy.memory)
         if policy.forks and not policy.command:
             _limit(resource.RLIMIT_STACK, _STACK)
@@ -82,58 +82,60 @@ def _limit(which: int, most: int, grace: int = 0) -> None:
     resource.setrlimit(which, (min(most, ceiling), ceiling))
 
 
-def _confine(guard: Guard | None, policy: Policy, scratch: str, unborn: list[int]) -> tuple[str, int | None]:
-    if guard and guard.backend in (wire.LANDLOCK, wire.SECCOMP) and policy.forks:
+def _confine(
+    confiner: Confiner | None, policy: Policy, scratch: str, unnamed: list[int]
+) -> tuple[str, int | None]:
+    if confiner and confiner.backend in (wire.LANDLOCK, wire.SECCOMP) and policy.forks:
         from . import kernel
 
         kernel.adopt_orphans()
         if os.getuid():
-            # A hard bound behind the host's count. It applies to all of the user's tasks, and never to root.
-            _limit(resource.RLIMIT_NPROC, processes.census()[0] + _SPARE_TASKS)
-    if guard is None or (guard.backend == wire.SECCOMP and policy.granted):
+            # A backstop for the host's own count. It covers all of the user's tasks, and does not bind root.
+            _limit(resource.RLIMIT_NPROC, processes.task_totals()[0] + _SPARE_TASKS)
+    if confiner is None or (confiner.backend == wire.SECCOMP and policy.granted):
         if policy.may_be_uncontained or policy.uncontained:
             return wire.UNCONTAINED, None
-        what = "a tool that has a grant (its kernel has no Landlock)" if guard else "a tool"
+        what = "a tool that has a grant (its kernel has no Landlock)" if confiner else "a tool"
         raise OSError(
             f"this machine cannot contain {what}. To run it anyway, with all of your own access, "
             "set RBFORGE_UNCONTAINED=1"
         )
     if policy.uncontained:
         return wire.UNCONTAINED, None
-    return guard.backend, guard.confine(policy, scratch, unborn)
+    return confiner.backend, confiner.confine(policy, scratch, unnamed)
 
 
-def _run_tool(link: Link, setup: Setup, policy: Policy, scratch: str, backend: str) -> None:
+def _run_tool(channel: HostChannel, setup: ServerSetup, policy: Policy, scratch: str, backend: str) -> None:
     if backend != wire.UNCONTAINED:
-        network.route_through(link)
+        network.route_through(channel)
     if policy.modules:
         sys.meta_path.append(imports.NamedModules(policy.modules))
     if backend == wire.SECCOMP:
-        imports.FetchedFiles(link).install()
-    imports.offer_memory(link)
-    if link.is_quiet():
-        runner.rehearse()
-    call, pid = Call(*link.message()), os.getpid()
+        imports.FetchedFiles(channel).install()
+    imports.install_memory_module(channel)
+    if channel.is_quiet():
+        runner.warm_up()
+    call, pid = CallMessage(*channel.message()), os.getpid()
     if sys.platform != "win32":
         _limit(resource.RLIMIT_CPU, int(call.seconds) + 2, grace=1)
     if call.in_workspace:
         os.chdir(call.workspace)
-    _point_home(call.home, policy, scratch)
+    _set_home(call.home, policy, scratch)
     if call.search_path:
         os.environ.setdefault("PATH", call.search_path)
-    watcher = Watcher(link, setup, policy, call, scratch, backend)
-    watcher.start()
-    answer = runner.answer(link, call, watcher)
+    reporter = EffectReporter(channel, setup, policy, call, scratch, backend)
+    reporter.start()
+    answer = runner.answer(channel, call, reporter)
     if os.getpid() != pid:
         os._exit(0)
     _flush(sys.stdout, sys.stderr)
-    link.write(wire.frame(wire.PEAK, b"%d" % _peak_memory()) + answer)
+    channel.write(wire.frame(wire.PEAK, b"%d" % _peak_memory()) + answer)
 
 
-def _point_home(home: str, policy: Policy, scratch: str) -> None:
-    """`~` names the user's home, as it does in a grant, so that a reach for it is refused and reported."""
+def _set_home(home: str, policy: Policy, scratch: str) -> None:
+    """Make `~` the user's home, as it is in a grant, so that an access to it is refused and reported."""
     os.environ["HOME"] = home
-    # Programs and libraries look there for their settings unasked, and some stop when they are refused.
+    # Programs and libraries look in HOME for their settings, and some fail when they are refused.
     if policy.forks:
         os.putenv("HOME", scratch)
         os.environ.update(GIT_CONFIG_GLOBAL=f"{scratch}/.gitconfig", XDG_CONFIG_HOME=f"{scratch}/.config")
@@ -156,7 +158,7 @@ def _peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _run_command(command: Command) -> int:
+def _run_command(command: CommandMessage) -> int:
     """Run a command to its end and return its status as a shell would."""
     import subprocess
 

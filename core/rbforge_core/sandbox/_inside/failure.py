@@ -13,7 +13,7 @@ _SQLITE_REFUSALS = ("unable to open database file", "attempt to write a readonly
 
 
 def describe(error: BaseException, source: str, refused: Container[str]) -> dict[str, object]:
-    """The failure as the host wants it. `refused` holds the names that the policy did not allow."""
+    """The report that the host gets. `refused` holds the names that the policy did not allow."""
     import linecache
     import traceback
 
@@ -34,7 +34,7 @@ def describe(error: BaseException, source: str, refused: Container[str]) -> dict
         "error": _headline(error),
         "line": own[-1] if own else None,
         "traceback": "".join(report.format())[-_LONGEST:],
-        "said": "\n".join(_program_output(cause) for cause in causes)[-_LONGEST:],
+        "program_output": "\n".join(_program_output(cause) for cause in causes)[-_LONGEST:],
     }
 
 
@@ -119,7 +119,7 @@ def _kind(causes: list[BaseException], refused: Container[str]) -> str:
 
 
 def _program_output(error: BaseException) -> str:
-    """What a program that failed said, as CalledProcessError keeps it."""
+    """The output of a failed program, as CalledProcessError holds it."""
     parts = [vars(error).get(name) for name in ("output", "stderr")]
     texts = [part.decode(errors="replace") if isinstance(part, bytes) else part for part in parts]
     return "\n".join(text[-_LONGEST:] for text in texts if isinstance(text, str))

@@ -12,22 +12,22 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-from .link import Link
+from .channel import HostChannel
 
 # Test and terminal modules, and `_zoneinfo`, which would keep hold of the real `open`.
-_NEEDLESS = ("_test", "_xx", "xx", "_ctypes_test", "_tkinter", "_curses", "readline", "_interp", "_zoneinfo")
+_SKIPPED = ("_test", "_xx", "xx", "_ctypes_test", "_tkinter", "_curses", "readline", "_interp", "_zoneinfo")
 
 
-def offer_memory(link: Link) -> None:
+def install_memory_module(channel: HostChannel) -> None:
     """`import rbforge_memory`. The host checks each call against the grant."""
 
     def read(path: str) -> Any:
         """A section's value, or None if there is no such section."""
-        return json.loads(link.ask("read", path)[0])
+        return json.loads(channel.ask("read", path)[0])
 
     def update(path: str, value: Any) -> None:
         """Store a JSON value or text in a section."""
-        link.ask("update", path, json.dumps(value, allow_nan=False))
+        channel.ask("update", path, json.dumps(value, allow_nan=False))
 
     module = sys.modules["rbforge_memory"] = ModuleType("rbforge_memory")
     vars(module).update(read=read, update=update)
@@ -50,7 +50,7 @@ def load_extensions() -> None:
     folders = [folder for folder in sys.path if folder.endswith("lib-dynload") and os.path.isdir(folder)]
     with warnings.catch_warnings(action="ignore"):
         for name in (name for folder in folders for name in os.listdir(folder)):
-            if name.endswith(tuple(EXTENSION_SUFFIXES)) and not name.startswith(_NEEDLESS):
+            if name.endswith(tuple(EXTENSION_SUFFIXES)) and not name.startswith(_SKIPPED):
                 try:
                     __import__(name.partition(".")[0])
                 except ImportError:
@@ -60,8 +60,8 @@ def load_extensions() -> None:
 class FetchedFiles:
     """Under seccomp alone nothing can be opened, so the host sends the standard library's files."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, channel: HostChannel) -> None:
+        self._channel = channel
         self._open = io.open
 
     def install(self) -> None:
@@ -71,7 +71,7 @@ class FetchedFiles:
             vars(sys.modules[name])["open"] = self.open
 
     def fetch(self, path: str) -> bytes:
-        return bytes(self._link.ask("fetch", path)[0])
+        return bytes(self._channel.ask("fetch", path)[0])
 
     def open(self, file: Any, mode: str = "r", *options: Any, **named: Any) -> Any:
         try:

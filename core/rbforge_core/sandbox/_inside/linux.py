@@ -6,30 +6,30 @@ from collections.abc import Sequence
 
 from . import bpf, kernel, landlock, seccomp
 from .landlock import EXECUTE, READ, READ_DIR, WRITE, Ruleset
-from .paths import around, beneath, open_real
-from .wire import LANDLOCK, SECCOMP, Policy, Setup
+from .paths import beneath, open_real, paths_excluding
+from .wire import LANDLOCK, SECCOMP, Policy, ServerSetup
 
 _BARE = Policy(0, 0, False)
 
 
-class LinuxGuard:
-    """Made once in the server, with all that children without a grant have in common."""
+class LinuxConfiner:
+    """Made once in the fork server, which prepares the rules that children without a grant share."""
 
-    def __init__(self, setup: Setup, scratch_root: str) -> None:
+    def __init__(self, setup: ServerSetup, scratch_root: str) -> None:
         self._setup = setup
         self._secret = (*setup.secret, scratch_root)
         self.abi = min(landlock.abi(), setup.landlock_abi)
         self.backend = LANDLOCK if self.abi else SECCOMP
         self._bare_filter = bpf.assemble(seccomp.rules(_BARE, self.abi, supervised=False))
         self._common = self._common_ruleset(scratch_root) if self.abi else None
-        self._outline = {_widest(path, scratch_root) for path in setup.readable}
+        self._readable_roots = {_widest(path, scratch_root) for path in setup.readable}
         self.descriptors = [self._common.descriptor] if self._common else []
 
-    def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None:
+    def confine(self, policy: Policy, scratch: str, unnamed: Sequence[int]) -> int | None:
         """Confine this process. Returns the descriptor on which the host must answer calls, if any."""
         kernel.forbid_new_privileges()
         if self._common:
-            self._restrict_files(self._common, policy, scratch, unborn)
+            self._restrict_files(self._common, policy, scratch, unnamed)
         kernel.drop_capabilities()
         if not policy.granted:
             bpf.install(self._bare_filter)
@@ -45,29 +45,29 @@ class LinuxGuard:
 
     def _common_ruleset(self, scratch_root: str) -> Ruleset:
         ruleset = Ruleset(self.abi)
-        _allow_around(ruleset, self._setup.readable, READ, self._setup.packages, self._secret)
+        _allow_excluding(ruleset, self._setup.readable, READ, self._setup.packages, self._secret)
         ruleset.allow(scratch_root, WRITE)
         ruleset.allow(os.devnull, WRITE)
         return ruleset
 
-    def _restrict_files(self, common: Ruleset, policy: Policy, scratch: str, unborn: Sequence[int]) -> None:
+    def _restrict_files(self, common: Ruleset, policy: Policy, scratch: str, unnamed: Sequence[int]) -> None:
         own = Ruleset(self.abi, network=policy.network)
         writing = WRITE | (EXECUTE | landlock.MAKE_SYM | landlock.MAKE_FIFO if policy.command else 0)
         own.allow(scratch, writing)
         own.allow(os.devnull, WRITE)
         if policy.read or policy.write or policy.support or policy.forks:
             secret = self._secret + policy.secret
-            _allow_around(own, self._setup.readable, READ, self._setup.packages, secret)
-            _allow_around(own, policy.support, READ, (), secret)
-            _allow_around(own, policy.runnable, READ | EXECUTE, (), secret)
+            _allow_excluding(own, self._setup.readable, READ, self._setup.packages, secret)
+            _allow_excluding(own, policy.support, READ, (), secret)
+            _allow_excluding(own, policy.runnable, READ | EXECUTE, (), secret)
             _allow_granted(own, policy.read, READ)
             _allow_granted(own, policy.write, writing)
             _allow_granted(own, policy.programs, READ | EXECUTE)
-            for handle in unborn:
+            for handle in unnamed:
                 own.allow_handle(handle, WRITE)
         else:
-            # Rulesets intersect. The common one has the hundreds of exact rules, this one the right scratch.
-            for path in self._outline:
+            # Rulesets intersect. The shared one has the exact read rules, and this one narrows scratch.
+            for path in self._readable_roots:
                 own.allow(path, READ)
             common.enforce()
         own.enforce()
@@ -82,11 +82,11 @@ def _widest(path: str, avoiding: str) -> str:
     return path
 
 
-def _allow_around(
+def _allow_excluding(
     ruleset: Ruleset, roots: Sequence[str], rights: int, packages: Sequence[str], secret: Sequence[str]
 ) -> None:
     for root in roots:
-        for path, whole in around(root, packages, secret):
+        for path, whole in paths_excluding(root, packages, secret):
             ruleset.allow(path, rights if whole else READ_DIR)
 
 

@@ -1,6 +1,6 @@
 """Sockets for a tool that can make none: the host checks, connects, and hands over the descriptor.
 
-This makes ordinary clients work and is not the guard. Code that goes round it meets seccomp.
+This only makes ordinary clients work. Code that bypasses it is stopped by seccomp.
 """
 
 import _socket
@@ -8,12 +8,12 @@ import errno
 import os
 from typing import Any
 
-from .link import Link
+from .channel import HostChannel
 
 RealSocket = _socket.socket
 _real_getaddrinfo, _real_gethostbyname = _socket.getaddrinfo, _socket.gethostbyname
 _INTERNET = (-1, _socket.AF_INET, _socket.AF_INET6)
-_link: Link | None = None
+_channel: HostChannel | None = None
 
 
 def install() -> None:
@@ -21,19 +21,19 @@ def install() -> None:
     vars(_socket).update(socket=_Socket, getaddrinfo=_getaddrinfo, gethostbyname=_gethostbyname)
 
 
-def route_through(link: Link) -> None:
-    global _link
-    _link = link
+def route_through(channel: HostChannel) -> None:
+    global _channel
+    _channel = channel
 
 
 class _Socket(RealSocket):
-    """Until it connects, one end of a pair that leads nowhere."""
+    """Until it connects, this is one end of a socket pair whose other end is closed."""
 
     __slots__ = ("_options",)
 
     def __init__(self, family: int = -1, type: int = -1, proto: int = -1, fileno: Any = None) -> None:
         self._options: list[tuple[Any, ...]] | None = None
-        if _link and fileno is None and family in _INTERNET and type in (-1, _socket.SOCK_STREAM):
+        if _channel and fileno is None and family in _INTERNET and type in (-1, _socket.SOCK_STREAM):
             end, other = _socket.socketpair()
             other.close()
             family, type, proto, fileno = max(family, _socket.AF_INET), _socket.SOCK_STREAM, 0, end.detach()
@@ -52,10 +52,10 @@ class _Socket(RealSocket):
         super().bind(address)
 
     def connect(self, address: Any) -> None:
-        if _link is None or self._options is None:
+        if _channel is None or self._options is None:
             super().connect(address)
             return
-        _, (connected,) = _link.ask("connect", _text(address[0]), int(address[1]), self.gettimeout())
+        _, (connected,) = _channel.ask("connect", _text(address[0]), int(address[1]), self.gettimeout())
         os.dup2(connected, self.fileno(), inheritable=False)
         os.close(connected)
         os.set_blocking(self.fileno(), self.gettimeout() is None)
@@ -77,16 +77,16 @@ class _Socket(RealSocket):
 
 def _getaddrinfo(host: Any, port: Any, *hints: Any, **named: Any) -> Any:
     """The name stands in for its addresses, since only the host may resolve it."""
-    if _link is None:
+    if _channel is None:
         return _real_getaddrinfo(host, port, *hints, **named)
     number = {"http": 80, "https": 443}.get(_text(port)) or int(port or 0)
     name = _text(host or "localhost")
-    _link.ask("reach", name, number)
+    _channel.ask("reach", name, number)
     return [(_socket.AF_INET, _socket.SOCK_STREAM, _socket.IPPROTO_TCP, "", (name, number))]
 
 
 def _gethostbyname(host: str) -> str:
-    return str(_getaddrinfo(host, 0)[0][4][0]) if _link else _real_gethostbyname(host)
+    return str(_getaddrinfo(host, 0)[0][4][0]) if _channel else _real_gethostbyname(host)
 
 
 def _text(value: object) -> str:

@@ -10,8 +10,8 @@ def beneath(path: str, roots: Iterable[str]) -> bool:
     return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)
 
 
-def around(root: str, packages: Sequence[str], secret: Sequence[str]) -> Iterator[tuple[str, bool]]:
-    """Cover `root` but not the excluded folders, as (path, whether whole or only its listing).
+def paths_excluding(root: str, packages: Sequence[str], secret: Sequence[str]) -> Iterator[tuple[str, bool]]:
+    """The paths that cover `root` but not the excluded folders, each with False if it may only be listed.
 
     Landlock cannot exclude, so a folder above an excluded one is replaced by its entries. The right to
     list is inherited, so nothing above a secret folder gets it.
@@ -32,7 +32,7 @@ def around(root: str, packages: Sequence[str], secret: Sequence[str]) -> Iterato
     prefix = root.rstrip("/") + "/"
     split = {prefix + path[len(prefix) :].partition("/")[0] for path in excluded if path.startswith(prefix)}
     for path in entries:
-        yield from around(path, packages, secret) if path in split else [(path, True)]
+        yield from paths_excluding(path, packages, secret) if path in split else [(path, True)]
 
 
 def open_real(path: str) -> int:

@@ -21,11 +21,16 @@ def describe(pid: int) -> Process | None:
         return None
 
 
-def census() -> tuple[int, int]:
+def task_totals() -> tuple[int, int]:
     """How many tasks the machine has, and the id of the newest."""
     with open("/proc/loadavg", "rb", buffering=0) as file:
         *_, tasks, newest = file.read(256).split()
     return int(tasks.partition(b"/")[2]), int(newest)
+
+
+def tree(root: int) -> list[Process]:
+    """`root`, if it still exists, and every process below it."""
+    return [process for process in (describe(root), *descendants(root)) if process]
 
 
 def descendants(root: int, skipping: Container[int] = ()) -> list[Process]:

@@ -8,12 +8,12 @@ from types import CoroutineType, ModuleType
 from typing import Any
 
 from . import failure, wire
-from .link import Link
-from .watch import Watcher
-from .wire import Call
+from .audit import EffectReporter
+from .channel import HostChannel
+from .wire import CallMessage
 
 _ENCODER = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-_REHEARSAL = """
+_SAMPLE_TOOL = """
 import re
 from collections import Counter
 
@@ -24,17 +24,17 @@ def run(text: str, most: int = 1) -> dict:
 """
 
 
-def rehearse() -> None:
-    """Do what a call does. A forked child copies each page at first touch, so a spare does that early."""
+def warm_up() -> None:
+    """Run a sample tool, so that an idle spare child has its copy-on-write page faults before the call."""
     names: dict[str, Any] = {}
-    exec(compile(_REHEARSAL, "<rehearsal>", "exec", dont_inherit=True), names)
+    exec(compile(_SAMPLE_TOOL, "<warm-up>", "exec", dont_inherit=True), names)
     _ENCODER.encode(names["run"](**json.loads('{"text": "one 2\\nERROR two", "most": 2}')))
 
 
-def answer(link: Link, call: Call, watcher: Watcher) -> bytes:
+def answer(channel: HostChannel, call: CallMessage, reporter: EffectReporter) -> bytes:
     """Run the call and return the frame that says what came of it."""
     try:
-        value = _invoke(link, call)
+        value = _invoke(channel, call)
         try:
             # A lone surrogate can only stand inside a string, where its escape is valid JSON.
             result = _ENCODER.encode(value).encode(errors="backslashreplace")
@@ -45,10 +45,10 @@ def answer(link: Link, call: Call, watcher: Watcher) -> bytes:
         )
     except BaseException as error:
         if isinstance(error, MemoryError):
-            _let_go(error)
+            _free_tool_memory(error)
         try:
-            watcher.notice(error)
-            return _failed(failure.describe(error, call.source, watcher.refused))
+            reporter.notice(error)
+            return _failed(failure.describe(error, call.source, reporter.refused))
         except MemoryError:
             return _OUT_OF_MEMORY
 
@@ -60,8 +60,8 @@ def _failed(report: dict[str, Any]) -> bytes:
 _OUT_OF_MEMORY = _failed({"kind": "memory"})
 
 
-def _invoke(link: Link, call: Call) -> object:
-    arguments = json.loads(link.receive()[0].decode(errors="surrogatepass"))
+def _invoke(channel: HostChannel, call: CallMessage) -> object:
+    arguments = json.loads(channel.receive()[0].decode(errors="surrogatepass"))
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
     if call.new_folders:
         _accept_mkdir(set(call.new_folders))
@@ -91,7 +91,7 @@ def _accept_mkdir(made: set[str]) -> None:
     os.mkdir = mkdir
 
 
-def _let_go(error: BaseException) -> None:
+def _free_tool_memory(error: BaseException) -> None:
     """Free what the tool holds, to make room for the report."""
     if module := sys.modules.get("tool"):
         vars(module).clear()

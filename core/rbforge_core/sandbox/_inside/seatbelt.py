@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from .paths import open_real
-from .wire import SEATBELT, Policy, Setup
+from .wire import SEATBELT, Policy, ServerSetup
 
 _BASE = """(version 1)
 (deny default)
@@ -24,7 +24,7 @@ _NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDN
   (global-name "com.apple.SystemConfiguration.configd"))"""
 
 
-def profile(setup: Setup, policy: Policy, scratch: str) -> tuple[str, dict[str, str]]:
+def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict[str, str]]:
     """The profile and its parameters. Paths go as parameters, so no name can become a rule.
 
     Of the rules that match, the last one wins.
@@ -56,18 +56,18 @@ def profile(setup: Setup, policy: Policy, scratch: str) -> tuple[str, dict[str, 
     return "\n".join(lines), parameters
 
 
-class SeatbeltGuard:
+class SeatbeltConfiner:
     """Applies the profile as `sandbox-exec` does, but in a forked child, which saves starting Python."""
 
     backend = SEATBELT
     abi = 0
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: ServerSetup) -> None:
         self._setup = setup
         self._apply = ctypes.CDLL("/usr/lib/libSystem.B.dylib").sandbox_init_with_parameters
         self.descriptors: list[int] = []
 
-    def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None:
+    def confine(self, policy: Policy, scratch: str, unnamed: Sequence[int]) -> int | None:
         for path in policy.read + policy.write + policy.programs:
             with suppress(FileNotFoundError):
                 os.close(open_real(path))

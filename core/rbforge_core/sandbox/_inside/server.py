@@ -1,7 +1,7 @@
 """The fork server. It never sees a tool, and it outlives the host just long enough to clean up.
 
-The host sends four descriptors for each child: its channel, stdout, stderr and a lease. When the lease
-closes, by the host's choice or by its death, the child, its descendants and its scratch folder go.
+The host sends four descriptors for each child: its channel, stdout, stderr and an exit socket. When the host
+closes the exit socket, or dies, the server kills the child and its descendants and removes its scratch.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -15,10 +15,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from . import child, imports, network, processes, wire
-from .guard import choose_guard
-from .link import Link
+from .channel import HostChannel
+from .confiner import choose_confiner
 from .paths import remove_tree
-from .wire import Setup
+from .wire import ServerSetup
 
 # Loaded once here instead of in each child. Every addition makes each fork a little slower.
 _PRELOADED = """
@@ -29,14 +29,14 @@ _IDLE_MS = 50
 _ABANDONED_SECONDS = 60
 
 
-class _Child(NamedTuple):
+class _RunningChild(NamedTuple):
     pid: int
     scratch: str
     forks: bool
 
 
-class Server:
-    def __init__(self, setup: Setup) -> None:
+class ForkServer:
+    def __init__(self, setup: ServerSetup) -> None:
         self._setup = setup
         # A session of its own, so that it survives a kill of the host's group and can clean up.
         os.setsid()
@@ -45,7 +45,7 @@ class Server:
         self._control = network.RealSocket(fileno=os.dup(0))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._root = os.path.join(setup.temp, wire.SCRATCH_PREFIX + os.urandom(8).hex())
-        self._children: dict[int, _Child] = {}
+        self._children: dict[int, _RunningChild] = {}
         self._started = 0
         self._preloaded = False
         self._pid = os.getpid()
@@ -60,8 +60,8 @@ class Server:
             while self._step():
                 pass
         finally:
-            for lease in list(self._children):
-                self._end(lease)
+            for exit_socket in list(self._children):
+                self._end(exit_socket)
             remove_tree(self._root)
 
     def _prepare(self) -> None:
@@ -70,15 +70,15 @@ class Server:
         # An ignored SIGCHLD is inherited, and would let a child's pid be reused before its group is killed.
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
         network.install()
-        self._guard = choose_guard(self._setup, self._root)
-        self._linux = self._guard is not None and sys.platform == "linux"
+        self._confiner = choose_confiner(self._setup, self._root)
+        self._linux = self._confiner is not None and sys.platform == "linux"
         if self._linux:
             from . import kernel
 
             kernel.adopt_orphans()
             self._die_with_server = kernel.die_with_parent
-            _give_way()
-        if self._guard and self._guard.backend == wire.SECCOMP:
+            _use_batch_scheduling()
+        if self._confiner and self._confiner.backend == wire.SECCOMP:
             imports.load_extensions()
         self._poller.register(self._control, select.POLLIN)
 
@@ -87,7 +87,7 @@ class Server:
         events = self._poller.poll(_IDLE_MS if idle_work else None)
         if not events:
             self._preload()
-        # Leases first: a start may reuse the number of a descriptor that has just been closed.
+        # Exits first: a start may reuse the number of a descriptor that has just been closed.
         for descriptor, _ in events:
             if descriptor in self._children:
                 self._end(descriptor)
@@ -99,7 +99,7 @@ class Server:
         return True
 
     def _preload(self) -> None:
-        """Put off until a second call is likely, since a process that makes only one would wait for it."""
+        """Delayed until a second call is likely, so that a host that makes only one does not wait for it."""
         self._preloaded = True
         for name in _PRELOADED.split():
             __import__(name)
@@ -107,7 +107,7 @@ class Server:
         gc.collect()
         gc.freeze()
 
-    def _start(self, request: bytes, channel: int, stdout: int, stderr: int, lease: int) -> None:
+    def _start(self, request: bytes, channel: int, stdout: int, stderr: int, exit_socket: int) -> None:
         if request == wire.START_SPARE and not self._preloaded:
             self._preload()
         self._started += 1
@@ -120,23 +120,23 @@ class Server:
             raise
         except OSError as error:
             # A full disk or process table fails this run, and not the others.
-            _complain(stderr, error)
-            os.close(lease)
+            _report_error(stderr, error)
+            os.close(exit_socket)
             remove_tree(scratch)
         else:
             if not pid:
                 try:
-                    self._become_child(channel, stdout, stderr, lease, scratch)
+                    self._become_child(channel, stdout, stderr, exit_socket, scratch)
                 except Exception as error:
-                    _complain(2, error)
+                    _report_error(2, error)
                 finally:
                     os._exit(1)
-            self._children[lease] = _Child(pid, scratch, request == wire.START_PARENT)
-            self._poller.register(lease, select.POLLIN)
+            self._children[exit_socket] = _RunningChild(pid, scratch, request == wire.START_PARENT)
+            self._poller.register(exit_socket, select.POLLIN)
         for descriptor in (channel, stdout, stderr):
             os.close(descriptor)
 
-    def _become_child(self, channel: int, stdout: int, stderr: int, lease: int, scratch: str) -> None:
+    def _become_child(self, channel: int, stdout: int, stderr: int, exit_socket: int, scratch: str) -> None:
         os.setsid()
         if self._linux:
             self._die_with_server()
@@ -146,21 +146,24 @@ class Server:
         os.dup2(stderr, 2)
         self._control.detach()
         first = 3
-        for kept in sorted([channel, *(self._guard.descriptors if self._guard else ())]):
+        for kept in sorted([channel, *(self._confiner.descriptors if self._confiner else ())]):
             os.closerange(first, kept)
             first = kept + 1
-        os.closerange(first, max(stdout, stderr, lease, *self._children) + 1)
+        os.closerange(first, max(stdout, stderr, exit_socket, *self._children) + 1)
         os.set_inheritable(channel, False)
         for number in (_signal.SIGTERM, _signal.SIGHUP):
             _signal.signal(number, _signal.SIG_DFL)
-        child.live(
-            Link(channel, channel, network.RealSocket(fileno=channel)), self._setup, self._guard, scratch
+        child.run(
+            HostChannel(channel, channel, network.RealSocket(fileno=channel)),
+            self._setup,
+            self._confiner,
+            scratch,
         )
 
-    def _end(self, lease: int) -> None:
-        ended = self._children.pop(lease)
-        self._poller.unregister(lease)
-        # Both, since the child may not have made its group yet. Neither number is reused before the wait.
+    def _end(self, exit_socket: int) -> None:
+        ended = self._children.pop(exit_socket)
+        self._poller.unregister(exit_socket)
+        # Kill both: the child may not have made its group yet. Neither id is reused before the wait.
         _kill(ended.pid)
         _kill(-ended.pid)
         _, status, usage = os.wait4(ended.pid, 0)
@@ -169,16 +172,16 @@ class Server:
         try:
             remove_tree(ended.scratch)
             peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            os.write(lease, wire.ENDED.pack(os.waitstatus_to_exitcode(status), peak))
+            os.write(exit_socket, wire.ENDED.pack(os.waitstatus_to_exitcode(status), peak))
         except OSError:
-            # The host did not wait to hear, or a folder resisted and will go with the root.
+            # The host did not wait for the status, or a folder remains and will go with the root.
             pass
-        os.close(lease)
+        os.close(exit_socket)
 
     def _kill_orphans(self) -> None:
         living = {other.pid for other in self._children.values()}
         while orphans := processes.descendants(self._pid, living):
-            # By group, which the kernel does in one step, so that no fork can race it.
+            # Kill by group, which the kernel does in one step, so that a fork cannot escape it.
             groups = {process.group for process in orphans if process.group > 1} - {self._pid}
             killed = {group for group in groups if _kill(-group)}
             if not killed:
@@ -193,7 +196,7 @@ def _close_inherited() -> None:
     os.closerange(3, max(numbers) + 1)
 
 
-def _complain(descriptor: int, error: Exception) -> None:
+def _report_error(descriptor: int, error: Exception) -> None:
     with suppress(OSError):
         os.write(descriptor, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
 
@@ -206,8 +209,8 @@ def _kill(pid: int) -> bool:
     return True
 
 
-def _give_way() -> None:
-    """A batch process does not displace the one that wakes it, so clean-up waits for the host's reply."""
+def _use_batch_scheduling() -> None:
+    """A batch process does not preempt the one that wakes it, so clean-up does not delay the host."""
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 

@@ -1,4 +1,4 @@
-"""What the host, the server and a child say to each other.
+"""The messages between the host, the fork server and a child.
 
 Messages from the host are marshalled. Messages from a child are JSON, since a tool can write anything.
 """
@@ -8,13 +8,15 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .paths import beneath
+
 HEADER = struct.Struct("!cI")
 
 # From the host to a child.
 MESSAGE = b"m"
-# From a child. READY and REFUSED come before any tool code, so only they can be believed.
+# From a child. READY and REFUSED come before any tool code, so only they can be trusted.
 READY, REFUSED, EFFECT, REQUEST, PRINTED, PEAK, RESULT, FAILURE = (bytes([kind]) for kind in b"rxeqpkvf")
-# From the host to the server: start a child that will be alone, or one that may start others.
+# From the host to the server: start a child that cannot fork, one that can, or the spare.
 START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 # From the server, once nothing of a child is left: its exit code and peak memory.
 ENDED = struct.Struct("!iQ")
@@ -23,15 +25,15 @@ SCRATCH_PREFIX = "rbforge-scratch-"
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
 
 
-class Ceiling(NamedTuple):
-    """Makes this machine act as a lesser one, so that the fallbacks can be tested. Only code can set it."""
+class PlatformFeatures(NamedTuple):
+    """The most that the sandbox may use. Tests lower it to reach the fallbacks; users cannot set it."""
 
     landlock_abi: int = 99
     kernel: bool = True
     fork: bool = True
 
 
-class Setup(NamedTuple):
+class ServerSetup(NamedTuple):
     """What all children of one server share: where scratch goes, and what every tool may read."""
 
     temp: str
@@ -41,11 +43,16 @@ class Setup(NamedTuple):
     landlock_abi: int
     kernel: bool
 
+    def lets_read(self, path: str, support: Sequence[str], secret: Sequence[str]) -> bool:
+        """Whether a tool may read `path` without a grant for it."""
+        public = beneath(path, self.readable) and not beneath(path, self.packages)
+        return (public or beneath(path, support)) and not beneath(path, (*self.secret, *secret))
+
 
 class Policy(NamedTuple):
     """How to confine one child. `read`, `write` and `programs` are granted; `support` is what they need.
 
-    `unborn` are granted files that have no name yet; a descriptor for each comes with the policy.
+    `unnamed` are granted files that have no name yet; a descriptor for each comes with the policy.
     """
 
     memory: int
@@ -57,7 +64,7 @@ class Policy(NamedTuple):
     support: tuple[str, ...] = ()
     runnable: tuple[str, ...] = ()
     secret: tuple[str, ...] = ()
-    unborn: tuple[str, ...] = ()
+    unnamed: tuple[str, ...] = ()
     modules: tuple[tuple[str, str], ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     git_config: str = ""
@@ -72,11 +79,11 @@ class Policy(NamedTuple):
 
     @property
     def granted(self) -> bool:
-        """Whether it takes more than seccomp to hold."""
+        """Whether it has any power that seccomp alone cannot confine."""
         return bool(self.read or self.write or self.forks or self.hosts)
 
 
-class Call(NamedTuple):
+class CallMessage(NamedTuple):
     """A tool call. Its arguments follow as a frame of their own."""
 
     source: str
@@ -91,7 +98,7 @@ class Call(NamedTuple):
     search_path: str
 
 
-class Command(NamedTuple):
+class CommandMessage(NamedTuple):
     argv: tuple[str, ...]
     cwd: str
 

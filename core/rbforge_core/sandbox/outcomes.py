@@ -1,4 +1,4 @@
-"""Turning the end of a session into an outcome, with an error that says how to mend it."""
+"""Turning the end of a session into an outcome, with an error that says how to fix it."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from rbforge_core.sandbox import refusals
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.grant import Grant
 from rbforge_core.sandbox.records import Effect, Execution, Job, Outcome
-from rbforge_core.sandbox.session import Session, Stop
+from rbforge_core.sandbox.session import ChildSession, StopReason
 
 TIMEOUT_CODE = 124
 _SHOWN_ITEMS = 5
@@ -30,22 +30,21 @@ class _Ending:
     result: Any = None
     line: int | None = None
     traceback: str = ""
-    said: str = ""
+    program_output: str = ""
     program_failed: bool = False
 
 
-def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Execution:
+_GARBLED = _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
+
+
+def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]) -> Execution:
     ending = _ending(session)
-    stdout, stderr = session.stdout.text(), session.stderr.text()
-    backend = session.ready.backend if session.ready else ""
+    stderr, backend = session.stderr.text(), session.backend
     if job.grant.exec and backend != wire.UNCONTAINED:
         ending, effects = _with_programs_refusals(job, ending, effects, stderr)
     missing = refusals.missing_grant(effects)
-    if (
-        ending.outcome is Outcome.BLOCKED
-        and backend == wire.UNCONTAINED
-        and all(one.allowed for one in effects)
-    ):
+    sandbox_refused_nothing = backend == wire.UNCONTAINED and all(effect.allowed for effect in effects)
+    if ending.outcome is Outcome.BLOCKED and sandbox_refused_nothing:
         ending = replace(ending, outcome=Outcome.EXCEPTION)
     return Execution(
         outcome=ending.outcome,
@@ -53,7 +52,7 @@ def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Executio
         error=_explained(ending, missing, backend, job.source),
         line=ending.line,
         traceback=ending.traceback,
-        stdout=stdout,
+        stdout=session.stdout.text(),
         stderr=stderr,
         effects=effects,
         missing=missing,
@@ -67,9 +66,9 @@ def verdict(job: Job, session: Session, effects: tuple[Effect, ...]) -> Executio
 def _with_programs_refusals(
     job: Job, ending: _Ending, effects: tuple[Effect, ...], stderr: str
 ) -> tuple[_Ending, tuple[Effect, ...]]:
-    # Shell tools often return what a program said instead of raising.
+    # Shell tools often return a program's error output instead of raising.
     returned = map(ending.result.get, _ERROR_KEYS) if isinstance(ending.result, dict) else ()
-    said = "\n".join((stderr, *map(_text, returned), ending.said, ending.error))
+    said = "\n".join((stderr, *map(_text, returned), ending.program_output, ending.error))
     guessed = dict.fromkeys(refusals.refused_to_programs(said, job.grant, job.workspace or Path("/")))
     if ending.program_failed:
         denied = bool(guessed) or refusals.complains_of_refusal(said)
@@ -77,46 +76,45 @@ def _with_programs_refusals(
         denied = ending.outcome is Outcome.EXCEPTION and refusals.complains_of_refusal(ending.error)
     known = {(effect.key, effect.target) for effect in effects}
     effects += tuple(effect for effect in guessed if (effect.key, effect.target) not in known)
-    return replace(ending, outcome=Outcome.BLOCKED) if denied else ending, effects
+    return (replace(ending, outcome=Outcome.BLOCKED) if denied else ending), effects
 
 
-def why_not_started(session: Session) -> str:
-    if session.stop is Stop.REFUSED:
+def why_not_started(session: ChildSession) -> str:
+    if session.stop is StopReason.REFUSED:
         return _text(json.loads(session.payload))
     said = session.stderr.text().strip().rpartition("\n")[2]
-    return (
-        f"the sandbox did not start: {said or 'its server ended; check that TMPDIR is writable and has room'}"
-    )
+    cause = said or "its server ended; check that TMPDIR is writable and has room"
+    return f"the sandbox did not start: {cause}"
 
 
-def why_stopped(session: Session) -> str:
-    if session.stop is Stop.TASKS:
-        return f"it started more than {session.caps.tasks} processes and threads"
-    limit = Limit.OUTPUT if session.stop is Stop.OUTPUT else Limit.SCRATCH
+def why_stopped(session: ChildSession) -> str:
+    if session.stop is StopReason.TASKS:
+        return f"it started more than {session.limits.tasks} processes and threads"
+    limit = Limit.OUTPUT if session.stop is StopReason.OUTPUT else Limit.SCRATCH
     return f"it went over {limit.describe()}"
 
 
-def _ending(session: Session) -> _Ending:
+def _ending(session: ChildSession) -> _Ending:
     stop, code = session.stop, session.exit.code if session.exit else None
-    if stop is Stop.CANCELLED:
+    if stop is StopReason.CANCELLED:
         return _Ending(Outcome.CANCELLED, "the run was cancelled")
     if session.ready is None:
         return _Ending(Outcome.REFUSED, why_not_started(session))
-    if stop is Stop.RESULT:
+    if stop is StopReason.RESULT:
         return _result(session)
-    if stop is Stop.FAILURE:
+    if stop is StopReason.FAILURE:
         return _failure(session.payload)
-    if stop is Stop.TIMEOUT or (stop is Stop.EXITED and code == -getattr(signal, "SIGXCPU", 24)):
+    if stop is StopReason.TIMEOUT or (stop is StopReason.EXITED and code == -getattr(signal, "SIGXCPU", 24)):
         limit = f"the run time limit (its own timeout, else {Limit.RUN_SECONDS.variable})"
-        return _Ending(Outcome.TIMEOUT, f"timed out after {session.caps.seconds:g} seconds, {limit}")
-    if stop is Stop.GARBLED:
-        return _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
-    if stop is Stop.EXITED:
-        return _Ending(Outcome.CRASHED, f"the tool's process ended without a result ({_death(code)})")
+        return _Ending(Outcome.TIMEOUT, f"timed out after {session.limits.seconds:g} seconds, {limit}")
+    if stop is StopReason.GARBLED:
+        return _GARBLED
+    if stop is StopReason.EXITED:
+        return _Ending(Outcome.CRASHED, f"the tool's process ended without a result ({_describe_exit(code)})")
     return _Ending(Outcome.LIMIT, f"the tool was stopped: {why_stopped(session)}")
 
 
-def _result(session: Session) -> _Ending:
+def _result(session: ChildSession) -> _Ending:
     try:
         Limit.RESULT.check(len(session.payload), "the result")
         return _Ending(Outcome.OK, result=parse_json(session.payload.decode(errors="replace"), "the result"))
@@ -130,7 +128,7 @@ def _failure(payload: bytes) -> _Ending:
     except (ValueError, RecursionError):
         report = None
     if not isinstance(report, dict):
-        return _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
+        return _GARBLED
     error, line = _text(report.get("error")), report.get("line")
     outcome = Outcome.EXCEPTION
     match report.get("kind"):
@@ -147,7 +145,7 @@ def _failure(payload: bytes) -> _Ending:
         case "denied":
             outcome = Outcome.BLOCKED
     line = line if type(line) is int and 0 < line < 1 << 30 else None
-    traceback, said = _text(report.get("traceback")), _text(report.get("said"))
+    traceback, said = _text(report.get("traceback")), _text(report.get("program_output"))
     return _Ending(outcome, error, None, line, traceback, said, report.get("kind") == "program")
 
 
@@ -180,13 +178,13 @@ def _hint(ending: _Ending, backend: str, source: str) -> str:
     return ""
 
 
-def _death(code: int | None) -> str:
+def _describe_exit(code: int | None) -> str:
     if code is None:
         return "the sandbox's server was killed"
     return f"exit code {code}" if code >= 0 else signal.strsignal(-code) or f"signal {-code}"
 
 
-def _return_code(outcome: Outcome, session: Session) -> int:
+def _return_code(outcome: Outcome, session: ChildSession) -> int:
     if outcome is Outcome.CRASHED and session.exit and session.exit.code:
         return session.exit.code
     return {Outcome.OK: 0, Outcome.TIMEOUT: TIMEOUT_CODE}.get(outcome, 1)

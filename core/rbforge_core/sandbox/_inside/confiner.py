@@ -5,28 +5,28 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from .wire import Policy, Setup
+from .wire import Policy, ServerSetup
 
 
-class Guard(Protocol):
+class Confiner(Protocol):
     backend: str
     abi: int
     # What a child must keep open until it is confined.
     descriptors: list[int]
 
-    def confine(self, policy: Policy, scratch: str, unborn: Sequence[int]) -> int | None: ...
+    def confine(self, policy: Policy, scratch: str, unnamed: Sequence[int]) -> int | None: ...
 
 
-def choose_guard(setup: Setup, scratch_root: str) -> Guard | None:
+def choose_confiner(setup: ServerSetup, scratch_root: str) -> Confiner | None:
     platform = sys.platform if setup.kernel else ""
     if platform == "darwin":
-        from .seatbelt import SeatbeltGuard
+        from .seatbelt import SeatbeltConfiner
 
-        return SeatbeltGuard(setup)
+        return SeatbeltConfiner(setup)
     if platform == "linux" and _has_seccomp():
-        from .linux import LinuxGuard
+        from .linux import LinuxConfiner
 
-        return LinuxGuard(setup, scratch_root)
+        return LinuxConfiner(setup, scratch_root)
     return None
 
 

@@ -1,4 +1,4 @@
-"""A child's line to the host."""
+"""A child's connection to the host."""
 
 import _socket
 import _thread
@@ -16,7 +16,7 @@ _ERRORS: dict[str, Callable[[str], Exception]] = {
 }
 
 
-class Link:
+class HostChannel:
     """Frames over a socket, or over two pipes where there is no fork server."""
 
     def __init__(self, reader: int, writer: int, sock: _socket.socket | None = None) -> None:

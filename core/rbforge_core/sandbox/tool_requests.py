@@ -1,4 +1,4 @@
-"""What the host does for a running tool: it keeps its effects, and serves its requests under the grant."""
+"""Recording a running tool's effects, and checking its requests against the grant before serving them."""
 
 import errno
 import json
@@ -13,8 +13,7 @@ from rbforge_core.base.data import parse_json, to_json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox._inside import wire
-from rbforge_core.sandbox._inside.paths import beneath
-from rbforge_core.sandbox._inside.wire import Policy, Setup
+from rbforge_core.sandbox._inside.wire import Policy, ServerSetup
 from rbforge_core.sandbox.grant import (
     KEYS,
     covers_host,
@@ -28,22 +27,22 @@ from rbforge_core.sandbox.launcher import message
 from rbforge_core.sandbox.newpaths import NewPaths
 from rbforge_core.sandbox.records import Effect, Job, Sections
 from rbforge_core.sandbox.services import HostServices
-from rbforge_core.sandbox.session import Session, Stop
+from rbforge_core.sandbox.session import ChildSession, StopReason
 
 _MOST_EFFECTS = 300
 _LONGEST_TARGET = 4096
 _LARGEST_FETCH = 4 << 20
 
 
-class Broker:
+class ToolRequestHandler:
     """Serves one job. Each request is untrusted, whether or not it came through our own client."""
 
     def __init__(
-        self, job: Job, setup: Setup, policy: Policy, services: HostServices, new_paths: NewPaths
+        self, job: Job, setup: ServerSetup, policy: Policy, services: HostServices, new_paths: NewPaths
     ) -> None:
         self._job, self._setup, self._policy = job, setup, policy
         self._services, self._new_paths = services, new_paths
-        # Apart, so that a flood of allowed effects cannot crowd out a refusal.
+        # Allowed and refused effects have separate limits, so that many allowed ones cannot hide a refusal.
         self._effects: dict[bool, dict[Effect, int]] = {True: {}, False: {}}
         self._dialling = False
 
@@ -51,7 +50,7 @@ class Broker:
         order = self._effects[True] | self._effects[False]
         return tuple(sorted(order, key=order.__getitem__))
 
-    def take(self, session: Session, kind: bytes, payload: bytes) -> None:
+    def take(self, session: ChildSession, kind: bytes, payload: bytes) -> None:
         try:
             value = json.loads(payload)
         except (ValueError, RecursionError):
@@ -64,24 +63,24 @@ class Broker:
                 if answer := _answer(lambda: self._serve(session, request)):
                     session.send(answer)
             case _:
-                session.stop = Stop.GARBLED
+                session.stop = StopReason.GARBLED
 
     def _note(self, key: str, target: str, allowed: bool, detail: str = "") -> None:
         kept = self._effects[allowed]
         if (self._job.observe or not allowed) and len(kept) < _MOST_EFFECTS:
-            effect = Effect(key, _plain(target), allowed, _plain(detail))
+            effect = Effect(key, _clipped(target), allowed, _clipped(detail))
             kept.setdefault(effect, sum(map(len, self._effects.values())))
 
-    def _serve(self, session: Session, request: list[object]) -> object:
+    def _serve(self, session: ChildSession, request: list[object]) -> object:
         match request:
             case ["read", str(path)]:
                 return to_json(self._memory(path).read(path), f"section {path}", Limit.RESULT)
             case ["update", str(path), str(text)]:
                 self._memory(path).update(path, parse_json(text, f"the value for {path}"))
             case ["reach", str(name), int(port)]:
-                self._reach(name, port)
+                self._granted_name(name, port)
             case ["connect", str(name), int(port), None | float() as seconds]:
-                self._start_dialling(session, self._reach(name, port), port, seconds)
+                self._start_dialling(session, self._granted_name(name, port), port, seconds)
                 return _LATER
             case ["create", str(path), bool(certain)]:
                 self._new_paths.create(path, certain)
@@ -103,8 +102,8 @@ class Broker:
             raise ValueError("there is no memory file where this tool is running")
         return self._services.sections
 
-    def _reach(self, name: str, port: int) -> str:
-        """The name in its one spelling, if it is granted. No other name is ever looked up."""
+    def _granted_name(self, name: str, port: int) -> str:
+        """The canonical name, if it is granted. A name that is not granted is never looked up."""
         target = join_host(name, port or None)
         if host := split_host(target):
             target = join_host(*host)
@@ -118,11 +117,11 @@ class Broker:
             raise PermissionError(errno.EACCES, f"the host {target[:300]} is not granted")
         return host[0]
 
-    def _start_dialling(self, session: Session, name: str, port: int, seconds: float | None) -> None:
-        """In a thread, since a slow resolver must not stop the clock or a cancel."""
+    def _start_dialling(self, session: ChildSession, name: str, port: int, seconds: float | None) -> None:
+        """Connect in a thread, so that a slow resolver cannot delay a timeout or a cancel."""
         if not port:
             raise ValueError("a connection needs a port")
-        deadline = min(session.deadline, time.monotonic() + (seconds or session.caps.seconds))
+        deadline = min(session.deadline, time.monotonic() + (seconds or session.limits.seconds))
         channel = session.child.channel.dup()
 
         def work() -> None:
@@ -137,7 +136,7 @@ class Broker:
         self._dialling = True
         threading.Thread(target=work, name="rbforge-sandbox-dial", daemon=True).start()
 
-    def _dial(self, session: Session, name: str, port: int, deadline: float) -> socket.socket:
+    def _dial(self, session: ChildSession, name: str, port: int, deadline: float) -> socket.socket:
         from rbforge_core.sandbox.hosts import PrivateAddressError
 
         granted = self._job.grant.hosts
@@ -150,11 +149,8 @@ class Broker:
 
     def _fetch(self, path: str) -> bytes:
         """A file that the tool could open for itself if this kernel had Landlock."""
-        setup, real = self._setup, os.path.realpath(path)
-        public = beneath(real, setup.readable) and not beneath(real, setup.packages)
-        allowed = (public or beneath(real, self._policy.support)) and not beneath(
-            real, setup.secret + self._policy.secret
-        )
+        real = os.path.realpath(path)
+        allowed = self._setup.lets_read(real, self._policy.support, self._policy.secret)
         if not (allowed and os.path.isfile(real) and os.path.getsize(real) <= _LARGEST_FETCH):
             raise PermissionError(errno.EACCES, "Permission denied")
         with open(real, "rb") as file:
@@ -177,6 +173,6 @@ def _answer(work: Callable[[], object]) -> bytes:
     return b"" if value is _LATER else message((None, value))
 
 
-def _plain(text: str) -> str:
-    """Short, and without lone surrogates, which cannot be stored or printed."""
+def _clipped(text: str) -> str:
+    """Clipped, and without lone surrogates, which cannot be stored or printed."""
     return text[:_LONGEST_TARGET].encode(errors="backslashreplace").decode()

@@ -1,16 +1,16 @@
-"""The limits that the kernel cannot hold, which the host measures while a child runs."""
+"""Measuring scratch size and task count while a child runs, since the kernel cannot limit them."""
 
 import os
 import sys
 
 from rbforge_core.sandbox._inside import processes
 
-# What an empty file or folder is counted as, so that their number is bounded too.
+# Every entry counts as at least this many bytes, which also limits the number of empty files.
 _ENTRY_SIZE = 1024
 
 
-def is_fuller_than(scratch: str, most: int) -> bool:
-    """A folder that cannot be measured, being too deep or closed, counts as too full."""
+def folder_exceeds(scratch: str, most: int) -> bool:
+    """A folder that is too deep or unreadable cannot be measured, and counts as over the limit."""
     pending, size = [scratch], 0
     while pending and size <= most:
         try:
@@ -45,9 +45,9 @@ class TaskCounter:
     def is_over(self) -> bool:
         if sys.platform != "linux":
             return False
-        # Reading all of /proc is slow, and needless until the machine has started enough tasks.
-        newest = processes.census()[1]
+        # Reading all of /proc is slow, so wait until the machine has started enough tasks to pass the limit.
+        newest = processes.task_totals()[1]
         if not 0 <= newest - self._newest <= self._most - self._counted:
-            family = [processes.describe(self._pid), *processes.descendants(self._pid)]
-            self._counted, self._newest = sum(process.threads for process in family if process), newest
+            self._counted = sum(process.threads for process in processes.tree(self._pid))
+            self._newest = newest
         return self._counted > self._most

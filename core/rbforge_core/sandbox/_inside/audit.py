@@ -1,4 +1,4 @@
-"""Reporting what a tool tries, from audit events. It is a report, not the guard: the kernel refuses."""
+"""Reporting what a tool tries, from audit events. This only reports: the kernel does the refusing."""
 
 import os
 import sys
@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from . import failure, wire
-from .link import Link
+from .channel import HostChannel
 from .paths import beneath
-from .wire import Call, Policy, Setup
+from .wire import CallMessage, Policy, ServerSetup
 
 _MOST_EFFECTS = 200
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-# For each event that changes a path: where its paths are, and where the folder that each is relative to is.
+# For each event that changes a path: the positions, among its arguments, of each path and of its dir_fd.
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "os.remove": ((0, 1),),
     "os.rmdir": ((0, 1),),
@@ -25,21 +25,33 @@ _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "os.utime": ((0, 3),),
     "os.setxattr": ((0, None),),
 }
-# These open names relative to a folder that the event does not give.
+# These modules open names relative to a dir_fd, which the open event leaves out.
 _TREE_WALKERS = ("shutil", "os")
 
 
-class Watcher:
-    """Sends each distinct effect to the host as it happens, so that a kill loses none."""
+class EffectReporter:
+    """Sends each distinct effect to the host as it happens, so that none is lost if the child is killed."""
 
     def __init__(
-        self, link: Link, setup: Setup, policy: Policy, call: Call, scratch: str, backend: str
+        self,
+        channel: HostChannel,
+        setup: ServerSetup,
+        policy: Policy,
+        call: CallMessage,
+        scratch: str,
+        backend: str,
     ) -> None:
-        self._link, self._setup, self._policy, self._call, self._scratch = link, setup, policy, call, scratch
+        self._channel, self._setup, self._policy, self._call, self._scratch = (
+            channel,
+            setup,
+            policy,
+            call,
+            scratch,
+        )
         self._backend = backend
         self._seen: set[tuple[str, str, bool, str]] = set()
         self._counts = {True: 0, False: 0}
-        self._unborn = set(policy.unborn)
+        self._unnamed = set(policy.unnamed)
         # The folders of granted databases, where SQLite cannot keep its journal.
         self._no_journal: set[str] = set()
         # Paths and programs, as the tool spelled them, that the policy does not allow.
@@ -77,7 +89,7 @@ class Watcher:
         sys.addaudithook(hook)
 
     def notice(self, error: BaseException) -> None:
-        """Report a refusal that raised no event, and that only this error shows."""
+        """Report a refusal that raised no audit event, and shows only in this error."""
         if self._no_journal and failure.is_closed_database(error):
             for folder in sorted(self._no_journal):
                 self._refuse("write", folder, folder)
@@ -119,7 +131,7 @@ class Watcher:
         # Python looks for a file such as `<unknown>` in order to quote the line of a syntax error.
         if given.startswith("<") and given.endswith(">"):
             return
-        # Imports open many files, so look at the plain spelling before paying for the real one.
+        # Imports open many files, so check the path as given before the slower realpath.
         plainly_routine = given.endswith(".pyc") or (".." not in given and self._is_routine(given))
         if given == os.devnull or (key == "read" and plainly_routine):
             return
@@ -128,13 +140,13 @@ class Watcher:
             self._in_scratch(key, given, real)
         elif beneath(real, self._policy.write + (self._policy.read if key == "read" else ())):
             if creates:
-                self._bring_forth({real}, certain=True)
+                self._create_files({real}, certain=True)
             self._report(key, real + ending, True)
         elif key != "read" or not self._is_routine(real):
             self._refuse(key, real + ending, given)
 
     def _in_scratch(self, key: str, given: str, real: str) -> None:
-        """Under a path grant a relative name would lead into the workspace, so the reviewer should see it."""
+        """Report relative names, because under a path grant they would be in the workspace."""
         if os.path.isabs(given) or not self._call.workspace:
             return
         if key == "read" and not os.path.exists(real):
@@ -143,12 +155,9 @@ class Watcher:
             self._report(key, given, True, "in scratch")
 
     def _is_routine(self, path: str) -> bool:
-        setup = self._setup
-        if beneath(path, setup.secret + self._policy.secret):
-            return False
         # Formatting a traceback looks for the source of our own frames too.
         support = (os.path.dirname(__file__), *self._policy.support, *self._policy.runnable)
-        return (beneath(path, setup.readable) and not beneath(path, setup.packages)) or beneath(path, support)
+        return self._setup.lets_read(path, support, self._policy.secret)
 
     def _start(self, program: Any, argv: Any, *_: Any) -> None:
         words = [os.fsdecode(word) for word in ([argv] if isinstance(argv, str | bytes) else argv)]
@@ -156,16 +165,16 @@ class Watcher:
         places = [name] if os.sep in name else [os.path.join(folder, name) for folder in os.get_exec_path()]
         allowed = self._policy.programs + self._policy.runnable
         if any(beneath(os.path.realpath(place), allowed) for place in places):
-            self._bring_forth(self._unborn - set(self._call.new_folders), certain=False)
+            self._create_files(self._unnamed - set(self._call.new_folders), certain=False)
             self._report("exec", name, True, line)
         else:
             self._refuse("exec", name, name, line)
 
-    def _bring_forth(self, paths: set[str], *, certain: bool) -> None:
-        """Have the host give granted files their names, just before they are or may be written."""
-        for path in paths & self._unborn:
-            self._unborn.discard(path)
-            self._link.ask("create", path, certain)
+    def _create_files(self, paths: set[str], *, certain: bool) -> None:
+        """Ask the host to create granted files, just before they are or may be written."""
+        for path in paths & self._unnamed:
+            self._unnamed.discard(path)
+            self._channel.ask("create", path, certain)
 
     def _refuse(self, key: str, target: str, given: str, detail: str = "") -> None:
         contained = self._backend != wire.UNCONTAINED
@@ -179,4 +188,4 @@ class Watcher:
         if wanted and effect not in self._seen and self._counts[allowed] < _MOST_EFFECTS:
             self._seen.add(effect)
             self._counts[allowed] += 1
-            self._link.send(wire.EFFECT, effect)
+            self._channel.send(wire.EFFECT, effect)
