@@ -13,6 +13,7 @@ from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
 from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
 from rbforge_core.tools.versions.records import Decision, Tool, Version, Waiting
@@ -104,14 +105,14 @@ class Workspace:
 
     def run(self, name: str, arguments: object, control: Control = UNWATCHED) -> Run:
         """Run the active version under its grant."""
-        return running.call(self.registry, running.permit(self.registry, name), arguments, control)
+        return running.call_active(self.registry, name, arguments, control)
 
     def trial(
         self, name: str, arguments: object, control: Control = UNWATCHED, *, which: int | str | None = None
     ) -> Run:
         """Run any version, by default the newest, with no grant."""
         version = self.newest(name) if which is None else self.version(name, which)
-        return running.call(self.registry, running.trial_permit(version), arguments, control)
+        return running.call(self.registry, trial_permit(version), arguments, control)
 
     def fuzz(
         self,

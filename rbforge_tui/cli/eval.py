@@ -51,7 +51,8 @@ def debugger(
     if base_url and not model:
         raise click.UsageError("--base-url needs --model.")
     chosen = read_cases(cases)
-    triage = forged_triage(Workspace(memory).registry, tool) if tool else shipped_triage()
+    registry = Workspace(memory).registry
+    triage = forged_triage(registry, tool) if tool else shipped_triage(registry)
     evaluator = ModelEvaluator.of(model, base_url, max_iterations, triage.proposal, warn) if model else None
     report = evaluate(chosen, triage, evaluator)
     if as_json:

@@ -1,6 +1,7 @@
 """`rbforge run`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,7 +66,7 @@ def command(
     if batch is None and broker is None:
         from rbforge_core import sandbox
 
-        # It starts while the rest is imported.
+        # The fork server starts while the rest is imported.
         sandbox.warm(spare=False)
     from rbforge_core.tools.runs.running import Control
     from rbforge_core.workspace import Workspace
@@ -76,16 +77,17 @@ def command(
             raise click.UsageError("With --batch, the arguments are the file's lines.")
         from rbforge_tui.cli import run_many
 
-        sys.exit(0 if run_many.batch(workspace, name, trial, batch, timeout, broker, jobs, resume) else 1)
+        ok = run_many.batch(workspace.registry, name, trial, batch, timeout, broker, jobs, resume)
+        sys.exit(0 if ok else 1)
     if jobs or resume is not None:
         raise click.UsageError("--jobs, --resume and --restart are for --batch.")
-    arguments = _arguments(inline, args_file, texts)
+    call = partial(workspace.trial if trial else workspace.run, name, _arguments(inline, args_file, texts))
     if broker is None:
-        run = (workspace.trial if trial else workspace.run)(name, arguments, Control(timeout))
+        run = call(Control(timeout))
     else:
         from rbforge_tui.cli import run_many
 
-        run = run_many.on_a_worker(workspace, name, trial, arguments, timeout, broker)
+        run = run_many.on_a_worker(call, timeout, broker)
     if as_json:
         say_json(run.to_dict())
     else:
@@ -124,5 +126,5 @@ def _say_run(run: "Run") -> None:
         say_value(run.result)
         return
     warn(f"{run.outcome}: {run.error}")
-    if run.missing and run.kind == "run":
+    if run.missing and run.kind.needs_admission:
         warn(f"To amend its grant, open `rbforge review:{run.name}@{run.number}`.")

@@ -1,31 +1,31 @@
-"""`rbforge run` with --batch or --broker. Apart, so that a single local run loads none of it."""
+"""`rbforge run` with --batch or --broker. A single local run never imports this module."""
 
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from rbforge_core.hosts import workers
-from rbforge_core.hosts.batch import Batch, Cores, Leave, Progress
+from rbforge_core.hosts.batch.batch import Batch, Progress
+from rbforge_core.hosts.batch.cores import LocalExecutor
+from rbforge_core.tools.runs.permits import PermitCheck, run_permit, trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
-from rbforge_core.workspace import Workspace
+from rbforge_core.tools.versions.registry import Registry
 from rbforge_tui.cli.output import warn
 from rbforge_tui.cli.signals import stopped_by_signals
 
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def on_a_worker(
-    workspace: Workspace, name: str, trial: bool, arguments: object, timeout: float | None, broker: str
-) -> Run:
-    leave = Leave(workspace.registry, name, trial=trial)
-    pool = workers.Workers(workers.Broker.connect(broker, warn), warn)
+def on_a_worker(call: Callable[[Control], Run], timeout: float | None, broker: str) -> Run:
+    executor = workers.WorkerExecutor(workers.Workers(workers.Broker.connect(broker, warn), warn))
     with stopped_by_signals() as stop:
-        return workers.run_once(pool, leave, arguments, Control(timeout, cancel=stop))
+        return call(Control(timeout, cancel=stop, executor=executor))
 
 
 def batch(
-    workspace: Workspace,
+    registry: Registry,
     name: str,
     trial: bool,
     path: str,
@@ -35,16 +35,14 @@ def batch(
     resume: bool | None,
 ) -> bool:
     """Whether every line was ok."""
-    leave, meter = Leave(workspace.registry, name, trial=trial), _Meter()
-    executor = (
-        Cores(jobs)
-        if broker is None
-        else workers.Chunks(workers.Workers(workers.Broker.connect(broker, warn), meter.note), jobs)
-    )
-    with closing(executor), closing(meter), stopped_by_signals() as stop:
-        progress = Batch(leave, path, executor, timeout).run(
-            meter.give, resume=resume, stop=stop, note=meter.note, watch=meter.watch
-        )
+    permit = trial_permit(registry.newest(name)) if trial else run_permit(registry, name)
+    with closing(_ProgressLine()) as display, closing(LocalExecutor(jobs)) as local:
+        pool = None if broker is None else workers.Workers(workers.Broker.connect(broker, warn), display.note)
+        executor = workers.WorkerExecutor(pool, jobs) if pool else local
+        with stopped_by_signals() as stop:
+            progress = Batch(PermitCheck(registry, permit), path, executor, timeout).run(
+                display.give, resume=resume, stop=stop, note=display.note, watch=display.watch
+            )
     warn(f"{'done' if progress.complete else 'stopped'}: {progress}")
     if progress.uncontained:
         warn("warning: this ran UNCONTAINED")
@@ -53,7 +51,7 @@ def batch(
     return progress.complete and not progress.failed
 
 
-class _Meter:
+class _ProgressLine:
     """Progress on stderr: one line that is rewritten on a terminal, else a line now and then."""
 
     def __init__(self) -> None:

@@ -1,10 +1,21 @@
 """How far each unfinished batch has come."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from rbforge_core.ledger.database import Database, Row
+from rbforge_core.ledger.database import Database
 
 _PAGE = 500
+_BRIEF = "place, checksum, run_id, spent, outcome"
+
+
+class BatchLineRow(NamedTuple):
+    place: int
+    checksum: str
+    run_id: int | None
+    spent: bool
+    outcome: str | None
+    output: str | None = None
 
 
 class BatchTable:
@@ -30,24 +41,22 @@ class BatchTable:
         self._db.insert("batch_lines", {"batch": key, "place": place, "checksum": checksum, "run_id": run_id})
 
     def set_line(self, key: str, place: int, spent: bool, outcome: str | None, output: str | None) -> None:
-        self._db.execute(
-            "UPDATE batch_lines SET spent = ?, outcome = ?, output = ? WHERE batch = ? AND place = ?",
-            *(spent, outcome, output, key, place),
+        query = "UPDATE batch_lines SET spent = ?, outcome = ?, output = ? WHERE batch = ? AND place = ?"
+        self._db.execute(query, spent, outcome, output, key, place)
+
+    def line(self, key: str, place: int) -> BatchLineRow | None:
+        row = self._db.row(
+            f"SELECT {_BRIEF}, output FROM batch_lines WHERE batch = ? AND place = ?", key, place
         )
+        return BatchLineRow(*row) if row else None
 
-    def line(self, key: str, place: int) -> Row | None:
-        return self._db.row("SELECT * FROM batch_lines WHERE batch = ? AND place = ?", key, place)
-
-    def lines(self, key: str) -> Iterator[Row]:
+    def lines(self, key: str) -> Iterator[BatchLineRow]:
         """In order and without their output, read a page at a time."""
+        query = f"SELECT {_BRIEF} FROM batch_lines WHERE batch = ? AND place > ? ORDER BY place LIMIT ?"
         after = 0
-        while rows := self._db.rows(
-            "SELECT place, checksum, run_id, spent, outcome FROM batch_lines "
-            "WHERE batch = ? AND place > ? ORDER BY place LIMIT ?",
-            *(key, after, _PAGE),
-        ):
+        while rows := [BatchLineRow(*row) for row in self._db.rows(query, key, after, _PAGE)]:
             yield from rows
-            after = rows[-1]["place"]
+            after = rows[-1].place
 
     def drop_line(self, key: str, place: int) -> None:
         self._db.execute("DELETE FROM batch_lines WHERE batch = ? AND place = ?", key, place)

@@ -1,14 +1,34 @@
 """The record of every run and trial."""
 
-from rbforge_core.ledger.database import Database, Row
+from typing import NamedTuple
 
-_FROM = "FROM runs r LEFT JOIN versions v ON v.name = r.name AND v.digest = r.digest"
-_WHOLE = f"SELECT r.*, v.number {_FROM}"
-# Lists leave out the large values.
-_BRIEF = f"""
-SELECT r.id, r.name, r.digest, r.kind, r.decision_id, r.started_at, r.outcome, r.origin, r.details,
-       substr(r.arguments, 1, 200) AS arguments, NULL AS result, v.number {_FROM}
+from rbforge_core.ledger.database import Database
+
+_SELECT = """
+SELECT r.id, r.name, v.number, r.digest, r.kind, r.decision_id, r.started_at, r.outcome,
+       r.origin, r.details, {}
+FROM runs r LEFT JOIN versions v ON v.name = r.name AND v.digest = r.digest
 """
+_WHOLE = _SELECT.format("r.arguments, r.result")
+# Lists leave out the large values.
+_BRIEF = _SELECT.format("substr(r.arguments, 1, 200), NULL")
+
+
+class RunRow(NamedTuple):
+    """`origin` and the fields after it are JSON."""
+
+    id: int
+    name: str
+    number: int | None
+    digest: str
+    kind: str
+    decision_id: int | None
+    started_at: str
+    outcome: str
+    origin: str | None
+    details: str | None
+    arguments: str | None
+    result: str | None
 
 
 class RunTable:
@@ -21,17 +41,17 @@ class RunTable:
     def set(self, run_id: int, **values: object) -> None:
         self._db.update("runs", "id", run_id, values)
 
-    def get(self, run_id: int) -> Row | None:
-        return self._db.row(_WHOLE + " WHERE r.id = ?", run_id)
+    def get(self, run_id: int) -> RunRow | None:
+        return next(iter(self._rows(f"{_WHOLE} WHERE r.id = ?", run_id)), None)
 
-    def recent(self, name: str | None, limit: int) -> list[Row]:
-        """Runs and trials, newest first, without forge tests, saved cases and fuzzing."""
+    def recent(self, name: str | None, limit: int) -> list[RunRow]:
+        """Runs and trials, newest first, without forge tests, saved cases, fuzzing and evals."""
         named, parameters = ("AND r.name = ?", [name]) if name else ("", [])
-        return self._db.rows(
-            f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?",
-            *parameters,
-            limit,
-        )
+        query = f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?"
+        return self._rows(query, *parameters, limit)
 
-    def made_in(self, goal_id: str) -> list[Row]:
-        return self._db.rows(f"{_BRIEF} WHERE r.goal_id = ? AND r.kind = 'run' ORDER BY r.id", goal_id)
+    def made_in(self, goal_id: str) -> list[RunRow]:
+        return self._rows(f"{_BRIEF} WHERE r.goal_id = ? AND r.kind = 'run' ORDER BY r.id", goal_id)
+
+    def _rows(self, query: str, *parameters: object) -> list[RunRow]:
+        return [RunRow(*row) for row in self._db.rows(query, *parameters)]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from rbforge_core.base.data import Json
 from rbforge_core.sandbox.grant import Grant
@@ -24,6 +24,11 @@ class Outcome(StrEnum):
     CANCELLED = "cancelled"
     CRASHED = "crashed"
     REFUSED = "refused"
+    # A sandbox never reports the rest. They describe a run for which there is no report.
+    BAD_ARGUMENTS = "bad_arguments"
+    NOT_ADMITTED = "not_admitted"
+    UNFINISHED = "unfinished"
+    UNKNOWN = "unknown"  # it was allowed to start, and whatever executed it was lost
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ class Execution:
         }
 
     @classmethod
-    def from_dict(cls, values: Json) -> "Execution":
+    def from_dict(cls, values: Json) -> Self:
         """The inverse of `to_dict`. Only `outcome` is required, and keys that are not fields are ignored."""
         known = {field.name: values[field.name] for field in fields(cls) if field.name in values}
         known["outcome"] = Outcome(values["outcome"])

@@ -11,7 +11,7 @@ from rbforge_core.base.clock import age
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.tools.review.diff import PARTS, diff, part_text
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version
 from rbforge_screens.common.diffs import diff_view
 from rbforge_screens.registry.listing import STATE_TONES
@@ -132,7 +132,7 @@ def history(dossier: Dossier, base: Version | None) -> list[Line]:
 def run_cells(run: Run) -> list[Text]:
     return [
         str(run.id),
-        safe(f"v{run.number}" + ("" if run.kind == "run" else f" {run.kind}"), tones.QUIET),
+        safe(f"v{run.number}" + ("" if run.kind is RunKind.RUN else f" {run.kind}"), tones.QUIET),
         _outcome(run),
         milliseconds(run.duration_ms),
         safe(age(run.started_at), tones.QUIET),

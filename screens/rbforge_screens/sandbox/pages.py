@@ -11,7 +11,6 @@ from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.runs.run_log import UNFINISHED
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.sandbox.jobs import Job
 from rbforge_widgets import tones
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     from rbforge_core.tools.schema import FuzzReport
 
 _WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
-_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, UNFINISHED)
+_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, Outcome.UNFINISHED)
 _MOST_COMPARED = 2000
 _BAR_CELLS = 30
 _TAIL_LINES = 10

@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 
 from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
+from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.form import preview
 from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.runs.run_log import UNFINISHED
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
@@ -197,8 +197,8 @@ class Results(Side):
     def _list(self, runs: Sequence[Run], newest: Run | None = None) -> None:
         # The run on screen stays listed, however old it is or however early the list was read.
         own = [run for run in (self.shown.run if self.shown else None, newest) if run]
-        by_id = {run.id: run for run in (*own, *runs) if run.outcome != UNFINISHED or not self.job}
-        by_id |= {run.id: run for run in own if run.outcome != UNFINISHED or run.id not in by_id}
+        by_id = {run.id: run for run in (*own, *runs) if run.outcome != Outcome.UNFINISHED or not self.job}
+        by_id |= {run.id: run for run in own if run.outcome != Outcome.UNFINISHED or run.id not in by_id}
         self.history.show([by_id[run_id] for run_id in sorted(by_id, reverse=True)])
         self.history.display = self._rule.display = bool(by_id)
         self.on_resize()

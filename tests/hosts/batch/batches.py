@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rbforge_core.tools.runs.permits import PermitCheck, run_permit, trial_permit
+from rbforge_core.workspace import Workspace
 from tests.tools.making import approved
 
 # Each call leaves its text in out/calls, and one whose text starts with "hold" waits until out/go exists.
@@ -24,6 +26,11 @@ def marking_tool():
 
 def marks():
     return Path("out/calls").read_text().split()
+
+
+def permit_check(name, trial=False):
+    registry = Workspace().registry
+    return PermitCheck(registry, trial_permit(registry.newest(name)) if trial else run_permit(registry, name))
 
 
 def write_batch(texts, path="in.jsonl"):

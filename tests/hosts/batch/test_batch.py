@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.base.errors import InputError, RefusedError
-from rbforge_core.hosts.batch import Batch, Cores, Leave
+from rbforge_core.hosts.batch.batch import Batch
+from rbforge_core.hosts.batch.cores import LocalExecutor
 from rbforge_core.workspace import Workspace
-from tests.hosts.batch.batches import marking_tool, marks, results, start, write_batch
+from tests.hosts.batch.batches import marking_tool, marks, permit_check, results, start, write_batch
 from tests.support import SAVED_FORMS, rbforge, saved_as, wait_for
 from tests.tools.making import forged, queued
 
@@ -26,9 +27,9 @@ def run_batch(name="measure", path="in.jsonl", *, after=None, executor=None, tri
         if after:
             after(given, stop)
 
-    with closing(executor or Cores(1 if after else 3)) as cores:
-        leave = Leave(Workspace().registry, name, trial=trial)
-        return given, Batch(leave, path, cores).run(give, stop=stop, **options)
+    with closing(executor or LocalExecutor(1 if after else 3)) as cores:
+        check = permit_check(name, trial)
+        return given, Batch(check, path, cores).run(give, stop=stop, **options)
 
 
 def stop_at(count):

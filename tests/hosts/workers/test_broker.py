@@ -8,12 +8,12 @@ import time
 import pytest
 
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.hosts.batch import Leave
-from rbforge_core.hosts.workers import Broker, Workers, broker, run_once
+from rbforge_core.hosts.workers import Broker, WorkerExecutor, Workers, broker
 from rbforge_core.hosts.workers.address import BrokerAddress
 from rbforge_core.hosts.workers.broker import QUEUE, TASK
 from rbforge_core.hosts.workers.link import Link, LostError
 from rbforge_core.hosts.workers.seal import Seal
+from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks
 from tests.hosts.workers.cluster import free_port, url_of
@@ -23,8 +23,8 @@ from tests.tools.making import forged
 JOB = {"id": "a-job", "lost_seconds": 20}
 
 
-def mark(pool, text):
-    return run_once(pool, Leave(Workspace().registry, "mark"), {"text": text})
+def mark(pool, text, name="mark"):
+    return Workspace().run(name, {"text": text}, Control(executor=WorkerExecutor(pool)))
 
 
 @pytest.mark.parametrize("command", [["run", "measure"], ["agent", "a goal"], ["worker"]], ids=lambda c: c[0])
@@ -85,7 +85,7 @@ def test_there_must_be_a_key_and_it_must_be_the_workers(server, standing, monkey
     warnings = []
     pool = Workers(Broker.connect(server.url, warnings.append))
     with pytest.raises(RBForgeError, match="have another RBFORGE_WORKER_KEY"):
-        run_once(pool, Leave(Workspace().registry, "measure"), {"text": ""})
+        mark(pool, "", "measure")
     assert "guess" in warnings[0]
 
 
@@ -165,7 +165,7 @@ def test_a_job_that_is_slow_to_arrive_is_still_answered(pool, hasty, monkeypatch
         timers[-1].start()
 
     monkeypatch.setattr(pool.broker, "send", send_late)
-    assert run_once(pool, Leave(Workspace().registry, "measure"), {"text": ""}).ok
+    assert mark(pool, "", "measure").ok
     for timer in timers:
         timer.cancel()
 

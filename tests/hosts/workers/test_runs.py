@@ -6,18 +6,19 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.hosts.batch import Batch, Leave
-from rbforge_core.hosts.workers import Broker, Chunks, Workers, run_once
+from rbforge_core.hosts.batch.batch import Batch
+from rbforge_core.hosts.workers import Broker, WorkerExecutor, Workers
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
-from tests.hosts.batch.batches import marking_tool, marks, results, start, write_batch
+from tests.hosts.batch.batches import marking_tool, marks, permit_check, results, start, write_batch
 from tests.hosts.workers.cluster import Server
 from tests.support import rbforge, wait_for
 from tests.tools.making import READER, approved, forged, put, queued, section
 
 
 def run_on(pool, name="measure", text="abc", trial=False, **control):
-    return run_once(pool, Leave(Workspace().registry, name, trial=trial), {"text": text}, Control(**control))
+    call = Workspace().trial if trial else Workspace().run
+    return call(name, {"text": text}, Control(executor=WorkerExecutor(pool), **control))
 
 
 def test_a_run_gives_what_a_local_one_does_and_is_recorded_with_its_worker(server, standing):
@@ -79,7 +80,7 @@ def test_sections_are_the_submitters(pool):
 
 
 def test_a_batch_travels_in_chunks_of_which_few_are_in_flight(pool):
-    class Counting(Chunks):
+    class Counting(WorkerExecutor):
         sizes, flying, most = [], set(), 0
 
         def execute(self, chunk, stop):
@@ -91,9 +92,7 @@ def test_a_batch_travels_in_chunks_of_which_few_are_in_flight(pool):
 
     forged()
     given, chunks = [], Counting(pool)
-    Batch(Leave(Workspace().registry, "measure"), write_batch("x" * n for n in range(80)), chunks).run(
-        given.append
-    )
+    Batch(permit_check("measure"), write_batch("x" * n for n in range(80)), chunks).run(given.append)
     assert [json.loads(line)["result"]["length"] for line in given] == list(range(80))
     assert len(chunks.sizes) < 50
     assert 1 < chunks.most <= 4

@@ -16,7 +16,7 @@ from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools import schema
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, RUN, SEARCH, Offer
 from rbforge_core.tools.offering.toolbox import Toolbox
-from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.runs.running import Control, Executor, execute_here
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.tools.versions.registry import Registry
 
@@ -72,13 +72,15 @@ class GoalTools:
             } | self._forged()
         return self._offers
 
-    def call(self, name: str, arguments: Json, origin: Origin) -> Json:
+    def call(self, name: str, arguments: Json, origin: Origin, executor: Executor = execute_here) -> Json:
         self._paths.require_memory_in_place()
         if name in OWN_TOOLS:
             return self._call_own(name, _checked(OWN_TOOLS[name], arguments), origin)
         if name == RUN.name and (asked := arguments.get("name")) in self._settings.disabled_tools:
             raise RefusedError(f"{asked} is disabled for this goal")
-        output = self._toolbox.call(name, arguments, Control(origin=origin, cancel=self._cancel))
+        output = self._toolbox.call(
+            name, arguments, Control(origin=origin, cancel=self._cancel, executor=executor)
+        )
         if name == FORGE.name and output["ok"]:
             self._want([output["name"]])
         elif name == SEARCH.name and output["ok"]:

@@ -12,7 +12,6 @@ from rbforge_core.debugger.evaluation import naive
 from rbforge_core.debugger.evaluation.cases import EvalCase
 from rbforge_core.debugger.evaluation.triage import Triage
 from rbforge_core.sandbox import Outcome
-from rbforge_core.tools.runs.run_log import NOT_ADMITTED
 
 if TYPE_CHECKING:
     from rbforge_core.debugger.evaluation.attempts import CaseAttempt, ModelEvaluator
@@ -120,7 +119,7 @@ def evaluate(
     results = []
     for case in cases:
         ran = triage.run(case.log)
-        if ran.outcome in (Outcome.REFUSED, NOT_ADMITTED):
+        if ran.outcome in (Outcome.REFUSED, Outcome.NOT_ADMITTED):
             raise RefusedError(ran.error)
         signals = ran.result if isinstance(ran.result, dict) else {}
         error = ran.error or ("" if signals is ran.result else "the tool's result is not an object")

@@ -3,20 +3,21 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Condition, Event
+from typing import Protocol
 
-from rbforge_core.base.clock import span, timestamp
+from rbforge_core.base.clock import span
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.hosts.batch.chunk import Chunk, Executor, Leave
-from rbforge_core.hosts.batch.feed import Feed, Line, lines_of
-from rbforge_core.hosts.batch.journal import HELD_BACK, Journal
+from rbforge_core.hosts.batch.input_lines import InputLine, InputReader, lines_of
+from rbforge_core.hosts.batch.journal import HELD_BACK, BatchJournal
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.runs.permits import PermitCheck
 from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.runs.running import Control, RunGroup
 
 MOST_IN_FLIGHT = 1024
 # Long enough to hide a broker's cost, and short enough that a lost chunk is little lost work.
@@ -25,6 +26,19 @@ _CHUNK_SECONDS = 0.5
 _MOST_AHEAD = 20_000
 _TICK_SECONDS = 0.2
 _NOT_AN_ARRAY = "begins an array, but a batch has one JSON object on each line; `jq -c '.[]'` converts it"
+
+
+class ChunkExecutor(Protocol):
+    """Where a batch's chunks are executed."""
+
+    most_lines: int
+    """In one chunk."""
+
+    def width(self) -> int:
+        """How many chunks should be in flight at this moment."""
+
+    def execute(self, chunk: RunGroup, stop: Event) -> None:
+        """Called from many threads. After `stop`, nothing more starts; a run with a grant is left to end."""
 
 
 @dataclass
@@ -52,10 +66,12 @@ class Progress:
 class Batch:
     """One tool over a file with an object of arguments on each line. `-` is standard input."""
 
-    def __init__(self, leave: Leave, path: StrPath, executor: Executor, timeout: float | None = None) -> None:
-        self._leave, self._path, self._executor = leave, path, executor
+    def __init__(
+        self, check: PermitCheck, path: StrPath, executor: ChunkExecutor, timeout: float | None = None
+    ) -> None:
+        self._check, self._path, self._executor = check, path, executor
         self._control = Control(timeout)
-        self._journal = Journal(leave, path)
+        self._journal = BatchJournal(check, path)
         self._progress = Progress()
         self._changed = Condition()
         self._halt = Event()
@@ -75,24 +91,25 @@ class Batch:
     ) -> Progress:
         """Call `give` with each line's result as JSON, from the first line even when continuing.
 
-        An interrupted batch is continued unless `resume` is false; true refuses to do anything else.
+        An interrupted batch is continued by default. `resume=False` restarts it, and `resume=True` fails if
+        there is none to continue.
         """
         journal, progress = self._journal, self._progress
         with journal.opened(resume, note):
             progress.total, progress.began = journal.total, time.monotonic()
-            feed = Feed(lines_of(self._path), self._changed)
+            reader = InputReader(lines_of(self._path), self._changed)
             try:
                 with ThreadPoolExecutor(MOST_IN_FLIGHT, "batch") as threads:
                     try:
-                        self._pump(feed, threads, give, stop or Event(), watch)
+                        self._dispatch(reader, threads, give, stop or Event(), watch)
                     finally:
                         self._halt.set()
             finally:
                 with self._changed:
-                    feed.close()
+                    reader.close()
             while self._give_next(give):
                 pass
-            if failure := self._failure or feed.failure:
+            if failure := self._failure or reader.failure:
                 raise failure
             unfinished = self._held_back or not progress.complete
             progress.can_continue = unfinished and not journal.piped and journal.any_spent()
@@ -100,9 +117,9 @@ class Batch:
                 journal.drop()
         return progress
 
-    def _pump(
+    def _dispatch(
         self,
-        feed: Feed,
+        reader: InputReader,
         threads: ThreadPoolExecutor,
         give: Callable[[str], None],
         stop: Event,
@@ -112,27 +129,27 @@ class Batch:
         while not (stop.is_set() or self._halt.is_set()):
             width = min(self._executor.width(), MOST_IN_FLIGHT)
             with self._changed:
-                while self._in_flight < width and (lines := feed.take(self._room(width))):
+                while self._in_flight < width and (lines := reader.take(self._room(width))):
                     self._in_flight += 1
                     self._taken = lines[-1].place
                     threads.submit(self._work, lines)
-                in_flight, exhausted = self._in_flight, feed.exhausted
+                in_flight, exhausted = self._in_flight, reader.exhausted
             gave = self._give_next(give)
             watch(progress)
             if exhausted and not in_flight and not gave:
                 progress.complete = progress.given == self._taken
                 return
             with self._changed:
-                if not gave and self._in_flight == in_flight and not self._may_send(feed, width):
+                if not gave and self._in_flight == in_flight and not self._may_send(reader, width):
                     self._changed.wait(_TICK_SECONDS)
 
-    def _may_send(self, feed: Feed, width: int) -> bool:
-        return feed.waiting and self._in_flight < width and self._room(width) > 0
+    def _may_send(self, reader: InputReader, width: int) -> bool:
+        return reader.waiting and self._in_flight < width and self._room(width) > 0
 
     def _room(self, width: int) -> int:
         """How many lines the next chunk may have."""
         total = self._progress.total
-        # Smaller towards the end, so that all finish together.
+        # Chunks get smaller towards the end of the input, so that the last ones finish together.
         share = self._chunk_lines if total is None else max(1, (total - self._taken) // width)
         return min(self._chunk_lines, share, _MOST_AHEAD - (self._taken - self._progress.given))
 
@@ -148,7 +165,7 @@ class Batch:
         self._held_back |= outcome in HELD_BACK
         return True
 
-    def _work(self, lines: list[Line]) -> None:
+    def _work(self, lines: list[InputLine]) -> None:
         try:
             fresh = [line for line in lines if not self._journal.is_kept(line)]
             with self._changed:
@@ -163,7 +180,7 @@ class Batch:
                 self._in_flight -= 1
                 self._changed.notify_all()
 
-    def _execute(self, lines: list[Line]) -> None:
+    def _execute(self, lines: list[InputLine]) -> None:
         journal = self._journal
         places: dict[int, tuple[int, int]] = {}
         durations: list[float] = []
@@ -174,32 +191,32 @@ class Batch:
             if run.containment == "uncontained":
                 self._progress.uncontained = True
 
-        chunk = Chunk(self._leave, ended, lambda run: journal.spend(places[run.id][0]))
+        permit = self._check.now()
+        control = replace(self._control, cancel=None if permit.grant else self._halt)
+        chunk = RunGroup(
+            self._check.registry, permit, control, ended, lambda run: journal.mark_spent(places[run.id][0])
+        )
         runs = [self._begin(chunk, line) for line in lines]
         with chunk.registry.ledger.db.transaction():
             for line, run in zip(lines, runs, strict=True):
                 places[run.id] = line.place, line.number
                 journal.add(line, run.id or None)
-                if run.id not in chunk.pending:
+                if run.id not in chunk.jobs:
                     journal.end(line.place, line.number, run)
-        try:
-            if chunk.pending:
-                self._executor.execute(chunk, self._halt)
-        finally:
-            chunk.end()
+        chunk.execute(lambda group: self._executor.execute(group, self._halt))
         if seconds := sum(durations):
             fitting = int(_CHUNK_SECONDS * len(durations) / seconds)
             self._chunk_lines = max(1, min(fitting, 4 * len(lines), self._executor.most_lines))
 
-    def _begin(self, chunk: Chunk, line: Line) -> Run:
+    def _begin(self, chunk: RunGroup, line: InputLine) -> Run:
         try:
             if isinstance(line.text, InputError):
                 raise line.text
             if line.place == 1 and line.text.lstrip().startswith("["):
                 raise InputError(f"line {line.number} {_NOT_AN_ARRAY}")
-            return chunk.add(parse_json(line.text, f"line {line.number}"), self._control)
+            return chunk.begin(parse_json(line.text, f"line {line.number}"))
         except InputError as error:
             # Nothing was asked of the tool, so the ledger has no run.
-            permit = chunk.permit
-            identity = (permit.proposal.name, permit.number, permit.proposal.digest, permit.kind)
-            return Run(0, *identity, timestamp(), run_log.BAD_ARGUMENTS, None, error=str(error))
+            return replace(
+                run_log.new_run(chunk.permit, None), outcome=Outcome.BAD_ARGUMENTS, error=str(error)
+            )

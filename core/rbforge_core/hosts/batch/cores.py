@@ -4,9 +4,8 @@ import os
 from queue import Empty, SimpleQueue
 from threading import Event
 
-from rbforge_core.hosts.batch.chunk import Chunk
 from rbforge_core.sandbox.engine import Sandbox
-from rbforge_core.tools.runs.sections import MemorySections
+from rbforge_core.tools.runs.running import RunGroup, execute_here
 
 
 def count_cores() -> int:
@@ -14,7 +13,7 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Cores:
+class LocalExecutor:
     """Each run in flight has a fork server to itself, since one server can keep only a few cores busy."""
 
     most_lines = 1
@@ -26,19 +25,14 @@ class Cores:
     def width(self) -> int:
         return self._jobs
 
-    def execute(self, chunk: Chunk, stop: Event) -> None:
-        grant = chunk.permit.grant
-        sections = MemorySections(chunk.registry) if grant.sections else None
+    def execute(self, chunk: RunGroup, stop: Event) -> None:
         try:
             sandbox = self._idle.get_nowait()
         except Empty:
             sandbox = Sandbox()
         try:
-            for run_id, (_, job) in list(chunk.pending.items()):
-                if stop.is_set() or not chunk.start([run_id]):
-                    return
-                execution = sandbox.execute(job, cancel=None if grant else stop, sections=sections)
-                chunk.finish([(run_id, execution)])
+            if not stop.is_set():
+                execute_here(chunk, sandbox.execute)
         finally:
             self._idle.put(sandbox)
 

@@ -22,7 +22,6 @@ from rbforge_core.hosts.http.streams import Streams
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import FORGE, REVIEW_STATUS, Offer
-from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import State
 from rbforge_core.workspace import Workspace
@@ -36,7 +35,7 @@ _FORGE_STATUSES = {
     "rejected": 409,
     "revoked": 409,
 }
-_RUN_STATUSES: dict[str, int] = {run_log.BAD_ARGUMENTS: 422, run_log.NOT_ADMITTED: 403, Outcome.REFUSED: 403}
+_RUN_STATUSES: dict[str, int] = {Outcome.BAD_ARGUMENTS: 422, Outcome.NOT_ADMITTED: 403, Outcome.REFUSED: 403}
 
 
 class Routes:

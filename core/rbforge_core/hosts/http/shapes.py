@@ -7,7 +7,6 @@ from rbforge_core.agent.settings import MAX_TOKENS_FIELDS
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import FORGE
-from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.versions.records import State
 
 Schema = dict[str, Any]
@@ -160,7 +159,7 @@ RUN = _answered(
         "name": _TEXT,
         "result": {"description": "What the tool returned, or null."},
         "error": _TEXT,
-        "outcome": _one_of(*Outcome, run_log.BAD_ARGUMENTS, run_log.NOT_ADMITTED),
+        "outcome": _one_of(*(one for one in Outcome if one not in (Outcome.UNFINISHED, Outcome.UNKNOWN))),
         "run_id": _WHOLE,
         "version": _or_null(_WHOLE),
         "containment": _TEXT,

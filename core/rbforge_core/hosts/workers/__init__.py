@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rbforge_core.hosts.workers.broker import Broker
     from rbforge_core.hosts.workers.submitting.goals import goal_runner
     from rbforge_core.hosts.workers.submitting.pool import Workers
-    from rbforge_core.hosts.workers.submitting.runs import Chunks, run_once
+    from rbforge_core.hosts.workers.submitting.runs import WorkerExecutor
     from rbforge_core.hosts.workers.working.worker import work
 else:
     # Each side loads only its own half.
@@ -24,9 +24,9 @@ else:
             "broker": ["Broker"],
             "submitting.goals": ["goal_runner"],
             "submitting.pool": ["Workers"],
-            "submitting.runs": ["Chunks", "run_once"],
+            "submitting.runs": ["WorkerExecutor"],
             "working.worker": ["work"],
         },
     )
 
-__all__ = ["Allowance", "Broker", "Chunks", "Workers", "goal_runner", "run_once", "work"]
+__all__ = ["Allowance", "Broker", "WorkerExecutor", "Workers", "goal_runner", "work"]

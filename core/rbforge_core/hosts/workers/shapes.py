@@ -3,13 +3,11 @@
 from pathlib import Path
 
 from rbforge_core.base.data import Json
-from rbforge_core.sandbox import Effect, Execution, Job, Outcome
-from rbforge_core.tools.proposals.proposal import grant_from
-from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.versions.trial import effect_dict
+from rbforge_core.sandbox import Grant, Job
+from rbforge_core.tools.proposals.proposal import Proposal
 
 
-def tool_json(run: Run, job: Job) -> Json:
+def tool_json(run: Proposal, job: Job) -> Json:
     """All of a job but its arguments, which is what the runs of a chunk have in common."""
     shared = vars(job) | {"grant": job.grant.to_dict(), "workspace": str(job.workspace)}
     del shared["arguments"]
@@ -18,19 +16,5 @@ def tool_json(run: Run, job: Job) -> Json:
 
 def job_from(tool: Json, arguments: str) -> Job:
     shared = tool["job"]
-    rebuilt = {"grant": grant_from(shared["grant"]), "workspace": Path(shared["workspace"])}
+    rebuilt = {"grant": Grant.from_dict(shared["grant"]), "workspace": Path(shared["workspace"])}
     return Job(**shared | rebuilt, arguments=arguments)
-
-
-def execution_json(execution: Execution) -> Json:
-    effects = [effect_dict(effect) for effect in execution.effects]
-    return vars(execution) | {"effects": effects, "missing": execution.missing.to_dict()}
-
-
-def execution_from(values: Json) -> Execution:
-    rebuilt: Json = {
-        "outcome": Outcome(values["outcome"]),
-        "effects": tuple(Effect(**effect) for effect in values["effects"]),
-        "missing": grant_from(values["missing"]),
-    }
-    return Execution(**values | rebuilt)

@@ -12,7 +12,8 @@ from rbforge_core.rbmem import Edit, Graph, Relation, Snapshot
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.permits import Permit
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.store import shapes
 from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.tools.versions.trial import CaseResult
@@ -44,7 +45,7 @@ def save(registry: Registry, run: Run, case_name: str) -> Case:
         raise InputError(f"a case's name has 1 to {_LONGEST_NAME} characters")
     if run.arguments is None or not run.result_kept:
         raise InputError(f"run {run.id} was too large for the ledger to keep; run it again and save it then")
-    if run.outcome == "bad_arguments":
+    if run.outcome is Outcome.BAD_ARGUMENTS:
         raise InputError(f"run {run.id} had bad arguments, so no version could pass it")
     case = Case(case_name, parse_json(run.arguments, "the arguments"), run.result, run.ok)
     _replace(registry, run.name, case_name, [case])
@@ -63,7 +64,7 @@ def run_all(registry: Registry, proposal: Proposal, control: running.Control) ->
         cases = saved(registry, proposal.name)
     except InputError as error:
         return (CaseResult("saved cases", BROKEN, str(error)),)
-    permit = running.Permit(proposal, "case")
+    permit = Permit(proposal, RunKind.CASE)
     return tuple(_judge(case, running.call(registry, permit, case.arguments, control)) for case in cases)
 
 
@@ -81,7 +82,7 @@ def _judge(case: Case, run: Run) -> CaseResult:
 
 
 def _difference(place: str, expected: Any, got: Any) -> str:
-    """The first place at which two results part."""
+    """The first place at which two results differ."""
     pairs: list[tuple[str, Any, Any]] = []
     if isinstance(expected, dict) and isinstance(got, dict) and expected.keys() == got.keys():
         pairs = [(f"{place}.{key}", expected[key], got[key]) for key in expected]

@@ -12,7 +12,8 @@ from rbforge_core.tools import checks, schema
 from rbforge_core.tools.forge import cases
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.permits import Permit, trial_permit
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions.records import Version
 from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.tools.versions.trial import Trial
@@ -33,7 +34,7 @@ def sample_for(proposal: Proposal) -> dict[str, Any]:
 
 
 def _made_sample(proposal: Proposal) -> dict[str, Any]:
-    """A made-up word is no delimiter, encoding or time zone, so the function's own default is preferred."""
+    """Prefers the function's own defaults, since "sample" is no valid delimiter, encoding or time zone."""
     sample = schema.sample_arguments(proposal.schema)
     own = checks.text_defaults(proposal)
     better = {name: own.get(name, value) if value == "sample" else value for name, value in sample.items()}
@@ -44,12 +45,12 @@ def take_test(
     registry: Registry, proposal: Proposal, sample: dict[str, Any], control: running.Control
 ) -> Trial:
     """Test a checked proposal."""
-    run = running.call(registry, running.Permit(proposal, "test"), sample, control)
+    run = running.call(registry, Permit(proposal, RunKind.TEST), sample, control)
     problem = _problem(proposal, run)
-    worth_more = not problem or run.outcome == Outcome.BLOCKED or run.missing
+    try_cases = not problem or run.outcome == Outcome.BLOCKED or run.missing
     return Trial(
         arguments=visible(run.arguments or "", width=_KEPT),
-        outcome=str(run.outcome),
+        outcome=run.outcome,
         problem=problem,
         containment=run.containment,
         duration_ms=run.duration_ms,
@@ -58,7 +59,7 @@ def take_test(
         stderr=(run.stderr + run.traceback)[-_KEPT:],
         effects=run.effects,
         missing=run.missing,
-        cases=cases.run_all(registry, proposal, control) if worth_more else (),
+        cases=cases.run_all(registry, proposal, control) if try_cases else (),
     )
 
 
@@ -71,7 +72,7 @@ def fuzz(
     on_progress: Callable[[int], None] | None,
 ) -> "FuzzReport":
     """Call a version, with no grant, on generated arguments, and find the smallest that fail."""
-    permit = running.trial_permit(version, "fuzz")
+    permit = trial_permit(version, RunKind.FUZZ)
     if permit.refusal:
         raise RefusedError(permit.refusal)
     control = running.Control(cancel=cancel)

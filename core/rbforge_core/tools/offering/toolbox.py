@@ -14,6 +14,7 @@ from rbforge_core.tools import schema
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, REVIEW_STATUS, RUN, SEARCH, Offer
 from rbforge_core.tools.runs import running
+from rbforge_core.tools.runs.permits import run_permit
 from rbforge_core.tools.runs.running import UNWATCHED, Control
 from rbforge_core.tools.store.shapes import RECORDS
 from rbforge_core.tools.versions.records import State, Tool
@@ -42,7 +43,7 @@ class Toolbox:
         """One tool as it is offered, if it is active."""
         if self._is_taken(name) or not self.registry.find(name):
             return None
-        permit = running.permit(self.registry, name)
+        permit = run_permit(self.registry, name)
         if permit.refusal:
             return None
         return Offer(name, permit.proposal.description, permit.proposal.schema, permit.proposal.category)
@@ -86,7 +87,7 @@ class Toolbox:
         return brief | {key: result[key] for key in ("warnings", "cases") if result.get(key)}
 
     def _run(self, name: str, arguments: object, control: Control) -> dict[str, Any]:
-        return running.call(self.registry, running.permit(self.registry, name), arguments, control).to_dict()
+        return running.call_active(self.registry, name, arguments, control).to_dict()
 
     def _search(self, query: str, limit: int) -> dict[str, Any]:
         tools = [tool for tool in self.registry.tools() if self._may_offer(tool)]

@@ -12,7 +12,8 @@ from rbforge_core.rbmem import RbmemError
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.review.diff import Diff, diff
 from rbforge_core.tools.runs import running
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.permits import Permit, trial_permit
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Decision, Status, Version
 from rbforge_core.tools.versions.registry import Registry
@@ -155,12 +156,12 @@ class Review:
     ) -> Run:
         """One trial under a grant that has not been committed, recorded as this person's act."""
         version = self._by_digest(name, digest)
-        if refusal := running.trial_permit(version).refusal:
+        if refusal := trial_permit(version).refusal:
             raise RefusedError(refusal)
         resolved = self._registry.resolve(grant)
         with self._registry.ledger.db.transaction(durable=True):
             decision = self._decide(version, "retried", grant=resolved)
-        permit = running.Permit(version.proposal, "trial", version.number, resolved, decision.id)
+        permit = Permit(version.proposal, RunKind.TRIAL, version.number, resolved, decision.id)
         return running.call(self._registry, permit, arguments, control)
 
     def _unless_stale(self, name: str, digest: str, seen: str | None) -> Version:

@@ -277,7 +277,7 @@ def _baseline(registry: Registry, version: Version) -> Version | None:
 def _offers(registry: Registry, version: Version) -> Grant:
     refused = version.trial.missing if version.trial else Grant()
     for row in registry.ledger.runs.recent(version.name, _RUNS_CONSULTED):
-        if row["digest"] == version.digest:
+        if row.digest == version.digest:
             refused |= run_log.run_from(row).missing
     held = version.grant if version.status is Status.ADMITTED else version.proposal.asks
     return Grant.of(item for item in refused.items() if not held.covers(*item, registry.folder))

@@ -29,9 +29,7 @@ def _of_version(registry: Registry, name: str, number: int | None) -> list[Link]
         links.append(Link(f"v{waiting}, waiting in Review", Address("review", name, waiting)))
     links += _of_origin(version.origin, "forged it")
     runs = registry.ledger.runs.recent(name, _RUNS_LINKED)
-    return links + [
-        Link(f"run {run['id']}, {run['outcome']}", Address("run", str(run["id"]))) for run in runs
-    ]
+    return links + [Link(f"run {run.id}, {run.outcome}", Address("run", str(run.id))) for run in runs]
 
 
 def _of_run(registry: Registry, run_id: int) -> list[Link]:

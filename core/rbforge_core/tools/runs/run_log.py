@@ -2,33 +2,41 @@
 
 import json
 from dataclasses import replace
-from sqlite3 import Row
 
+from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.base.limits import KB, MB
 from rbforge_core.ledger import Ledger
-from rbforge_core.sandbox import Effect, Outcome
-from rbforge_core.tools.proposals.proposal import grant_from
-from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.versions.records import Metrics, Origin
-from rbforge_core.tools.versions.trial import effect_dict
-
-UNFINISHED = "unfinished"
-BAD_ARGUMENTS = "bad_arguments"
-NOT_ADMITTED = "not_admitted"
-#: It had leave to start, and whatever ran it was lost before it said how that ended.
-UNKNOWN = "unknown"
+from rbforge_core.ledger.runs import RunRow
+from rbforge_core.sandbox import Execution, Grant, Outcome
+from rbforge_core.tools.runs.permits import Permit
+from rbforge_core.tools.runs.records import NOT_STARTED, Run, RunKind
+from rbforge_core.tools.versions.records import NO_ORIGIN, Metrics, Origin
 
 # The ledger is a record, not a copy of every log that a tool was given.
 _LARGEST_KEPT = MB
 _TEXT_KEPT = 16 * KB
-_TEXTS = ("error", "traceback", "stdout", "stderr")
-_PLAIN = ("line", "containment", "duration_ms", "peak_memory", "returncode")
-# These say nothing about the tool.
-_UNCOUNTED = (NOT_ADMITTED, UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED)
+# These say nothing about the tool, so its metrics leave them out.
+_UNCOUNTED = (Outcome.NOT_ADMITTED, Outcome.UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED)
 
 
-def begin(ledger: Ledger, run: Run) -> Run:
+def new_run(permit: Permit, arguments: str | None, origin: Origin = NO_ORIGIN) -> Run:
+    """A run that is not in the ledger yet."""
+    return Run(
+        name=permit.proposal.name,
+        number=permit.number,
+        digest=permit.proposal.digest,
+        kind=permit.kind,
+        started_at=timestamp(),
+        arguments=arguments,
+        decision_id=permit.decision_id,
+        origin=origin,
+        grant=permit.grant,
+        notice=permit.notice,
+    )
+
+
+def add(ledger: Ledger, run: Run) -> Run:
     """Record a run that is about to start, and give it its id."""
     kept = run.arguments if run.arguments and len(run.arguments) <= _LARGEST_KEPT else None
     run_id = ledger.runs.add(
@@ -43,29 +51,35 @@ def begin(ledger: Ledger, run: Run) -> Run:
     return replace(run, id=run_id)
 
 
-def finish(ledger: Ledger, run: Run) -> Run:
+def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
     """Record how a run ended, count it, and give it the tool's metrics."""
-    result = json.dumps(run.result)
-    details = {
-        **{key: getattr(run, key)[-_TEXT_KEPT:] for key in _TEXTS},
-        **{key: getattr(run, key) for key in _PLAIN},
-        "effects": [effect_dict(effect) for effect in run.effects],
-        "missing": run.missing.to_dict(),
-        "grant": run.grant.to_dict(),
-        "result_kept": len(result) <= _LARGEST_KEPT,
+    details = execution.to_dict()
+    outcome, result = details.pop("outcome"), json.dumps(details.pop("result"))
+    result_kept = len(result) <= _LARGEST_KEPT
+    details |= {"grant": run.grant.to_dict(), "result_kept": result_kept}
+    kept = {
+        key: value[-_TEXT_KEPT:] if isinstance(value, str) else value
+        for key, value in details.items()
+        if value not in ("", [], {})
     }
     with ledger.db.transaction():
         ledger.runs.set(
             run.id,
-            outcome=str(run.outcome),
-            details=json.dumps({key: value for key, value in details.items() if value not in ("", [], {})}),
-            result=result if details["result_kept"] else None,
+            outcome=outcome,
+            details=json.dumps(kept),
+            result=result if result_kept else None,
             **run.origin.columns(),
         )
-        if run.kind == "run" and run.outcome not in _UNCOUNTED:
-            ledger.tools.count_use(run.name, run.ok, run.started_at)
+        if run.kind.is_counted and outcome not in _UNCOUNTED:
+            ledger.tools.count_use(run.name, outcome == Outcome.OK, run.started_at)
         tool = ledger.tools.get(run.name)
-    return replace(run, metrics=Metrics.from_row(tool)) if tool else run
+    return replace(run, **vars(execution), metrics=Metrics.from_row(tool) if tool else run.metrics)
+
+
+def give_up(ledger: Ledger, run: Run, outcome: Outcome, error: str) -> Run:
+    """End a run for which no sandbox has reported."""
+    containment = "unknown" if outcome is Outcome.UNKNOWN else NOT_STARTED
+    return finish(ledger, run, Execution(outcome, error=error, containment=containment, returncode=1))
 
 
 def load(ledger: Ledger, run_id: int) -> Run:
@@ -75,15 +89,10 @@ def load(ledger: Ledger, run_id: int) -> Run:
     return run_from(row)
 
 
-def run_from(row: Row) -> Run:
-    details = json.loads(row["details"] or "{}")
-    details["effects"] = tuple(Effect(**effect) for effect in details.get("effects", ()))
-    for key in ("missing", "grant"):
-        details[key] = grant_from(details.get(key, {}))
-    columns = ("id", "name", "number", "digest", "kind", "started_at", "outcome", "arguments", "decision_id")
-    return Run(
-        **{key: row[key] for key in columns},
-        origin=Origin.from_json(row["origin"]),
-        result=json.loads(row["result"] or "null"),
-        **details,
-    )
+def run_from(row: RunRow) -> Run:
+    values = row._asdict() | json.loads(row.details or "{}")
+    values["kind"] = RunKind(row.kind)
+    values["origin"] = Origin(**json.loads(row.origin or "{}"))
+    values["result"] = json.loads(row.result or "null")
+    values["grant"] = Grant.from_dict(values.get("grant", {}))
+    return Run.from_dict(values)

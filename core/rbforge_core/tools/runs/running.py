@@ -1,53 +1,47 @@
-"""Running a version: the approval is checked, the run is recorded, and only then does the sandbox start."""
+"""The one path for tool code: begin, start, execute, finish. `RunGroup.start` is its only gate."""
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from threading import Event
 
 from rbforge_core import sandbox
-from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
-from rbforge_core.sandbox import Execution, Grant, Job
+from rbforge_core.sandbox import Execution, Job, Outcome
 from rbforge_core.tools import schema
 from rbforge_core.tools.checks import entry_point
-from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import run_log
+from rbforge_core.tools.runs.permits import Permit, PermitCheck, run_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.sections import MemorySections
-from rbforge_core.tools.versions import admissions
-from rbforge_core.tools.versions.records import NO_ORIGIN, Origin, State, Version, state_of
+from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
 from rbforge_core.tools.versions.registry import Registry
+
+NEVER_TWICE = "it may or may not have taken effect, and a tool with a grant is never run twice"
 
 _PROBLEMS_SHOWN = 5
 _WHOLE_FLOAT = re.compile(r"\.0[,\]}]")
-_FROM_EXECUTION = (
-    *("outcome", "result", "error", "line", "traceback", "stdout", "stderr", "effects", "missing"),
-    *("containment", "duration_ms", "peak_memory", "returncode"),
-)
+
+Executor = Callable[["RunGroup"], None]
+"""Executes a group's pending runs. It must ask `start` first, and give each execution to `finish`."""
 
 
-@dataclass(frozen=True)
-class Permit:
-    """Leave to call one version with one grant, or the reason why there is none."""
-
-    proposal: Proposal
-    kind: str
-    number: int | None = None
-    grant: Grant = field(default_factory=Grant)
-    decision_id: int | None = None
-    refusal: str = ""
-    notice: str = ""
+def execute_here(group: "RunGroup", execute: Callable[..., Execution] | None = None) -> None:
+    """The executor for this machine. `execute` is that of a sandbox other than the shared one."""
+    execute, control = execute or sandbox.execute, group.control
+    sections = MemorySections(group.registry) if group.permit.grant.sections else None
+    for run_id, job in list(group.jobs.items()):
+        if group.start([run_id]):
+            execution = execute(job, on_output=control.on_output, cancel=control.cancel, sections=sections)
+            group.finish([(run_id, execution)])
 
 
 @dataclass(frozen=True)
 class Control:
-    """How a caller bounds, watches and stops a call, and where the call came from."""
+    """How a caller bounds, watches and stops a call, where the call came from, and who executes it."""
 
     timeout: float | None = None
     origin: Origin = NO_ORIGIN
@@ -55,6 +49,7 @@ class Control:
     cancel: Event | None = None
     observe: bool = False
     """Report what an active tool tries, as is always done for a trial."""
+    executor: Executor = execute_here
 
     def __post_init__(self) -> None:
         timeout = self.timeout
@@ -64,113 +59,132 @@ class Control:
 
 UNWATCHED = Control()
 
-Elsewhere = Callable[[Run, Job], Run]
-_elsewhere: ContextVar[Elsewhere | None] = ContextVar("elsewhere", default=None)
-
-
-@contextmanager
-def handed_to(elsewhere: Elsewhere) -> Iterator[None]:
-    """Have `elsewhere` execute and finish each call that this thread makes in the block, forge tests too."""
-    token = _elsewhere.set(elsewhere)
-    try:
-        yield
-    finally:
-        _elsewhere.reset(token)
-
-
-def permit(registry: Registry, name: str) -> Permit:
-    """What the ledger allows for a run of `name` at this moment."""
-    row = registry.row(name)
-    version = admissions.load_version(registry.ledger, row.version_id)
-    objection = registry.objection(name)
-    if refusal := _refusal(registry, state_of(row), version):
-        if objection and objection != version.decision:
-            refusal += f" ({objection})"
-        return Permit(version.proposal, "run", version.number, refusal=f"{name} {refusal}")
-    decision_id = version.decision.id if version.decision else None
-    return Permit(
-        version.proposal, "run", version.number, version.grant, decision_id, notice=str(objection or "")
-    )
-
-
-def trial_permit(version: Version, kind: str = "trial") -> Permit:
-    """Leave to call any version with no grant."""
-    try:
-        admissions.check(version.proposal)
-    except InputError as error:
-        return Permit(
-            version.proposal, kind, version.number, refusal=f"{version.name} fails the checks: {error}"
-        )
-    return Permit(version.proposal, kind, version.number)
-
 
 def call(registry: Registry, permit: Permit, arguments: object, control: Control = UNWATCHED) -> Run:
     """Make one recorded call. Whatever the arguments are and the tool does, the answer is a Run."""
-    run, job = begin(registry, permit, arguments, control)
-    if job is None:
+    ended: list[Run] = []
+    group = RunGroup(registry, permit, control, ended.append)
+    run = group.begin(arguments)
+    group.execute(control.executor)
+    return ended[0] if ended else run
+
+
+def call_active(registry: Registry, name: str, arguments: object, control: Control = UNWATCHED) -> Run:
+    """Call whichever version of `name` is active, under its grant."""
+    run = call(registry, run_permit(registry, name), arguments, control)
+    # A new version or grant may have come between begin and start. That is no reason to fail the caller.
+    if run.outcome is Outcome.NOT_ADMITTED and not (permit := run_permit(registry, name)).refusal:
+        return call(registry, permit, arguments, control)
+    return run
+
+
+class RunGroup:
+    """Runs under one permit, from their first record to their last. One thread at a time may use it.
+
+    A single call is a group of one, and a batch has a group for each chunk. `on_start` and `on_end` are
+    called inside the ledger's transaction, and `on_start` only for runs with a grant.
+    """
+
+    def __init__(
+        self,
+        registry: Registry,
+        permit: Permit,
+        control: Control,
+        on_end: Callable[[Run], None],
+        on_start: Callable[[Run], None] | None = None,
+    ) -> None:
+        self.registry, self.permit, self.control = registry, permit, control
+        #: The jobs of the runs that have not ended, by run id, in order.
+        self.jobs: dict[int, Job] = {}
+        self.started: set[int] = set()
+        self._runs: dict[int, Run] = {}
+        self._on_end, self._on_start = on_end, on_start
+
+    def begin(self, arguments: object) -> Run:
+        """Record a run. One that is refused, or has bad arguments, is over at once and gets no job."""
+        permit, proposal, ledger = self.permit, self.permit.proposal, self.registry.ledger
+        text, fault = _check_arguments(permit, arguments)
+        run = run_log.add(ledger, run_log.new_run(permit, text, self.control.origin))
+        if permit.refusal or text is None or fault:
+            outcome = Outcome.NOT_ADMITTED if permit.refusal else Outcome.BAD_ARGUMENTS
+            return run_log.give_up(ledger, run, outcome, permit.refusal or fault)
+        self._runs[run.id] = run
+        self.jobs[run.id] = Job(
+            source=proposal.source,
+            entry=entry_point(proposal),
+            arguments=text,
+            grant=permit.grant,
+            workspace=self.registry.folder,
+            timeout=self.control.timeout,
+            observe=self.control.observe or permit.kind.is_tryout,
+            web=proposal.is_web,
+            # A relative path is then refused as the workspace's file, which shows the grant that it needs.
+            in_workspace=permit.kind.is_tryout and proposal.wants_power,
+        )
         return run
-    if elsewhere := _elsewhere.get():
-        return elsewhere(run, job)
-    sections = MemorySections(registry) if permit.grant.sections else None
-    execution = sandbox.execute(job, on_output=control.on_output, cancel=control.cancel, sections=sections)
-    return finish(registry, run, execution)
 
+    def start(self, ids: Sequence[int], worker: str | None = None) -> bool:
+        """Whether these runs may execute now. If the permit no longer holds, the whole group ends."""
+        if not all(run_id in self.jobs and run_id not in self.started for run_id in ids):
+            return False
+        permit = PermitCheck(self.registry, self.permit).now()
+        if permit.refusal or permit.grant != self.permit.grant:
+            self.end(Outcome.NOT_ADMITTED, permit.refusal or "its grant was changed while the run waited")
+            return False
+        if worker:
+            self.set_worker(ids, worker)
+        if permit.grant and self._on_start:
+            with self.registry.ledger.db.transaction(durable=True):
+                for run_id in ids:
+                    self._on_start(self._runs[run_id])
+        self.started.update(ids)
+        return True
 
-def begin(
-    registry: Registry, permit: Permit, arguments: object, control: Control = UNWATCHED
-) -> tuple[Run, Job | None]:
-    """Record a call and give the job for a sandbox, here or elsewhere. With no job, the run is over."""
-    proposal = permit.proposal
-    text, fault = _check_arguments(permit, arguments)
-    run = Run(
-        *(
-            0,
-            proposal.name,
-            permit.number,
-            proposal.digest,
-            permit.kind,
-            timestamp(),
-            run_log.UNFINISHED,
-            text,
-        ),
-        decision_id=permit.decision_id,
-        origin=control.origin,
-        grant=permit.grant,
-        notice=permit.notice,
-    )
-    run = run_log.begin(registry.ledger, run)
-    if permit.refusal or text is None or fault:
-        outcome = run_log.NOT_ADMITTED if permit.refusal else run_log.BAD_ARGUMENTS
-        return run_log.finish(
-            registry.ledger, replace(run, outcome=outcome, error=permit.refusal or fault)
-        ), None
-    return run, Job(
-        source=proposal.source,
-        entry=entry_point(proposal),
-        arguments=text,
-        grant=permit.grant,
-        workspace=registry.folder,
-        timeout=control.timeout,
-        observe=control.observe or permit.kind != "run",
-        web=proposal.is_web,
-        # So that a relative path is refused as the workspace's file, and not missed in the scratch folder.
-        in_workspace=permit.kind != "run" and proposal.wants_power,
-    )
+    def execute(self, executor: Executor) -> None:
+        """Hand the runs to an executor. However it returns, none of them is left open."""
+        try:
+            if self.jobs:
+                executor(self)
+        finally:
+            self.end()
 
+    def finish(self, executions: Iterable[tuple[int, Execution]]) -> None:
+        """Record what the sandbox reported. A report for a run that has not started is ignored."""
+        ledger = self.registry.ledger
+        with ledger.db.transaction():
+            for run_id, execution in executions:
+                if run_id in self.started:
+                    self._on_end(run_log.finish(ledger, self._take(run_id), execution))
 
-def finish(registry: Registry, run: Run, execution: Execution) -> Run:
-    """Record what the sandbox reported for a run that `begin` started."""
-    return run_log.finish(
-        registry.ledger, replace(run, **{key: getattr(execution, key) for key in _FROM_EXECUTION})
-    )
+    def set_worker(self, ids: Iterable[int], worker: str) -> None:
+        for run_id in ids:
+            run = self._runs[run_id]
+            self._runs[run_id] = replace(run, origin=replace(run.origin, worker=worker))
 
+    def lose(self, why: str) -> None:
+        """Nothing more will be heard of the runs that have started. Those with no grant may start again."""
+        if self.permit.grant:
+            self._give_up(sorted(self.started), Outcome.UNKNOWN, f"outcome unknown: {why}; {NEVER_TWICE}")
+        self.started.clear()
 
-def give_up(registry: Registry, run: Run, outcome: str, error: str) -> Run:
-    """End a run that `begin` started and of which no sandbox has reported."""
-    containment = "unknown" if outcome == run_log.UNKNOWN else run.containment
-    return run_log.finish(
-        registry.ledger, replace(run, outcome=outcome, error=error, containment=containment)
-    )
+    def end(
+        self, outcome: Outcome = Outcome.CANCELLED, error: str = "stopped before it had a result"
+    ) -> None:
+        """End every run that is still open."""
+        self.lose("it was stopped while it ran")
+        self._give_up(list(self.jobs), outcome, error)
+
+    def _give_up(self, ids: list[int], outcome: Outcome, error: str) -> None:
+        ledger = self.registry.ledger
+        if ids:
+            with ledger.db.transaction():
+                for run_id in ids:
+                    self._on_end(run_log.give_up(ledger, self._take(run_id), outcome, error))
+
+    def _take(self, run_id: int) -> Run:
+        self.started.discard(run_id)
+        del self.jobs[run_id]
+        return self._runs.pop(run_id)
 
 
 def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str]:
@@ -181,34 +195,12 @@ def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str
         text = to_json(arguments, "the arguments object", Limit.ARGUMENTS)
     except InputError as error:
         return None, str(error)
-    found = [] if permit.refusal else schema.problems(permit.proposal.schema, arguments)
-    if not (found or permit.refusal) and _WHOLE_FLOAT.search(text):
-        text = to_json(
-            schema.with_integers(permit.proposal.schema, arguments), "the arguments", Limit.ARGUMENTS
-        )
-    more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
-    return text, f"bad arguments: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}{more}" if found else ""
-
-
-def _refusal(registry: Registry, state: State, version: Version) -> str:
-    match state:
-        case State.ACTIVE:
-            return ""
-        case State.CHANGED:
-            return "is CHANGED: its record was changed from outside, so it waits for review"
-        case State.MISSING:
-            damage = registry.damage()
-            cause = (
-                f"cannot be read: the memory file is damaged at {damage}"
-                if damage
-                else "has vanished from the memory file"
-            )
-            return f"{cause}; `rbforge doctor --repair` restores it"
-        case State.FAILED:
-            return f"failed when it was forged, so mend it and forge it again: {version.reason}"
-        case State.REJECTED | State.REVOKED:
-            return f"cannot run: {version.decision}"
-        case State.EXPIRED if version.decision:
-            return f"cannot run: its approval expired at {version.decision.expires_at}"
-        case _:
-            return f"is queued for review, and cannot run until a person approves it: {version.reason}"
+    if permit.refusal:
+        return text, ""
+    if found := schema.problems(permit.proposal.schema, arguments):
+        more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
+        return text, f"bad arguments: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}{more}"
+    if _WHOLE_FLOAT.search(text):
+        whole = schema.with_integers(permit.proposal.schema, arguments)
+        text = to_json(whole, "the arguments", Limit.ARGUMENTS)
+    return text, ""

@@ -1,10 +1,13 @@
 """How a version did in its test."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
-from rbforge_core.sandbox import Effect, Grant, Outcome
-from rbforge_core.tools.proposals.proposal import grant_from
+from rbforge_core.base.data import Json
+from rbforge_core.sandbox import Execution, Outcome
+
+# `problem` and `stderr` say what a reviewer needs of these.
+_NOT_STORED = ("result", "error", "line", "traceback", "peak_memory")
 
 
 @dataclass(frozen=True)
@@ -17,22 +20,14 @@ class CaseResult:
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Trial:
+@dataclass(frozen=True, kw_only=True)
+class Trial(Execution):
     """What a version did with its sample arguments and no grant, and how it did on the saved cases."""
 
     arguments: str
     """JSON, clipped."""
-    outcome: str
     problem: str
     """Why the test did not pass; empty if it did."""
-    containment: str = ""
-    duration_ms: float = 0.0
-    returncode: int = 1
-    stdout: str = ""
-    stderr: str = ""
-    effects: tuple[Effect, ...] = ()
-    missing: Grant = field(default_factory=Grant)
     cases: tuple[CaseResult, ...] = ()
 
     @property
@@ -40,23 +35,10 @@ class Trial:
         """Whether the sandbox kept it from something."""
         return self.outcome == Outcome.BLOCKED or bool(self.missing)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "effects": [effect_dict(effect) for effect in self.effects],
-            "missing": self.missing.to_dict(),
-            "cases": [asdict(case) for case in self.cases],
-        }
+    def to_dict(self) -> Json:
+        stored = {key: value for key, value in super().to_dict().items() if key not in _NOT_STORED}
+        return stored | {"cases": [dict(vars(case)) for case in self.cases]}
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Trial":
-        rebuilt: dict[str, Any] = {
-            "effects": tuple(Effect(**effect) for effect in values["effects"]),
-            "missing": grant_from(values["missing"]),
-            "cases": tuple(CaseResult(**case) for case in values["cases"]),
-        }
-        return cls(**values | rebuilt)
-
-
-def effect_dict(effect: Effect) -> dict[str, Any]:
-    return {key: getattr(effect, key) for key in ("key", "target", "allowed", "detail")}
+    def from_dict(cls, values: Json) -> Self:
+        return super().from_dict(values | {"cases": tuple(CaseResult(**case) for case in values["cases"])})

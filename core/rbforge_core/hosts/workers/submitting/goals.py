@@ -24,14 +24,13 @@ from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.hosts.batch.chunk import NEVER_TWICE
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.link import Link, LostError
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
 from rbforge_core.hosts.workers.submitting.runs import section_handlers
-from rbforge_core.sandbox import Grant, Job, Outcome
-from rbforge_core.tools.runs import run_log, running
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.sandbox import Execution, Grant, Outcome
+from rbforge_core.tools.runs.records import NOT_STARTED
+from rbforge_core.tools.runs.running import RunGroup
 from rbforge_core.tools.versions.records import Origin
 
 _PAGE = 100
@@ -59,31 +58,33 @@ class _WorkerGoalTools(GoalTools):
     grant = Grant()
 
     def call_for_worker(self, name: str, arguments: Json, origin: Json) -> Json:
-        with running.handed_to(self._execute):
-            return self.call(name, arguments, replace(Origin(**origin), worker=self.link.peer))
+        return self.call(name, arguments, replace(Origin(**origin), worker=self.link.peer), self._execute)
 
     def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
         with queueing_new_tools(self._registry, origin) if name == "exec" else nullcontext():
             output: Json = self.link.ask("call_own", name=name, arguments=given)
         return output
 
-    def _execute(self, run: Run, job: Job) -> Run:
-        worker, self.grant = self.link.peer, job.grant
+    def _execute(self, group: RunGroup) -> None:
+        worker, [(run_id, job)] = self.link.peer, group.jobs.items()
+        if not group.start([run_id], worker):
+            return
+        self.grant = job.grant
         try:
-            values = self.link.ask("execute", tool=shapes.tool_json(run, job), arguments=job.arguments)
+            tool = shapes.tool_json(group.permit.proposal, job)
+            execution = Execution.from_dict(self.link.ask("execute", tool=tool, arguments=job.arguments))
         except LostError:
-            error = f"outcome unknown: worker {worker} was lost while it ran"
-            running.give_up(
-                self._registry, run, run_log.UNKNOWN, f"{error}; {NEVER_TWICE}" if job.grant else error
-            )
-            # Else a forge would store the loss as the tool's own failure.
+            why = f"worker {worker} was lost while it ran"
+            group.lose(why)
+            group.end(Outcome.UNKNOWN, f"outcome unknown: {why}")
+            # Otherwise a forge would store the loss as the tool's own failure.
             raise
         except RefusedError as refusal:
             error = f"worker {worker} refused the run: {refusal}"
-            return running.give_up(self._registry, run, Outcome.REFUSED, error)
+            execution = Execution(Outcome.REFUSED, error=error, containment=NOT_STARTED, returncode=1)
         finally:
             self.grant = Grant()
-        return running.finish(self._registry, run, shapes.execution_from(values))
+        group.finish([(run_id, execution)])
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,12 @@ from typing import Any
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.limits import KB
-from rbforge_core.hosts.batch import Chunk, Leave
 from rbforge_core.hosts.workers import shapes
 from rbforge_core.hosts.workers.link import Link, LostError
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
-from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox import Execution, Grant, Outcome
 from rbforge_core.sandbox.grant import covers_section
-from rbforge_core.tools.runs.records import Run
-from rbforge_core.tools.runs.running import UNWATCHED, Control
+from rbforge_core.tools.runs.running import RunGroup
 from rbforge_core.tools.runs.sections import MemorySections
 from rbforge_core.tools.versions.registry import Registry
 
@@ -23,8 +21,8 @@ _MOST_BY_DEFAULT = 256
 _LARGEST_CARRIED = 256 * KB
 
 
-class Chunks:
-    """A batch's executor. By default, each of the workers' slots has one chunk in hand and one waiting."""
+class WorkerExecutor:
+    """Has workers execute runs. By default a batch keeps two chunks in flight for each of their slots."""
 
     most_lines = 100
 
@@ -34,33 +32,23 @@ class Chunks:
     def width(self) -> int:
         return self._jobs or min(_MOST_BY_DEFAULT, 2 * max(1, self._workers.slots()))
 
-    def execute(self, chunk: Chunk, stop: Event) -> None:
+    def execute(self, chunk: RunGroup, stop: Event) -> None:
         losses = 0
-        while chunk.pending and (link := self._workers.engage(_work(chunk), stop)):
-            before = len(chunk.pending)
+        while chunk.jobs and (link := self._workers.engage(_work(chunk), stop)):
+            before = len(chunk.jobs)
             try:
                 with link:
                     _converse(link, chunk, stop)
             except LostError as loss:
                 chunk.lose(f"worker {link.peer} was lost while it ran")
                 self._workers.note(f"worker {link.peer} is lost ({loss}); its job goes to another")
-            losses = losses + 1 if len(chunk.pending) == before else 0
+            losses = losses + 1 if len(chunk.jobs) == before else 0
             if losses == MOST_LOSSES:
                 raise RBForgeError(f"gave up: {losses} workers in a row were lost over the same job")
 
-    def close(self) -> None:
-        """Nothing is held between chunks."""
-
-
-def run_once(workers: Workers, leave: Leave, arguments: object, control: Control = UNWATCHED) -> Run:
-    ended: list[Run] = []
-    chunk = Chunk(leave, ended.append)
-    run = chunk.add(arguments, control)
-    try:
-        Chunks(workers).execute(chunk, control.cancel or Event())
-    finally:
-        chunk.end()
-    return ended[0] if ended else run
+    def __call__(self, group: RunGroup) -> None:
+        """As the executor of a single call."""
+        self.execute(group, group.control.cancel or Event())
 
 
 def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[str, Callable[..., Any]]:
@@ -78,20 +66,24 @@ def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[s
     }
 
 
-def _work(chunk: Chunk) -> Json:
+def _work(chunk: RunGroup) -> Json:
     runs = [
-        [run.id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None]
-        for run, job in chunk.pending.values()
+        [run_id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None]
+        for run_id, job in chunk.jobs.items()
     ]
-    return {"kind": "runs", "tool": shapes.tool_json(*next(iter(chunk.pending.values()))), "runs": runs}
+    return {
+        "kind": "runs",
+        "tool": shapes.tool_json(chunk.permit.proposal, next(iter(chunk.jobs.values()))),
+        "runs": runs,
+    }
 
 
-def _converse(link: Link, chunk: Chunk, stop: Event) -> None:
+def _converse(link: Link, chunk: RunGroup, stop: Event) -> None:
     failures: list[Exception] = []
 
     def report(ended: list[tuple[int, Json]], starting: list[int]) -> bool:
         try:
-            chunk.finish([(run_id, shapes.execution_from(values)) for run_id, values in ended])
+            chunk.finish([(run_id, Execution.from_dict(values)) for run_id, values in ended])
             return not starting or (not stop.is_set() and chunk.start(starting, link.peer))
         except Exception as error:
             # Such as a full disk, which is not the worker's to report.
@@ -102,13 +94,13 @@ def _converse(link: Link, chunk: Chunk, stop: Event) -> None:
     link.cancel = None if grant else stop
     link.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
         "report": report,
-        "arguments": lambda run_id: chunk.pending[run_id][1].arguments,
+        "arguments": lambda run_id: chunk.jobs[run_id].arguments,
     }
     try:
         link.ask("begin")
     except RefusedError as refusal:
         chunk.lose(f"worker {link.peer} failed: {refusal}")
-        chunk.attribute(list(chunk.pending), link.peer)
+        chunk.set_worker(list(chunk.jobs), link.peer)
         chunk.end(Outcome.REFUSED, f"worker {link.peer} refused the run: {refusal}")
     if failures:
         raise failures[0]

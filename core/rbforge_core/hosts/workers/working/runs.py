@@ -30,7 +30,7 @@ class _Sections:
 def execute(link: Link, allowance: Allowance, tool: Json, arguments: str) -> Json:
     job = shapes.job_from(tool, arguments)
     allowance.check_grant(job.grant)
-    return shapes.execution_json(sandbox.execute(job, cancel=link.over, sections=_Sections(link)))
+    return sandbox.execute(job, cancel=link.over, sections=_Sections(link)).to_dict()
 
 
 def execute_chunk(link: Link, allowance: Allowance, job: Json) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 from rbforge_core import sandbox
 from rbforge_core.base.errors import InputError, RBForgeError
-from rbforge_core.hosts.batch import count_cores
+from rbforge_core.hosts.batch.cores import count_cores
 from rbforge_core.hosts.workers import timing
 from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.broker import QUEUES, TASK, Broker, BrokerError

@@ -16,7 +16,7 @@ _LINES_AHEAD = 500
 _CHUNK_SIZE = MB
 
 
-class Line(NamedTuple):
+class InputLine(NamedTuple):
     """`place` counts the lines that are not blank, and `number` all of them."""
 
     place: int
@@ -33,23 +33,23 @@ class Line(NamedTuple):
         return f"{self.number}:{digest.hexdigest()}"
 
 
-def lines_of(path: StrPath) -> Iterator[Line]:
+def lines_of(path: StrPath) -> Iterator[InputLine]:
     # Not through sys.stdin: a thread that is still waiting on it makes the interpreter abort at exit.
     source = cast(StrPath, os.dup(sys.stdin.fileno())) if path == "-" else path
     for place, (number, text) in enumerate(read_lines(source, Limit.ARGUMENTS), 1):
-        yield Line(place, number, text)
+        yield InputLine(place, number, text)
 
 
-class Feed:
+class InputReader:
     """Reads in a thread of its own, so that a slow pipe holds back no line that has already arrived.
 
-    Hold `changed` to use it. That is notified when lines arrive and at the end.
+    Callers must hold the lock of `changed`, which is notified when lines arrive and at the end.
     """
 
-    def __init__(self, lines: Iterator[Line], changed: Condition) -> None:
+    def __init__(self, lines: Iterator[InputLine], changed: Condition) -> None:
         self.failure: Exception | None = None
         self._lines, self._changed = lines, changed
-        self._ahead: deque[Line] = deque()
+        self._ahead: deque[InputLine] = deque()
         self._size = 0
         self._ended = False
         Thread(target=self._read, name="batch-input", daemon=True).start()
@@ -62,9 +62,9 @@ class Feed:
     def exhausted(self) -> bool:
         return self._ended and not self._ahead
 
-    def take(self, most: int) -> list[Line]:
-        """Those that have arrived, within a chunk's size."""
-        taken: list[Line] = []
+    def take(self, most: int) -> list[InputLine]:
+        """Up to `most` of the lines that have arrived, and no more once they fill a chunk."""
+        taken: list[InputLine] = []
         size = 0
         while self._ahead and len(taken) < most and size < _CHUNK_SIZE:
             taken.append(self._ahead.popleft())

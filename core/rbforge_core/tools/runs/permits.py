@@ -1,0 +1,110 @@
+"""What the ledger allows a call to do."""
+
+from dataclasses import dataclass, field, replace
+
+from rbforge_core.base.errors import InputError, NotFoundError
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.runs.records import RunKind
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import State, Status, Version, state_of
+from rbforge_core.tools.versions.registry import Registry
+
+
+@dataclass(frozen=True)
+class Permit:
+    """Permission to call one version with one grant or, if `refusal` is set, why there is none."""
+
+    proposal: Proposal
+    kind: RunKind
+    number: int | None = None
+    grant: Grant = field(default_factory=Grant)
+    decision_id: int | None = None
+    refusal: str = ""
+    notice: str = ""
+
+
+@dataclass(frozen=True)
+class PermitCheck:
+    """Asks the ledger whether a permit that was given earlier still holds."""
+
+    registry: Registry
+    first: Permit
+
+    def now(self) -> Permit:
+        """The permit as it stands, always for the version that `first` names."""
+        first, name = self.first, self.first.proposal.name
+        if not first.kind.needs_admission:
+            return self._refuse(f"{name} has been revoked") if self._is_revoked() else first
+        try:
+            permit = run_permit(self.registry, name)
+        except NotFoundError as error:
+            return self._refuse(str(error))
+        if permit.proposal.digest != first.proposal.digest:
+            return self._refuse(
+                f"version {first.number} of {name} has been replaced by version {permit.number}"
+            )
+        return permit
+
+    def _is_revoked(self) -> bool:
+        """A person may try a revoked version, but a later revocation withdraws a grant lent for that."""
+        first, name = self.first, self.first.proposal.name
+        if first.kind is RunKind.EVAL:
+            self.registry.refresh()
+            known = self.registry.ledger.versions.find(name, first.proposal.digest)
+            return known is not None and known.status == Status.REVOKED
+        return first.decision_id is not None and any(
+            later.kind == "revoked" and later.number == first.number and later.id > first.decision_id
+            for later in self.registry.decisions(name)
+        )
+
+    def _refuse(self, refusal: str) -> Permit:
+        return replace(self.first, grant=Grant(), decision_id=None, refusal=refusal)
+
+
+def run_permit(registry: Registry, name: str) -> Permit:
+    """What the ledger allows for a run of `name` at this moment."""
+    row = registry.row(name)
+    version = admissions.load_version(registry.ledger, row.version_id)
+    objection = registry.objection(name)
+    permit = Permit(version.proposal, RunKind.RUN, version.number)
+    if refusal := _refusal(registry, state_of(row), version):
+        if objection and objection != version.decision:
+            refusal += f" ({objection})"
+        return replace(permit, refusal=f"{name} {refusal}")
+    decision_id = version.decision.id if version.decision else None
+    return replace(permit, grant=version.grant, decision_id=decision_id, notice=str(objection or ""))
+
+
+def trial_permit(version: Version, kind: RunKind = RunKind.TRIAL) -> Permit:
+    """Any version that passes the checks may be called with no grant."""
+    permit = Permit(version.proposal, kind, version.number)
+    try:
+        admissions.check(version.proposal)
+    except InputError as error:
+        return replace(permit, refusal=f"{version.name} fails the checks: {error}")
+    return permit
+
+
+def _refusal(registry: Registry, state: State, version: Version) -> str:
+    match state:
+        case State.ACTIVE:
+            return ""
+        case State.CHANGED:
+            return "is CHANGED: its record was changed from outside, so it waits for review"
+        case State.MISSING:
+            damage = registry.damage()
+            cause = (
+                f"cannot be read: the memory file is damaged at {damage}"
+                if damage
+                else "has vanished from the memory file"
+            )
+            return f"{cause}; `rbforge doctor --repair` restores it"
+        case State.FAILED:
+            return f"failed when it was forged, so mend it and forge it again: {version.reason}"
+        case State.REJECTED | State.REVOKED:
+            return f"cannot run: {version.decision}"
+        case State.EXPIRED if version.decision:
+            return f"cannot run: its approval expired at {version.decision.expires_at}"
+        case _:
+            return f"is queued for review, and cannot run until a person approves it: {version.reason}"
