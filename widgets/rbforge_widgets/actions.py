@@ -1,4 +1,4 @@
-"""Named actions. A widget's rows of the table feed its keys, the footer, help, the palette and the keymap."""
+"""Named actions. One table for each widget defines its keys, footer, help and palette entries."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from textual.dom import DOMNode
 
 @dataclass(frozen=True)
 class Action:
-    """One row. It runs the method `action_VERB` of the widget that lists it."""
+    """It runs the method `action_VERB` of the widget that lists it."""
 
     verb: str
     keys: str
-    """Parted by spaces: a character as it is typed, or a name such as `ctrl+r`, `enter`, `space`."""
+    """Separated by spaces: a character as it is typed, or a name such as `ctrl+r`, `enter`, `space`."""
     label: str
     """A word or two, for the footer."""
     help: str
@@ -24,7 +24,7 @@ class Action:
 
 
 class Actions:
-    """The rows of one widget, pane or dialog, which holds them as its `ACTIONS`."""
+    """The actions of one widget, pane or dialog, which holds them as its `ACTIONS`."""
 
     def __init__(self, scope: str, title: str, *rows: Action) -> None:
         self.scope = scope
@@ -38,14 +38,14 @@ class Actions:
 
 @dataclass(frozen=True)
 class BoundAction:
-    """An action as it stands now: who would run it, and the keys that reach it from the focus."""
+    """An action, the widget that would run it, and the keys that reach it from the current focus."""
 
     owner: DOMNode
     actions: Actions
     action: Action
     keys: tuple[str, ...]
     bound: tuple[str, ...]
-    """With those too that a field in focus takes as text."""
+    """`keys`, plus those that the focused field takes as text."""
 
     @property
     def name(self) -> str:
@@ -54,22 +54,22 @@ class BoundAction:
     @property
     def label(self) -> str:
         """The action's label, unless the owner's `label_of(verb)` has a better one."""
-        return self._ask("label_of") or self.action.label
+        return self._call_hook("label_of") or self.action.label
 
     @property
     def rank(self) -> int:
         """Its rank in the footer, unless the owner's `footer_rank(verb)` has another for now."""
-        rank = self._ask("footer_rank")
+        rank = self._call_hook("footer_rank")
         return self.action.footer if rank is None else int(rank)
 
     def why_not(self) -> str | None:
         """Why it is disabled, from the owner's `why_not(verb)`."""
-        return self._ask("why_not") or None
+        return self._call_hook("why_not") or None
 
     def run(self) -> Any:
         return getattr(self.owner, f"action_{self.action.verb}")()
 
-    def _ask(self, hook: str) -> Any:
+    def _call_hook(self, hook: str) -> Any:
         return getattr(self.owner, hook, lambda _verb: None)(self.action.verb)
 
 
@@ -88,9 +88,8 @@ def bound_actions(chain: Sequence[DOMNode], keymap: Mapping[str, tuple[str, ...]
                     wanted = keymap.get(actions.name(action), action.keys.split())
                     bound = tuple(key for key in wanted if key not in claimed)
                     claimed.update(bound)
-                    yield BoundAction(
-                        owner, actions, action, tuple(key for key in bound if not takes(key)), bound
-                    )
+                    keys = tuple(key for key in bound if not takes(key))
+                    yield BoundAction(owner, actions, action, keys, bound)
 
 
 def key_label(key: str) -> str:

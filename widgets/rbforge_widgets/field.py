@@ -38,7 +38,10 @@ def key_of(event: events.Key) -> str:
 
 
 class Field(LineWidget, can_focus=True):
-    """A text input. `enter` and `esc` are left to the actions of whatever holds it."""
+    """A text input. `enter` and `esc` are left to the actions of whatever holds it.
+
+    Textual's `Input` sends control characters to the terminal and keeps only the first line of a paste.
+    """
 
     DEFAULT_CSS = "Field { height: 1; width: 1fr; }"
 
@@ -100,21 +103,27 @@ class Field(LineWidget, can_focus=True):
     def draw(self, y: int, width: int) -> Content:
         note = safe(self._note, tones.QUIET)
         room = max(4, width - self.label.cell_length - (note.cell_length + 2 if note else 0))
-        return spread(self.label + self._window(room), note, width)
+        placeholder = safe(self.placeholder, tones.QUIET)
+        text = (
+            self.visible_text(room, placeholder) if self.in_focus else fit(self._value or placeholder, room)
+        )
+        return spread(self.label + text, note, width)
 
-    def _window(self, room: int) -> Content:
+    def visible_text(self, room: int, placeholder: Content) -> Content:
+        """The part of the value around the cursor that fits in `room` cells."""
         value, cursor = self._value, self._cursor
-        if not self.in_focus:
-            return fit(value or safe(self.placeholder, tones.QUIET), room)
-        under = safe(value[cursor : cursor + 1] or " ").stylize("reverse underline")
-        before = safe(value[max(0, cursor - room) : cursor])
+        under = self._styled(value[cursor : cursor + 1] or " ").stylize("reverse underline")
+        before = self._styled(value[max(0, cursor - room) : cursor])
         if before.cell_length > (most := max(1, room - under.cell_length - 1)):
             before = before[-most:]
             while before.cell_length >= most:
-                before = before[1:]
+                before = before[max(1, (before.cell_length - most) // 2) :]
             before = Content.styled("…", tones.QUIET) + before
-        after = safe(value[cursor + 1 : cursor + room + 1]) if value else safe(self.placeholder, tones.QUIET)
+        after = self._styled(value[cursor + 1 : cursor + room + 1]) if value else placeholder
         return fit(before + under + after, room)
+
+    def _styled(self, text: str) -> Content:
+        return safe(text)
 
     def _place(self, name: str) -> int:
         value, cursor = self._value, self._cursor
@@ -129,8 +138,11 @@ class Field(LineWidget, can_focus=True):
         if text or end > start:
             self._value = self._value[:start] + text + self._value[end:]
             self._cursor = start + len(text)
-            self.refresh()
-            self.post_message(self.Changed(self))
+            self._changed()
+
+    def _changed(self) -> None:
+        self.refresh()
+        self.post_message(self.Changed(self))
 
 
 class FilterField(Field):

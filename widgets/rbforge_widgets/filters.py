@@ -1,4 +1,4 @@
-"""The last step before the terminal: a net under `safe`, and ASCII mode."""
+"""The last step before the terminal: masks hidden characters that missed `safe`, and applies ASCII mode."""
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -29,11 +29,11 @@ class TerminalFilter(LineFilter):
         return [
             segment
             if segment.text.isascii() and segment.text.isprintable()
-            else Segment("".join(map(self._drawn, segment.text)), segment.style)
+            else Segment("".join(map(self._filtered, segment.text)), segment.style)
             for segment in segments
         ]
 
-    def _drawn(self, character: str) -> str:
+    def _filtered(self, character: str) -> str:
         if " " <= character <= "~":
             return character
         if self._ascii_only:

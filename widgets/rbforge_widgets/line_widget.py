@@ -1,4 +1,4 @@
-"""Bases for widgets that draw themselves a row at a time, and so cost the same at any size of data."""
+"""Base classes for widgets that draw one row at a time, so their cost does not grow with their data."""
 
 from typing import Self
 
@@ -14,7 +14,7 @@ from rbforge_widgets.actions import MOVE
 from rbforge_widgets.text import Text, fit, rule, safe, spread
 
 _WHEEL_ROWS = 3
-# Scrolling shows the same rows at other heights.
+# Keyed by content, so that a row is not rendered again when it scrolls.
 _STRIPS: LRUCache[object, Strip] = LRUCache(600)
 
 
@@ -86,7 +86,7 @@ class Rule(LineWidget):
 
 
 class ScrollingWidget(LineWidget, can_focus=True):
-    """A drawn widget with more rows than fit: the moving keys, the wheel and a thumb at its right edge."""
+    """A widget with more rows than fit. The movement keys and the mouse wheel call its `move`."""
 
     ACTIONS = MOVE
     DEFAULT_CSS = "ScrollingWidget { height: 1fr; width: 1fr; }"
@@ -112,15 +112,15 @@ class ScrollingWidget(LineWidget, can_focus=True):
         self.move(-max(1, self.page - 1))
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.stop()
+        event.prevent_default().stop()
         self.move(_WHEEL_ROWS)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        event.stop()
+        event.prevent_default().stop()
         self.move(-_WHEEL_ROWS)
 
     def thumb(self, y: int, before: int, page: int, after: int) -> Content:
-        """The edge cell of row `y`, given how many items lie before, on and after the page."""
+        """The scrollbar's cell in row `y`, given how many items lie before, on and after the page."""
         if not before and not after:
             return Content(" ")
         length = max(1, min(page - 2, page * page // (before + page + after)))

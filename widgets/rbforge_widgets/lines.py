@@ -1,6 +1,6 @@
 """The lines that a text view shows, and how each wraps. Plain values, so they can be built in a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len, chop_cells
@@ -25,7 +25,7 @@ class Line:
     """Whether `next_mark` stops here."""
     number: int | None = None
     words: bool = True
-    """Whether it is prose, which gives up more of a row to keep a word whole than code does."""
+    """True for prose, which wraps earlier than code in order to keep a word whole."""
 
 
 def line(*parts: Part, mark: bool = False) -> Line:
@@ -51,6 +51,12 @@ def wrap(line: Line, width: int) -> list[Content]:
     hanging = Content(" " * indent) if line.hanging is None else line.hanging
     rows = [(hanging if place else line.gutter) + part for place, part in enumerate(parts)]
     return [fit(row, width).stylize_before(line.tone) for row in rows] if line.tone else rows
+
+
+def empty_message_row(message: Sequence[Line], y: int, width: int) -> Content:
+    """Row `y` of the message that a list shows when it has no items."""
+    rows = [row for line in message for row in wrap(line, width - 4)]
+    return Content("  ") + rows[y - 1] if 0 < y <= len(rows) else _NOTHING
 
 
 def _breaks(text: str, room: int, words: bool) -> Iterator[int]:

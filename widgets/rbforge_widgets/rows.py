@@ -11,7 +11,7 @@ from textual.message import Message
 
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import ScrollingWidget
-from rbforge_widgets.lines import Line, wrap
+from rbforge_widgets.lines import Line, empty_message_row
 from rbforge_widgets.text import Text, fit, safe, styled
 
 T = TypeVar("T")
@@ -38,7 +38,10 @@ class ListPlace(NamedTuple):
 
 
 class RowList(ScrollingWidget, Generic[T]):
-    """`cells(item)` gives a cell for each column; `sign(item)` is one character beside the cursor."""
+    """`cells(item)` gives a cell for each column; `sign(item)` is one character beside the cursor.
+
+    Textual's `DataTable` and `OptionList` build every row up front, which takes seconds for a long log.
+    """
 
     @dataclass
     class Moved(Message):
@@ -68,7 +71,7 @@ class RowList(ScrollingWidget, Generic[T]):
         self._selected_key: Hashable = None
         self._empty: Sequence[Line] = ()
         self._top = 0
-        self._drawn: dict[tuple[int, int], Content] = {}
+        self._row_cache: dict[tuple[int, int], Content] = {}
 
     @property
     def selected(self) -> T | None:
@@ -119,8 +122,8 @@ class RowList(ScrollingWidget, Generic[T]):
             super().refresh(*(Region(0, y, self.size.width, 1) for y in rows))
 
     def refresh(self, *regions: Region, **options: bool) -> Self:
-        """Ask for the cells again. Only the user's own moves reuse them."""
-        self._drawn = {}
+        """Drop the cached rows. Cursor moves bypass this method, so that they can reuse them."""
+        self._row_cache = {}
         return super().refresh(*regions, **options)
 
     def move(self, rows: int) -> None:
@@ -146,8 +149,7 @@ class RowList(ScrollingWidget, Generic[T]):
 
     def draw(self, y: int, width: int) -> Content:
         if not self.items:
-            message = [row for line in self._empty for row in wrap(line, width - 4)]
-            return Content("  ") + message[y - 1] if 0 < y <= len(message) else Content("")
+            return empty_message_row(self._empty, y, width)
         lead = 3 if self._sign else 2
         if (y := y - self._header_rows) < 0:
             titles = self._joined([column.title for column in self.columns], width - lead - 2)
@@ -156,21 +158,22 @@ class RowList(ScrollingWidget, Generic[T]):
             return Content("")
         row = self._row(index, width - lead - 2)
         if index == self.index:
-            lit = self.in_focus or not self.can_focus
-            row = (safe(">", tones.KEY if lit else "") + row[1:]).stylize(
-                tones.CURSOR if lit else tones.RESTING
+            focused = self.in_focus or not self.can_focus
+            row = (safe(">", tones.KEY if focused else "") + row[1:]).stylize(
+                tones.CURSOR if focused else tones.RESTING
             )
         page = self.page
         return row + self.thumb(y, self._top, page, max(0, len(self.items) - self._top - page))
 
     def _row(self, index: int, width: int) -> Content:
-        if (index, width) not in self._drawn:
-            if len(self._drawn) > _ROWS_KEPT:
-                self._drawn = {}
+        if (index, width) not in self._row_cache:
+            if len(self._row_cache) > _ROWS_KEPT:
+                self._row_cache = {}
             item = self.items[index]
             sign = fit(self._sign(item), 1) if self._sign else ""
-            self._drawn[index, width] = styled(" ", sign, " ", self._joined(self._cells(item), width), " ")
-        return self._drawn[index, width]
+            cells = self._joined(self._cells(item), width)
+            self._row_cache[index, width] = styled(" ", sign, " ", cells, " ")
+        return self._row_cache[index, width]
 
     @property
     def _header_rows(self) -> int:

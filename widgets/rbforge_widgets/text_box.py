@@ -1,4 +1,4 @@
-"""A many-line input."""
+"""A multi-line input."""
 
 from typing import Self
 

@@ -18,7 +18,7 @@ _CONTEXT = 3
 
 
 class TextView(ScrollingWidget):
-    """Shows `Line`s from `lines` and `code`."""
+    """It is not a `ScrollView`, which needs the total height and so would have every line wrapped."""
 
     def __init__(self, lines: Sequence[Line] = (), *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -41,7 +41,7 @@ class TextView(ScrollingWidget):
         return not page or self._step(page[-1], 1) == page[-1]
 
     def show(self, lines: Sequence[Line], *, keep_place: bool = False) -> None:
-        """Replace the lines. `keep_place` is for a new state of the same thing."""
+        """Replace the lines. `keep_place` keeps the scroll position, for an update of the same text."""
         self.lines = lines
         self._wrapped.clear()
         self._page_for = None
@@ -122,7 +122,7 @@ class TextView(ScrollingWidget):
     def _last_top(self) -> TextPlace:
         last = len(self.lines) - 1
         if self._top[0] + 3 * self.page < last:
-            # Far from the end, a bound will do and spares wrapping the last page.
+            # Far from the end an estimate is enough, and the last page need not be wrapped.
             return (last - self.page, 0)
         return self._step((last, len(self._rows(last)) - 1), 1 - self.page)
 

@@ -13,7 +13,7 @@ SANDBOX = Actions(
     Action("new", "n", "new tool", "Write a new tool from a template in $EDITOR", footer=14),
 )
 
-BENCH = Actions(
+TESTER = Actions(
     "sandbox",
     "Running",
     Action("cancel", "escape", "cancel", "Stop the run, and every process that it started", footer=1),

@@ -8,15 +8,14 @@ from textual.widgets import TextArea
 
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.form import Draft, Folded, Form, Kind, Row, beside, preview
+from rbforge_core.tools.form import AbridgedJson, Draft, FieldKind, Form, FormRow, preview, problems_by_row
 from rbforge_core.tools.schema import Problem
 from rbforge_screens.common.pane import Pane
-from rbforge_screens.sandbox.actions import BENCH, FORM, SANDBOX
-from rbforge_screens.sandbox.fields import Fields
-from rbforge_screens.sandbox.hints import Hint, HintRow
-from rbforge_screens.sandbox.waiting import Pending
+from rbforge_screens.sandbox.actions import FORM, SANDBOX, TESTER
+from rbforge_screens.sandbox.form.boxes import JsonBox, PlainBox
+from rbforge_screens.sandbox.form.editor import FormEditor
+from rbforge_screens.sandbox.hints import ActionHint, HintRow
 from rbforge_widgets import tones
-from rbforge_widgets.form import JsonBox, PlainBox
 from rbforge_widgets.line_widget import Bar, Rule
 from rbforge_widgets.lines import labelled, line
 from rbforge_widgets.split import Side
@@ -26,36 +25,40 @@ from rbforge_widgets.viewer import TextView
 
 _AS_FORM, _AS_JSON = "Form", "JSON"
 _SENDS_SHOWN, _EACH_TEXT_SHOWN = 2000, 80
-_WITH_LETTERS: list[Hint] = [(BENCH, "sample", "example"), (BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz")]
+_LETTER_HINTS: list[ActionHint] = [
+    (TESTER, "sample", "example"),
+    (TESTER, "cases", "cases"),
+    (TESTER, "fuzz", "fuzz"),
+]
 
 
-class Arguments(Side):
+class ArgumentsPanel(Side):
     DEFAULT_CSS = """
-    Arguments > JsonBox { height: 1fr; }
-    Arguments > Bar { padding: 0 1; }
-    Arguments > #sends { height: 20%; min-height: 3; }
+    ArgumentsPanel > JsonBox { height: 1fr; }
+    ArgumentsPanel > Bar { padding: 0 1; }
+    ArgumentsPanel > #sends { height: 20%; min-height: 3; }
     """
 
-    def __init__(self, pane: Pane, pending: Pending, edited: Callable[[Draft], None]) -> None:
+    def __init__(self, pane: Pane, edited: Callable[[Draft], None]) -> None:
         super().__init__()
-        self.fields = Fields(pane, pending, self.changed)
+        self.editor = FormEditor(pane, self.changed)
         self.problems: list[Problem] = []
         self._pane, self._edited = pane, edited
         self._tabs = Tabs(_AS_FORM, _AS_JSON)
         self._box = JsonBox()
         self._about, self._hints = Bar(), HintRow(pane)
         self._sends = TextView(id="sends")
-        self._folded = Folded({})
-        self._box_read = ""
-        self._fault = ""
+        self._abridged = AbridgedJson({})
+        self._parsed_text = ""
+        self._json_error = ""
         self._box.display = self._sends.can_focus = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._tabs, self.fields, self._box, self._about, self._hints, Rule(), self._sends)
+        yield from (self._tabs, self.editor, self._box, self._about, self._hints, Rule(), self._sends)
 
     @property
     def form(self) -> Form:
-        return self.fields.form
+        return self.editor.form
 
     @property
     def as_json(self) -> bool:
@@ -67,62 +70,70 @@ class Arguments(Side):
 
     @property
     def typing(self) -> bool:
-        return self.in_box or self.fields.view.typing
+        return self.in_box or self.editor.view.typing
 
-    def hold(self, form: Form) -> None:
-        """Show another form. The cursor stays where it is if that has the same row."""
-        self.fields.form, self.problems = form, []
-        self._present(as_json=self.as_json or form.draft.unfinished is not None)
-        self._show()
+    def show(self, form: Form) -> None:
+        """Show another form. The cursor stays on its row if the new form has that row."""
+        self.editor.form, self.problems = form, []
+        self._set_mode(as_json=self.as_json or form.draft.unfinished is not None)
+        self._redraw()
 
-    def take(self, value: dict[str, Any] | None) -> None:
+    def set_arguments(self, value: dict[str, Any] | None) -> None:
         """Replace the arguments, or with None put them back as they began."""
-        self.form.reset() if value is None else self.form.replace(value)
-        self._present(as_json=self.as_json)
+        self.form.replace(self.form.initial if value is None else value)
+        self._set_mode(as_json=self.as_json)
         self.changed()
 
     def changed(self) -> None:
         self._edited(self.form.draft)
-        self._show()
+        self._redraw()
 
-    def unsendable(self) -> str:
-        """Why there is no value to send, if there is none."""
+    def json_error(self) -> str:
+        """Why the JSON text cannot be sent, or "" if it can."""
         self._read_box()
-        return self._fault
+        return self._json_error
 
     def enter(self) -> None:
-        self._box.focus() if self.as_json else self.fields.view.resume()
+        if self.as_json:
+            self._box.focus()
+        else:
+            self.editor.view.resume()
 
     def start_typing(self) -> None:
-        self._box.focus() if self.as_json else self.fields.view.start_typing()
+        if self.as_json:
+            self._box.focus()
+        else:
+            self.editor.view.start_typing()
 
     def stop_typing(self) -> None:
-        self._sends.focus() if self.as_json else self.fields.view.stop_typing()
+        if self.as_json:
+            self._sends.focus()
+        else:
+            self.editor.view.stop_typing()
 
     def switch(self) -> None:
-        if fault := self.unsendable():
+        if fault := self.json_error():
             self._tabs.select(_AS_JSON)
-            clear = f"{self._pane.key_for(FORM, 'leave')} {self._pane.key_for(BENCH, 'reset')}"
+            clear = f"{self._pane.key_for(FORM, 'leave')} {self._pane.key_for(TESTER, 'reset')}"
             self._pane.say(f"Mend it first, or clear it with {clear}: {fault}", tones.BAD)
             return
-        self._present(as_json=not self.as_json)
-        self._show()
+        self._set_mode(as_json=not self.as_json)
+        self._redraw()
         self.start_typing()
 
-    def flag(self, problems: list[Problem], *, go: bool = False) -> None:
-        """Show what is wrong. With `go`, put the cursor on the first field that is."""
+    def show_problems(self, problems: list[Problem], *, select_first: bool = False) -> None:
+        """With `select_first`, also put the cursor on the first field that has a problem."""
         self.problems = problems
-        placed = beside(self.form.rows, problems) if problems else {}
-        self.fields.view.flag(placed)
-        if go:
-            self.fields.view.select(lambda row: row.key in placed)
-        loose = [*map(str, problems)] if self.as_json else placed.get(None, [])
-        wrong = [self._fault] if self._fault else loose
-        self._tabs.note(
-            safe(counted(len(wrong or problems), "problem"), tones.BAD) if wrong or problems else ""
-        )
+        placed = problems_by_row(self.form.rows, problems) if problems else {}
+        self.editor.view.show_problems(placed)
+        if select_first:
+            self.editor.view.select(lambda row: row.key in placed)
+        unplaced = [*map(str, problems)] if self.as_json else placed.get(None, [])
+        wrong = [self._json_error] if self._json_error else unplaced
+        count = len(wrong or problems)
+        self._tabs.note(safe(counted(count, "problem"), tones.BAD) if count else "")
         sent = preview(self.form.value, _SENDS_SHOWN, each=_EACH_TEXT_SHOWN)
-        sends = ("nothing, until the JSON is whole", tones.QUIET) if self._fault else sent
+        sends = ("nothing, until the JSON is whole", tones.QUIET) if self._json_error else sent
         notes = [labelled(safe("wrong", tones.BAD), (text, tones.BAD), width=6) for text in wrong]
         self._sends.show([*notes[:1], labelled("sends", sends, width=6), *notes[1:]])
         self.show_help()
@@ -139,72 +150,76 @@ class Arguments(Side):
         event.stop()
         self._read_box()
 
-    def on_plain_box_overflowed(self, event: PlainBox.Overflowed) -> None:
+    def on_plain_box_paste_refused(self, event: PlainBox.PasteRefused) -> None:
         try:
-            self.take(parse_json(event.text, "the paste"))
+            self.set_arguments(parse_json(event.text, "the paste"))
         except InputError as error:
             self._pane.say(f"So large a paste must be the whole object, or go in a field: {error}", tones.BAD)
 
-    def _present(self, *, as_json: bool) -> None:
+    def _set_mode(self, *, as_json: bool) -> None:
         had_focus = self.screen.focused is not None and self in self.screen.focused.ancestors
         switched = as_json != self.as_json
-        self._fault = ""
+        self._json_error = ""
         if as_json:
-            self._folded = Folded(self.form.value)
+            self._abridged = AbridgedJson(self.form.value)
             unfinished = self.form.draft.unfinished
-            self._box.text = self._folded.text if unfinished is None else unfinished
-            self._box_read = self._folded.text
+            self._box.text = self._abridged.text if unfinished is None else unfinished
+            self._parsed_text = self._abridged.text
         self._box.display = self._sends.can_focus = as_json
-        self.fields.display = not as_json
+        self.editor.display = not as_json
         self._tabs.select(_AS_JSON if as_json else _AS_FORM)
         self._read_box()
         if had_focus and switched:
             self.enter()
 
     def _read_box(self) -> None:
-        if not self.as_json or (text := self._box.text) == self._box_read:
+        if not self.as_json or (text := self._box.text) == self._parsed_text:
             return
-        self._box_read, self._fault = text, ""
+        self._parsed_text, self._json_error = text, ""
         try:
-            self.form.replace(self._folded.read(text, "the text"), typing=True)
+            self.form.replace(self._abridged.read(text, "the text"), typing=True)
         except InputError as error:
-            self._fault = str(error)
+            self._json_error = str(error)
             self.form.leave_unfinished(text)
         self.changed()
 
-    def _show(self) -> None:
+    def _redraw(self) -> None:
         form, draft = self.form, self.form.draft
 
         def checked(problems: list[Problem]) -> None:
             if self.form.draft is draft:
-                self.flag(problems)
+                self.show_problems(problems)
 
         run = self._pane.key_for(SANDBOX, "run")
-        self.fields.view.show(form.rows, empty=[line("Takes no arguments: ", (run, tones.KEY), " runs it")])
-        self.flag(self.problems)
+        self.editor.view.show(form.rows, empty=[line("Takes no arguments: ", (run, tones.KEY), " runs it")])
+        self.show_problems(self.problems)
         self._pane.load("problems", lambda: form.problems(draft), checked)
 
     def show_help(self) -> None:
-        row = None if self.as_json else self.fields.view.selected
-        if self.as_json:
-            about = (
-                "" if self._folded.whole else "A <large value> is sent whole, as long as its marker is kept."
-            )
+        row = None if self.as_json else self.editor.view.selected
+        if self.as_json and self._abridged.has_markers:
+            about = "A <large value> is sent whole, as long as its marker is kept."
         else:
-            about = " ".join(row.slot.description[:400].split()) if row else ""
-        letters = () if self.typing else _WITH_LETTERS
+            about = " ".join(row.spec.description[:400].split()) if row else ""
+        letters = () if self.typing else _LETTER_HINTS
         self._about.show(safe(about, tones.QUIET))
-        self._hints.show([*(_row_hints(row) if row else ()), *letters, (BENCH, "load_all", "all from file")])
+        self._hints.show([*(_row_hints(row) if row else ()), *letters, (TESTER, "load_all", "all from file")])
 
 
-def _row_hints(row: Row) -> list[Hint]:
-    if row.kind is Kind.ADD:
+def _row_hints(row: FormRow) -> list[ActionHint]:
+    if row.kind is FieldKind.ADD:
         return []
-    if row.kind is Kind.TICK:
+    if row.kind is FieldKind.TICK:
         return [(FORM, "next_choice", "tick")]
-    hints: list[Hint] = [(FORM, "next_choice", "change")] if row.options else [(FORM, "load", "from file")]
-    if row.is_item or row.kind is Kind.BULK or (row.parent and row.place[-1] not in row.parent.properties):
+    hints: list[ActionHint] = (
+        [(FORM, "next_choice", "change")] if row.options else [(FORM, "load", "from file")]
+    )
+    if (
+        row.is_item
+        or row.kind is FieldKind.BULK
+        or (row.parent and row.place[-1] not in row.parent.properties)
+    ):
         hints.append((FORM, "remove", "remove"))
-    elif row.kind in (Kind.TEXT, Kind.JSON):
+    elif row.kind in (FieldKind.TEXT, FieldKind.JSON):
         hints.append((FORM, "box", "more lines"))
     return hints

@@ -12,9 +12,9 @@ from rbforge_core.tools.form import completions, locate, preview
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Confirm
 from rbforge_screens.sandbox.actions import BOX, CASES, PATH
+from rbforge_screens.sandbox.form.boxes import JsonBox, PlainBox
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field
-from rbforge_widgets.form import JsonBox, PlainBox
 from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import line
 from rbforge_widgets.rows import Column, RowList
@@ -107,7 +107,7 @@ class ValueBox(Dialog[str]):
     def offers(self, verb: str) -> bool:
         return verb != "cancel"
 
-    def on_plain_box_overflowed(self) -> None:
+    def on_plain_box_paste_refused(self) -> None:
         self.say("This box would not keep that paste as it is. Paste it in the form's field.", tones.WARN)
 
     def action_accept(self) -> None:

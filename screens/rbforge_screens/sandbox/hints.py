@@ -10,13 +10,13 @@ from rbforge_widgets.actions import Actions
 from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import fit, safe, styled
 
-Hint = tuple[Actions, str, str]
+ActionHint = tuple[Actions, str, str]
 """An action, by its table and verb, and what to call it here."""
 
 _GAP = Content("  ")
 
 
-def hint_text(owner: EngineClient, *hints: Hint) -> Content:
+def hint_text(owner: EngineClient, *hints: ActionHint) -> Content:
     return _GAP.join(
         styled((owner.key_for(actions, verb), tones.ACCENT), (f" {label}", tones.QUIET))
         for actions, verb, label in hints
@@ -33,7 +33,7 @@ class HintRow(LineWidget):
         self._owner = owner
         self._parts: list[Content] = []
 
-    def show(self, hints: Iterable[Hint], lead: str = "") -> None:
+    def show(self, hints: Iterable[ActionHint], lead: str = "") -> None:
         parts = [hint_text(self._owner, hint) for hint in hints]
         self._parts = [safe(lead, tones.QUIET), *parts] if lead and parts else parts
         self.refresh()

@@ -12,7 +12,7 @@ from rbforge_core.base.visible import source_lines
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.records import Version
-from rbforge_screens.sandbox.jobs import Job
+from rbforge_screens.sandbox.progress import RunProgress
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
@@ -46,8 +46,8 @@ def verdict(run: Run) -> Content:
     )
 
 
-def bounds(run: Run) -> Content:
-    """What it was held to."""
+def confinement(run: Run) -> Content:
+    """The containment, the worker and the grant that the run had."""
     loose = run.containment == "uncontained"
     containment = ("UNCONTAINED", tones.ALARM) if loose else (run.containment, tones.QUIET)
     worker = (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None
@@ -59,7 +59,7 @@ def result_page(run: Run, version: Version | None) -> list[Line]:
     if not run.ok:
         cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
         traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
-        # What was streaming a moment ago should not vanish with the run.
+        # Keep the end of the live output on screen after a failure.
         tail = "\n".join(run.stdout[-2000:].split("\n")[-_TAIL_LINES:])
         printed = [Line(), heading("last output"), *text_view(tail)] if tail else []
         return [*refused, *cause, *_failing_line(run, version), *traceback, *printed]
@@ -100,10 +100,10 @@ def compare_page(run: Run, other: Run) -> list[Line]:
     ]
     if not run.result_kept:
         return [*heads, line(f"The result of run {run.id} was too large to keep. Run it again to compare.")]
-    before, after = (source_lines(_ending(one)) for one in (run, other))
+    before, after = (source_lines(_result_text(one)) for one in (run, other))
     if before == after:
         return [*heads, line(("Both give the same.", tones.GOOD))]
-    # A diff's cost grows with the square of its length, so it starts where the two part.
+    # Diffing takes quadratic time, so compare a limited stretch from the first difference.
     same = next((at for at, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), None)
     start = max(0, (min(len(before), len(after)) if same is None else same) - 3)
     old, new = (lines[start : start + _MOST_COMPARED] for lines in (before, after))
@@ -113,12 +113,12 @@ def compare_page(run: Run, other: Run) -> list[Line]:
     return [*heads, line(("They differ.", tones.WARN)), *map(_diff_line, hunks), *(more if cut else [])]
 
 
-def live_page(job: Job) -> list[Line]:
-    if not job.planned:
-        return text_view(job.output) or [line(("Nothing printed yet.", tones.QUIET))]
-    full = min(_BAR_CELLS, _BAR_CELLS * job.tried // job.planned)
+def live_page(progress: RunProgress) -> list[Line]:
+    if not progress.planned:
+        return text_view(progress.output) or [line(("Nothing printed yet.", tones.QUIET))]
+    full = min(_BAR_CELLS, _BAR_CELLS * progress.tried // progress.planned)
     bar = styled(("█" * full, tones.ACCENT), ("░" * (_BAR_CELLS - full), tones.RULE))
-    return [line(bar, f" {job.tried:,} tried")]
+    return [line(bar, f" {progress.tried:,} tried")]
 
 
 def fuzz_page(report: "FuzzReport", *, cancelled: bool) -> list[Line]:
@@ -149,7 +149,7 @@ def _expected_keys(run: Run, version: Version | None) -> Sequence[Line]:
     return [line((f"expected keys present: {', '.join(expected)}", tones.QUIET))] if expected else []
 
 
-def _ending(run: Run) -> str:
+def _result_text(run: Run) -> str:
     # With sorted keys, as a saved case compares them.
     return json_text(json.loads(json.dumps(run.result, sort_keys=True))) if run.ok else run.error
 

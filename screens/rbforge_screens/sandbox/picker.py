@@ -13,7 +13,7 @@ from rbforge_widgets.split import Side
 from rbforge_widgets.text import Text, counted, safe
 
 
-class Picker(Side):
+class ToolPicker(Side):
     def __init__(self, pane: Pane) -> None:
         self.field = FilterField("which tool do you want to test?")
         columns = [Column("NAME", 26), Column("STATE", 9), Column("RUNS", 6, True), Column("DESCRIPTION")]
@@ -22,7 +22,7 @@ class Picker(Side):
         self.tools: Sequence[Tool] | None = None
         self._pane = pane
 
-    def hold(self, tools: Sequence[Tool]) -> None:
+    def show(self, tools: Sequence[Tool]) -> None:
         first, self.tools = self.tools is None, tools
         self.narrow()
         if first and tools:

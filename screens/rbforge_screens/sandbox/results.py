@@ -17,11 +17,10 @@ from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
-from rbforge_screens.sandbox.actions import BENCH, FORM, RESULTS, SANDBOX
-from rbforge_screens.sandbox.hints import Hint, HintRow, hint_text
-from rbforge_screens.sandbox.jobs import Job
-from rbforge_screens.sandbox.subject import Subject
-from rbforge_screens.sandbox.waiting import Pending
+from rbforge_screens.sandbox.actions import FORM, RESULTS, SANDBOX, TESTER
+from rbforge_screens.sandbox.hints import ActionHint, HintRow, hint_text
+from rbforge_screens.sandbox.progress import RunProgress
+from rbforge_screens.sandbox.tested_version import LoadedRun, TestedVersion, load_run
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text
 from rbforge_widgets.line_widget import Bar, Rule
@@ -42,76 +41,65 @@ _LISTED_ARGUMENTS = 200
 
 
 @dataclass(frozen=True)
-class Shown:
-    """A whole run, and the version that it called if the ledger has that."""
-
-    run: Run
-    version: Version | None
-
-
-@dataclass(frozen=True)
-class Fuzzed:
+class FuzzResult:
     report: "FuzzReport"
     cancelled: bool
 
 
-class Results(Side):
+class ResultsPanel(Side):
     ACTIONS = RESULTS
-    DEFAULT_CSS = "Results > Bar { padding: 0 1; }"
+    DEFAULT_CSS = "ResultsPanel > Bar { padding: 0 1; }"
 
-    def __init__(self, pane: Pane, pending: Pending, reuse: Callable[[dict[str, Any], str], None]) -> None:
+    def __init__(self, pane: Pane, reuse: Callable[[dict[str, Any], str], None]) -> None:
         super().__init__()
         self.tabs = Tabs(RESULT, OUTPUT, EFFECTS, COMPARE, SOURCE, FUZZ)
         self.view = TextView()
         columns = [Column("", 5, True), Column("", 3), Column("", 13), Column("", 3, True), Column()]
         self.history: RowList[Run] = RowList(columns, self._cells, key=lambda run: run.id)
-        self.shown: Shown | None = None
+        self.loaded: LoadedRun | None = None
         self.compared: Run | None = None
-        self.fuzzed: Fuzzed | None = None
-        self.job: Job | None = None
-        self._pane, self._pending, self._reuse = pane, pending, reuse
-        self._subject: Subject | None = None
+        self.fuzz_result: FuzzResult | None = None
+        self.progress: RunProgress | None = None
+        self._pane, self._reuse = pane, reuse
+        self._tested: TestedVersion | None = None
         self._case_of: dict[str, str] = {}
-        self._whole: dict[int, Shown] = {}
-        self._verdict, self._hints, self._rule = (
-            Bar("", ""),
-            HintRow(pane),
-            Rule(safe("history", tones.QUIET)),
-        )
+        self._recent: dict[int, LoadedRun] = {}
+        self._verdict, self._hints = Bar("", ""), HintRow(pane)
+        self._rule = Rule(safe("history", tones.QUIET))
         self._typing = False
         self._page_number = 0
 
     def compose(self) -> ComposeResult:
         yield from (self._verdict, self.tabs, self.view, self._hints, self._rule, self.history)
 
-    def hold(self, subject: Subject) -> None:
+    def show(self, tested: TestedVersion) -> None:
         """Show a tool's runs, or bring them up to date."""
-        before, self._subject = self._subject, subject
-        self._case_of = {preview(case.arguments, _LISTED_ARGUMENTS): case.name for case in subject.cases}
-        if not before or before.tool.name != subject.tool.name:
-            self.shown = self.compared = None
+        before, self._tested = self._tested, tested
+        self._case_of = {preview(case.arguments, _LISTED_ARGUMENTS): case.name for case in tested.cases}
+        if not before or before.tool.name != tested.tool.name:
+            self.loaded = self.compared = None
             self.history.show([])
             self.tabs.select(RESULT)
-        self._list(subject.runs)
-        if self.shown and (listed := self.history.selected) and listed.outcome != self.shown.run.outcome:
+        self._list(tested.runs)
+        if self.loaded and (listed := self.history.selected) and listed.outcome != self.loaded.run.outcome:
             self._read(listed.id)
-        if not before or before.version.digest != subject.version.digest:
-            self.fuzzed = None
+        if not before or before.version.digest != tested.version.digest:
+            self.fuzz_result = None
             self.redraw()
 
-    def show_run(self, shown: Shown) -> None:
+    def show_run(self, loaded: LoadedRun) -> None:
         """Select a run that has just ended, or that an address names."""
-        self.keep(shown)
-        self.history.select(shown.run.id)
-        self._select(shown)
+        self.remember(loaded)
+        self.history.select(loaded.run.id)
+        self._select(loaded)
 
-    def keep(self, shown: Shown) -> None:
-        """Remember a run whole, since the ledger keeps no large arguments or results."""
-        self._whole = dict([*self._whole.items(), (shown.run.id, shown)][-_WHOLE_RUNS_KEPT:])
-        self._list(self.history.items, shown.run)
+    def remember(self, loaded: LoadedRun) -> None:
+        """Keep a recent run in memory, since the ledger keeps no large arguments or results."""
+        self._recent = dict([*self._recent.items(), (loaded.run.id, loaded)][-_WHOLE_RUNS_KEPT:])
+        self._list(self.history.items, loaded.run)
 
     def tick(self) -> None:
-        """Bring the time and the output of the job under way up to date."""
+        """Update the elapsed time and the output of the run in progress."""
         self._show_verdict()
         if self._is_live():
             self._show_page(follow=self.view.at_end)
@@ -122,31 +110,31 @@ class Results(Side):
         self._show_page(follow=self._is_live())
 
     def show_hints(self, *, typing: bool) -> None:
-        """Name the keys that suit this run. From a field, letters need `esc` first."""
+        """Show the keys that apply to this run. While `typing`, say that `esc` must come first."""
         self._typing = typing
-        run = self.shown.run if self.shown and not self.job else None
-        hints: list[Hint] = []
+        run = self.loaded.run if self.loaded and not self.progress else None
+        hints: list[ActionHint] = []
         if run and run.missing:
-            hints.append((BENCH, "grant", "grant it in Review"))
+            hints.append((TESTER, "grant", "grant it in Review"))
         if run and run.line and self.tabs.active != SOURCE:
-            hints.append((BENCH, "source", f"go to line {run.line}"))
+            hints.append((TESTER, "source", f"go to line {run.line}"))
         if run:
-            hints.append((BENCH, "compare", "compare"))
-        if not self.job:
-            hints += [(BENCH, "cases", "cases"), (BENCH, "fuzz", "fuzz")]
+            hints.append((TESTER, "compare", "compare"))
+        if not self.progress:
+            hints += [(TESTER, "cases", "cases"), (TESTER, "fuzz", "fuzz")]
         if not typing and self.screen.focused is self.view:
             hints += [(PANE, "next_tab", "next tab"), *([(RESULTS, "history", "history")] if run else [])]
         self._hints.show(hints, f"{self._pane.key_for(FORM, 'leave')}, then" if typing else "")
 
     def copyables(self) -> list[Copyable]:
-        run, found = self.shown.run if self.shown else None, {}
+        run, found = self.loaded.run if self.loaded else None, {}
         if run:
             ending = Copyable("the result", json_text(run.result), f"run-{run.id}.json")
             found[RESULT] = (
                 ending if run.ok else Copyable("the error", f"{run.error}\n{run.traceback}", "error.txt")
             )
             found[OUTPUT] = Copyable("the output", run.stdout + run.stderr, f"run-{run.id}.log")
-        if self.fuzzed and (smallest := self.fuzzed.report.smallest) is not None:
+        if self.fuzz_result and (smallest := self.fuzz_result.report.smallest) is not None:
             found[FUZZ] = Copyable("the failing arguments", json_text(smallest), "failing.json")
         if version := self._version():
             found[SOURCE] = Copyable("the source", version.proposal.source, "tool.py")
@@ -160,14 +148,18 @@ class Results(Side):
 
     def why_not(self, verb: str) -> str | None:
         if verb == "reuse" and self._on_fuzz():
-            return None if self.fuzzed and self.fuzzed.report.smallest is not None else "nothing has failed"
+            return (
+                None
+                if self.fuzz_result and self.fuzz_result.report.smallest is not None
+                else "nothing has failed"
+            )
         return None if self.history.selected else "there is no run"
 
-    async def action_reuse(self) -> None:
-        if self._on_fuzz() and self.fuzzed:
-            self._reuse(self.fuzzed.report.smallest or {}, "the smallest failing arguments")
-        elif await self._pending.finished() and self.shown:
-            if (run := self.shown.run).arguments is None:
+    def action_reuse(self) -> None:
+        if self._on_fuzz() and self.fuzz_result:
+            self._reuse(self.fuzz_result.report.smallest or {}, "the smallest failing arguments")
+        elif self.loaded:
+            if (run := self.loaded.run).arguments is None:
                 self._pane.say(f"The arguments of run {run.id} were too large to keep.", tones.WARN)
             else:
                 self._reuse(parse_json(run.arguments, "the arguments"), f"the arguments of run {run.id}")
@@ -180,24 +172,25 @@ class Results(Side):
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         event.stop()
-        if (run := self.history.selected) and not (self.shown and self.shown.run.id == run.id):
+        if (run := self.history.selected) and not (self.loaded and self.loaded.run.id == run.id):
             self._read(run.id)
 
     def _read(self, run_id: int) -> None:
-        def arrived(shown: Shown) -> None:
+        def arrived(loaded: LoadedRun) -> None:
             if self.history.selected and self.history.selected.id == run_id:
-                self._select(self._whole.get(run_id, shown))
+                self._select(self._recent.get(run_id, loaded))
 
-        self._pending.read(lambda: read_shown(self._pane, run_id), arrived)
+        self._pane.fetch(lambda: load_run(self._pane.workspace, run_id), arrived)
 
-    def _select(self, shown: Shown) -> None:
-        self.shown, self.compared = shown, None
+    def _select(self, loaded: LoadedRun) -> None:
+        self.loaded, self.compared = loaded, None
         self.redraw()
 
     def _list(self, runs: Sequence[Run], newest: Run | None = None) -> None:
-        # The run on screen stays listed, however old it is or however early the list was read.
-        own = [run for run in (self.shown.run if self.shown else None, newest) if run]
-        by_id = {run.id: run for run in (*own, *runs) if run.outcome != Outcome.UNFINISHED or not self.job}
+        # The run on screen stays listed even if it is too old or too new to be in `runs`.
+        own = [run for run in (self.loaded.run if self.loaded else None, newest) if run]
+        candidates = [*own, *runs]
+        by_id = {run.id: run for run in candidates if run.outcome != Outcome.UNFINISHED or not self.progress}
         by_id |= {run.id: run for run in own if run.outcome != Outcome.UNFINISHED or run.id not in by_id}
         self.history.show([by_id[run_id] for run_id in sorted(by_id, reverse=True)])
         self.history.display = self._rule.display = bool(by_id)
@@ -215,32 +208,33 @@ class Results(Side):
         return self.tabs.active == FUZZ and not self.history.in_focus
 
     def _is_live(self) -> bool:
-        return self.job is not None and self.tabs.active in (
-            (FUZZ,) if self.job.planned else (RESULT, OUTPUT)
+        return self.progress is not None and self.tabs.active in (
+            (FUZZ,) if self.progress.planned else (RESULT, OUTPUT)
         )
 
     def _version(self) -> Version | None:
         """The version whose source is shown: that of a run with a failing line, else the one under test."""
-        if self.shown and self.shown.run.line:
-            return self.shown.version
-        return self._subject.version if self._subject else None
+        if self.loaded and self.loaded.run.line:
+            return self.loaded.version
+        return self._tested.version if self._tested else None
 
     def _show_verdict(self) -> None:
-        if job := self.job:
-            doing = "STOPPING" if job.cancel.is_set() else "FUZZING" if job.planned else "RUNNING"
-            stop = hint_text(self._pane, (BENCH, "cancel", "cancels"))
-            self._verdict.show(dotted((doing, tones.KEY), job.title, f"{job.seconds:.1f} s"), stop)
-        elif self.tabs.active == FUZZ and self._subject:
-            title = styled(("fuzz run", tones.STRONG), f" of v{self._subject.version.number}")
+        if progress := self.progress:
+            doing = "FUZZING" if progress.planned else "RUNNING"
+            status = ("STOPPING" if progress.cancel.is_set() else doing, tones.KEY)
+            stop = hint_text(self._pane, (TESTER, "cancel", "cancels"))
+            self._verdict.show(dotted(status, progress.title, f"{progress.seconds:.1f} s"), stop)
+        elif self.tabs.active == FUZZ and self._tested:
+            title = styled(("fuzz run", tones.STRONG), f" of v{self._tested.version.number}")
             self._verdict.show(title, safe("every call is a trial, with no grant", tones.QUIET))
-        elif self.shown:
-            self._verdict.show(pages.verdict(self.shown.run), pages.bounds(self.shown.run))
+        elif self.loaded:
+            self._verdict.show(pages.verdict(self.loaded.run), pages.confinement(self.loaded.run))
         else:
             self._verdict.show(safe("Not run yet", tones.QUIET), "")
 
     def _show_page(self, *, follow: bool) -> None:
         def show(lines: list[Line]) -> None:
-            # While a job runs, the next page is often asked for before this one is built.
+            # During a run, the next page is often asked for before this one is built.
             if number == self._page_number or (live and self._is_live()):
                 self.view.show(lines, keep_place=live)
                 if follow:
@@ -250,37 +244,31 @@ class Results(Side):
 
         self._page_number = number = self._page_number + 1
         live = self._is_live()
-        failing = self.shown.run.line if self.shown and self.tabs.active == SOURCE else None
+        failing = self.loaded.run.line if self.loaded and self.tabs.active == SOURCE else None
         self._pane.load("page", self._page(), show)
 
     def _page(self) -> Callable[[], list[Line]]:
-        tab, shown, key = self.tabs.active, self.shown, self._pane.key_for
-        if self.job and self._is_live():
-            return partial(pages.live_page, self.job)
+        tab, loaded, key = self.tabs.active, self.loaded, self._pane.key_for
+        if self.progress and self._is_live():
+            return partial(pages.live_page, self.progress)
         if tab == SOURCE and (version := self._version()):
-            return partial(pages.source_page, version, shown.run if shown else None)
-        if tab == FUZZ and self.fuzzed:
-            return partial(pages.fuzz_page, self.fuzzed.report, cancelled=self.fuzzed.cancelled)
+            return partial(pages.source_page, version, loaded.run if loaded else None)
+        if tab == FUZZ and self.fuzz_result:
+            return partial(pages.fuzz_page, self.fuzz_result.report, cancelled=self.fuzz_result.cancelled)
         if tab == FUZZ:
-            return _advice(
-                key(BENCH, "fuzz"), "tries many valid arguments, and finds the smallest that fail."
+            return _key_prompt(
+                key(TESTER, "fuzz"), "tries many valid arguments, and finds the smallest that fail."
             )
-        if not shown:
-            return _advice(key(SANDBOX, "run"), "runs the tool in the sandbox.")
+        if not loaded:
+            return _key_prompt(key(SANDBOX, "run"), "runs the tool in the sandbox.")
         if tab == COMPARE and self.compared:
-            return partial(pages.compare_page, shown.run, self.compared)
+            return partial(pages.compare_page, loaded.run, self.compared)
         if tab == COMPARE:
-            return _advice(key(BENCH, "compare"), "runs this run's arguments on another version.")
+            return _key_prompt(key(TESTER, "compare"), "runs this run's arguments on another version.")
         if tab == RESULT:
-            return partial(pages.result_page, shown.run, shown.version)
-        return partial(pages.output_page if tab == OUTPUT else pages.effects_page, shown.run)
+            return partial(pages.result_page, loaded.run, loaded.version)
+        return partial(pages.output_page if tab == OUTPUT else pages.effects_page, loaded.run)
 
 
-def read_shown(pane: Pane, run: Run | int) -> Shown:
-    """Called on a thread."""
-    whole = pane.workspace.past_run(run) if isinstance(run, int) else run
-    return Shown(whole, pane.workspace.version(whole.name, whole.number) if whole.number else None)
-
-
-def _advice(key: str, text: str) -> Callable[[], list[Line]]:
+def _key_prompt(key: str, text: str) -> Callable[[], list[Line]]:
     return lambda: [Line(), line((key, tones.KEY), " ", text)]

@@ -3,7 +3,7 @@
 from rbforge_core.workspace import Workspace
 from rbforge_screens.common.forging import forge_in_editor
 from tests.app.driving import workbench
-from tests.app.sandbox.benches import editor
+from tests.app.sandbox.support import editor
 from tests.tools.making import forged, states
 
 

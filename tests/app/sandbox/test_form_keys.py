@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
-from tests.app.sandbox.benches import echo, keys, obj, ran, sends
+from tests.app.sandbox.support import echo, keys, obj, ran, sends
 from tests.support import shared
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
@@ -46,7 +47,7 @@ async def test_a_reference_case_is_sent_exactly_and_its_invalid_twin_is_flagged(
         await user.sees("sends")
         await keys(user, script)
         assert json.dumps((await ran(user)).result["got"]) == json.dumps(case["valid"])
-        user.pane.bench.arguments.take(case["invalid"])
+        user.pane.tester.arguments.set_arguments(case["invalid"])
         await user.until(lambda: flagged(user) == wrong)
 
 
@@ -217,3 +218,18 @@ async def test_a_hostile_schema_is_only_text():
         await keys(user, "down enter down space")
         assert (await ran(user)).result == {"got": {HOSTILE: "[/", "[/": ""}}
         await user.sees("history")
+
+
+async def test_a_long_form_scrolls_to_keep_the_cursor_and_its_problem_in_view():
+    echo(obj(**{f"n{number:02}": {"type": "integer"} for number in range(60)}))
+    async with workbench(address="sandbox:echo") as user:
+        await user.sees("n00")
+        view = user.pane.tester.arguments.editor.view
+        await keys(user, "escape end enter 'x'")
+        await user.sees("n59", "^ ")
+        assert view.scroll_offset.y == view.max_scroll_y > 0
+        view.post_message(events.MouseScrollUp(view, 0, 0, 0, 0, 0, False, False, False))
+        await user.until(lambda: view.selected.label == "n56")
+        assert view.scroll_offset.y == view.max_scroll_y
+        await keys(user, "escape home")
+        await user.sees("n00")

@@ -11,19 +11,19 @@ from hypothesis import strategies as st
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form import (
     ABSENT,
-    LARGE,
-    Folded,
+    EDIT_LIMIT,
+    AbridgedJson,
+    FieldKind,
     Form,
-    Kind,
-    beside,
     completions,
     preview,
+    problems_by_row,
     read_arguments,
     read_draft,
     read_value,
     write_draft,
 )
-from tests.app.sandbox.benches import obj
+from tests.app.sandbox.support import obj
 from tests.support import SAVED_FORMS, saved_as
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
@@ -54,12 +54,12 @@ def row(form, *place, role=""):
 
 
 def flagged(form):
-    return beside(form.rows, form.problems(form.draft))
+    return problems_by_row(form.rows, form.problems(form.draft))
 
 
 def test_omitted_null_and_a_value_take_turns_and_the_value_comes_back():
     form = Form(obj(note={"type": ["string", "null"]}))
-    form.type(row(form, "note"), "kept")
+    form.set_text(row(form, "note"), "kept")
     seen = []
     for _ in range(3):
         form.cycle(row(form, "note"))
@@ -79,30 +79,30 @@ def test_an_optional_text_with_a_default_can_be_sent_empty():
 )
 def test_a_number_is_sent_as_a_number_and_shown_as_typed(typed, sent):
     form = Form(obj(n={"type": "number"}))
-    form.type(row(form, "n"), typed)
+    form.set_text(row(form, "n"), typed)
     assert (json.dumps(form.value["n"]), row(form, "n").text, flagged(form)) == (sent, typed, {})
 
 
 @pytest.mark.parametrize("typed", ["-", "1e", "NaN", "1e999", "9" * 5000, "١٢", "[1"])
 def test_what_is_not_a_number_stays_as_typed_and_is_flagged(typed):
     form = Form(obj(n={"type": "number"}))
-    form.type(row(form, "n"), typed)
+    form.set_text(row(form, "n"), typed)
     assert row(form, "n").text == typed
     assert list(flagged(form)) == [row(form, "n").key]
 
 
 def test_half_typed_json_is_flagged_even_where_any_text_would_do():
     form = Form(obj(any={}))
-    form.type(row(form, "any"), '{"a": ')
+    form.set_text(row(form, "any"), '{"a": ')
     assert "not JSON" in flagged(form)[row(form, "any").key][0]
-    form.type(row(form, "any"), "plain words")
+    form.set_text(row(form, "any"), "plain words")
     assert (form.value, flagged(form)) == ({"any": "plain words"}, {})
 
 
 def test_properties_are_sent_in_the_schemas_order():
     form = Form(obj(a=TEXT, b=TEXT))
-    form.type(row(form, "b"), "2")
-    form.type(row(form, "a"), "1")
+    form.set_text(row(form, "b"), "2")
+    form.set_text(row(form, "a"), "1")
     assert list(form.value) == ["a", "b"]
 
 
@@ -110,7 +110,7 @@ def test_a_recursive_schema_opens_as_deep_as_it_is_filled():
     form, place = Form(TREE), ()
     for _ in range(20):
         place = form.add_item(row(form, *place, "children"))
-    form.type(row(form, *place, "name"), "leaf")
+    form.set_text(row(form, *place, "name"), "leaf")
     assert json.dumps(form.value).count("children") == 20
     assert flagged(form) == {}
 
@@ -142,17 +142,17 @@ def test_a_broken_schema_gives_a_form_that_takes_any_object(schema):
 def test_all_of_and_conditions_bring_their_properties():
     form = Form({"type": "object", "allOf": [obj(["a"], a=TEXT), obj(b=WHOLE)], "then": obj(c=TEXT)})
     assert [(row.label, row.kind) for row in form.rows] == [
-        ("a", Kind.TEXT),
-        ("b", Kind.NUMBER),
-        ("c", Kind.TEXT),
+        ("a", FieldKind.TEXT),
+        ("b", FieldKind.NUMBER),
+        ("c", FieldKind.TEXT),
     ]
 
 
 def test_a_branch_keeps_shared_fields_and_remembers_its_own():
     branches = [obj(["by"], by={"const": by}, shared=TEXT, **{by: TEXT}) for by in ("x", "y")]
     form = Form({"type": "object", "oneOf": branches})
-    form.type(row(form, "shared"), "both")
-    form.type(row(form, "x"), "mine")
+    form.set_text(row(form, "shared"), "both")
+    form.set_text(row(form, "x"), "mine")
     form.choose(row(form), 1)
     assert form.value == {"by": "y", "shared": "both"}
     form.choose(row(form), 0)
@@ -162,7 +162,7 @@ def test_a_branch_keeps_shared_fields_and_remembers_its_own():
 def test_removing_an_item_leaves_its_neighbours_their_own_text():
     form = Form(obj(ns={"type": "array", "items": WHOLE}))
     for text in "123":
-        form.type(row(form, *form.add_item(row(form, "ns"))), text)
+        form.set_text(row(form, *form.add_item(row(form, "ns"))), text)
     form.remove(row(form, "ns", 0))
     assert [row.text for row in form.rows if row.is_item] == ["2", "3"]
 
@@ -170,25 +170,25 @@ def test_removing_an_item_leaves_its_neighbours_their_own_text():
 def test_large_values_get_one_row_and_are_sent_whole():
     form = Form(obj(log=TEXT, items={"type": "array"}))
     form.replace(value := {"log": "x" * 2_000_000, "items": list(range(100_000))})
-    assert [(row.kind, row.text) for row in form.rows] == [(Kind.BULK, "")] * 2
+    assert [(row.kind, row.text) for row in form.rows] == [(FieldKind.BULK, "")] * 2
     assert form.value == value
     assert len(preview(value, 500, each=50)) < 600
 
 
 def test_json_holds_a_marker_for_a_large_value_which_can_be_moved():
-    folded = Folded({"log": "x" * 2_000_000, "top": 1})
-    assert len(folded.text) < 200
-    edited = folded.text.replace('"log"', '"text"').replace('"top": 1', '"top": 2')
-    assert folded.read(edited, "it") == {"text": "x" * 2_000_000, "top": 2}
+    abridged = AbridgedJson({"log": "x" * 2_000_000, "top": 1})
+    assert len(abridged.text) < 200
+    edited = abridged.text.replace('"log"', '"text"').replace('"top": 1', '"top": 2')
+    assert abridged.read(edited, "it") == {"text": "x" * 2_000_000, "top": 2}
 
 
 @given(OBJECTS)
 def test_any_object_survives_the_json_view_and_a_stored_draft(value):
     form = Form(MIXED)
     form.replace(value)
-    folded = Folded(form.value)
-    assert folded.text.splitlines() == folded.text.split("\n")
-    assert json.dumps(folded.read(folded.text, "it")) == json.dumps(value)
+    abridged = AbridgedJson(form.value)
+    assert abridged.text.splitlines() == abridged.text.split("\n")
+    assert json.dumps(abridged.read(abridged.text, "it")) == json.dumps(value)
     assert read_draft(write_draft(form.draft)) == (form.draft, "")
     assert {(name,) for name in value} <= {row.place for row in form.rows}
 
@@ -204,16 +204,19 @@ def test_any_edits_leave_json_and_can_all_be_undone(start, edits):
     before = json.dumps(form.value)
     for place, edit, text in edits:
         at = form.rows[place % len(form.rows)]
-        if at.kind is Kind.TICK:
+        if at.kind is FieldKind.TICK:
             form.tick(at)
-        elif at.kind is Kind.ADD:
-            form.add_item(at) if at.shape.kind is Kind.LIST else form.add_property(at, text)
+        elif at.kind is FieldKind.ADD:
+            if at.variant.kind is FieldKind.LIST:
+                form.add_item(at)
+            else:
+                form.add_property(at, text)
         elif edit < 2:
             (form.cycle, form.remove)[edit](at)
         elif at.options:
             form.choose(at, edit % len(at.options))
         elif at.takes_text:
-            form.type(at, text)
+            form.set_text(at, text)
         elif at.value is ABSENT:
             form.include(at)
         assert read_draft(write_draft(form.draft))[0] == form.draft
@@ -226,7 +229,7 @@ def test_any_edits_leave_json_and_can_all_be_undone(start, edits):
 
 
 def test_a_draft_names_a_large_file_and_says_when_it_has_gone():
-    (log := Path("app.log").absolute()).write_text("x" * (LARGE + 1))
+    (log := Path("app.log").absolute()).write_text("x" * (EDIT_LIMIT + 1))
     form = Form(obj(log=TEXT))
     form.put(row(form, "log"), log.read_text(), str(log))
     stored = write_draft(form.draft)
@@ -241,15 +244,15 @@ def test_a_draft_names_a_large_file_and_says_when_it_has_gone():
 @pytest.mark.parametrize("saved", SAVED_FORMS)
 def test_files_read_alike_however_they_were_saved(saved, tmp_path):
     log = saved_as(saved, "é one\ntwo", tmp_path / "app.log")
-    assert read_value(log, Kind.TEXT).strip() == "é one\ntwo"
-    assert [line for line in read_value(log, Kind.LIST) if line] == ["é one", "two"]
+    assert read_value(log, FieldKind.TEXT).strip() == "é one\ntwo"
+    assert [line for line in read_value(log, FieldKind.LIST) if line] == ["é one", "two"]
     for name, text in (("a.json", '{"a":\n["é"]}'), ("a.yaml", "a:\n- é")):
         assert read_arguments(saved_as(saved, text, tmp_path / name)) == {"a": ["é"]}
 
 
 def test_a_stray_byte_in_a_log_costs_one_character():
     Path("app.log").write_bytes(b"a\xffb")
-    assert read_value(Path("app.log"), Kind.TEXT) == "a\ufffdb"
+    assert read_value(Path("app.log"), FieldKind.TEXT) == "a\ufffdb"
 
 
 def test_files_that_cannot_be_arguments_are_refused(monkeypatch):

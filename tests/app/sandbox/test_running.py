@@ -7,7 +7,7 @@ import pytest
 from rbforge_core.base.addresses import Address
 from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
-from tests.app.sandbox.benches import editor, keys, obj, ran, sends
+from tests.app.sandbox.support import editor, keys, obj, ran, sends
 from tests.tools.making import NOTHING, READER, approved, forged, queued, run
 
 WIDE = (120, 40)

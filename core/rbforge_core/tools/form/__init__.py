@@ -1,26 +1,26 @@
 """The argument form as plain state: one JSON value, the rows that show it, and the edits that change it."""
 
 from rbforge_core.tools.form.draft import Draft, read_draft, write_draft
+from rbforge_core.tools.form.field_specs import FieldKind
 from rbforge_core.tools.form.files import completions, locate, read_arguments, read_value
 from rbforge_core.tools.form.form import Form
-from rbforge_core.tools.form.paths import ABSENT
-from rbforge_core.tools.form.rows import Row, beside
-from rbforge_core.tools.form.slots import Kind
-from rbforge_core.tools.form.spelling import LARGE, Folded, escaped, preview
+from rbforge_core.tools.form.places import ABSENT
+from rbforge_core.tools.form.rows import FormRow, problems_by_row
+from rbforge_core.tools.form.value_text import EDIT_LIMIT, AbridgedJson, escape_hidden, preview
 
 __all__ = [
     "ABSENT",
-    "LARGE",
+    "EDIT_LIMIT",
+    "AbridgedJson",
     "Draft",
-    "Folded",
+    "FieldKind",
     "Form",
-    "Kind",
-    "Row",
-    "beside",
+    "FormRow",
     "completions",
-    "escaped",
+    "escape_hidden",
     "locate",
     "preview",
+    "problems_by_row",
     "read_arguments",
     "read_draft",
     "read_value",

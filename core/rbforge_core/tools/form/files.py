@@ -9,30 +9,32 @@ from rbforge_core.base.data import read_data
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
-from rbforge_core.tools.form.slots import Kind
+from rbforge_core.tools.form.field_specs import FieldKind
 
 _DATA = (".json", ".yaml", ".yml")
 _MOST_ENTRIES = 20_000
 
 
-def read_value(path: Path, kind: Kind) -> Any:
+def read_value(path: Path, kind: FieldKind) -> Any:
     """One argument: a text field takes the file's text, and any other a JSON or YAML file's value.
 
     From any other file, a list takes the lines and a JSON field the text.
     """
     _require_file(path)
-    as_text = kind is Kind.TEXT or (kind in (Kind.LIST, Kind.JSON) and path.suffix.lower() not in _DATA)
+    as_text = kind is FieldKind.TEXT or (
+        kind in (FieldKind.LIST, FieldKind.JSON) and path.suffix.lower() not in _DATA
+    )
     if not as_text:
         return read_data(path, Limit.ARGUMENTS)
     text = read_text(path, Limit.ARGUMENTS, lenient=True)
-    if kind is Kind.LIST:
+    if kind is FieldKind.LIST:
         return text.removesuffix("\n").split("\n") if text else []
     return text
 
 
 def read_arguments(path: Path) -> dict[str, Any]:
     """The whole argument object, from JSON or YAML."""
-    value = read_value(path, Kind.OBJECT)
+    value = read_value(path, FieldKind.OBJECT)
     if not isinstance(value, dict):
         raise InputError(f"{path} must hold an object with one key for each argument")
     return value

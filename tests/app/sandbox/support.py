@@ -20,7 +20,7 @@ def echo(schema, **fields):
 
 def sends(user):
     """As JSON, because Python holds 1, 1.0 and True equal."""
-    return json.dumps(user.pane.bench.arguments.form.value)
+    return json.dumps(user.pane.tester.arguments.form.value)
 
 
 async def keys(user, script):
@@ -33,7 +33,7 @@ async def ran(user, key="ctrl+r"):
     """Presses `key`, waits for the run that it starts, and gives its record."""
     before = len(Workspace().runs())
     await user.press(key)
-    await user.until(lambda: len(Workspace().runs()) > before and not user.pane.bench.results.job)
+    await user.until(lambda: len(Workspace().runs()) > before and not user.pane.tester.results.progress)
     await user.idle()
     return Workspace().past_run(Workspace().runs()[0].id)
 

@@ -10,10 +10,10 @@ from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
 
-LARGE = 20_000
+EDIT_LIMIT = 20_000
 """Past this many characters, a value is kept out of text widgets."""
 
-_ROOM = 3 * LARGE
+_ROOM = 3 * EDIT_LIMIT
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})")
 
 
@@ -27,7 +27,7 @@ def preview(value: Any, width: int, *, each: int | None = None) -> str:
     return text
 
 
-def weight(value: Any, most: int = LARGE) -> int:
+def text_size(value: Any, most: int = EDIT_LIMIT) -> int:
     """Roughly how many characters `value` takes. Counting stops soon after `most`."""
     total = 0
     for piece in _pieces(value, most + 1):
@@ -36,20 +36,20 @@ def weight(value: Any, most: int = LARGE) -> int:
     return total
 
 
-def escaped(json_text: str) -> str:
+def escape_hidden(json_text: str) -> str:
     """JSON with its hidden characters as escapes, which an editor shows and cannot take for line ends."""
     return re.sub(
         r"[^\x00-\x7e]", lambda one: json.dumps(one[0])[1:-1] if count_hidden(one[0]) else one[0], json_text
     )
 
 
-def spelled(value: Any) -> str:
-    """One line that `parsed` reads as `value`."""
-    return escaped(json.dumps(value, ensure_ascii=False))
+def field_text(value: Any) -> str:
+    """One line that `parse_field` reads as `value`."""
+    return escape_hidden(json.dumps(value, ensure_ascii=False))
 
 
-def parsed(text: str) -> tuple[Any, str]:
-    """What is typed in a number's or a JSON field, and its fault. What is not JSON stays text."""
+def parse_field(text: str) -> tuple[Any, str]:
+    """The value of a number or JSON field, and any syntax error. Text that is not JSON stays a string."""
     try:
         return parse_json(text, "this"), ""
     except InputError as error:
@@ -60,49 +60,47 @@ def parsed(text: str) -> tuple[Any, str]:
     return text, fault
 
 
-class Folded:
+class AbridgedJson:
     """A value as JSON to edit, in which a short marker stands for each part that is too large."""
 
     def __init__(self, value: Any) -> None:
         self._parts: dict[str, Any] = {}
         self._room = _ROOM
-        shown = self._folded(value, 0)
-        self.text = escaped(json.dumps(shown, ensure_ascii=False, indent=2))
+        shown = self._abridged(value, 0)
+        self.text = escape_hidden(json.dumps(shown, ensure_ascii=False, indent=2))
 
     @property
-    def whole(self) -> bool:
-        """Whether the text holds no marker."""
-        return not self._parts
+    def has_markers(self) -> bool:
+        return bool(self._parts)
 
     def read(self, text: str, name: str) -> Any:
         """The value of an edited `text`, with each part back in place of its marker."""
-        return self._unfolded(parse_json(text, name))
+        return self._restored(parse_json(text, name))
 
-    def _folded(self, value: Any, depth: int) -> Any:
-        size = weight(value)
-        if size <= 40 or size <= min(LARGE, self._room):
+    def _abridged(self, value: Any, depth: int) -> Any:
+        size = text_size(value)
+        if size <= 40 or size <= min(EDIT_LIMIT, self._room):
             self._room -= size
             return value
-        if isinstance(value, dict) and depth < 4 and (names := weight(list(value))) <= min(LARGE, self._room):
+        if (
+            isinstance(value, dict)
+            and depth < 4
+            and (names := text_size(list(value))) <= min(EDIT_LIMIT, self._room)
+        ):
             self._room -= names + 40 * len(value)
-            return {key: self._folded(item, depth + 1) for key, item in value.items()}
-        amount = (
-            f"{len(value):,} {'characters' if isinstance(value, str) else 'entries'}" if _sized(value) else ""
-        )
-        marker = f"<large value {len(self._parts) + 1}, kept as it is: {amount or 'a number'}>"
+            return {key: self._abridged(item, depth + 1) for key, item in value.items()}
+        unit = "characters" if isinstance(value, str) else "entries"
+        amount = f"{len(value):,} {unit}" if isinstance(value, str | list | dict) else "a number"
+        marker = f"<large value {len(self._parts) + 1}, kept as it is: {amount}>"
         self._parts[marker] = value
         return marker
 
-    def _unfolded(self, value: Any) -> Any:
+    def _restored(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._unfolded(item) for key, item in value.items()}
+            return {key: self._restored(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._unfolded(item) for item in value]
+            return [self._restored(item) for item in value]
         return self._parts.get(value, value)
-
-
-def _sized(value: Any) -> bool:
-    return isinstance(value, str | list | dict)
 
 
 def _pieces(value: Any, each: int) -> Iterator[str]:

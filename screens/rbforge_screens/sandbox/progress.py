@@ -1,17 +1,18 @@
-"""A run or a fuzz run under way: written by its thread, and read by the pane's timer."""
+"""The progress of a run or a fuzz run. The run's thread writes it, and the pane's timer reads it."""
 
 import time
 from threading import Event
 
 from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.versions.records import Version
 
 _TAIL = 30_000
 
 
-class Job:
-    def __init__(self, title: str, *, planned: int = 0) -> None:
+class RunProgress:
+    def __init__(self, version: Version, *, planned: int = 0) -> None:
         """`planned` is how many calls a fuzz run means to make."""
-        self.title = title
+        self.title = f"{version.name} v{version.number}"
         self.planned = planned
         self.tried = 0
         self.output = ""

@@ -1,6 +1,6 @@
-"""What a part of a schema can hold, as the few shapes that a form has controls for.
+"""What a part of a schema can hold, as the few variants that a form has controls for.
 
-This only chooses controls. Whether a value is valid is always the validator's word.
+This only chooses controls. The validator alone decides whether a value is valid.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.form.paths import ABSENT, same
+from rbforge_core.tools.form.places import ABSENT, same
 from rbforge_core.tools.schema.linking import ANYTHING, Document, Node
 
 _MOST_BRANCHES = 256
@@ -19,8 +19,8 @@ _DEEPEST = 12
 _UNIONS = ("anyOf", "oneOf")
 
 
-class Kind(Enum):
-    """A row's control. A shape has one of the first seven."""
+class FieldKind(Enum):
+    """A row's control. A variant has one of the first seven."""
 
     TEXT = auto()
     NUMBER = auto()
@@ -32,38 +32,38 @@ class Kind(Enum):
     """A list of distinct choices."""
     TICK = auto()
     BRANCH = auto()
-    """Which shape of a union is meant."""
+    """Which variant of a union is meant."""
     ADD = auto()
     BULK = auto()
     """A value too large to edit in place."""
 
 
 _KINDS = {
-    "string": Kind.TEXT,
-    "integer": Kind.NUMBER,
-    "number": Kind.NUMBER,
-    "object": Kind.OBJECT,
-    "array": Kind.LIST,
+    "string": FieldKind.TEXT,
+    "integer": FieldKind.NUMBER,
+    "number": FieldKind.NUMBER,
+    "object": FieldKind.OBJECT,
+    "array": FieldKind.LIST,
 }
-_HOLDS: dict[Kind, tuple[type, ...]] = {
-    Kind.TEXT: (str,),
-    Kind.NUMBER: (int, float),
-    Kind.OBJECT: (dict,),
-    Kind.LIST: (list,),
-    Kind.TICKS: (list,),
+_HOLDS: dict[FieldKind, tuple[type, ...]] = {
+    FieldKind.TEXT: (str,),
+    FieldKind.NUMBER: (int, float),
+    FieldKind.OBJECT: (dict,),
+    FieldKind.LIST: (list,),
+    FieldKind.TICKS: (list,),
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
-    kind: Kind
+class FieldVariant:
+    kind: FieldKind
     type_name: str
     node: Node
     choices: tuple[Any, ...] = ()
 
     @cached_property
     def properties(self) -> dict[str, Any]:
-        """Every property that is named, those that only a condition brings in too."""
+        """Every named property, including those under `then`, `else` and `dependentSchemas`."""
         node = self.node
         conditional = [node.get("then"), node.get("else"), *node.get("dependentSchemas", {}).values()]
         named = dict(node.get("properties", {}))
@@ -80,12 +80,12 @@ class Shape:
     @property
     def extra(self) -> Any:
         """The schema of a property that is not named. Patterns are left to the validator."""
-        return (
-            ANYTHING if "patternProperties" in self.node else self.node.get("additionalProperties", ANYTHING)
-        )
+        if "patternProperties" in self.node:
+            return ANYTHING
+        return self.node.get("additionalProperties", ANYTHING)
 
     @property
-    def invites_more(self) -> bool:
+    def expects_extras(self) -> bool:
         """Whether the schema's author plainly meant there to be properties that are not named."""
         stated = self.node.get("additionalProperties", False) is not False
         return stated or "patternProperties" in self.node or "propertyNames" in self.node
@@ -94,33 +94,33 @@ class Shape:
         prefix = self.node.get("prefixItems", ())
         return prefix[index] if index < len(prefix) else self.node.get("items", ANYTHING)
 
-    def offers(self, value: Any) -> bool:
+    def has_choice(self, value: Any) -> bool:
         return any(same(value, choice) for choice in self.choices)
 
     def holds(self, value: Any) -> bool:
-        """Whether this shape's control can show `value` as it is."""
-        if self.kind is Kind.CHOICE:
-            return self.offers(value)
-        if self.kind is Kind.TICKS and isinstance(value, list):
+        """Whether this variant's control can show `value` as it is."""
+        if self.kind is FieldKind.CHOICE:
+            return self.has_choice(value)
+        if self.kind is FieldKind.TICKS and isinstance(value, list):
             return len(value) == sum(any(same(one, item) for item in value[:999]) for one in self.choices)
-        return self.kind is Kind.JSON or type(value) in _HOLDS[self.kind]
+        return self.kind is FieldKind.JSON or type(value) in _HOLDS[self.kind]
 
 
-FREE = Shape(Kind.JSON, "JSON", ANYTHING)
+ANY_JSON = FieldVariant(FieldKind.JSON, "JSON", ANYTHING)
 
 
 @dataclass(frozen=True, eq=False)
-class Slot:
-    """One part of a schema. It has more than one shape if it is a union."""
+class FieldSpec:
+    """One part of a schema. It has more than one variant if it is a union."""
 
-    shapes: tuple[Shape, ...]
+    variants: tuple[FieldVariant, ...]
     nullable: bool
     default: Any = ABSENT
     description: str = ""
 
 
-class Slots:
-    """The slots of one schema, each worked out at first need, since a schema may refer to itself."""
+class FieldSpecs:
+    """The specs of one schema, each worked out at first need, since a schema may refer to itself."""
 
     def __init__(self, schema: Node) -> None:
         self._document: Document | None
@@ -129,64 +129,65 @@ class Slots:
         except InputError:
             # A version that failed its checks can still be opened.
             self._document, schema = None, {"type": "object"}
-        # Each entry holds its node, so that the id stays taken.
+        # Each entry keeps its node alive, so that its id is not reused.
         self._flat: dict[int, tuple[Any, list[Node]]] = {}
-        self._slots: dict[int, tuple[Any, Slot]] = {}
-        objects = tuple(shape for shape in self.of(schema).shapes if shape.kind is Kind.OBJECT)
-        self.root = Slot(objects or (Shape(Kind.OBJECT, "object", ANYTHING),), nullable=False)
+        self._specs: dict[int, tuple[Any, FieldSpec]] = {}
+        objects = tuple(variant for variant in self.of(schema).variants if variant.kind is FieldKind.OBJECT)
+        self.root = FieldSpec(
+            objects or (FieldVariant(FieldKind.OBJECT, "object", ANYTHING),), nullable=False
+        )
 
-    def of(self, node: Any) -> Slot:
-        if id(node) not in self._slots:
-            self._slots[id(node)] = (node, FREE_SLOT)
-            self._slots[id(node)] = (node, self._slot(node))
-        return self._slots[id(node)][1]
+    def of(self, node: Any) -> FieldSpec:
+        if id(node) not in self._specs:
+            self._specs[id(node)] = (node, ANY_JSON_SPEC)
+            self._specs[id(node)] = (node, self._spec(node))
+        return self._specs[id(node)][1]
 
-    def tags(self, shape: Shape) -> dict[str, Any]:
+    def tags(self, variant: FieldVariant) -> dict[str, Any]:
         """The properties that can have only one value, and so tell an object's branch from the others."""
-        slots = ((name, self.of(part).shapes) for name, part in shape.properties.items())
-        return {name: all_[0].choices[0] for name, all_ in slots if len(all_) == len(all_[0].choices) == 1}
+        specs = ((name, self.of(part).variants) for name, part in variant.properties.items())
+        return {name: all_[0].choices[0] for name, all_ in specs if len(all_) == len(all_[0].choices) == 1}
 
-    def _slot(self, node: Any) -> Slot:
+    def _spec(self, node: Any) -> FieldSpec:
         flat = self._flattened(node, 0)
-        found = [shape for branch in flat for shape in self._shapes(branch)]
-        nullable = any(shape is FREE or shape.offers(None) for shape in found)
-        picks = [shape for shape in found if shape.kind is Kind.CHOICE]
-        shapes = [shape for shape in found if shape.kind is not Kind.CHOICE]
-        if choices := tuple(choice for shape in picks for choice in shape.choices if choice is not None):
+        found = [variant for branch in flat for variant in self._variants(branch)]
+        nullable = any(variant is ANY_JSON or variant.has_choice(None) for variant in found)
+        picks = [variant for variant in found if variant.kind is FieldKind.CHOICE]
+        variants = [variant for variant in found if variant.kind is not FieldKind.CHOICE]
+        if choices := tuple(choice for variant in picks for choice in variant.choices if choice is not None):
             name = "boolean" if all(isinstance(choice, bool) for choice in choices) else "choice"
-            shapes.insert(0, Shape(Kind.CHOICE, name, ANYTHING, choices))
+            variants.insert(0, FieldVariant(FieldKind.CHOICE, name, ANYTHING, choices))
         first = flat[0] if flat else ANYTHING
-        return Slot(
-            (FREE,) if FREE in shapes or not shapes else tuple(shapes),
+        return FieldSpec(
+            (ANY_JSON,) if ANY_JSON in variants or not variants else tuple(variants),
             nullable,
             next((branch["default"] for branch in flat if "default" in branch), ABSENT),
             first.get("description", ""),
         )
 
-    def _shapes(self, node: Node) -> Iterator[Shape]:
+    def _variants(self, node: Node) -> Iterator[FieldVariant]:
         if "const" in node or "enum" in node:
-            yield Shape(
-                Kind.CHOICE, "choice", node, (node["const"],) if "const" in node else (*node["enum"],)
-            )
+            choices = [node["const"]] if "const" in node else node["enum"]
+            yield FieldVariant(FieldKind.CHOICE, "choice", node, tuple(choices))
             return
         if "type" not in node and not {"properties", "items"} & node.keys():
-            yield FREE
+            yield ANY_JSON
             return
         for name in _types(node) or ["object" if "properties" in node else "array"]:
             if name in ("null", "boolean"):
-                yield Shape(Kind.CHOICE, name, node, (None,) if name == "null" else (True, False))
+                yield FieldVariant(FieldKind.CHOICE, name, node, (None,) if name == "null" else (True, False))
             elif name == "array":
                 yield self._list(node)
             else:
-                yield Shape(_KINDS[name], name, node)
+                yield FieldVariant(_KINDS[name], name, node)
 
-    def _list(self, node: Node) -> Shape:
+    def _list(self, node: Node) -> FieldVariant:
         if node.get("uniqueItems") and "prefixItems" not in node:
             item = self.of(node.get("items", ANYTHING))
-            first, *others = item.shapes
-            if first.kind is Kind.CHOICE and not (others or item.nullable) and len(first.choices) <= 50:
-                return Shape(Kind.TICKS, "choices", node, first.choices)
-        return Shape(Kind.LIST, "list", node)
+            first, *others = item.variants
+            if first.kind is FieldKind.CHOICE and not (others or item.nullable) and len(first.choices) <= 50:
+                return FieldVariant(FieldKind.TICKS, "choices", node, first.choices)
+        return FieldVariant(FieldKind.LIST, "list", node)
 
     def _flattened(self, node: Any, depth: int) -> list[Node]:
         """One plain schema for each way to choose among the unions in `node`."""
@@ -218,7 +219,7 @@ class Slots:
             return ANYTHING
 
 
-FREE_SLOT = Slot((FREE,), nullable=True)
+ANY_JSON_SPEC = FieldSpec((ANY_JSON,), nullable=True)
 
 
 def _types(node: Node) -> list[str]:

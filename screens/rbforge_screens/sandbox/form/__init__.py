@@ -1,0 +1,1 @@
+"""The argument form on screen: its rows, its text boxes and its keys."""
