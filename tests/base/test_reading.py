@@ -27,6 +27,19 @@ def test_a_file_reads_the_same_however_it_was_saved(form, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_every_unicode_encoding_reads_with_or_without_its_mark(encoding, mark):
+    Path("a.txt").write_bytes(f"{mark}a: é\n😀\n".encode(encoding))
+    assert read_text("a.txt") == "a: é\n😀\n"
+    assert list(read_lines("a.txt")) == [(1, "a: é"), (2, "😀")]
+
+
+def test_a_log_that_was_truncated_under_its_writer_still_reads():
+    Path("a.log").write_bytes(bytes(100) + "\né\n".encode())
+    assert list(read_lines("a.log"))[-1] == (2, "é")
+
+
 def test_another_code_page_is_refused_with_its_line_but_a_log_still_reads():
     Path("a.txt").write_bytes("ok\ncafé\nmore".encode("cp1252"))
     with pytest.raises(InputError, match=r"line 2.*UTF-8"):

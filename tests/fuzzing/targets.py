@@ -9,7 +9,7 @@ import yaml
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.guardrails import TextResponse
-from rbforge_core.rbmem import Edit, Snapshot, hermes_doctor
+from rbforge_core.rbmem import Edit, RbmemError, Snapshot, hermes_doctor
 from rbforge_core.rbmem.search import search
 from rbforge_core.strand import StanceHost, control, load_persona, receipts, verify
 from rbforge_core.strand.monitor import StrandReader
@@ -25,12 +25,18 @@ def memory_file(data):
     before = contents(snapshot)
     hermes_doctor(snapshot, "fuzzed.rbmem")
     search(snapshot, "pears")
-    if snapshot.damage is None:
-        with suppress(RBForgeError):
-            edit = Edit(snapshot)
-            edit.put_json("fuzz.added", {"a": 1})
-            after = contents(Snapshot.parse(edit.result().data))
-            assert after == before | {"fuzz.added": after["fuzz.added"]}
+    if snapshot.damage:
+        return
+    edit = Edit(snapshot)
+    edit.put_json("fuzz.added", {"a": 1})
+    try:
+        written = edit.result()
+    except RbmemError as error:
+        assert "in one style" in str(error)
+        return
+    after = contents(Snapshot.parse(written.data))
+    assert json.loads(after.pop("fuzz.added")) == {"a": 1}
+    assert after == before
 
 
 def reply(data):
@@ -67,12 +73,17 @@ def _live(source):
     """A persona that loads can take events, and what it writes replays."""
     path = Path("lived.strand")
     path.unlink(missing_ok=True)
-    with suppress(RBForgeError):
+    try:
         host = StanceHost(load_persona(source), strand=path, checkpoint_every=2)
-        for event in ({}, *visits(2)):
-            with suppress(RBForgeError):
-                host.block(host.event(event))
-    assert not path.exists() or verify(path)["ok"]
+    except RBForgeError:
+        return
+    logged = 0
+    for event in ({}, *visits(2)):
+        with suppress(RBForgeError):
+            host.block(host.event(event))
+            logged += 1
+    if logged or path.exists():
+        assert verify(path)["ok"]
 
 
 def _read_strand():

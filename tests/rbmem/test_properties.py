@@ -1,9 +1,8 @@
 """Seeded properties: round trips, a spliced index that equals a fresh one, and a parser that never raises."""
 
 import json
-from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rbforge_core.base.errors import InputError
@@ -23,9 +22,6 @@ TOKENS = [
 texts = st.lists(st.sampled_from(TOKENS), max_size=8).map("".join)
 leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
 values = st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=8)
-tables = st.lists(
-    st.fixed_dictionaries({"%s": st.integers(), "b": leaves, "c": texts}), min_size=9, max_size=10
-)
 paths = st.sampled_from(["a", "a.b", "apples", "pears", "pears.x", "zz"]) | texts
 files = st.builds(
     lambda text, form: Snapshot.parse(SAVED_FORMS[form](text)),
@@ -35,26 +31,37 @@ files = st.builds(
 
 
 @settings(max_examples=60)
-@given(values | tables)
-def test_our_json_is_pythons(value):
-    assert json_text.dumps(value) == json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+@given(values)
+def test_json_reads_back_as_it_was_written(value):
+    assert json_text.loads(json_text.dumps(value)) == value
+
+
+def test_keys_of_any_type_are_sorted_as_text():
+    assert list(json.loads(json_text.dumps({"a": 0, 2: 0, 10: 0, None: 0}))) == ["10", "2", "a", "null"]
 
 
 @given(files, st.lists(st.tuples(st.sampled_from(["json", "text", "delete"]), paths, texts), max_size=5))
 def test_what_is_accepted_reads_back_and_nothing_else_changes(old, steps):
     edit, expected = Edit(old), contents(old)
     for action, path, text in steps:
-        with suppress(InputError):
+        try:
             if action == "json":
                 edit.put_json(path, {text: text})
-                expected[path] = edit.get(path).content
-                assert json.loads(expected[path]) == {text: text}
             elif action == "text":
                 edit.update(path, "text", text)
-                expected[path] = drop_blank_end(unix_lines(text + "\n"))
             else:
                 edit.delete(path)
-                expected.pop(path, None)
+        except InputError:
+            # Refusing everything would pass the checks below, so plain input must be accepted.
+            assert not (path.isalpha() and text.isalpha())
+            continue
+        if action == "json":
+            expected[path] = edit.get(path).content
+            assert json.loads(expected[path]) == {text: text}
+        elif action == "text":
+            expected[path] = drop_blank_end(unix_lines(text + "\n"))
+        else:
+            expected.pop(path, None)
     spliced = edit.result()
     fresh = Snapshot.parse(spliced.data)
     assert fresh.damage is None and contents(fresh) == contents(spliced) == expected
@@ -65,10 +72,15 @@ def test_what_is_accepted_reads_back_and_nothing_else_changes(old, steps):
 
 
 @given(files, texts, texts)
+@example(Snapshot.parse(ORCHARD.encode()), "pears", "uses")
 def test_a_graph_is_refused_or_reads_back(old, name, kind):
     edit, graph = Edit(old), Graph(name, (Relation(name, kind),))
-    with suppress(InputError):
+    try:
         edit.put_json("a", 1, graph)
+    except InputError:
+        assert not (name.isalpha() and kind.isalpha())
+        assert edit.result().data == old.data
+    else:
         assert Snapshot.parse(edit.result().data).get("a").graph == graph
 
 

@@ -1,7 +1,7 @@
-"""The one door for text files that users bring, however they were saved."""
+"""Reading the text files that users bring, however they were saved."""
 
-import codecs
 import io
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -13,27 +13,11 @@ from rbforge_core.base.limits import Limit
 
 StrPath = str | os.PathLike[str]
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
-
-def encoding_of(head: bytes) -> str:
-    """The encoding that a file's first four bytes show."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    zeros = [byte == 0 for byte in head[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    if zeros == [True, False, True, False]:
-        return "utf-16-be"
-    return "utf-8"
+def encoding_of(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, as the standard library reads it from the first four bytes."""
+    # A log that was truncated under its writer starts with NULs, which would pass for UTF-32.
+    return json.detect_encoding(data[:4].removeprefix(bytes(4)))
 
 
 def decode_text(data: bytes, name: str, *, lenient: bool = False) -> str:
@@ -74,7 +58,7 @@ def read_lines(path: StrPath, limit: Limit = Limit.LOG_LINE) -> Iterator[tuple[i
                     while (rest := file.readline(most)) and not rest.endswith("\n"):
                         pass
                     yield number, limit.refusal(f"line {number}")
-                # Files joined with `cat` carry a mark at each seam.
+                # Files joined with `cat` have a byte-order mark where each one begins.
                 elif (line := line.rstrip("\n").lstrip("\ufeff")).strip():
                     yield number, _decoded_line(line, number, encoding)
         finally:
@@ -87,7 +71,7 @@ def label(path: StrPath) -> str:
 
 
 def paste_hint(line: str) -> str:
-    """The end of an error's message, if `line` shows a mark of having come from a chat or a document."""
+    """The end of an error's message, if `line` looks as if it was pasted from a chat or a document."""
     if line.lstrip().startswith("```"):
         return "; remove the Markdown fence around it"
     if line.startswith(tuple("\u201c\u201d\u2018\u2019")):

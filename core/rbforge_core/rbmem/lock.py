@@ -105,7 +105,7 @@ class WriteLock:
 
     @contextmanager
     def _flock(self) -> Iterator[None]:
-        # Not `filelock`, which empties the file and takes longer to import than a write takes.
+        # `filelock` would erase the last write's record, and importing it takes longer than a write.
         import fcntl
 
         deadline = time.monotonic() + PATIENCE

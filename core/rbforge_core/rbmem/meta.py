@@ -85,7 +85,7 @@ class Meta(NamedTuple):
 
 def meta_lines(preamble: str) -> list[str] | None:
     """The lines after `meta:`, or None if there is no such line."""
-    lines = [trim(line) for line in preamble.removeprefix("\ufeff").split("\n")]
+    lines = [trim(line) for line in preamble.split("\n")]
     return lines[lines.index("meta:") + 1 :] if "meta:" in lines else None
 
 

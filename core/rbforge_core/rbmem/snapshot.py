@@ -1,6 +1,5 @@
 """A memory file at one moment: its bytes and an index of them."""
 
-import codecs
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -54,7 +53,7 @@ class Snapshot:
 
     @cached_property
     def meta(self) -> Meta:
-        return Meta.parse(self.preamble.decode(errors="replace"))
+        return Meta.parse(self.preamble.decode("utf-8-sig", "replace"))
 
     def __contains__(self, path: object) -> bool:
         return path in self.positions
@@ -99,7 +98,7 @@ def _as_utf8(data: bytes) -> tuple[bytes, Damage | None]:
     if encoding.startswith("utf-8"):
         return data, None
     try:
-        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), None
+        return data.decode(encoding).encode(), None
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         return data.decode(encoding, "replace").encode(), Damage(line, NOT_TEXT)

@@ -95,7 +95,7 @@ class TraceLines:
         """Up to `size` bytes of a line, whatever is wrong with it."""
         try:
             with open_file(self.index.path) as file:
-                return _trimmed(_read(file, start, min(end, start + size)).decode(self._encoding, "replace"))
+                return self._decode(_read(file, start, min(end, start + size)), "replace")
         except (OSError, LogError):
             return ""
 
@@ -103,12 +103,15 @@ class TraceLines:
         if (end - start) // len(self._newline) > most + 2:
             return Limit.LOG_LINE.refusal("the line")
         try:
-            return _trimmed(_read(file, start, end).decode(self._encoding))
+            return self._decode(_read(file, start, end))
         except UnicodeDecodeError:
             return InputError(f"the line is not {self._encoding.upper()} text")
 
+    def _decode(self, line: bytes, errors: str = "strict") -> str:
+        return (self._mark + line).decode(self._encoding, errors).lstrip("\ufeff").strip(" \t\r\n")
+
     def _begin(self) -> None:
-        self._encoding, self._newline = "utf-8", b"\n"
+        self._encoding, self._mark, self._newline = "utf-8", b"", b"\n"
         self._looked, self._start, self._number = 0, 0, 1
 
     def _sniff(self) -> None:
@@ -117,17 +120,14 @@ class TraceLines:
                 head = file.read(4)
         except (OSError, LogError):
             return
-        encoding = encoding_of(head).removesuffix("-sig")
-        if encoding in ("utf-16", "utf-32"):
-            # Only the first line carries the mark that gives the byte order.
-            encoding += "-le" if head.startswith(b"\xff") else "-be"
-        self._encoding, self._newline = encoding, "\n".encode(encoding)
+        self._encoding = encoding_of(head).removesuffix("-sig")
+        # Only the first line has the mark that gives the byte order, so it is put in front of the others.
+        native_mark = "".encode(self._encoding)
+        self._mark = head[: len(native_mark)]
+        newline = "\n".encode(self._encoding).removeprefix(native_mark)
+        self._newline = newline if self._mark == native_mark else newline[::-1]
 
 
 def _read(file: BinaryIO, start: int, end: int) -> bytes:
     file.seek(start)
     return file.read(end - start)
-
-
-def _trimmed(line: str) -> str:
-    return line.lstrip("\ufeff").strip(" \t\r\n")

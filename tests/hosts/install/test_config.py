@@ -38,6 +38,8 @@ JSON = {
     "comment in an empty object": '{\n  "servers": {\n    // none\n  }\n}\n',
     "a key twice": '{"servers": {"a": 1}, "servers": {"b": 2}}',
 }
+# Where taking the entry out again does not give the text that was there, whitespace aside.
+LEFT_AFTER_REMOVAL = {(".yaml", "tilde"): "servers:", (".json", "empty"): "{}"}
 
 
 def config(suffix, data):
@@ -61,7 +63,7 @@ def test_an_entry_is_added_and_taken_out_around_what_is_there(suffix, case, newl
     if "\r" in text:
         assert added.count(b"\n") == added.count(b"\r\n")
     removed = config(suffix, added).holding(original).decode()
-    assert "".join(removed.split()) in ("".join(text.split()).replace("~", ""), "{}") or "," in text
+    assert "".join(removed.split()) == LEFT_AFTER_REMOVAL.get((suffix, case), "".join(text.split()))
     assert config(suffix, removed.encode()).settings == original
 
 

@@ -1,6 +1,5 @@
 """A JSON or YAML config that is changed by splicing, so that all else keeps its very bytes."""
 
-import codecs
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +23,11 @@ class Config:
         self._name = str(path)
         self._is_yaml = path.suffix == ".yaml"
         decode_text(data, self._name)
-        self._encoding = _exact_encoding(data)
+        self._encoding = encoding_of(data)
         text = data.decode(self._encoding)
-        self._text = text.removeprefix("\ufeff")
-        self._mark = text.removesuffix(self._text)
         # Lines that end in CR alone are edited as if they ended in LF.
         self._line_end = "\r" if "\r" in text and "\n" not in text else "\n"
-        self._text = self._text.replace(self._line_end, "\n")
+        self._text = text.replace(self._line_end, "\n")
         value, root = self._outline(self._text)
         self._check(value, root, shape)
         self.settings: Settings = value or {}
@@ -42,7 +39,7 @@ class Config:
             for _ in range(_MOST_EDITS):
                 value, root = self._outline(text)
                 if (value or {}) == wanted:
-                    return (self._mark + text.replace("\n", self._line_end)).encode(self._encoding)
+                    return text.replace("\n", self._line_end).encode(self._encoding)
                 layout = Layout(text, is_yaml=self._is_yaml)
                 text = (
                     _nearer(layout, root, value, wanted)
@@ -110,11 +107,3 @@ def _can_enter(parent: Node, node: Node, old: Any, new: Any) -> bool:
         return False
     # A block has no way to be empty, and an empty `{}` among blocks is best filled as one.
     return bool(new and old) if parent.style == "block" else True
-
-
-def _exact_encoding(data: bytes) -> str:
-    """A codec that keeps the byte-order mark as a character, and the byte order."""
-    encoding = encoding_of(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return f"{encoding}-{'le' if data.startswith(codecs.BOM_UTF16_LE) else 'be'}"
-    return encoding
