@@ -22,16 +22,16 @@ def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
 
     DIR is by default a new temporary folder.
     """
-    from rbforge_core.hosts.demo import build_demo, playing_slowly
+    from rbforge_core.hosts.demo import build_demo, goal_in_background
 
     workspace = build_demo(folder, say, with_goal=not live)
-    with playing_slowly(workspace, pause) if live else nullcontext() as player:
+    with goal_in_background(workspace, pause) if live else nullcontext() as background:
         if not no_ui and sys.stdin.isatty() and sys.stdout.isatty():
             from rbforge_tui.app import launch
 
-            launch(workspace.path, address=player.strand if player else None)
-        elif player:
-            say(f"Playing the goal into {player.strand.target}")
-            player.wait()
+            launch(workspace.path, address=background.strand if background else None)
+        elif background:
+            say(f"Playing the goal into {background.strand.target}")
+            background.wait()
     say(f"\nOpen the demo with: rbforge {shlex.quote(str(workspace.path))}")
     say(f"Watch its goal live: rbforge demo --live {shlex.quote(str(workspace.folder))}")

@@ -9,7 +9,7 @@ from rbforge_tui.cli.options import format_option, rbmem_option
 from rbforge_tui.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
-    from rbforge_core.hosts.install import Plan
+    from rbforge_core.hosts.install import InstallPlan
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and write nothing.")
@@ -36,7 +36,7 @@ def hermes(memory: Path | None, rbmem_cli: str | None, dry_run: bool, uninstall:
     """Add the MCP server, the RBForge skill and two memory sections to $HERMES_HOME (~/.hermes)."""
     from rbforge_core.hosts.install import plan_hermes
 
-    _carry_out(plan_hermes(memory, rbmem_cli, uninstall=uninstall), dry_run, as_json)
+    _show_or_apply(plan_hermes(memory, rbmem_cli, uninstall=uninstall), dry_run, as_json)
 
 
 @command.command("claude-code")
@@ -54,10 +54,10 @@ def claude_code(project: Path, memory: Path | None, dry_run: bool, uninstall: bo
     """Add the hook, the MCP server and rules against self-approval to PROJECT (this folder)."""
     from rbforge_core.hosts.install import plan_claude_code
 
-    _carry_out(plan_claude_code(project, memory, uninstall=uninstall), dry_run, as_json)
+    _show_or_apply(plan_claude_code(project, memory, uninstall=uninstall), dry_run, as_json)
 
 
-def _carry_out(plan: "Plan", dry_run: bool, as_json: bool) -> None:
+def _show_or_apply(plan: "InstallPlan", dry_run: bool, as_json: bool) -> None:
     backups = {} if dry_run else plan.apply()
     notes = ([plan.next_step] if plan.next_step and plan.changes and not dry_run else []) + plan.notes
     if as_json:

@@ -13,13 +13,28 @@ from rbforge_tui.cli.output import warn
 
 # Each is the `command` of the module with its name, imported only when it is asked for.
 _COMMANDS = (
-    *("open", "demo", "forge", "tools", "run", "review", "doctor"),
-    *("agent", "trace", "strand", "eval", "reward"),
-    *("mcp", "serve", "worker", "hook", "install", "completion"),
+    "open",
+    "demo",
+    "forge",
+    "tools",
+    "run",
+    "review",
+    "doctor",
+    "agent",
+    "trace",
+    "strand",
+    "eval",
+    "reward",
+    "mcp",
+    "serve",
+    "worker",
+    "hook",
+    "install",
+    "completion",
 )
 
 
-class _Root(click.Group):
+class _RootGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -62,7 +77,7 @@ def _is_for_open(word: str) -> bool:
 
 
 @click.group(
-    cls=_Root,
+    cls=_RootGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     subcommand_metavar="[FILE | ADDRESS | COMMAND [ARGS]...]",
 )

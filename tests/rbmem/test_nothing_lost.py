@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.rbmem import MemoryFile, RbmemError, Snapshot, flux, lock
+from rbforge_core.rbmem import MemoryFile, RbmemError, Snapshot, lock, torn_reads
 from tests.rbmem.samples import HEADER, ORCHARD, memory, put, section
 
 WRITER = """
@@ -76,7 +76,7 @@ def waiting(monkeypatch):
     event, wait = threading.Event(), MemoryFile._wait
     monkeypatch.setattr(MemoryFile, "_wait", lambda *arguments: (event.set(), wait(*arguments)))
     for name in ("_WHILE_OPEN", "_SUSPECT_TO_READ", "_SUSPECT_TO_WRITE"):
-        monkeypatch.setattr(flux, name, 600)
+        monkeypatch.setattr(torn_reads, name, 600)
     return event
 
 
@@ -159,7 +159,7 @@ def test_no_read_is_torn_under_constant_rewriting():
 
 @linux
 def test_a_stalled_rewrite_is_an_error_and_is_not_written_on(monkeypatch):
-    monkeypatch.setattr("rbforge_core.rbmem.file.PATIENCE", 0.05)
+    monkeypatch.setattr("rbforge_core.rbmem.file.TIMEOUT_SECONDS", 0.05)
     file = memory()
     file.read()
     with started(PAUSING_REWRITER, CUTS["boundary"]) as rewriter:
@@ -196,7 +196,7 @@ def test_an_empty_file_that_stays_empty_is_new():
 
 
 def test_a_holder_that_never_lets_go_is_an_error(monkeypatch):
-    monkeypatch.setattr(lock, "PATIENCE", 0.05)
+    monkeypatch.setattr(lock, "TIMEOUT_SECONDS", 0.05)
     file = memory()
     with started(HOLDER) as process:
         process.stdout.readline()

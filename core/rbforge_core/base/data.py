@@ -29,7 +29,7 @@ def read_data(path: StrPath, limit: Limit = Limit.DOCUMENT) -> Any:
     except json.JSONDecodeError:
         from rbforge_core.base.yaml_data import parse_yaml
 
-        # A block of text at the end must not depend on whether the editor ends the file's last line.
+        # The added newline gives a final block scalar the same value whether or not the file ends in one.
         return parse_yaml(text if text.endswith("\n") else f"{text}\n", name, limit)
 
 

@@ -29,10 +29,10 @@ _TAGS = {
 def parse_yaml(text: str, name: str, limit: Limit = Limit.DOCUMENT) -> Any:
     """One YAML document. Keys are always text, and a key given twice is refused."""
     try:
-        return _Builder(text, name, limit).document()
+        return _YamlValueBuilder(text, name, limit).document()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):
-            # The scanner reads ahead, and can meet its own bound before ours is reached.
+            # PyYAML's scanner reads ahead, so it can hit its own depth limit before ours.
             raise Limit.NESTING.refusal(name) from None
         mark = error.problem_mark
         line, hint = (f", line {mark.line + 1}", _hint(text, mark.line)) if mark else ("", "")
@@ -45,14 +45,14 @@ def parse_yaml(text: str, name: str, limit: Limit = Limit.DOCUMENT) -> Any:
 
 
 def _hint(text: str, index: int) -> str:
-    # A key that is spoilt shows as a fault in the line after it.
+    # PyYAML reports a malformed key on the line after it.
     *before, line = text.split("\n", index + 1)[: index + 1]
     if line.lstrip(" ").startswith("\t"):
         return "; indent with spaces, not tabs"
     return paste_hint(line) or paste_hint("".join(before[-1:]))
 
 
-class _Builder:
+class _YamlValueBuilder:
     """Builds from parser events, so that a limit stops it before the work is done."""
 
     def __init__(self, text: str, name: str, limit: Limit) -> None:

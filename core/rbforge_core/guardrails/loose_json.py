@@ -28,13 +28,13 @@ def loads(text: str) -> tuple[Any, list[str]]:
         return parse_json(text, "the text"), []
     except InputError:
         repairs: dict[str, None] = {}
-        mended = _REPAIRABLE.sub(lambda token: _mend(token, repairs), text)
+        mended = _REPAIRABLE.sub(lambda token: _repair(token, repairs), text)
         if not repairs:
             raise
     return parse_json(mended, "the text"), list(repairs)
 
 
-def _mend(token: re.Match[str], repairs: dict[str, None]) -> str:
+def _repair(token: re.Match[str], repairs: dict[str, None]) -> str:
     if token["comma"]:
         repairs["trailing_comma"] = None
         return ""

@@ -55,7 +55,7 @@ class Toolset:
         args = _decoded(call.args, repairs)
         if isinstance(args, dict) and tool in self.schemas:
             schema = self.schemas[tool]
-            args = _Converter(schema, repairs).convert(args, [schema], Limit.NESTING.get())
+            args = _ArgumentConverter(schema, repairs).convert(args, [schema], Limit.NESTING.get())
         return replace(call, tool=tool, args=args)
 
 
@@ -76,7 +76,7 @@ def _decoded(args: object, repairs: list[str]) -> object:
     return value
 
 
-class _Converter:
+class _ArgumentConverter:
     """Turns strings into the types that one schema wants. It validates nothing."""
 
     def __init__(self, root: object, repairs: list[str]) -> None:
@@ -155,7 +155,7 @@ def _for_key(nodes: list[Node], key: str) -> list[Any]:
         properties = node.get("properties")
         if isinstance(properties, Mapping) and key in properties:
             found.append(properties[key])
-        # A schema's patterns are never run, so beside them it is unknown which keys are additional.
+        # We never run `patternProperties`, so with them we cannot tell which keys are additional.
         elif isinstance(node.get("additionalProperties"), Mapping) and "patternProperties" not in node:
             found.append(node["additionalProperties"])
     return found

@@ -10,7 +10,7 @@ from rbforge_core.guardrails.replies import Reply, TextResponse, ToolCall, as_re
 from rbforge_core.guardrails.rescue import Ignored, rescue
 from rbforge_core.guardrails.settings import Names, Schemas
 from rbforge_core.guardrails.toolset import Toolset
-from rbforge_core.guardrails.verdicts import Nudge, Reading
+from rbforge_core.guardrails.verdicts import Nudge, ParsedReply
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class ValidationResult:
     tool_calls: list[ToolCall] | None
     nudge: Nudge | None
     needs_retry: bool
-    reading: Reading = field(default=Reading(), compare=False, repr=False)
+    reading: ParsedReply = field(default=ParsedReply(), compare=False, repr=False)
 
 
 class ResponseValidator:
@@ -43,19 +43,19 @@ class ResponseValidator:
         try:
             Limit.REPLY.check(_size(reply), "the reply")
         except LimitError as refusal:
-            return self._retry(reply, Reading(ignored=("over_limit",)), nudges.too_long(refusal))
-        reading = Reading(ignored=(Ignored.CUT_OFF.value,)) if cut_off else self._read(reply)
+            return self._retry(reply, ParsedReply(ignored=("over_limit",)), nudges.too_long(refusal))
+        reading = ParsedReply(ignored=(Ignored.CUT_OFF.value,)) if cut_off else self._read(reply)
         if not reading.calls:
             return self._retry(reply, reading, nudges.no_call(reading.ignored))
         if nudge := self._fault(reading.calls):
             return ValidationResult(None, nudge, True, reading)
         return ValidationResult(list(reading.calls), None, False, reading)
 
-    def _read(self, reply: Reply) -> Reading:
+    def _read(self, reply: Reply) -> ParsedReply:
         if isinstance(reply, TextResponse):
-            reading = rescue(reply.content, self.tools) if self.rescue_enabled else Reading()
+            reading = rescue(reply.content, self.tools) if self.rescue_enabled else ParsedReply()
         else:
-            reading = Reading(tuple(reply), ("native",) if reply else ())
+            reading = ParsedReply(tuple(reply), ("native",) if reply else ())
         repairs = list(reading.repairs)
         calls = tuple(self.tools.normalise(call, repairs) for call in reading.calls)
         return replace(reading, calls=calls, repairs=tuple(dict.fromkeys(repairs)))
@@ -69,7 +69,7 @@ class ResponseValidator:
                 return nudges.bad_arguments(call.tool, call.args)
         return None
 
-    def _retry(self, reply: Reply, reading: Reading, content: str) -> ValidationResult:
+    def _retry(self, reply: Reply, reading: ParsedReply, content: str) -> ValidationResult:
         if self._retry_nudge_fn:
             content = self._retry_nudge_fn(reply.content if isinstance(reply, TextResponse) else "")
         return ValidationResult(None, Nudge("user", content, "retry"), True, reading)

@@ -32,7 +32,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReply:
     """What was made of a reply, whether or not it may run."""
 
     calls: tuple[ToolCall, ...] = ()
@@ -48,7 +48,7 @@ class Verdict:
 
     reply: Reply
     cut_off: bool
-    reading: Reading
+    reading: ParsedReply
     action: Action
     nudge: Nudge | None
     reason: str | None

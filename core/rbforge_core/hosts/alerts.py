@@ -9,12 +9,13 @@ import json
 import math
 import os
 import time
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from rbforge_core.base.atomic import write_atomic
-from rbforge_core.base.errors import InputError
+from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.base.state import private_folder, state_folder
 
 _FOLDER = "alerts"
@@ -36,6 +37,14 @@ def record(place: str, alert: Alert) -> None:
     text = json.dumps({"version": _VERSION, "place": place, **alert._asdict()})
     path = private_folder(_FOLDER) / _file_name(Path(os.path.realpath(place)))
     write_atomic(path, text.encode(), mode=0o600, durable=False)
+
+
+def record_or_warn(place: str, alert: Alert) -> None:
+    """For a host that must still send its stance block, which matters most just after an alert."""
+    try:
+        record(place, alert)
+    except OSError as error:
+        warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
 
 
 def window() -> float:
@@ -76,7 +85,7 @@ def _read(path: Path) -> Alert:
         kept = json.loads(path.read_bytes())
         return Alert(str(kept["passage"]), kept["strand"], kept["event"])
     except (OSError, ValueError, LookupError, TypeError):
-        # That the file is there says enough.
+        # The file exists, so there was an alert, even if its text is lost.
         return Alert("(the record of the passage cannot be read)")
 
 

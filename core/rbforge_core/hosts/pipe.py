@@ -35,7 +35,7 @@ _NOT_INPUTS = frozenset({"self", "tool_texts", "footer", "tool_fail", "tool_late
 
 def replies(host: StanceHost) -> Iterator[Json]:
     """One reply for each request on standard input, in order. A bad request costs only its own reply."""
-    hosts = _Hosts(host)
+    hosts = _StanceHosts(host)
     for number, line in read_lines("-", Limit.ARGUMENTS):
         request: Any = None
         with warnings.catch_warnings(record=True) as caught:
@@ -54,7 +54,7 @@ def replies(host: StanceHost) -> Iterator[Json]:
         yield {"protocol": PROTOCOL, "id": request.get("id") if isinstance(request, dict) else None, **reply}
 
 
-class _Hosts:
+class _StanceHosts:
     """The command line's host, and one for each key that requests have named."""
 
     def __init__(self, default: StanceHost) -> None:
@@ -76,7 +76,7 @@ class _Hosts:
         return {"closed": self._named.pop(fields.get("key", ""), None) is not None}
 
 
-def _answer(hosts: _Hosts, request: object) -> Json:
+def _answer(hosts: _StanceHosts, request: object) -> Json:
     if not isinstance(request, dict) or not isinstance(op := request.get("op"), str) or op not in _OPERATIONS:
         raise InputError(f"a request must be an object whose op is one of {', '.join(_OPERATIONS)}")
     operation, known = _OPERATIONS[op]
@@ -96,7 +96,7 @@ def _checked(given: Json, owner: str, known: Collection[str]) -> Json:
     return fields
 
 
-def _turn(hosts: _Hosts, fields: Json) -> Json:
+def _turn(hosts: _StanceHosts, fields: Json) -> Json:
     project, inputs = fields.pop("project", None), fields.pop("inputs", {})
     try:
         if taken := inputs.keys() & _NOT_INPUTS:
@@ -108,21 +108,21 @@ def _turn(hosts: _Hosts, fields: Json) -> Json:
         _raise_alert(project, scan(fields.get("tool_texts")))
         raise
     _raise_alert(project, host.passages, host.strand, host.events if host.strand else None)
-    return _taken(host, block)
+    return _turn_result(host, block)
 
 
-def _event(hosts: _Hosts, fields: Json) -> Json:
+def _event(hosts: _StanceHosts, fields: Json) -> Json:
     host, footer = hosts.take(fields), fields.pop("footer", False)
-    return _taken(host, host.block(host.event(**fields), footer=footer))
+    return _turn_result(host, host.block(host.event(**fields), footer=footer))
 
 
-def _scan(_hosts: _Hosts, fields: Json) -> Json:
+def _scan(_hosts: _StanceHosts, fields: Json) -> Json:
     passages = scan(fields.get("tool_texts"))
     _raise_alert(fields.get("project"), passages)
-    return {"passages": _listed(passages)}
+    return {"passages": _passages_json(passages)}
 
 
-def _status(hosts: _Hosts, fields: Json) -> Json:
+def _status(hosts: _StanceHosts, fields: Json) -> Json:
     host = hosts.take(fields)
     return {"status": host.status(), "event": host.events, "head": host.head}
 
@@ -131,33 +131,29 @@ def _raise_alert(
     project: str | None, passages: Sequence[Passage], strand: str | None = None, event: int | None = None
 ) -> None:
     if project and passages:
-        try:
-            alerts.record(project, alerts.Alert(passages[0].text, strand, event))
-        except OSError as error:
-            # The block still goes out: this is the call that most needs it.
-            warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
+        alerts.record_or_warn(project, alerts.Alert(passages[0].text, strand, event))
 
 
-def _taken(host: StanceHost, block: str) -> Json:
+def _turn_result(host: StanceHost, block: str) -> Json:
     return {
         "block": block,
         "stance": host.last,
         "event": host.events,
         "head": host.head,
-        "passages": _listed(host.passages),
+        "passages": _passages_json(host.passages),
     }
 
 
-def _listed(passages: Sequence[Passage]) -> list[Json]:
+def _passages_json(passages: Sequence[Passage]) -> list[Json]:
     return [{"text": of.text, "rule": of.rule, "why": of.why} for of in passages]
 
 
-_OPERATIONS: dict[str, tuple[Callable[[_Hosts, Json], Json], tuple[str, ...]]] = {
+_OPERATIONS: dict[str, tuple[Callable[[_StanceHosts, Json], Json], tuple[str, ...]]] = {
     "turn": (_turn, ("tool_texts", "tool_fail", "tool_latency", "project", *_EVENT_FIELDS)),
     "event": (_event, _EVENT_FIELDS),
     "scan": (_scan, ("tool_texts", "project")),
     "status": (_status, ("host",)),
     "verify": (lambda hosts, fields: hosts.take(fields).verify(**fields), ("host", "head")),
     "receipts": (lambda hosts, fields: hosts.take(fields).receipts(), ("host",)),
-    "close": (_Hosts.close, ("key",)),
+    "close": (_StanceHosts.close, ("key",)),
 }

@@ -8,14 +8,14 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem import json_text
 from rbforge_core.rbmem.blocks import Graph, Source, Temporal
 from rbforge_core.rbmem.errors import RbmemError
-from rbforge_core.rbmem.facts import Facts
 from rbforge_core.rbmem.index import scan
 from rbforge_core.rbmem.meta import HUMAN_MARK
 from rbforge_core.rbmem.resolve import appended
 from rbforge_core.rbmem.scalars import END, HUMAN_END, START, trim
 from rbforge_core.rbmem.section import MEMORY, TYPES, Section, drop_blank_end, keyword_lines, unix_lines
+from rbforge_core.rbmem.section_health import SectionHealth
 from rbforge_core.rbmem.snapshot import Snapshot
-from rbforge_core.rbmem.splice import Written, newline_of, splice
+from rbforge_core.rbmem.splice import EncodedSection, newline_of, splice
 
 _APPENDING_TYPES = ("list", "timeline", MEMORY)
 OURS = Source("cli", actor="rbforge")
@@ -28,7 +28,7 @@ class Edit:
         self.snapshot = snapshot
         self._moment = datetime.now(UTC)
         self._now = timestamp(self._moment)
-        self._changes: dict[str, Written | None] = {}
+        self._changes: dict[str, EncodedSection | None] = {}
 
     def get(self, path: str) -> Section | None:
         """The section at `path` with the changes so far."""
@@ -76,7 +76,7 @@ class Edit:
             raise InputError(f"these bytes are not one whole section named {path!r}")
         section = parsed.section_at(0)
         if entries[0].human == self._is_human(path):
-            self._changes[path] = Written(entries[0], parsed.raw_at(0))
+            self._changes[path] = EncodedSection(entries[0], parsed.raw_at(0))
         else:
             body = parsed.raw_at(0)[entries[0].body_start : entries[0].body_end].decode()
             frame = section.render(human=self._is_human(path)).split("\n")
@@ -143,9 +143,9 @@ class Edit:
         section = section._replace(temporal_lines=temporal.lines(), type_known=True)
         written = self._store(section.path, section.render(human=self._is_human(section.path)))
         if valid_json:
-            written.entry.facts = Facts.of(section, graph, valid_json=True)
+            written.entry.health = SectionHealth.of(section, graph, valid_json=True)
 
-    def _store(self, path: str, text: str) -> Written:
+    def _store(self, path: str, text: str) -> EncodedSection:
         try:
             raw = text.encode()
         except UnicodeEncodeError:
@@ -155,7 +155,7 @@ class Edit:
         index = scan(raw)
         if index.damage or [(entry.path, entry.size) for entry in index.entries] != [(path, len(raw))]:
             raise InputError(f"section {path!r} holds a section marker that would break the file")
-        written = self._changes[path] = Written(index.entries[0], raw)
+        written = self._changes[path] = EncodedSection(index.entries[0], raw)
         return written
 
 

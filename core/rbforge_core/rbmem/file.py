@@ -10,16 +10,24 @@ from rbforge_core.base.atomic import remove_leftovers, write_atomic
 from rbforge_core.base.errors import InputError, os_cause
 from rbforge_core.rbmem.edit import Edit
 from rbforge_core.rbmem.errors import DamagedError, RbmemError
-from rbforge_core.rbmem.flux import Reading, Trust, age_of, judge, stamp_is_final, stamp_of, take_reading
-from rbforge_core.rbmem.lock import Note, WriteLock
+from rbforge_core.rbmem.lock import LastWrite, WriteLock
 from rbforge_core.rbmem.meta import Meta
 from rbforge_core.rbmem.snapshot import Snapshot
+from rbforge_core.rbmem.torn_reads import (
+    FileRead,
+    ReadTrust,
+    age_of,
+    judge,
+    read_once,
+    stamp_is_final,
+    stamp_of,
+)
 
-PATIENCE = 10.0
+TIMEOUT_SECONDS = 10.0
 _PAUSE = 0.005
 
 
-class _OvertakenError(Exception):
+class _ConcurrentWriteError(Exception):
     """A writer that takes no lock changed the file after we read it."""
 
 
@@ -46,7 +54,7 @@ class MemoryFile:
 
     def read(self) -> Snapshot:
         """The file now. It takes no lock, and waits if another program is partway through a rewrite."""
-        return self._settled(time.monotonic() + PATIENCE, to_write=False)
+        return self._read_whole(time.monotonic() + TIMEOUT_SECONDS, to_write=False)
 
     def lock(self) -> AbstractContextManager[None]:
         """Keep other writers out, across threads and processes. Re-entrant; creates missing folders."""
@@ -61,15 +69,15 @@ class MemoryFile:
         for repair, the changes are made to that snapshot, and the result replaces even a damaged file.
         """
         with self.lock():
-            deadline = time.monotonic() + PATIENCE
+            deadline = time.monotonic() + TIMEOUT_SECONDS
             while True:
-                current = self._settled(deadline, to_write=True)
+                current = self._read_whole(deadline, to_write=True)
                 edit = Edit(self.starting_point(current if base is None else base))
                 apply(edit)
                 changed = edit.result()
                 if changed is current:
                     return current
-                with suppress(_OvertakenError):
+                with suppress(_ConcurrentWriteError):
                     return self._write(changed, current)
                 self._wait(deadline)
 
@@ -81,19 +89,19 @@ class MemoryFile:
             return snapshot
         return Snapshot.parse((self._meta or Meta.new()).render(human=self._human).encode())
 
-    def _settled(self, deadline: float, *, to_write: bool) -> Snapshot:
+    def _read_whole(self, deadline: float, *, to_write: bool) -> Snapshot:
         known, final = self._cached
         if final and known.stamp == self.stamp():
             return known
         snapshot = known
-        while reading := take_reading(self.path):
+        while reading := read_once(self.path):
             if reading.steady:
                 snapshot = _snapshot_of(reading, snapshot)
-                trust = judge(reading, snapshot, known, WriteLock.of(self.path).read_note())
-                if trust >= (Trust.WRITE if to_write else Trust.READ):
+                trust = judge(reading, snapshot, known, WriteLock.of(self.path).last_write())
+                if trust >= (ReadTrust.WRITE if to_write else ReadTrust.READ):
                     if snapshot.index is not known.index:
                         snapshot.inherit(known)
-                    if trust is Trust.WRITE:
+                    if trust is ReadTrust.WRITE:
                         self._cached = (snapshot, stamp_is_final(reading.age))
                     return snapshot
             self._wait(deadline)
@@ -108,7 +116,7 @@ class MemoryFile:
     def _write(self, changed: Snapshot, current: Snapshot) -> Snapshot:
         def check_unchanged() -> None:
             if self.stamp() != current.stamp:
-                raise _OvertakenError
+                raise _ConcurrentWriteError
 
         # A rename would get past the file's mode, which is how a user says "leave this alone".
         if current.exists and not os.access(self.path, os.W_OK):
@@ -121,15 +129,15 @@ class MemoryFile:
         except OSError as error:
             raise RbmemError(f"cannot write {os_cause(error)}") from None
         if status.st_size != len(changed.utf8):
-            # Already rewritten by another program. This stamp matches no file, so the next read looks.
+            # Another program has rewritten it already. This stamp matches no file, which forces a reread.
             return changed.stamped("overtaken")
         written = Snapshot(changed.utf8, changed.utf8, changed.index, stamp_of(status))
-        WriteLock.of(self.path).leave_note(Note(written.stamp, len(written.index.entries)))
+        WriteLock.of(self.path).record_write(LastWrite(written.stamp, len(written.index.entries)))
         self._cached = (written, stamp_is_final(age_of(status)))
         return written
 
 
-def _snapshot_of(reading: Reading, last: Snapshot) -> Snapshot:
+def _snapshot_of(reading: FileRead, last: Snapshot) -> Snapshot:
     if reading.data != last.data:
         return Snapshot.parse(reading.data, reading.stamp)
     return last if reading.stamp == last.stamp else last.stamped(reading.stamp)

@@ -6,9 +6,9 @@ from typing import Any
 
 from rbforge_core import __version__
 from rbforge_core.base.clock import timestamp
-from rbforge_core.rbmem.facts import all_facts, time_warnings
 from rbforge_core.rbmem.meta import FORMAT, VERSION
 from rbforge_core.rbmem.resolve import MERGING_TYPES, ancestors, resolve
+from rbforge_core.rbmem.section_health import health_of_sections, time_warnings
 from rbforge_core.rbmem.snapshot import Snapshot
 from rbforge_core.rbmem.views import finder, minified_header, minified_size
 
@@ -36,21 +36,21 @@ def document(snapshot: Snapshot, file: str) -> dict[str, Any]:
         "parse": "ok",
         "meta_version": VERSION,
         "sections": len(snapshot.index.entries),
-        "graph_edges": sum([facts.edges for facts in all_facts(snapshot)]),
+        "graph_edges": sum([section.edges for section in health_of_sections(snapshot)]),
         "validation": {"status": "warning" if found else "ok", "warnings": found},
     }
 
 
 def warnings(snapshot: Snapshot) -> list[str]:
     """`rbmem`'s warnings, and one more for damage that it would pass over."""
-    meta, sections = snapshot.meta, all_facts(snapshot)
+    meta, sections = snapshot.meta, health_of_sections(snapshot)
     found = []
     if meta.version is None:
         found.append(f"missing meta.version; assumed {FORMAT}")
     elif meta.version != VERSION:
         found.append(f"legacy document version '{meta.version}' was normalized to {FORMAT}")
     found += time_warnings("meta", generated_at=meta.generated_at, last_updated=meta.last_updated)
-    found += [warning for facts in sections for warning in facts.syntax_warnings]
+    found += [warning for section in sections for warning in section.syntax_warnings]
     if snapshot.index.starts[-1] < len(snapshot.utf8):
         found.append("stopped parsing sections after unrepairable section syntax")
     elif snapshot.damage:
@@ -60,15 +60,15 @@ def warnings(snapshot: Snapshot) -> list[str]:
     if "" in snapshot:
         found.append("a section has an empty path")
     found += [f"duplicate section path '{snapshot.index.entries[at].path}'" for at in _repeats(snapshot)]
-    return found + [facts.json_warning for facts in sections if facts.json_warning]
+    return found + [section.json_warning for section in sections if section.json_warning]
 
 
 def health(snapshot: Snapshot, stale_days: int) -> dict[str, Any]:
-    sections = all_facts(snapshot)
+    sections = health_of_sections(snapshot)
     now = datetime.now(UTC)
     cutoff = timestamp(now - timedelta(days=min(stale_days, now.toordinal() - 2)))
-    stale = len([1 for facts in sections if facts.updated_at and facts.updated_at < cutoff])
-    targets = list(chain.from_iterable([facts.targets for facts in sections]))
+    stale = len([1 for section in sections if section.updated_at and section.updated_at < cutoff])
+    targets = list(chain.from_iterable([section.targets for section in sections]))
     orphaned = len(targets) - sum(map(snapshot.positions.__contains__, targets))
     repeats = map(snapshot.section_at, _repeats(snapshot))
     conflicts = {
@@ -96,16 +96,18 @@ def _repeats(snapshot: Snapshot) -> list[int]:
 
 def _context_bytes(snapshot: Snapshot) -> int:
     """The size of the resolved, minified view. Only sections that can inherit content are decoded."""
-    sections, positions = all_facts(snapshot), snapshot.positions
-    total = len(minified_header(snapshot.meta).encode()) + sum([facts.minified_size for facts in sections])
+    sections, positions = health_of_sections(snapshot), snapshot.positions
+    total = len(minified_header(snapshot.meta).encode()) + sum(
+        [section.minified_size for section in sections]
+    )
     inherited = {
         parent: types
-        for parent in {facts.parent for facts in sections}
+        for parent in {section.parent for section in sections}
         if (types := {sections[positions[path]].type for path in ancestors(parent) if path in positions})
     }
     find = finder(snapshot)
-    for position, facts in enumerate(sections if inherited else ()):
-        above = inherited.get(facts.parent)
-        if above and (facts.blank or (facts.type in above and facts.type in MERGING_TYPES)):
-            total += minified_size(resolve(snapshot.section_at(position), find)) - facts.minified_size
+    for position, section in enumerate(sections if inherited else ()):
+        above = inherited.get(section.parent)
+        if above and (section.blank or (section.type in above and section.type in MERGING_TYPES)):
+            total += minified_size(resolve(snapshot.section_at(position), find)) - section.minified_size
     return total

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem.blocks import Source
 from rbforge_core.rbmem.edit import OURS, Edit, section_type
-from rbforge_core.rbmem.facts import json_warning
 from rbforge_core.rbmem.section import MEMORY
+from rbforge_core.rbmem.section_health import json_warning
 
 _MODES = ("auto", "append", "replace")
 _HERMES = Source("hermes", actor="hermes")
 
 
-class Update(NamedTuple):
+class SectionUpdate(NamedTuple):
     path: str
     type: str
     content: str
@@ -21,7 +21,7 @@ class Update(NamedTuple):
     source: Source = OURS
 
 
-def apply_updates(edit: Edit, updates: list[Update]) -> str | None:
+def apply_updates(edit: Edit, updates: list[SectionUpdate]) -> str | None:
     """Make the updates, and return the warning if one of them leaves a json section invalid."""
     for path, kind, content, append, source in updates:
         edit.update(path, kind, content, append=append, source=source)
@@ -29,14 +29,14 @@ def apply_updates(edit: Edit, updates: list[Update]) -> str | None:
     return next(filter(None, map(json_warning, sections)), None)
 
 
-def read_payload(payload: object) -> list[Update]:
+def read_payload(payload: object) -> list[SectionUpdate]:
     items = payload.get("sections") if isinstance(payload, Mapping) else None
     if not isinstance(items, list):
         raise InputError('the payload must be an object with a list of "sections"')
     return [_update(item, f"sections[{number}]") for number, item in enumerate(items)]
 
 
-def _update(item: object, place: str) -> Update:
+def _update(item: object, place: str) -> SectionUpdate:
     if not isinstance(item, Mapping):
         raise InputError(f"{place} must be an object")
     path = _text(item, "path", None, place)
@@ -47,7 +47,7 @@ def _update(item: object, place: str) -> Update:
     if mode == "replace" and kind == MEMORY:
         raise InputError(f"parse error: {MEMORY} section '{path}' is append-only; use mode auto or append")
     source = _source(item.get("source"), f"{place}.source")
-    return Update(path, kind, _text(item, "content", "", place), mode == "append", source)
+    return SectionUpdate(path, kind, _text(item, "content", "", place), mode == "append", source)
 
 
 def _source(given: object, place: str) -> Source:

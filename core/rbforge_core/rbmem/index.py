@@ -9,7 +9,7 @@ from rbforge_core.rbmem.errors import Damage
 from rbforge_core.rbmem.meta import Meta, meta_lines
 
 if TYPE_CHECKING:
-    from rbforge_core.rbmem.facts import Facts
+    from rbforge_core.rbmem.section_health import SectionHealth
 
 NOT_TEXT = "not valid text; save the file as UTF-8"
 
@@ -21,10 +21,10 @@ _HEADER = re.compile(rb"[A-Za-z]*+\[SECTION:([^\]]*+)\]|=== SECTION:([^\n]*+)")
 _CHUNK = 1 << 20
 
 
-class Entry:
-    """What is known of one section's bytes wherever they lie, so that later snapshots can share it."""
+class IndexEntry:
+    """One section. Its offsets are from its own start, so that later snapshots can share it."""
 
-    __slots__ = ("body_end", "body_start", "facts", "human", "path", "size")
+    __slots__ = ("body_end", "body_start", "health", "human", "path", "size")
 
     def __init__(self, path: str, human: bool, body_start: int, body_end: int, size: int) -> None:
         self.path = path
@@ -32,18 +32,18 @@ class Entry:
         self.body_start = body_start
         self.body_end = body_end
         self.size = size
-        self.facts: Facts | None = None
+        self.health: SectionHealth | None = None
 
 
-class Index(NamedTuple):
+class SectionIndex(NamedTuple):
     """`starts` has each entry's offset, and then the offset at which parsing ended."""
 
-    entries: list[Entry]
+    entries: list[IndexEntry]
     starts: list[int]
     damage: Damage | None = None
 
 
-def scan(data: bytes) -> Index:
+def scan(data: bytes) -> SectionIndex:
     """Index UTF-8 bytes. It finds the sections that `rbmem` would, and never raises."""
     at = first_section(data)
     faults = [_preamble_fault(data, at)]
@@ -60,7 +60,7 @@ def scan(data: bytes) -> Index:
         at = skip_space(data, at + entry.size)
     fault = _encoding_fault(data) or next(filter(None, faults), None)
     damage = Damage(data.count(b"\n", 0, fault[0]) + 1, fault[1]) if fault else None
-    return Index(entries, [*starts, at], damage)
+    return SectionIndex(entries, [*starts, at], damage)
 
 
 def first_section(data: bytes) -> int:
@@ -77,7 +77,7 @@ def skip_space(data: bytes, at: int) -> int:
     return gap.end() if gap else at
 
 
-def read_entry(data: bytes, at: int) -> Entry | None:
+def read_entry(data: bytes, at: int) -> IndexEntry | None:
     """The section that starts at `at`. Its end marker counts even in the middle of a line."""
     header = _HEADER.match(data, at)
     if not header:
@@ -88,7 +88,7 @@ def read_entry(data: bytes, at: int) -> Entry | None:
         return None
     end = _line_end(data, body_end) if human else body_end + len(_END)
     path = scalars.trim(header[2 if human else 1].decode(errors="replace"))
-    return Entry(path, human, header.end() - at, body_end - at, end - at)
+    return IndexEntry(path, human, header.end() - at, body_end - at, end - at)
 
 
 def _line_end(data: bytes, at: int) -> int:
@@ -96,7 +96,7 @@ def _line_end(data: bytes, at: int) -> int:
     return len(data) if end < 0 else end - data.endswith(b"\r", at, end)
 
 
-def _lost_marker(data: bytes, start: int, entry: Entry) -> str | None:
+def _lost_marker(data: bytes, start: int, entry: IndexEntry) -> str | None:
     if "\n" in entry.path:
         return "this section's header has no closing ]"
     end = start + entry.body_end

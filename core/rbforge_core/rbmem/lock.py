@@ -1,4 +1,4 @@
-"""The lock that writers of one memory file share, and the note that the last of them left in it."""
+"""The lock that writers of one memory file share, which also holds a record of the last write."""
 
 import os
 import stat
@@ -14,14 +14,14 @@ from weakref import WeakValueDictionary
 from rbforge_core.base.errors import os_cause
 from rbforge_core.rbmem.errors import RbmemError
 
-PATIENCE = 60.0
-_NOTE_VERSION = "1"
-_NOTE_SIZE = 128
+TIMEOUT_SECONDS = 60.0
+_RECORD_VERSION = "1"
+_RECORD_SIZE = 128
 # The folder is untrusted: a link there must not lead us to another file, nor a pipe stall us.
-_CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_SAFE_OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
-class Note(NamedTuple):
+class LastWrite(NamedTuple):
     """The last locked write. It tells other processes that a fresh file is whole, or that it has shrunk."""
 
     stamp: str = ""
@@ -46,8 +46,8 @@ class WriteLock:
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        if not self._threads.acquire(timeout=PATIENCE):
-            raise self._stuck()
+        if not self._threads.acquire(timeout=TIMEOUT_SECONDS):
+            raise self._timeout_error()
         try:
             if self._held:
                 yield
@@ -61,25 +61,24 @@ class WriteLock:
         finally:
             self._threads.release()
 
-    def read_note(self) -> Note:
+    def last_write(self) -> LastWrite:
         with suppress(OSError, ValueError), self._opened(os.O_RDONLY) as descriptor:
-            version, stamp, sections = os.read(descriptor, _NOTE_SIZE).decode().split()
-            if version == _NOTE_VERSION:
-                return Note(stamp, int(sections))
-        return Note()
+            version, stamp, sections = os.read(descriptor, _RECORD_SIZE).decode().split()
+            if version == _RECORD_VERSION:
+                return LastWrite(stamp, int(sections))
+        return LastWrite()
 
-    def leave_note(self, note: Note) -> None:
-        """It is only a hint, so failing to leave it is no error."""
+    def record_write(self, last_write: LastWrite) -> None:
+        """The record is only a hint, so a failure to write it is ignored."""
         with suppress(OSError), self._opened(os.O_WRONLY) as descriptor:
             status = os.fstat(descriptor)
             if stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
-                os.write(
-                    descriptor, f"{_NOTE_VERSION} {note.stamp} {note.sections}".ljust(_NOTE_SIZE).encode()
-                )
+                record = f"{_RECORD_VERSION} {last_write.stamp} {last_write.sections}"
+                os.write(descriptor, record.ljust(_RECORD_SIZE).encode())
 
     @contextmanager
     def _opened(self, flags: int) -> Iterator[int]:
-        descriptor = os.open(self._path, flags | _CAREFULLY, 0o666)
+        descriptor = os.open(self._path, flags | _SAFE_OPEN_FLAGS, 0o666)
         try:
             yield descriptor
         finally:
@@ -92,7 +91,7 @@ class WriteLock:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(self._windows_lock() if sys.platform == "win32" else self._flock())
             except TimeoutError:
-                raise self._stuck() from None
+                raise self._timeout_error() from None
             except OSError as error:
                 raise RbmemError(f"cannot lock the memory file for writing: {os_cause(error)}") from None
             yield
@@ -100,15 +99,15 @@ class WriteLock:
     def _windows_lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock
 
-        # Apart from the note, because Windows lets nobody read a locked range.
-        return FileLock(f"{self._path}.held", timeout=PATIENCE)
+        # A separate file, because Windows would let nobody read the record in a locked one.
+        return FileLock(f"{self._path}.held", timeout=TIMEOUT_SECONDS)
 
     @contextmanager
     def _flock(self) -> Iterator[None]:
         # `filelock` would erase the last write's record, and importing it takes longer than a write.
         import fcntl
 
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             # NFS wants it open for writing, but another user's lock file may allow only reading.
             theirs = os.path.exists(self._path) and not os.access(self._path, os.W_OK)
@@ -126,8 +125,8 @@ class WriteLock:
                     fcntl.flock(descriptor, fcntl.LOCK_UN)
         raise TimeoutError
 
-    def _stuck(self) -> RbmemError:
-        return RbmemError(f"another writer has held {self._path} for {PATIENCE:.0f} s; is it stopped?")
+    def _timeout_error(self) -> RbmemError:
+        return RbmemError(f"another writer has held {self._path} for {TIMEOUT_SECONDS:.0f} s; is it stopped?")
 
 
 _LOCKS: WeakValueDictionary[tuple[int, Path], WriteLock] = WeakValueDictionary()

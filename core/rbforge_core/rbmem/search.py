@@ -31,7 +31,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
-class _Term(NamedTuple):
+class _SearchTerm(NamedTuple):
     stem: str
     at_word_start: re.Pattern[str]
 
@@ -56,7 +56,7 @@ def _is_named(path: str, text: str, name: str) -> bool:
     return bool(last) and last in (text.lower(), name)
 
 
-def _scores(snapshot: Snapshot, terms: list[_Term]) -> dict[str, float]:
+def _scores(snapshot: Snapshot, terms: list[_SearchTerm]) -> dict[str, float]:
     weights = {}
     for path, position in snapshot.positions.items():
         # Most sections hold none of the terms, and this tells without parsing them.
@@ -74,7 +74,7 @@ def _scores(snapshot: Snapshot, terms: list[_Term]) -> dict[str, float]:
     }
 
 
-def _weights(section: Section, terms: list[_Term]) -> list[float]:
+def _weights(section: Section, terms: list[_SearchTerm]) -> list[float]:
     """How strongly each term is present, with each field's length allowed for."""
     parents, _, name = section.path.rpartition(".")
     summary, body = _summary_and_body(section)
@@ -118,12 +118,12 @@ def _length_factor(length: int, usual: int) -> float:
     return 0.5 + 0.5 * length / usual
 
 
-def _terms(text: str) -> list[_Term]:
+def _terms(text: str) -> list[_SearchTerm]:
     words = _words(text)
     stems = dict.fromkeys(map(_stem, [word for word in words if word not in _STOP_WORDS] or words))
     # The look-behind comes last, so that the search can skip ahead to the literal.
     return [
-        _Term(stem, re.compile(f"{re.escape(stem)}(?<![a-z0-9]{re.escape(stem)})"))
+        _SearchTerm(stem, re.compile(f"{re.escape(stem)}(?<![a-z0-9]{re.escape(stem)})"))
         for stem in list(stems)[:_MOST_TERMS]
     ]
 

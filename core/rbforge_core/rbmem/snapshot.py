@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rbforge_core.base.files import encoding_of
 from rbforge_core.rbmem.errors import Damage
-from rbforge_core.rbmem.index import NOT_TEXT, Index, scan
+from rbforge_core.rbmem.index import NOT_TEXT, SectionIndex, scan
 from rbforge_core.rbmem.meta import Meta
 from rbforge_core.rbmem.section import Section, parse_section
 
@@ -16,7 +16,9 @@ class Snapshot:
     `data` is the file as it was read. `utf8` is the same bytes, unless the file was UTF-16 or UTF-32.
     """
 
-    def __init__(self, data: bytes, utf8: bytes, index: Index, stamp: str = "", exists: bool = True) -> None:
+    def __init__(
+        self, data: bytes, utf8: bytes, index: SectionIndex, stamp: str = "", exists: bool = True
+    ) -> None:
         self.data = data
         self.utf8 = utf8
         self.index = index
@@ -33,7 +35,7 @@ class Snapshot:
 
     @classmethod
     def missing(cls) -> "Snapshot":
-        return cls(b"", b"", Index([], [0]), exists=False)
+        return cls(b"", b"", SectionIndex([], [0]), exists=False)
 
     def stamped(self, stamp: str) -> "Snapshot":
         return Snapshot(self.data, self.utf8, self.index, stamp)
@@ -88,9 +90,9 @@ class Snapshot:
     def inherit(self, older: "Snapshot") -> None:
         """Take over what `older` worked out about the sections whose bytes have not changed."""
         for position, entry in enumerate(older.index.entries):
-            here = self.positions.get(entry.path) if entry.facts else None
+            here = self.positions.get(entry.path) if entry.health else None
             if here is not None and self.raw_at(here) == older.raw_at(position):
-                self.index.entries[here].facts = entry.facts
+                self.index.entries[here].health = entry.health
 
 
 def _as_utf8(data: bytes) -> tuple[bytes, Damage | None]:

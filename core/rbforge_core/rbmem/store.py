@@ -11,7 +11,7 @@ from rbforge_core.rbmem.client import RbmemClient
 from rbforge_core.rbmem.edit import Edit
 from rbforge_core.rbmem.errors import DamagedError, RbmemError
 from rbforge_core.rbmem.file import MemoryFile
-from rbforge_core.rbmem.hermes import Update, apply_updates, read_payload
+from rbforge_core.rbmem.hermes import SectionUpdate, apply_updates, read_payload
 from rbforge_core.rbmem.views import View
 
 
@@ -85,13 +85,13 @@ class RbmemStore:
     def update_section(self, section: str, section_type: str, content: Any) -> None:
         """`rbmem`'s update. `content` is text, or any other value to be written as JSON."""
         text = content if isinstance(content, str) else json_text.dumps(content)
-        self._save([Update(section, section_type, text)])
+        self._save([SectionUpdate(section, section_type, text)])
 
     def hermes_save(self, payload: Mapping[str, Any]) -> None:
         """Apply `rbmem hermes save`'s payload, all or none. Invalid JSON content is refused unwritten."""
         self._save(read_payload(payload))
 
-    def _save(self, updates: list[Update]) -> None:
+    def _save(self, updates: list[SectionUpdate]) -> None:
         def apply(edit: Edit) -> None:
             if problem := apply_updates(edit, updates):
                 raise InputError(problem)

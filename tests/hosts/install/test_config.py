@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbforge_core.base.errors import InputError, RefusedError
-from rbforge_core.hosts.install.config import Config
+from rbforge_core.hosts.install.config import HostConfig
 
 ADDED = {"command": "/mes données/x", "args": ["a: b", "#"]}
 YAML = {
@@ -43,7 +43,7 @@ LEFT_AFTER_REMOVAL = {(".yaml", "tilde"): "servers:", (".json", "empty"): "{}"}
 
 
 def config(suffix, data):
-    return Config(Path(f"config{suffix}"), data, {"servers": dict})
+    return HostConfig(Path(f"config{suffix}"), data, {"servers": dict})
 
 
 def is_subsequence(part, whole):
@@ -57,35 +57,37 @@ def test_an_entry_is_added_and_taken_out_around_what_is_there(suffix, case, newl
     text = (YAML if suffix == ".yaml" else JSON)[case].replace("\n", newline)
     original = config(suffix, text.encode()).settings
     wanted = original | {"servers": (original.get("servers") or {}) | {"ours": ADDED}}
-    added = config(suffix, text.encode()).holding(wanted)
+    added = config(suffix, text.encode()).rewritten_as(wanted)
     assert (yaml.safe_load(added) if suffix == ".yaml" else config(suffix, added).settings) == wanted
     assert is_subsequence("".join(text.split()).replace("{}", "").replace("~", ""), added.decode())
     if "\r" in text:
         assert added.count(b"\n") == added.count(b"\r\n")
-    removed = config(suffix, added).holding(original).decode()
+    removed = config(suffix, added).rewritten_as(original).decode()
     assert "".join(removed.split()) == LEFT_AFTER_REMOVAL.get((suffix, case), "".join(text.split()))
     assert config(suffix, removed.encode()).settings == original
 
 
 def test_new_lines_take_the_indentation_of_their_neighbours():
     text = b"deny:\n- a  # mine\nservers:\n    other: 1\n"
-    added = config(".yaml", text).holding({"deny": ["a", "b"], "servers": {"other": 1, "ours": {"k": 1}}})
+    added = config(".yaml", text).rewritten_as(
+        {"deny": ["a", "b"], "servers": {"other": 1, "ours": {"k": 1}}}
+    )
     assert added == b'deny:\n- a  # mine\n- "b"\nservers:\n    other: 1\n    ours:\n        k: 1\n'
-    added = config(".json", b'{\n\t"a": 1 // mine\n}').holding({"a": 1, "b": [2]})
+    added = config(".json", b'{\n\t"a": 1 // mine\n}').rewritten_as({"a": 1, "b": [2]})
     assert added == b'{\n\t"a": 1, // mine\n\t"b": [\n\t\t2\n\t]\n}'
 
 
 @pytest.mark.parametrize(("suffix", "text"), [(".yaml", "z: 1  # mine\n"), (".json", '{\n  "z": 1\n}\n')])
 def test_lines_that_end_in_cr_alone_are_edited_alike(suffix, text):
     wanted = {"z": 1, "servers": {"ours": ADDED}}
-    added = config(suffix, text.replace("\n", "\r").encode()).holding(wanted)
-    assert added == config(suffix, text.encode()).holding(wanted).replace(b"\n", b"\r")
+    added = config(suffix, text.replace("\n", "\r").encode()).rewritten_as(wanted)
+    assert added == config(suffix, text.encode()).rewritten_as(wanted).replace(b"\n", b"\r")
 
 
 def test_a_value_shared_through_an_anchor_is_not_changed():
     shared = config(".yaml", b"servers: &all\n  a: 1\nspare: *all\n")
     with pytest.raises(RefusedError, match="anchor"):
-        shared.holding({"servers": {"a": 1, "b": 2}, "spare": {"a": 1}})
+        shared.rewritten_as({"servers": {"a": 1, "b": 2}, "spare": {"a": 1}})
 
 
 @pytest.mark.parametrize(
@@ -130,5 +132,5 @@ _WRITERS = [
 @given(_SETTINGS, _SETTINGS, st.sampled_from(_WRITERS))
 def test_any_settings_can_be_turned_into_any_others(old, new, writer):
     suffix, write = writer
-    changed = config(suffix, write(json.loads(json.dumps(old))).encode()).holding(new)
+    changed = config(suffix, write(json.loads(json.dumps(old))).encode()).rewritten_as(new)
     assert ((yaml.safe_load if suffix == ".yaml" else json.loads)(changed) or {}) == new

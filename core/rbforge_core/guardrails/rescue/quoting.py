@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece
+from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind
 
 TICKS = re.compile(r"(?P<run>`++|~{3,}+)(?P<info>[ \t]*+[\w+#.\-]*+[ \t]*+(?=[\r\n{\[<]))?")
 _SHORTEST_FENCE = 3
@@ -13,12 +13,12 @@ _SEPARATORS = " \t\r,;\ufeff\xa0"
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 _OPENING_QUOTE = re.compile(r"""(?:[\s(:]|^)["']$|[“‘«]$""")
 
-Found = tuple[str, Piece]
+Found = tuple[str, Segment]
 """A syntax's name, and the calls that it read."""
 
 
 @dataclass
-class _Code:
+class _CodeSpan:
     """An open fence or span of inline code."""
 
     run: str
@@ -27,13 +27,13 @@ class _Code:
     past_first_line: bool = False
 
 
-class Context:
-    """Follows the text between pieces, and keeps the calls that are not quoted."""
+class QuoteTracker:
+    """Follows the text between segments, and keeps the calls that are not quoted."""
 
     def __init__(self) -> None:
         self.ignored: dict[Ignored, None] = {}
-        self.span: _Code | None = None
-        self._fence: _Code | None = None
+        self.span: _CodeSpan | None = None
+        self._fence: _CodeSpan | None = None
         self._kept: list[Found] = []
         # Calls in closed fences and indented blocks, which count only if no prose follows.
         self._fenced: list[Found] = []
@@ -43,7 +43,7 @@ class Context:
         self._indented = False
 
     def text(self, gap: str) -> None:
-        """Take in what lies between two pieces."""
+        """Take in what lies between two segments."""
         if not gap:
             return
         _, newline, line = gap.rpartition("\n")
@@ -77,29 +77,29 @@ class Context:
             self.span = None
         elif len(run) >= _SHORTEST_FENCE and (self._at_start or (ends_line and run[0] == "`")):
             self._abandon_span()
-            self._fence, self._at_start = _Code(run), True
+            self._fence, self._at_start = _CodeSpan(run), True
             return found.end()
         elif not self.span:
             self._prose()
-            self.span = _Code(run) if run[0] == "`" else None
+            self.span = _CodeSpan(run) if run[0] == "`" else None
         self._at_start = False
         return found.end("run")
 
-    def piece(self, syntax: str, piece: Piece) -> None:
-        """Take in a piece that a syntax has read."""
-        self._after_marker = piece.kind is Kind.MARKER
-        if piece.ignored:
-            self.ignored[piece.ignored] = None
-        match piece.kind:
-            case Kind.MARKED | Kind.BARE:
-                self._calls((syntax, piece))
-            case Kind.TEXT:
+    def segment(self, syntax: str, segment: Segment) -> None:
+        """Take in a segment that a syntax has read."""
+        self._after_marker = segment.kind is SegmentKind.MARKER
+        if segment.ignored:
+            self.ignored[segment.ignored] = None
+        match segment.kind:
+            case SegmentKind.MARKED | SegmentKind.BARE:
+                self._calls((syntax, segment))
+            case SegmentKind.TEXT:
                 self._prose()
                 self._at_start = False
-            case Kind.END_OF_REASONING:
+            case SegmentKind.END_OF_REASONING:
                 self.forget()
                 self._at_start, self._in_quote = True, False
-            case Kind.MARKER | Kind.REASONING:
+            case SegmentKind.MARKER | SegmentKind.REASONING:
                 self._at_start = True
 
     def forget(self) -> None:
@@ -115,7 +115,7 @@ class Context:
         return self._kept + self._fenced
 
     def _calls(self, found: Found) -> None:
-        self._at_start = self._at_start or found[1].kind is Kind.MARKED
+        self._at_start = self._at_start or found[1].kind is SegmentKind.MARKED
         if self._in_quote or not self._at_start or (self.span and not self.span.past_first_line):
             self.ignored[Ignored.QUOTED] = None
             self._prose()
@@ -133,7 +133,7 @@ class Context:
         if self._fence:
             self._fence.has_prose = True
 
-    def _close_fence(self, fence: _Code) -> None:
+    def _close_fence(self, fence: _CodeSpan) -> None:
         if fence.has_prose:
             self._drop(fence.held, Ignored.QUOTED)
         self._fenced += fence.held

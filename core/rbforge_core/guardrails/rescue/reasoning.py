@@ -2,7 +2,7 @@
 
 import re
 
-from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax, cut_off
+from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax, cut_off
 from rbforge_core.guardrails.rescue.values import extent, read_json
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -27,23 +27,23 @@ _OTHER_TURN = (
 )
 
 
-def read_reasoning(text: str, start: int, closer: re.Pattern[str]) -> Piece:
+def read_reasoning(text: str, start: int, closer: re.Pattern[str]) -> Segment:
     """Reasoning up to `closer`, or to the end if there is none. A closer inside a JSON string is data."""
     position = start
     found = closer.search(text, position)
     while found and (draft := _OBJECT.search(text, position, found.start())):
         end = extent(text, draft.start(), is_call=False)
-        position = end.end if isinstance(end, Piece) else end
+        position = end.end if isinstance(end, Segment) else end
         if position > found.start():
-            if read_json(text, draft.start(), is_call=False)[1].kind is Kind.TEXT:
+            if read_json(text, draft.start(), is_call=False)[1].kind is SegmentKind.TEXT:
                 break
             found = closer.search(text, position)
     end = found.end() if found else len(text)
-    # A draft that ran on past the closer was scanned in vain; the scanner bounds such work.
-    return Piece(Kind.REASONING, end, ignored=Ignored.REASONING, overrun=max(0, position - end))
+    # Text scanned past the closer will be scanned again, so it counts against the rescan budget.
+    return Segment(SegmentKind.REASONING, end, ignored=Ignored.REASONING, overrun=max(0, position - end))
 
 
-def _read_block(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read_block(opening: re.Match[str], tools: Toolset) -> Segment:
     # Only a closer of the same kind ends the block, and not one that the model is quoting.
     opener = re.sub(r"\s.*(?=>)", "", opening[0]).lower()
     tag = re.escape(_UNLIKE_PAIRS.get(opener, f"{opener[0]}/{opener[1:]}"))
@@ -51,20 +51,20 @@ def _read_block(opening: re.Match[str], tools: Toolset) -> Piece:
     return read_reasoning(opening.string, opening.end(), unquoted)
 
 
-def _read_closer(opening: re.Match[str], tools: Toolset) -> Piece:
-    return Piece(Kind.END_OF_REASONING, opening.end())
+def _read_closer(opening: re.Match[str], tools: Toolset) -> Segment:
+    return Segment(SegmentKind.END_OF_REASONING, opening.end())
 
 
-def _read_echo(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read_echo(opening: re.Match[str], tools: Toolset) -> Segment:
     # These blocks may nest, so only the last closer is sure to be outside them all.
     closer = f"</{opening['tag']}>" if opening["tag"] else "-->"
     found = opening.string.rfind(closer, opening.end())
-    return Piece(Kind.TEXT, found + len(closer)) if found >= 0 else cut_off(opening.string)
+    return Segment(SegmentKind.TEXT, found + len(closer)) if found >= 0 else cut_off(opening.string)
 
 
-def _read_other_turn(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read_other_turn(opening: re.Match[str], tools: Toolset) -> Segment:
     """The model has gone on to invent a tool's result or the user's turn. All the rest builds on that."""
-    return Piece(Kind.TEXT, len(opening.string), ignored=Ignored.DATA)
+    return Segment(SegmentKind.TEXT, len(opening.string), ignored=Ignored.DATA)
 
 
 BLOCK = Syntax("reasoning", re.compile(_OPENER), _read_block)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 
 from rbforge_core.guardrails.rescue import reasoning
-from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax, malformed
-from rbforge_core.guardrails.rescue.quoting import TICKS, Context, Found
+from rbforge_core.guardrails.rescue.quoting import TICKS, Found, QuoteTracker
+from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax, malformed
 from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
 from rbforge_core.guardrails.toolset import Toolset
-from rbforge_core.guardrails.verdicts import Reading
+from rbforge_core.guardrails.verdicts import ParsedReply
 
 _UNITS = (reasoning.BLOCK, reasoning.STRAY_CLOSER, reasoning.ECHO, reasoning.OTHER_TURN, *SYNTAXES)
 # Going back over text is the one thing that could make a scan quadratic, so it has a budget.
@@ -18,9 +18,9 @@ _REREADS = 16
 _CALL_LIKE = re.compile(r"""\{\s*+["']|<function=|<tool_call>|\w\(\w++=""")
 
 
-def rescue(text: str, tools: Toolset) -> Reading:
+def rescue(text: str, tools: Toolset) -> ParsedReply:
     """The calls of declared tools that `text` makes, in order."""
-    scanner = _Scanner(text, tools)
+    scanner = _ReplyScanner(text, tools)
     return _reading(scanner.run(), scanner.context.ignored, tools)
 
 
@@ -33,9 +33,9 @@ def _openings() -> re.Pattern[str]:
     return re.compile(f"(?=[{re.escape(FIRST_CHARACTERS)}`~◁])(?:{branches})")
 
 
-class _Scanner:
+class _ReplyScanner:
     def __init__(self, text: str, tools: Toolset) -> None:
-        self.context = Context()
+        self.context = QuoteTracker()
         self._text = text
         self._tools = tools
         self._may_reread = _REREADS * len(text)
@@ -53,50 +53,50 @@ class _Scanner:
         return self.context.finish()
 
     def _read(self, unit: Syntax, position: int, start: int) -> int:
-        """Read the piece that opens at `start`, and return where to go on."""
+        """Read the segment that opens at `start`, and return where to go on."""
         text = self._text
         opening = unit.opening.match(text, start)
         assert opening
-        piece = unit.read(opening, self._tools) if not self._only_named(opening) else None
-        self.context.text(text[position : max(position, start - (piece.lead if piece else 0))])
-        piece = self._settled(piece, start) if piece else Piece(Kind.TEXT, opening.end())
-        self._may_reread -= piece.overrun
+        segment = unit.read(opening, self._tools) if not self._only_named(opening) else None
+        self.context.text(text[position : max(position, start - (segment.lead if segment else 0))])
+        segment = self._settled(segment, start) if segment else Segment(SegmentKind.TEXT, opening.end())
+        self._may_reread -= segment.overrun
         if self._may_reread < 0:
-            piece = malformed(len(text))
+            segment = malformed(len(text))
             self.context.forget()
-        self.context.piece(unit.name, piece)
-        return piece.end
+        self.context.segment(unit.name, segment)
+        return segment.end
 
     def _only_named(self, opening: re.Match[str]) -> bool:
         """Whether a token stands alone in inline code."""
         before, after = self._text[opening.start() - 1], self._text[opening.end() : opening.end() + 1]
         return self.context.span is not None and before == after == "`"
 
-    def _settled(self, piece: Piece, start: int) -> Piece:
-        """`piece` in the light of what is around it."""
+    def _settled(self, segment: Segment, start: int) -> Segment:
+        """`segment` in the light of what is around it."""
         text, span = self._text, self.context.span
-        if piece.kind is Kind.REASONING and not _CALL_LIKE.search(text, start, piece.end):
-            return replace(piece, ignored=None)
-        if span and piece.ignored in (Ignored.CUT_OFF, Ignored.MALFORMED):
+        if segment.kind is SegmentKind.REASONING and not _CALL_LIKE.search(text, start, segment.end):
+            return replace(segment, ignored=None)
+        if span and segment.ignored in (Ignored.CUT_OFF, Ignored.MALFORMED):
             # Inline code may well show half a call; its closing backtick ends the fragment.
-            closing = text.find(span.run, start, piece.end)
+            closing = text.find(span.run, start, segment.end)
             if closing > start and text.find("\n", start, closing) < 0:
-                return Piece(Kind.TEXT, closing, overrun=piece.end - closing)
-        if piece.kind is Kind.TEXT and reasoning.CLOSER.search(text, start, piece.end):
+                return Segment(SegmentKind.TEXT, closing, overrun=segment.end - closing)
+        if segment.kind is SegmentKind.TEXT and reasoning.CLOSER.search(text, start, segment.end):
             self.context.forget()  # a fragment may have swallowed the real end of the reasoning
-        return piece
+        return segment
 
 
-def _reading(found: Iterable[Found], ignored: dict[Ignored, None], tools: Toolset) -> Reading:
+def _reading(found: Iterable[Found], ignored: dict[Ignored, None], tools: Toolset) -> ParsedReply:
     calls, syntaxes, repairs = [], [], []
-    for syntax, piece in found:
-        known = [call for call in piece.calls if tools.resolve(call.tool) is not None]
-        if len(known) < len(piece.calls):
+    for syntax, segment in found:
+        known = [call for call in segment.calls if tools.resolve(call.tool) is not None]
+        if len(known) < len(segment.calls):
             ignored[Ignored.UNKNOWN_TOOL] = None
         if known:
             calls += known
             syntaxes.append(syntax)
-            repairs += list(piece.repairs)
-    return Reading(
+            repairs += list(segment.repairs)
+    return ParsedReply(
         tuple(calls), tuple(dict.fromkeys(syntaxes)), tuple(repairs), tuple(w.value for w in ignored)
     )

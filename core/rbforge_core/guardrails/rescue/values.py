@@ -7,7 +7,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.guardrails import loose_json
 from rbforge_core.guardrails.replies import ToolCall
-from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, cut_off, malformed
+from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, cut_off, malformed
 
 STRING = (
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?!"")(?:[^"\\]++|\\.)*+"|'''
@@ -30,7 +30,7 @@ _ARGUMENTS = re.compile(r"""\s*+(?P<fence>```\w*+\s*+)?(?=[{\["'])""")
 _FENCE_END = re.compile(r"\s*+```")
 
 
-def extent(text: str, start: int, *, is_call: bool) -> int | Piece:
+def extent(text: str, start: int, *, is_call: bool) -> int | Segment:
     """The end of the brackets or string that open at `start`, or else the fragment to pass over."""
     depth, deepest, stray_quote = 0, Limit.NESTING.get(), False
     for token in _TOKEN.finditer(text, start):
@@ -52,29 +52,29 @@ def extent(text: str, start: int, *, is_call: bool) -> int | Piece:
     return cut_off(text)
 
 
-def read_json(text: str, start: int, *, is_call: bool) -> tuple[Any, Piece]:
-    """The value at `start`, and its piece. If there is no value, the piece's `ignored` says why."""
+def read_json(text: str, start: int, *, is_call: bool) -> tuple[Any, Segment]:
+    """The value at `start`, and its segment. If there is no value, the segment's `ignored` says why."""
     end = extent(text, start, is_call=is_call)
-    if isinstance(end, Piece):
+    if isinstance(end, Segment):
         return None, end
     try:
         value, repairs = loose_json.loads(text[start:end])
     except InputError:
         meant = is_call or _CALL_KEY.search(text, start, end)
-        return None, Piece(Kind.TEXT, end, ignored=Ignored.MALFORMED if meant else None)
-    return value, Piece(Kind.BARE, end, repairs=tuple(repairs))
+        return None, Segment(SegmentKind.TEXT, end, ignored=Ignored.MALFORMED if meant else None)
+    return value, Segment(SegmentKind.BARE, end, repairs=tuple(repairs))
 
 
-def call_with_json(name: str, text: str, start: int) -> Piece:
+def call_with_json(name: str, text: str, start: int) -> Segment:
     """A call of `name` whose arguments, fenced or not, come next."""
     opening = _ARGUMENTS.match(text, start)
     if not opening:
         return malformed(start)
-    args, piece = read_json(text, opening.end(), is_call=True)
-    end = past_fence(text, piece.end) if opening["fence"] else piece.end
-    if piece.ignored:
-        return Piece(Kind.TEXT, end, ignored=piece.ignored)
-    return Piece(Kind.MARKED, end, (ToolCall(name, args),), piece.repairs)
+    args, segment = read_json(text, opening.end(), is_call=True)
+    end = past_fence(text, segment.end) if opening["fence"] else segment.end
+    if segment.ignored:
+        return Segment(SegmentKind.TEXT, end, ignored=segment.ignored)
+    return Segment(SegmentKind.MARKED, end, (ToolCall(name, args),), segment.repairs)
 
 
 def past_fence(text: str, position: int) -> int:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.hosts import alerts
-from rbforge_core.hosts.adapters.settings import Settings
-from rbforge_core.hosts.adapters.shelf import Shelf
-from rbforge_core.hosts.adapters.trouble import Trouble
+from rbforge_core.hosts.adapters.failures import FailureReporter
+from rbforge_core.hosts.adapters.selection import ToolSelection
+from rbforge_core.hosts.adapters.settings import AdapterSettings
 from rbforge_core.hosts.alerts import Alert
 from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.portable import answer_text, portable
@@ -24,7 +24,7 @@ _LONGEST_REQUEST = 1000
 _BUILT_IN_NAMES = frozenset(offer.name for offer in BUILT_INS)
 
 
-class Result(NamedTuple):
+class ObservedResult(NamedTuple):
     """What one tool call gave the model."""
 
     content: object
@@ -32,38 +32,38 @@ class Result(NamedTuple):
     seconds: float | None = None
 
 
-class Answer(NamedTuple):
+class ToolReply(NamedTuple):
     text: str
     ok: bool
 
 
-class Conversation:
+class AdapterConversation:
     """Blocking and thread-safe. Once it is made, no method raises."""
 
-    def __init__(self, settings: Settings, trouble: Trouble, key: object = None) -> None:
+    def __init__(self, settings: AdapterSettings, failures: FailureReporter, key: object = None) -> None:
         self._settings = settings
-        self._trouble = trouble
+        self._failures = failures
         self.strand = settings.strand(key)
         self.host = settings.host(self.strand)
         self._can_resume = key is not None or settings.chosen_strand is not None
         self._toolbox = settings.workspace.toolbox(settings.key)
-        self._shelf = Shelf(settings.most_tools)
+        self._selection = ToolSelection(settings.most_tools)
         self._lock = Lock()
         self._alert: Alert | None = None
         #: The forged tools that the model has called by name.
         self.called: set[str] = set()
 
-    def block(self, results: Sequence[Result]) -> str:
+    def block(self, results: Sequence[ObservedResult]) -> str:
         """Log the event for one model call, and give its stance block, or nothing if there is none."""
         contents = [result.content for result in results]
         with self._lock:
             if self._settings.stance:
-                with self._trouble.survived("model calls go on without a stance"):
+                with self._failures.suppress("model calls go on without a stance"):
                     block = self._turn(results)
-                    self._note(self.host.passages, self.strand, self.host.events)
+                    self._record_alert(self.host.passages, self.strand, self.host.events)
                     return block
             # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
-            self._note(scan(contents) if self._settings.tools else ())
+            self._record_alert(scan(contents) if self._settings.tools else ())
         return ""
 
     def offers(self, request: str = "", taken: Collection[str] = ()) -> list[Offer]:
@@ -72,21 +72,21 @@ class Conversation:
             return []
         self._toolbox = toolbox = replace(self._toolbox, reserved=frozenset(taken))
         forged: list[Offer] = []
-        with self._trouble.survived("model calls go on without forged tools"):
-            shelved = self._shelf.offers(toolbox, request[:_LONGEST_REQUEST])
-            forged = [portable(offer, references=False) for offer in shelved]
+        with self._failures.suppress("model calls go on without forged tools"):
+            selected = self._selection.offers(toolbox, request[:_LONGEST_REQUEST])
+            forged = [portable(offer, references=False) for offer in selected]
         return [offer for offer in BUILT_INS if offer.name not in taken] + forged
 
     def knows(self, name: str) -> bool:
         """Whether a call to `name` is ours to answer, if only with a refusal."""
         if self._settings.tools:
-            with self._trouble.survived("model calls go on without forged tools"):
+            with self._failures.suppress("model calls go on without forged tools"):
                 return name in _BUILT_IN_NAMES or self._toolbox.registry.find(name) is not None
         return False
 
     def call(
         self, name: str, arguments: object, history: Sequence[object] = (), cancel: Event | None = None
-    ) -> Answer:
+    ) -> ToolReply:
         """`history` is every tool result in the model's context; some may be older than this process."""
         try:
             control = Control(origin=self._origin(name, history), cancel=cancel)
@@ -94,9 +94,9 @@ class Conversation:
         except Exception as error:
             answer = {"ok": False, "error": cause(error)}
         self._remember(name, answer)
-        return Answer(answer_text(answer)[0], answer["ok"])
+        return ToolReply(answer_text(answer)[0], answer["ok"])
 
-    async def acall(self, name: str, arguments: object, history: Sequence[object] = ()) -> Answer:
+    async def acall(self, name: str, arguments: object, history: Sequence[object] = ()) -> ToolReply:
         """Cancelling it stops the sandbox."""
         cancel = Event()
         try:
@@ -105,7 +105,7 @@ class Conversation:
             cancel.set()
             raise
 
-    def _turn(self, results: Sequence[Result]) -> str:
+    def _turn(self, results: Sequence[ObservedResult]) -> str:
         # It is written from outside the sandbox, so a link in the workspace must not lead the write away.
         if os.path.realpath(self.strand) != self.strand:
             raise RefusedError(f"the strand {self.strand} is reached through a link, so it is not written")
@@ -117,12 +117,14 @@ class Conversation:
             tool_latency=max((one.seconds for one in results if one.seconds is not None), default=None),
         )
 
-    def _note(self, passages: Sequence[Passage], strand: str | None = None, event: int | None = None) -> None:
+    def _record_alert(
+        self, passages: Sequence[Passage], strand: str | None = None, event: int | None = None
+    ) -> None:
         if not passages or self._alert:
             return
         self._alert = Alert(passages[0].text, strand, event)
         if self._can_resume:
-            with self._trouble.survived("the alert will not outlast this process"):
+            with self._failures.suppress("the alert will not outlast this process"):
                 alerts.record(self.strand, self._alert)
 
     def _origin(self, name: str, history: Sequence[object]) -> Origin:
@@ -133,14 +135,14 @@ class Conversation:
             self._alert = self._alert or alerts.ever(self.strand)
             for content in history:
                 if not self._alert:
-                    self._note(scan(content))
+                    self._record_alert(scan(content))
             return replace(origin, alert=self._alert.passage) if self._alert else origin
 
     def _remember(self, name: str, answer: dict[str, Any]) -> None:
         if name not in _BUILT_IN_NAMES:
             self.called.add(name)
-            self._shelf.want([name])
+            self._selection.prefer([name])
         elif answer["ok"] and name == FORGE.name:
-            self._shelf.want([answer["name"]])
+            self._selection.prefer([answer["name"]])
         elif answer["ok"] and name == SEARCH.name:
-            self._shelf.want(tool["name"] for tool in answer["tools"])
+            self._selection.prefer(tool["name"] for tool in answer["tools"])

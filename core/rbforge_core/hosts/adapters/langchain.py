@@ -21,15 +21,15 @@ from langgraph.types import Command
 from pydantic import PrivateAttr
 
 from rbforge_core.base.files import StrPath
-from rbforge_core.hosts.adapters.conversation import Answer, Conversation, Result
-from rbforge_core.hosts.adapters.settings import Options, Settings
-from rbforge_core.hosts.adapters.trouble import Trouble
+from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult, ToolReply
+from rbforge_core.hosts.adapters.failures import FailureReporter
+from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
 from rbforge_core.strand import StanceHost
 from rbforge_core.tools.offering.offers import Offer
 
-_Outcome = ToolMessage | Command[Any]
+_ToolOutput = ToolMessage | Command[Any]
 _Prompt = str | PromptValue | Iterable[MessageLikeRepresentation]
-# One that is dropped is taken up again from its strand and its recorded alert.
+# A conversation that is dropped is restored from its strand and its recorded alert.
 _THREADS_KEPT = 256
 _TIMINGS_KEPT = 4096
 
@@ -40,11 +40,11 @@ class Forge(AgentMiddleware[Any, Any]):
     Each `thread_id` is a conversation. Calls without one are all the same conversation.
     """
 
-    def __init__(self, memory: StrPath | None = None, **options: Unpack[Options]) -> None:
-        self._settings = Settings("langchain", "LangChain", memory, options)
-        self._trouble = Trouble()
-        self._unnamed = Conversation(self._settings, self._trouble)
-        self._threads: OrderedDict[str, Conversation] = OrderedDict()
+    def __init__(self, memory: StrPath | None = None, **options: Unpack[AdapterOptions]) -> None:
+        self._settings = AdapterSettings("langchain", "LangChain", memory, options)
+        self._failures = FailureReporter()
+        self._unnamed = AdapterConversation(self._settings, self._failures)
+        self._threads: OrderedDict[str, AdapterConversation] = OrderedDict()
         self._seconds: OrderedDict[str | None, float] = OrderedDict()
         self._lock = Lock()
 
@@ -67,7 +67,7 @@ class Forge(AgentMiddleware[Any, Any]):
         conversation = self._conversation()
         request = next((one.text for one in reversed(messages) if isinstance(one, HumanMessage)), "")
         offers = conversation.offers(str(request), set(map(_name, own)))
-        return [*own, *(_Tool.of(offer, conversation, messages) for offer in offers)]
+        return [*own, *(_LangChainTool.of(offer, conversation, messages) for offer in offers)]
 
     def tool_node(self, own: Sequence[Any] = (), **options: Any) -> ToolNode:
         """A `ToolNode` for `own` that also runs ours, even those forged after the graph was compiled."""
@@ -78,39 +78,41 @@ class Forge(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._equipped(request))
+        return handler(self._with_stance_and_tools(request))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(await asyncio.to_thread(self._equipped, request))
+        return await handler(await asyncio.to_thread(self._with_stance_and_tools, request))
 
     def wrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]
-    ) -> _Outcome:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolOutput]
+    ) -> _ToolOutput:
         with self._timed(request):
-            return handler(self._claimed(request))
+            return handler(self._with_forged_tool(request))
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
-    ) -> _Outcome:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolOutput]]
+    ) -> _ToolOutput:
         with self._timed(request):
-            return await handler(await asyncio.to_thread(self._claimed, request))
+            return await handler(await asyncio.to_thread(self._with_forged_tool, request))
 
-    def _conversation(self, thread_id: object = None) -> Conversation:
+    def _conversation(self, thread_id: object = None) -> AdapterConversation:
         if thread_id is None:
             thread_id = ensure_config().get("configurable", {}).get("thread_id")
         if thread_id is None or self._settings.chosen_strand:
             return self._unnamed
         key = str(thread_id)
         with self._lock:
-            conversation = self._threads.pop(key, None) or Conversation(self._settings, self._trouble, key)
+            conversation = self._threads.pop(key, None) or AdapterConversation(
+                self._settings, self._failures, key
+            )
             _keep(self._threads, key, conversation, _THREADS_KEPT)
         return conversation
 
-    def _equipped(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _with_stance_and_tools(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         return request.override(
             system_message=self._system_message(request.system_message, request.messages),
             tools=self.tools_for(request.messages, request.tools),
@@ -122,7 +124,7 @@ class Forge(AgentMiddleware[Any, Any]):
         # Read from the request and not from callbacks, so that no result is missed, whatever produced it.
         unanswered = takewhile(lambda one: not isinstance(one, AIMessage), reversed(messages))
         results = [
-            Result(one.content, one.status == "error", self._seconds.get(one.tool_call_id))
+            ObservedResult(one.content, one.status == "error", self._seconds.get(one.tool_call_id))
             for one in unanswered
             if isinstance(one, ToolMessage)
         ]
@@ -136,12 +138,12 @@ class Forge(AgentMiddleware[Any, Any]):
         # A part of its own, so that a cache mark on an earlier part still holds.
         return own.model_copy(update={"content": [*own.content, {"type": "text", "text": f"\n\n{block}"}]})
 
-    def _claimed(self, request: ToolCallRequest) -> ToolCallRequest:
+    def _with_forged_tool(self, request: ToolCallRequest) -> ToolCallRequest:
         conversation, name = self._conversation(), request.tool_call["name"]
         if request.tool is not None or not conversation.knows(name):
             return request
         offer = Offer(name, "", {"type": "object", "properties": {}})
-        return request.override(tool=_Tool.of(offer, conversation, _messages_in(request.state)))
+        return request.override(tool=_LangChainTool.of(offer, conversation, _messages_in(request.state)))
 
     @contextmanager
     def _timed(self, request: ToolCallRequest) -> Iterator[None]:
@@ -153,14 +155,16 @@ class Forge(AgentMiddleware[Any, Any]):
                 _keep(self._seconds, request.tool_call["id"], time.monotonic() - began, _TIMINGS_KEPT)
 
 
-class _Tool(BaseTool):
+class _LangChainTool(BaseTool):
     """Not a `StructuredTool`, which keeps arguments named `config` or `callbacks` for itself."""
 
-    _conversation: Conversation = PrivateAttr()
+    _conversation: AdapterConversation = PrivateAttr()
     _history: list[object] = PrivateAttr()
 
     @classmethod
-    def of(cls, offer: Offer, conversation: Conversation, messages: Iterable[object]) -> "_Tool":
+    def of(
+        cls, offer: Offer, conversation: AdapterConversation, messages: Iterable[object]
+    ) -> "_LangChainTool":
         tool = cls(
             name=offer.name, description=offer.description, args_schema=offer.schema, handle_tool_error=True
         )
@@ -175,7 +179,7 @@ class _Tool(BaseTool):
         return _text(await self._conversation.acall(self.name, arguments, self._history))
 
 
-def _text(answer: Answer) -> str:
+def _text(answer: ToolReply) -> str:
     if not answer.ok:
         raise ToolException(answer.text)
     return answer.text

@@ -14,9 +14,9 @@ from agents.tool_context import ToolContext
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.hosts.adapters.conversation import Conversation, Result
-from rbforge_core.hosts.adapters.settings import Options, Settings
-from rbforge_core.hosts.adapters.trouble import Trouble
+from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult
+from rbforge_core.hosts.adapters.failures import FailureReporter
+from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.tools.offering.offers import Offer
@@ -38,12 +38,16 @@ class Forge:
     """One conversation. Give `conversation` an id to continue its strand in a later process."""
 
     def __init__(
-        self, memory: StrPath | None = None, *, conversation: str | None = None, **options: Unpack[Options]
+        self,
+        memory: StrPath | None = None,
+        *,
+        conversation: str | None = None,
+        **options: Unpack[AdapterOptions],
     ) -> None:
-        settings = Settings("openai-agents", "OpenAI Agents SDK", memory, options)
-        self._bridge = _Bridge(Conversation(settings, Trouble(), conversation))
+        settings = AdapterSettings("openai-agents", "OpenAI Agents SDK", memory, options)
+        self._forge_state = _ConversationState(AdapterConversation(settings, FailureReporter(), conversation))
         #: The conversation's `StanceHost`, for `strand`, `verify()` and `receipts()`.
-        self.host = self._bridge.conversation.host
+        self.host = self._forge_state.conversation.host
 
     def equip(self, agent: _Agent) -> _Agent:
         """A copy of `agent` with the tools and the stance. Its instructions, tools and hooks work as before.
@@ -54,17 +58,17 @@ class Forge:
         plain = vars(type(agent)).get("_plain", type(agent))
         equipped = copy.copy(agent)
         equipped.__class__ = type(
-            plain.__name__, (_Equipped, plain), {"_bridge": self._bridge, "_plain": plain}
+            plain.__name__, (_ForgeAgentMixin, plain), {"_forge_state": self._forge_state, "_plain": plain}
         )
         return equipped
 
 
 @dataclass
-class _Bridge:
+class _ConversationState:
     """What the agents of one conversation, their hooks and their tools share."""
 
-    conversation: Conversation
-    pending: list[Result] = field(default_factory=list)
+    conversation: AdapterConversation
+    pending: list[ObservedResult] = field(default_factory=list)
     history: list[object] = field(default_factory=list)
     started: dict[str, float] = field(default_factory=dict)
 
@@ -92,13 +96,13 @@ class _Bridge:
         return FunctionTool(offer.name, offer.description, offer.schema, invoke, strict_json_schema=False)
 
 
-class _Equipped(Agent[Any]):
-    """Goes in front of an agent's own class. The runner asks for both of these before each model call."""
+class _ForgeAgentMixin(Agent[Any]):
+    """Adds the stance and the tools to an agent's class. The runner asks for both before each model call."""
 
-    _bridge: _Bridge
+    _forge_state: _ConversationState
 
     async def get_system_prompt(self, run_context: _Context) -> str | None:
-        own, block = await super().get_system_prompt(run_context), await self._bridge.block()
+        own, block = await super().get_system_prompt(run_context), await self._forge_state.block()
         return f"{own}\n\n{block}" if own and block else block or own
 
     async def get_all_tools(self, run_context: _Context) -> list[Tool]:
@@ -111,46 +115,46 @@ class _Equipped(Agent[Any]):
             item.get("content") for item in _fields(run_context.turn_input) if item.get("role") == "user"
         ]
         taken = {tool.name for tool in (*own, *self.tools)} | handoffs
-        return own + await self._bridge.tools(flatten(asked[-1:]), taken)
+        return own + await self._forge_state.tools(flatten(asked[-1:]), taken)
 
-    # A property, so that hooks which are set later cannot cut the senses off.
+    # A property, so that hooks which are set later cannot stop us from seeing tool results.
     @property
     def hooks(self) -> AgentHooks[Any]:
-        return _Hooks(self._bridge, vars(self).get("hooks"))
+        return _ResultHooks(self._forge_state, vars(self).get("hooks"))
 
     @hooks.setter
     def hooks(self, hooks: AgentHooks[Any] | None) -> None:
-        vars(self)["hooks"] = hooks.theirs if isinstance(hooks, _Hooks) else hooks
+        vars(self)["hooks"] = hooks.theirs if isinstance(hooks, _ResultHooks) else hooks
 
 
-class _Hooks(AgentHooks[Any]):
+class _ResultHooks(AgentHooks[Any]):
     """Collects tool results, and passes every event on to the agent's own hooks."""
 
-    def __init__(self, bridge: _Bridge, theirs: AgentHooks[Any] | None) -> None:
-        self._bridge = bridge
+    def __init__(self, state: _ConversationState, theirs: AgentHooks[Any] | None) -> None:
+        self._forge_state = state
         self.theirs = theirs or AgentHooks()
 
     async def on_tool_start(self, context: _Context, agent: Agent[Any], tool: Tool) -> None:
         await self.theirs.on_tool_start(context, agent, tool)
-        self._bridge.started[_call_id(context, tool)] = time.monotonic()
+        self._forge_state.started[_call_id(context, tool)] = time.monotonic()
 
     async def on_tool_end(self, context: _Context, agent: Agent[Any], tool: Tool, result: object) -> None:
-        began = self._bridge.started.pop(_call_id(context, tool), None)
+        began = self._forge_state.started.pop(_call_id(context, tool), None)
         failed = isinstance(result, str) and result.startswith(_FAILURES)
-        self._bridge.pending.append(Result(result, failed, began and time.monotonic() - began))
+        self._forge_state.pending.append(ObservedResult(result, failed, began and time.monotonic() - began))
         await self.theirs.on_tool_end(context, agent, tool, result)
 
     async def on_llm_start(
         self, context: _Context, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
     ) -> None:
-        self._bridge.history = _results_in(input_items)
+        self._forge_state.history = _results_in(input_items)
         await self.theirs.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: _Context, agent: Agent[Any], response: ModelResponse) -> None:
         # The model has read these already, so they count for a forge in this very reply.
         hosted = _results_in(response.output)
-        self._bridge.history += hosted
-        self._bridge.pending += map(Result, hosted)
+        self._forge_state.history += hosted
+        self._forge_state.pending += map(ObservedResult, hosted)
         await self.theirs.on_llm_end(context, agent, response)
 
     async def on_start(self, context: Any, agent: Agent[Any]) -> None:

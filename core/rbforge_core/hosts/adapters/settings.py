@@ -19,8 +19,8 @@ _MOST_TOOLS = 20
 _PLAIN_NAME = re.compile(r"[a-z0-9_-]{1,64}")
 
 
-class Options(TypedDict, total=False):
-    """`tools` and `stance` switch one half off. Those after `footer` go to each `StanceHost`."""
+class AdapterOptions(TypedDict, total=False):
+    """`tools=False` or `stance=False` leaves that out. Options after `footer` go to each `StanceHost`."""
 
     tools: bool
     most_tools: int
@@ -36,12 +36,14 @@ class Options(TypedDict, total=False):
     sensors: Mapping[str, Sensor] | None
 
 
-class Settings:
-    """Bad options are refused here, before there is a turn to break. Touches no file but the persona's."""
+class AdapterSettings:
+    """Checks the options at once, so that a bad one cannot break a turn. Reads only the persona's file."""
 
-    def __init__(self, key: str, title: str, memory: StrPath | None, options: Options) -> None:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise InputError(f"there is no option {min(unknown)}; use {', '.join(Options.__annotations__)}")
+    def __init__(self, key: str, title: str, memory: StrPath | None, options: AdapterOptions) -> None:
+        if unknown := options.keys() - AdapterOptions.__annotations__.keys():
+            raise InputError(
+                f"there is no option {min(unknown)}; use {', '.join(AdapterOptions.__annotations__)}"
+            )
         rest: dict[str, Any] = dict(options)
         self.key, self._title = key, title
         self.workspace = Workspace(

@@ -8,11 +8,11 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
 
-# A batch does not mark its failed calls; these are the openings of the text that stands for one.
+# A batch does not mark its failed calls, so they are recognised by how their text starts.
 _FAILURES = ("Exit code ", "<tool_use_error>", "Error: ", "Permission to use ", '{"ok": false')
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     name: str
     session: str
     project: str
@@ -21,7 +21,7 @@ class Event(NamedTuple):
     seconds: float | None = None
 
 
-def read_event() -> Event | None:
+def read_event() -> HookEvent | None:
     """The event on standard input, or None if it is not one that leads to a model call."""
     try:
         # Not `parse_json`: a result must not escape the sense by being deeply nested or holding NaN.
@@ -31,7 +31,7 @@ def read_event() -> Event | None:
     if not isinstance(sent, dict):
         raise InputError("standard input must be a JSON object")
     project = os.environ.get("CLAUDE_PROJECT_DIR") or _text(sent, "cwd") or os.getcwd()
-    event = Event(_text(sent, "hook_event_name"), _text(sent, "session_id") or "session", project, [])
+    event = HookEvent(_text(sent, "hook_event_name"), _text(sent, "session_id") or "session", project, [])
     match event.name:
         case "UserPromptSubmit":
             return event
@@ -44,7 +44,7 @@ def read_event() -> Event | None:
     return None
 
 
-def _with_batch(event: Event, calls: object) -> Event:
+def _with_batch(event: HookEvent, calls: object) -> HookEvent:
     if not isinstance(calls, list):
         raise InputError("PostToolBatch needs tool_calls, a list")
     results = [

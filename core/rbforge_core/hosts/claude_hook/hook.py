@@ -6,9 +6,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rbforge_core.base.errors import InputError, RefusedError, os_cause
+from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.hosts.causes import cause
-from rbforge_core.hosts.claude_hook.events import Event, read_event
+from rbforge_core.hosts.claude_hook.events import HookEvent, read_event
 from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan
 
@@ -33,7 +33,7 @@ def main() -> int:
     return 0
 
 
-def _answer(event: Event) -> None:
+def _answer(event: HookEvent) -> None:
     try:
         host = _host(event)
         block = host.turn(event.results, tool_fail=event.failed, tool_latency=event.seconds)
@@ -48,7 +48,7 @@ def _answer(event: Event) -> None:
         stdout.write(f"{json.dumps(reply)}\n".encode())
 
 
-def _host(event: Event) -> StanceHost:
+def _host(event: HookEvent) -> StanceHost:
     name = "".join(
         mark if mark.isascii() and (mark.isalnum() or mark == "-") else "_"
         for mark in event.session[:_LONGEST_NAME]
@@ -86,14 +86,9 @@ def _seed() -> int | None:
 
 
 def _raise_alert(
-    event: Event, passages: Sequence[Passage], strand: str | None = None, number: int | None = None
+    event: HookEvent, passages: Sequence[Passage], strand: str | None = None, number: int | None = None
 ) -> None:
-    if not passages:
-        return
-    from rbforge_core.hosts.alerts import Alert, record
+    if passages:
+        from rbforge_core.hosts import alerts
 
-    try:
-        record(event.project, Alert(passages[0].text, strand, number))
-    except OSError as error:
-        # The block still goes out: this is the call that most needs it.
-        warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
+        alerts.record_or_warn(event.project, alerts.Alert(passages[0].text, strand, number))

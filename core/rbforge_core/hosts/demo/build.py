@@ -14,7 +14,7 @@ from rbforge_core.hosts.demo import goal, invention, samples
 from rbforge_core.workspace import Workspace
 
 
-class Playing(NamedTuple):
+class BackgroundGoal(NamedTuple):
     strand: Address
     wait: Callable[[], None]
 
@@ -41,15 +41,17 @@ def build_demo(
 
 
 @contextmanager
-def playing_slowly(workspace: Workspace, pause: float) -> Iterator[Playing]:
+def goal_in_background(workspace: Workspace, pause: float) -> Iterator[BackgroundGoal]:
     """Run the demo's goal anew in the background, and cancel it if the block ends first."""
     cancel, fresh = threading.Event(), goal.create(workspace)
-    player = threading.Thread(
+    background = threading.Thread(
         target=goal.run, args=(workspace, fresh), kwargs={"pause": pause, "cancel": cancel}
     )
-    player.start()
+    background.start()
     try:
-        yield Playing(Address("strand", str(own_strand(workspace.folder, fresh.goal_id))), player.join)
+        yield BackgroundGoal(
+            Address("strand", str(own_strand(workspace.folder, fresh.goal_id))), background.join
+        )
     finally:
         cancel.set()
-        player.join()
+        background.join()

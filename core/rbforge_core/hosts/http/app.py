@@ -1,4 +1,4 @@
-"""The ASGI application: the gate, the router, and JSON for every failure."""
+"""The ASGI application: the middleware, the router, and JSON for every failure."""
 
 from collections.abc import Mapping
 
@@ -10,10 +10,10 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.hosts.http.answers import failure, failure_for
 from rbforge_core.hosts.http.contract import OPERATIONS, Operation
-from rbforge_core.hosts.http.gate import Lingering, TokenGate
+from rbforge_core.hosts.http.middleware import DrainUnreadBody, RequireToken
 from rbforge_core.hosts.http.reading import read
+from rbforge_core.hosts.http.responses import failure, failure_for
 from rbforge_core.hosts.http.routes import Routes
 
 
@@ -23,10 +23,10 @@ def build(routes: Routes, token: str) -> ASGIApp:
         by_path.setdefault(operation.path, {})[operation.method] = operation
     app = Starlette(
         routes=[_route(routes, path, operations) for path, operations in by_path.items()],
-        exception_handlers={404: _no_route, 405: _no_method, Exception: _bug},
+        exception_handlers={404: _no_route, 405: _no_method, Exception: _internal_error},
     )
     app.router.redirect_slashes = False
-    return Lingering(TokenGate(app, token))
+    return DrainUnreadBody(RequireToken(app, token))
 
 
 def _route(routes: Routes, path: str, operations: Mapping[str, Operation]) -> Route:
@@ -55,5 +55,5 @@ async def _no_method(request: Request, error: Exception) -> Response:
     return failure(405, f"this route takes {error.headers['Allow']}, not {request.method:.20}", error.headers)
 
 
-async def _bug(_request: Request, _error: Exception) -> Response:
+async def _internal_error(_request: Request, _error: Exception) -> Response:
     return failure(500, "the server met a fault of its own; its log has the details")

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rbforge_core.base.limits import Limit
-from rbforge_core.hosts.http import shapes
-from rbforge_core.hosts.http.shapes import ERROR, EVENT, FORGED, GOAL, RUN, Schema
+from rbforge_core.hosts.http import schemas
+from rbforge_core.hosts.http.schemas import ERROR, EVENT, FORGED, GOAL, RUN, Schema
 
 LAST_EVENT_ID = "Last-Event-ID"
 
 
 @dataclass(frozen=True)
-class Number:
+class IntegerParameter:
     """A whole number in the query or a header."""
 
     name: str
@@ -31,7 +31,7 @@ class Operation:
     answers: Mapping[int, tuple[str, Schema | None]] = field(default_factory=dict)
     body: Schema | None = None
     limit: Limit = Limit.DOCUMENT
-    numbers: tuple[Number, ...] = ()
+    numbers: tuple[IntegerParameter, ...] = ()
     public: bool = False
 
 
@@ -44,21 +44,33 @@ _NOT_STARTED = {
 
 OPERATIONS = (
     Operation(
-        *("health", "GET", "/health", "Whether the server answers"),
-        answers={200: ("It does.", shapes.HEALTH)},
+        name="health",
+        method="GET",
+        path="/health",
+        summary="Whether the server answers",
+        answers={200: ("It does.", schemas.HEALTH)},
         public=True,
     ),
     Operation(
-        *("openapi", "GET", "/openapi.json", "This document"),
+        name="openapi",
+        method="GET",
+        path="/openapi.json",
+        summary="This document",
         answers={200: ("An OpenAPI 3.1 document.", {"type": "object"})},
     ),
     Operation(
-        *("list_tools", "GET", "/tools", "List the active tools"),
-        answers={200: ("By name.", shapes.many(shapes.TOOL))},
+        name="list_tools",
+        method="GET",
+        path="/tools",
+        summary="List the active tools",
+        answers={200: ("By name.", schemas.many(schemas.TOOL))},
     ),
     Operation(
-        *("forge_tool", "POST", "/tools", "Check, test and store a tool"),
-        body=shapes.PROPOSAL,
+        name="forge_tool",
+        method="POST",
+        path="/tools",
+        summary="Check, test and store a tool",
+        body=schemas.PROPOSAL,
         answers={
             201: ("It is active.", FORGED),
             202: ("It waits for a person's review.", FORGED),
@@ -67,12 +79,18 @@ OPERATIONS = (
         },
     ),
     Operation(
-        *("get_tool", "GET", "/tools/{name}", "See where a tool stands, and what was decided"),
-        answers={200: ("The tool.", shapes.TOOL_STATUS), **_NO_TOOL},
+        name="get_tool",
+        method="GET",
+        path="/tools/{name}",
+        summary="See where a tool stands, and what was decided",
+        answers={200: ("The tool.", schemas.TOOL_STATUS), **_NO_TOOL},
     ),
     Operation(
-        *("run_tool", "POST", "/tools/{name}/runs", "Run an active tool in the sandbox"),
-        body=shapes.RUN_REQUEST,
+        name="run_tool",
+        method="POST",
+        path="/tools/{name}/runs",
+        summary="Run an active tool in the sandbox",
+        body=schemas.RUN_REQUEST,
         limit=Limit.ARGUMENTS,
         answers={
             200: ("It ran. ok says whether it succeeded.", RUN),
@@ -82,28 +100,43 @@ OPERATIONS = (
         },
     ),
     Operation(
-        *("list_goals", "GET", "/goals", "List the workspace's goals, wherever they were started"),
-        numbers=(Number("limit", "query", 1, "At most this many."),),
-        answers={200: ("Newest first.", shapes.many(GOAL))},
+        name="list_goals",
+        method="GET",
+        path="/goals",
+        summary="List the workspace's goals, wherever they were started",
+        numbers=(IntegerParameter("limit", "query", 1, "At most this many."),),
+        answers={200: ("Newest first.", schemas.many(GOAL))},
     ),
     Operation(
-        *("start_goal", "POST", "/goals", "Start a goal"),
-        body=shapes.GOAL_REQUEST,
+        name="start_goal",
+        method="POST",
+        path="/goals",
+        summary="Start a goal",
+        body=schemas.GOAL_REQUEST,
         answers={201: ("It has started, and goes on without the client.", GOAL), **_NOT_STARTED},
     ),
     Operation(
-        *("get_goal", "GET", "/goals/{goal_id}", "See where a goal stands"),
+        name="get_goal",
+        method="GET",
+        path="/goals/{goal_id}",
+        summary="See where a goal stands",
         answers={200: ("The goal.", GOAL), **_NO_GOAL},
     ),
     Operation(
-        *("cancel_goal", "DELETE", "/goals/{goal_id}", "Cancel a goal; its record stays"),
+        name="cancel_goal",
+        method="DELETE",
+        path="/goals/{goal_id}",
+        summary="Cancel a goal; its record stays",
         answers={200: ("It has ended.", GOAL), 202: ("Its runner has been asked to stop.", GOAL), **_NO_GOAL},
     ),
     Operation(
-        *("follow_goal", "GET", "/goals/{goal_id}/events", "Stream a goal's events, stored and then live"),
+        name="follow_goal",
+        method="GET",
+        path="/goals/{goal_id}/events",
+        summary="Stream a goal's events, stored and then live",
         numbers=(
-            Number(LAST_EVENT_ID, "header", 0, "Send only the events after this one."),
-            Number("after", "query", 0, f"The same, where {LAST_EVENT_ID} is absent."),
+            IntegerParameter(LAST_EVENT_ID, "header", 0, "Send only the events after this one."),
+            IntegerParameter("after", "query", 0, f"The same, where {LAST_EVENT_ID} is absent."),
         ),
         answers={
             200: ("Server-sent events, until the goal ends or loses its runner.", EVENT),
@@ -112,8 +145,11 @@ OPERATIONS = (
         },
     ),
     Operation(
-        *("resume_goal", "POST", "/goals/{goal_id}/resume", "Carry on with a goal that was stopped"),
-        body=shapes.RESUME_REQUEST,
+        name="resume_goal",
+        method="POST",
+        path="/goals/{goal_id}/resume",
+        summary="Carry on with a goal that was stopped",
+        body=schemas.RESUME_REQUEST,
         answers={
             202: ("It has started again.", GOAL),
             409: ("It is running, or it is done.", ERROR),

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from rbforge_core import __version__
-from rbforge_core.hosts.http import shapes
-from rbforge_core.hosts.http.answers import JSON
-from rbforge_core.hosts.http.contract import OPERATIONS, Number, Operation
-from rbforge_core.hosts.http.shapes import ERROR, Schema
+from rbforge_core.hosts.http import schemas
+from rbforge_core.hosts.http.contract import OPERATIONS, IntegerParameter, Operation
+from rbforge_core.hosts.http.responses import JSON
+from rbforge_core.hosts.http.schemas import ERROR, Schema
 
 _GUARDED = {
     400: ("The request cannot be used as it is.", ERROR),
@@ -30,7 +30,7 @@ def document() -> dict[str, Any]:
         "security": [{"token": []}],
         "paths": paths,
         "components": {
-            "schemas": shapes.NAMED,
+            "schemas": schemas.NAMED,
             "securitySchemes": {
                 "token": {"type": "http", "scheme": "bearer", "description": "The server's RBFORGE_TOKEN."}
             },
@@ -69,15 +69,15 @@ def _parameters(operation: Operation) -> list[dict[str, Any]]:
     ]
 
 
-def _number(number: Number) -> Schema:
-    whole = shapes.whole(number.least)
+def _number(number: IntegerParameter) -> Schema:
+    whole = schemas.whole(number.least)
     return {"anyOf": [whole, {"type": "string", "const": ""}]} if number.place == "header" else whole
 
 
 def _response(meaning: str, schema: Schema | None) -> dict[str, Any]:
     if schema is None:
         return {"description": meaning}
-    if schema is shapes.EVENT:
+    if schema is schemas.EVENT:
         # OpenAPI 3.1 has no way to describe the items of a stream.
         meaning += " Each has an id, its type as its event name, and an Event as its data."
         return {"description": meaning, "content": {"text/event-stream": {}}}
@@ -85,7 +85,7 @@ def _response(meaning: str, schema: Schema | None) -> dict[str, Any]:
 
 
 def _linked(schema: Schema) -> Schema:
-    for name, named in shapes.NAMED.items():
+    for name, named in schemas.NAMED.items():
         if named is schema:
             return {"$ref": f"#/components/schemas/{name}"}
     return schema | {"items": _linked(schema["items"])} if "items" in schema else schema

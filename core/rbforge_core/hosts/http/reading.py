@@ -9,8 +9,8 @@ from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError, LimitError
 from rbforge_core.base.files import decode_text
 from rbforge_core.base.limits import KB, Limit
-from rbforge_core.hosts.http import shapes
-from rbforge_core.hosts.http.contract import Number, Operation
+from rbforge_core.hosts.http import schemas
+from rbforge_core.hosts.http.contract import IntegerParameter, Operation
 from rbforge_core.tools.schema import problems
 
 _BODY = "the body"
@@ -49,8 +49,8 @@ def _numbers(request: Request, operation: Operation) -> dict[str, int]:
     return found
 
 
-def _number(number: Number, text: str) -> int:
-    most = shapes.whole(number.least)["maximum"]
+def _number(number: IntegerParameter, text: str) -> int:
+    most = schemas.whole(number.least)["maximum"]
     if text.isascii() and text.isdecimal() and len(text) < 20 and number.least <= int(text) <= most:
         return int(text)
     raise InputError(f"{number.name} must be a whole number from {number.least} to {most}, not {text!r:.60}")
@@ -69,7 +69,7 @@ async def _bytes(request: Request, limit: Limit) -> bytes:
     return bytes(data)
 
 
-def _fields(data: bytes, schema: shapes.Schema) -> Json:
+def _fields(data: bytes, schema: schemas.Schema) -> Json:
     text = decode_text(data, _BODY)
     if not text.strip():
         if schema["required"]:
@@ -78,7 +78,7 @@ def _fields(data: bytes, schema: shapes.Schema) -> Json:
     try:
         value = parse_json(text, _BODY)
     except LimitError as error:
-        # Too deep is not too large.
+        # Nesting that is too deep gets 400, not the 413 of other limits.
         raise InputError(str(error)) from None
     if not isinstance(value, dict):
         raise InputError(f"the body must be a JSON object, with keys among {', '.join(schema['properties'])}")
@@ -88,7 +88,7 @@ def _fields(data: bytes, schema: shapes.Schema) -> Json:
     return fields
 
 
-def _known(values: Json, schema: shapes.Schema, name: str) -> Json:
+def _known(values: Json, schema: schemas.Schema, name: str) -> Json:
     """Our own keys, without nulls. What is the tool's, such as its arguments, passes untouched."""
     known = schema["properties"]
     fields: Json = {}

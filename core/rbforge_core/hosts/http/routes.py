@@ -13,12 +13,12 @@ from rbforge_core.agent import Goal
 from rbforge_core.agent.interfaces import Warn
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.hosts.http.answers import answer, stopping
 from rbforge_core.hosts.http.contract import LAST_EVENT_ID
 from rbforge_core.hosts.http.openapi import document
 from rbforge_core.hosts.http.options import ServerOptions
-from rbforge_core.hosts.http.runners import Runners
-from rbforge_core.hosts.http.streams import Streams
+from rbforge_core.hosts.http.responses import answer, stopping
+from rbforge_core.hosts.http.runners import GoalThreads
+from rbforge_core.hosts.http.streams import GoalStreams
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import FORGE, REVIEW_STATUS, Offer
@@ -42,12 +42,12 @@ class Routes:
     """Each public coroutine but `stop` is an operation. It gets the request, and what `read` found in it."""
 
     def __init__(self, workspace: Workspace, options: ServerOptions, warn: Warn) -> None:
-        self.runners = Runners(workspace, options, warn)
+        self.runners = GoalThreads(workspace, options, warn)
         self._workspace = workspace
         self._toolbox = workspace.toolbox("http")
         self._goals = workspace.goals
-        self._streams = Streams(workspace.goals, options.keep_alive)
-        # Calls have threads of their own, so that a full house of them holds up no listing or stream.
+        self._streams = GoalStreams(workspace.goals, options.keep_alive)
+        # Calls have threads of their own, so that many at once cannot block a listing or a stream.
         self._callers = ThreadPoolExecutor(options.max_runs, "call")
         self._turns = asyncio.Semaphore(options.max_runs)
         self._cancel = Signal()
@@ -114,7 +114,7 @@ class Routes:
         goal = await self._goal(request)
         after: int = given[LAST_EVENT_ID] if LAST_EVENT_ID in given else given.get("after", 0)
         if goal.status == "ended" and after >= goal.events:
-            # The one answer that keeps an EventSource from coming back for ever.
+            # Only a 204 stops an EventSource from reconnecting.
             return Response(status_code=204)
         return self._streams.open(goal, after)
 

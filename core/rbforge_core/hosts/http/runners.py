@@ -15,28 +15,28 @@ from rbforge_core.agent.interfaces import DONE, Warn
 from rbforge_core.agent.kernel import describe
 from rbforge_core.agent.stores import BusyError
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.hosts.http.answers import stopping
 from rbforge_core.hosts.http.options import ServerOptions
+from rbforge_core.hosts.http.responses import stopping
 from rbforge_core.workspace import Workspace
 
 _RETRY_SECONDS = 5
 _STOP_SECONDS = 10
 
 
-class _Runner(NamedTuple):
+class _GoalThread(NamedTuple):
     thread: Thread
     cancel: Signal
 
 
-class Runners:
+class GoalThreads:
     def __init__(self, workspace: Workspace, options: ServerOptions, warn: Warn) -> None:
         self._folder = workspace.folder
         self._goals = workspace.goals
         self._options = options
         self._warn = warn
         # All that follows is touched by this one thread, so two requests cannot both take the last place.
-        self._desk = ThreadPoolExecutor(1, "goal-desk")
-        self._running: dict[str, _Runner] = {}
+        self._control_thread = ThreadPoolExecutor(1, "goal-control")
+        self._running: dict[str, _GoalThread] = {}
         self._stopped = False
 
     def check_model(self) -> None:
@@ -49,17 +49,17 @@ class Runners:
             self._warn(f"no goal can start: {error}")
 
     async def start(self, text: str, asked: dict[str, Any]) -> Goal:
-        return await self._at_desk(lambda: self._start(text, asked))
+        return await self._on_control_thread(lambda: self._start(text, asked))
 
     async def resume(self, goal_id: str, changes: dict[str, Any]) -> Goal:
-        return await self._at_desk(lambda: self._resume(goal_id, changes))
+        return await self._on_control_thread(lambda: self._resume(goal_id, changes))
 
     async def stop(self) -> list[str]:
         """Cancel every goal, which leaves it resumable, and give their ids."""
-        return await asyncio.wrap_future(self._desk.submit(self._stop))
+        return await asyncio.wrap_future(self._control_thread.submit(self._stop))
 
-    async def _at_desk(self, work: Callable[[], Goal]) -> Goal:
-        return await asyncio.wrap_future(self._desk.submit(work))
+    async def _on_control_thread(self, work: Callable[[], Goal]) -> Goal:
+        return await asyncio.wrap_future(self._control_thread.submit(work))
 
     def _start(self, text: str, asked: dict[str, Any]) -> Goal:
         settings = self._settings(asked)
@@ -70,7 +70,7 @@ class Runners:
         try:
             return self._launch(goal_id, model, None)
         except Exception:
-            # Else it would wait for a runner, and its streams with it.
+            # Otherwise the goal and its streams would wait for a runner for ever.
             self._goals.cancel(goal_id)
             raise
 
@@ -81,7 +81,7 @@ class Runners:
         if goal.reason == DONE:
             raise HTTPException(409, f"the goal {goal_id} is done, and stays so")
         if last := self._running.get(goal_id):
-            # It keeps its claim for a moment after its last event.
+            # A goal's thread keeps its claim for a moment after the last event.
             last.thread.join(_STOP_SECONDS)
         self._require_room()
         return self._launch(goal_id, None, changes | self._fixed_model())
@@ -108,7 +108,7 @@ class Runners:
         if not most:
             raise RefusedError("this server was started with --max-goals 0, and runs no goals")
         self._running = {key: runner for key, runner in self._running.items() if runner.thread.is_alive()}
-        # By the ledger, so that a client that has seen a goal end finds its place free.
+        # Counted from the ledger, so that a client that has seen a goal end can start another at once.
         if sum(self._goals.get(goal_id).status == "running" for goal_id in self._running) >= most:
             cause = (
                 f"too many goals at once: this server runs {most} (--max-goals); wait for one, or cancel one"
@@ -148,7 +148,7 @@ class Runners:
 
         thread = Thread(target=run, name="goal", daemon=True)
         thread.start()
-        self._running[goal_id] = _Runner(thread, cancel)
+        self._running[goal_id] = _GoalThread(thread, cancel)
         started.result()
         return self._goals.get(goal_id)
 

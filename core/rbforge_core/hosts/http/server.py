@@ -16,10 +16,10 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from rbforge_core import sandbox
 from rbforge_core.base.errors import InputError, RBForgeError, os_cause
 from rbforge_core.base.limits import Limit
-from rbforge_core.hosts.http.answers import failure
 from rbforge_core.hosts.http.app import build
-from rbforge_core.hosts.http.gate import choose_token
+from rbforge_core.hosts.http.middleware import choose_token
 from rbforge_core.hosts.http.options import ServerOptions
+from rbforge_core.hosts.http.responses import failure
 from rbforge_core.hosts.http.routes import Routes
 from rbforge_core.workspace import Workspace
 
@@ -45,10 +45,10 @@ def serve(workspace: Workspace, options: ServerOptions, *, say: Tell, tell: Tell
         if options.max_goals:
             routes.runners.check_model()
         host, port = listener.getsockname()[:2]
-        for caution in _cautions(workspace, options, host, token):
-            warn(caution)
+        for warning in _startup_warnings(workspace, options, host, token):
+            warn(warning)
         _log_to(tell, options.access_log)
-        server = _Server(routes, token, options.access_log, tell)
+        server = _HttpServer(routes, token, options.access_log, tell)
         # From here on a signal is a clean stop, and so it is when uvicorn raises it again at the end.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
@@ -82,7 +82,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _cautions(workspace: Workspace, options: ServerOptions, host: str, token: str) -> list[str]:
+def _startup_warnings(workspace: Workspace, options: ServerOptions, host: str, token: str) -> list[str]:
     found = []
     if not ipaddress.ip_address(host).is_loopback:
         found.append(
@@ -100,11 +100,11 @@ def _cautions(workspace: Workspace, options: ServerOptions, host: str, token: st
     return found
 
 
-class _Server(uvicorn.Server):
+class _HttpServer(uvicorn.Server):
     def __init__(self, routes: Routes, token: str, access_log: bool, tell: Tell) -> None:
         config = uvicorn.Config(
             build(routes, token),
-            http=_Protocol,
+            http=_JsonErrorProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -128,11 +128,11 @@ class _Server(uvicorn.Server):
         for connection in list(self.server_state.connections):
             connection.transport.abort()
         await closing
-        # Each now ends by itself, with its run recorded.
+        # The cancelled requests still have to record their runs.
         await asyncio.gather(*self.server_state.tasks)
 
 
-class _Protocol(H11Protocol):
+class _JsonErrorProtocol(H11Protocol):
     def send_400_response(self, msg: str) -> None:
         """JSON, even for what is not HTTP."""
         if self.conn.our_state in (h11.IDLE, h11.SEND_RESPONSE):
@@ -142,7 +142,7 @@ class _Protocol(H11Protocol):
         self.transport.close()
 
 
-class _Relay(logging.Handler):
+class _CallbackLogHandler(logging.Handler):
     def __init__(self, tell: Tell) -> None:
         super().__init__()
         self._tell = tell
@@ -156,5 +156,5 @@ def _log_to(tell: Tell, access_log: bool) -> None:
     levels = {"uvicorn.error": logging.ERROR} | ({"uvicorn.access": logging.INFO} if access_log else {})
     for name, level in levels.items():
         logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [_Relay(tell)], False
+        logger.handlers, logger.propagate = [_CallbackLogHandler(tell)], False
         logger.setLevel(level)

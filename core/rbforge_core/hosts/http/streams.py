@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from rbforge_core.agent import Goal, Goals
 from rbforge_core.agent.kernel import describe
 from rbforge_core.base.errors import RBForgeError
-from rbforge_core.hosts.http.answers import encode
+from rbforge_core.hosts.http.responses import encode
 
 _POLL_SECONDS = 0.05
 _PAGE = 100
@@ -18,7 +18,7 @@ _PAGE = 100
 _HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
-class _Watch:
+class _GoalProgress:
     """Where a goal stands. The ledger is asked, since its runner may be in any process."""
 
     def __init__(self, goal: Goal) -> None:
@@ -33,11 +33,11 @@ class _Watch:
         self.changed = asyncio.Event()
 
 
-class Streams:
+class GoalStreams:
     def __init__(self, goals: Goals, keep_alive: float) -> None:
         self._goals = goals
         self._keep_alive = keep_alive
-        self._watches: dict[str, _Watch] = {}
+        self._watches: dict[str, _GoalProgress] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._stopping = False
 
@@ -81,10 +81,10 @@ class Streams:
         )
 
     @contextmanager
-    def _watching(self, goal: Goal) -> Iterator[_Watch]:
+    def _watching(self, goal: Goal) -> Iterator[_GoalProgress]:
         watch = self._watches.get(goal.goal_id)
         if watch is None or watch.over:
-            watch = self._watches[goal.goal_id] = _Watch(goal)
+            watch = self._watches[goal.goal_id] = _GoalProgress(goal)
             task = asyncio.create_task(self._poll(watch))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
@@ -96,7 +96,7 @@ class Streams:
             if not watch.streams and self._watches.get(goal.goal_id) is watch:
                 del self._watches[goal.goal_id]
 
-    async def _poll(self, watch: _Watch) -> None:
+    async def _poll(self, watch: _GoalProgress) -> None:
         while watch.streams and not watch.over:
             await asyncio.sleep(_POLL_SECONDS)
             before, is_last = watch.goal, self._stopping

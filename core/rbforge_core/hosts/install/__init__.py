@@ -2,6 +2,6 @@
 
 from rbforge_core.hosts.install.claude_code import plan_claude_code
 from rbforge_core.hosts.install.hermes import plan_hermes
-from rbforge_core.hosts.install.plan import Plan
+from rbforge_core.hosts.install.plan import InstallPlan
 
-__all__ = ["Plan", "plan_claude_code", "plan_hermes"]
+__all__ = ["InstallPlan", "plan_claude_code", "plan_hermes"]

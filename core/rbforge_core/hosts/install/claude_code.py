@@ -10,10 +10,10 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.files import decode_text
 from rbforge_core.hosts.install import launch
-from rbforge_core.hosts.install.config import Config, Settings, Shape
+from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
 from rbforge_core.hosts.install.outline import first_json_comment
-from rbforge_core.hosts.install.plan import Plan, read_bytes
+from rbforge_core.hosts.install.plan import InstallPlan, read_bytes
 
 _SERVER = "rbforge"
 # Together these fire once before each model call.
@@ -25,17 +25,17 @@ _OUR_HOOK = re.compile(r"rbforge(?:_tui|\.exe)?['\"]? hook claude-code\s*$")
 # The first is in the prefix form, which versions without wildcards also read.
 _RULES = ("Bash(rbforge review:*)", *(f"Bash({pattern})" for pattern in launch.DENIED))
 
-_SETTINGS_SHAPE: Shape = {
+_SETTINGS_SHAPE: ExpectedTypes = {
     **dict.fromkeys(("hooks", "permissions", "env"), dict),
     **dict.fromkeys(("permissions.deny", "enabledMcpjsonServers"), list),
     **{f"hooks.{event}": list for event in (*_EVENTS, *_PER_TOOL_EVENTS)},
 }
-_SERVERS_SHAPE: Shape = dict.fromkeys(
+_SERVERS_SHAPE: ExpectedTypes = dict.fromkeys(
     ("mcpServers", f"mcpServers.{_SERVER}", f"mcpServers.{_SERVER}.env"), dict
 )
 
 
-def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bool = False) -> Plan:
+def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bool = False) -> InstallPlan:
     if not uninstall:
         require_extra("mcp", "mcp")
     project = project.absolute()
@@ -55,9 +55,9 @@ def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bo
     ]
     changes = [change for edit in edits if (change := edit.change(uninstall=uninstall))]
     if uninstall:
-        return Plan(changes, folders=[folder])
+        return InstallPlan(changes, folders=[folder])
     note = f"Restart Claude Code in {project}. Review its tools with: {shlex.join(['rbforge', str(memory)])}"
-    return Plan(changes, [*_comments(edits), *_obstacles(folder)], next_step=note)
+    return InstallPlan(changes, [*_comments(edits), *_warnings(folder)], next_step=note)
 
 
 def _comments(edits: list[ConfigEdit]) -> Iterator[str]:
@@ -69,11 +69,11 @@ def _comments(edits: list[ConfigEdit]) -> Iterator[str]:
             )
 
 
-def _obstacles(folder: Path) -> Iterator[str]:
+def _warnings(folder: Path) -> Iterator[str]:
     """The user's own settings that would keep the hook or the server from starting."""
     for path in (folder / "settings.json", folder / "settings.local.json"):
         try:
-            settings = Config(path, read_bytes(path) or b"", {"disabledMcpjsonServers": list}).settings
+            settings = HostConfig(path, read_bytes(path) or b"", {"disabledMcpjsonServers": list}).settings
         except (InputError, OSError):
             continue
         if settings.get("disableAllHooks") is True:
@@ -82,7 +82,7 @@ def _obstacles(folder: Path) -> Iterator[str]:
             yield f"warning: disabledMcpjsonServers in {path} keeps the server off: take {_SERVER} out of it"
 
 
-def _add(settings: Settings) -> None:
+def _add(settings: ConfigValues) -> None:
     command = shlex.join([*launch.program(), "hook", "claude-code"])
     _strip_hooks(settings, _PER_TOOL_EVENTS)
     for event in _EVENTS:
@@ -100,7 +100,7 @@ def _add(settings: Settings) -> None:
         mapping(settings, "env").update(environment)
 
 
-def _strip(settings: Settings) -> None:
+def _strip(settings: ConfigValues) -> None:
     if any(_our_hooks(settings, event) for event in _EVENTS):
         exclude(settings, ("env", "RBFORGE_HOME"), bool)
     _strip_hooks(settings, (*_EVENTS, *_PER_TOOL_EVENTS))
@@ -108,7 +108,7 @@ def _strip(settings: Settings) -> None:
     exclude(settings, ("enabledMcpjsonServers",), lambda server: server == _SERVER)
 
 
-def _strip_hooks(settings: Settings, events: tuple[str, ...]) -> None:
+def _strip_hooks(settings: ConfigValues, events: tuple[str, ...]) -> None:
     for event in events:
         exclude(
             settings,
@@ -120,11 +120,11 @@ def _strip_hooks(settings: Settings, events: tuple[str, ...]) -> None:
                 exclude(group, ("hooks",), _is_ours)
 
 
-def _our_hooks(settings: Settings, event: str) -> list[Settings]:
+def _our_hooks(settings: ConfigValues, event: str) -> list[ConfigValues]:
     return [hook for group in _groups(settings, event) for hook in _hooks(group) if _is_ours(hook)]
 
 
-def _groups(settings: Settings, event: str) -> list[Any]:
+def _groups(settings: ConfigValues, event: str) -> list[Any]:
     return (settings.get("hooks") or {}).get(event) or []
 
 

@@ -5,21 +5,21 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import decode_text, encoding_of
-from rbforge_core.hosts.install.layout import Layout
-from rbforge_core.hosts.install.outline import Node, Outline, outline_json, outline_yaml
+from rbforge_core.hosts.install.editor import CollectionEditor
+from rbforge_core.hosts.install.outline import Outline, OutlineNode, outline_json, outline_yaml
 
-Settings = dict[str, Any]
+ConfigValues = dict[str, Any]
 # Dotted keys, and what each must hold if it is there.
-Shape = dict[str, type]
+ExpectedTypes = dict[str, type]
 
 _KINDS: dict[type, str] = {dict: "a mapping", list: "a list"}
 _MOST_EDITS = 200
 
 
-class Config:
-    """Raises `InputError`, with the line, for a file that does not parse or is not of `shape`."""
+class HostConfig:
+    """Raises `InputError`, with the line, for a file that does not parse or has a value of the wrong type."""
 
-    def __init__(self, path: Path, data: bytes, shape: Shape) -> None:
+    def __init__(self, path: Path, data: bytes, expected_types: ExpectedTypes) -> None:
         self._name = str(path)
         self._is_yaml = path.suffix == ".yaml"
         decode_text(data, self._name)
@@ -29,10 +29,10 @@ class Config:
         self._line_end = "\r" if "\r" in text and "\n" not in text else "\n"
         self._text = text.replace(self._line_end, "\n")
         value, root = self._outline(self._text)
-        self._check(value, root, shape)
-        self.settings: Settings = value or {}
+        self._check(value, root, expected_types)
+        self.settings: ConfigValues = value or {}
 
-    def holding(self, wanted: Settings) -> bytes:
+    def rewritten_as(self, wanted: ConfigValues) -> bytes:
         """The file with the fewest changes that make it read as `wanted`. Each is proved by parsing."""
         text = self._text
         try:
@@ -40,51 +40,51 @@ class Config:
                 value, root = self._outline(text)
                 if (value or {}) == wanted:
                     return text.replace("\n", self._line_end).encode(self._encoding)
-                layout = Layout(text, is_yaml=self._is_yaml)
+                editor = CollectionEditor(text, is_yaml=self._is_yaml)
                 text = (
-                    _nearer(layout, root, value, wanted)
+                    _fix_one_difference(editor, root, value, wanted)
                     if root and value is not None
-                    else layout.fill(wanted)
+                    else editor.fill(wanted)
                 )
                 if self._is_yaml and "*" in text:
                     self._refuse_side_effects(value or {}, self._outline(text).value or {}, wanted)
         except (InputError, UnicodeError):
             pass
-        raise self._too_intricate()
+        raise self._unsafe_edit_error()
 
     def _outline(self, text: str) -> Outline:
         return (outline_yaml if self._is_yaml else outline_json)(text, self._name)
 
-    def _check(self, value: Any, root: Node | None, shape: Shape) -> None:
-        for dotted, kind in {"": dict, **shape}.items():
+    def _check(self, value: Any, root: OutlineNode | None, expected_types: ExpectedTypes) -> None:
+        for dotted, kind in {"": dict, **expected_types}.items():
             found, node = value, root
             for key in filter(None, dotted.split(".")):
                 found = (found or {}).get(key)
                 node = member.value if node and (member := node.member(key)) else node
-            # A key may be left without a value, but a file that is `null` has nowhere to take one.
+            # A key may be null, but the whole file may not: there would be no mapping to add to.
             if node and not isinstance(found, kind) and (found is not None or not dotted):
                 line = self._text.count("\n", 0, node.start) + 1
                 raise InputError(f"{self._name}, line {line}: {dotted or 'the file'} must be {_KINDS[kind]}")
 
-    def _refuse_side_effects(self, before: Settings, after: Settings, wanted: Settings) -> None:
+    def _refuse_side_effects(self, before: ConfigValues, after: ConfigValues, wanted: ConfigValues) -> None:
         """A change under an anchor shows wherever that is used."""
         if any(before[key] == wanted.get(key) != after.get(key) for key in before):
-            raise self._too_intricate()
+            raise self._unsafe_edit_error()
 
-    def _too_intricate(self) -> RefusedError:
+    def _unsafe_edit_error(self) -> RefusedError:
         return RefusedError(
             f"{self._name} cannot be changed without changing something else in it, "
             "such as a value shared through an anchor; nothing was written"
         )
 
 
-def _nearer(layout: Layout, node: Node, old: Any, new: Any) -> str:
+def _fix_one_difference(editor: CollectionEditor, node: OutlineNode, old: Any, new: Any) -> str:
     """The text with one difference between two collections of the same kind mended."""
     if isinstance(old, list):
         members = dict(enumerate(node.members))
         if len(old) > len(new):
             gone = next((at for at, item in enumerate(new) if old[at] != item), len(new))
-            return layout.remove(node, members[gone])
+            return editor.remove(node, members[gone])
         old, new = dict(enumerate(old)), dict(enumerate(new))
         member_at: Any = members.get
     else:
@@ -94,16 +94,16 @@ def _nearer(layout: Layout, node: Node, old: Any, new: Any) -> str:
     if member is None:
         if key not in new:
             raise InputError("a merged key cannot be removed")
-        return layout.add(node, key if isinstance(key, str) else None, new[key])
+        return editor.add(node, key if isinstance(key, str) else None, new[key])
     if key not in new:
-        return layout.remove(node, member)
+        return editor.remove(node, member)
     if _can_enter(node, member.value, old[key], new[key]):
-        return _nearer(layout, member.value, old[key], new[key])
-    return layout.replace(node, member, new[key])
+        return _fix_one_difference(editor, member.value, old[key], new[key])
+    return editor.replace(node, member, new[key])
 
 
-def _can_enter(parent: Node, node: Node, old: Any, new: Any) -> bool:
+def _can_enter(parent: OutlineNode, node: OutlineNode, old: Any, new: Any) -> bool:
     if type(old) is not type(new) or node.style not in ("flow", "block"):
         return False
-    # A block has no way to be empty, and an empty `{}` among blocks is best filled as one.
+    # YAML's block style cannot be empty, so a collection that is or becomes empty is replaced whole.
     return bool(new and old) if parent.style == "block" else True

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from rbforge_core.base.limits import Limit
-from rbforge_core.hosts.install.config import Config, Settings, Shape
-from rbforge_core.hosts.install.plan import Change, read_bytes
-from rbforge_core.hosts.install.receipts import Receipt
+from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
+from rbforge_core.hosts.install.plan import PlannedChange, read_bytes
+from rbforge_core.hosts.install.receipts import InstallReceipt
 
 
 @dataclass(frozen=True)
@@ -16,27 +16,29 @@ class ConfigEdit:
     """`add` and `strip` change the settings that they are given."""
 
     path: Path
-    shape: Shape
-    add: Callable[[Settings], None]
-    strip: Callable[[Settings], None]
+    expected_types: ExpectedTypes
+    add: Callable[[ConfigValues], None]
+    strip: Callable[[ConfigValues], None]
 
-    def change(self, *, uninstall: bool) -> Change | None:
+    def change(self, *, uninstall: bool) -> PlannedChange | None:
         before = read_bytes(self.path)
         Limit.DOCUMENT.check(len(before or b""), str(self.path))
         config = self._config(before)
         change = self._uninstall(config, before) if uninstall else self._install(config, before)
         return change if change.after != before else None
 
-    def _config(self, data: bytes | None) -> Config:
-        return Config(self.path, data or b"", self.shape)
+    def _config(self, data: bytes | None) -> HostConfig:
+        return HostConfig(self.path, data or b"", self.expected_types)
 
-    def _install(self, config: Config, before: bytes | None) -> Change:
-        after = config.holding(_changed(config.settings, self.add))
+    def _install(self, config: HostConfig, before: bytes | None) -> PlannedChange:
+        after = config.rewritten_as(_changed(config.settings, self.add))
         again = _changed(config.settings, self.strip) != config.settings
-        return Change(self.path, before, after, Receipt.for_install(self.path, before, after, again=again))
+        return PlannedChange(
+            self.path, before, after, InstallReceipt.for_install(self.path, before, after, again=again)
+        )
 
-    def _uninstall(self, config: Config, before: bytes | None) -> Change:
-        receipt = Receipt.of(self.path) or Receipt(b"")
+    def _uninstall(self, config: HostConfig, before: bytes | None) -> PlannedChange:
+        receipt = InstallReceipt.of(self.path) or InstallReceipt(b"")
         wanted = _changed(config.settings, self.strip)
         if receipt.is_untouched(before):
             after = receipt.original
@@ -45,13 +47,13 @@ class ConfigEdit:
         else:
             original = self._config(receipt.original).settings
             _put_back(wanted, original, _changed(_changed(original, self.add), self.strip))
-            after = config.holding(wanted)
+            after = config.rewritten_as(wanted)
             if receipt.original is None and after.strip() in (b"", b"{}"):
                 after = None
-        return Change(self.path, before, after, receipt.spent())
+        return PlannedChange(self.path, before, after, receipt.after_uninstall())
 
 
-def mapping(settings: Settings, *keys: str) -> Settings:
+def mapping(settings: ConfigValues, *keys: str) -> ConfigValues:
     """The mapping under `keys`, made if it is missing or null."""
     for key in keys:
         settings[key] = settings.get(key) or {}
@@ -59,12 +61,12 @@ def mapping(settings: Settings, *keys: str) -> Settings:
     return settings
 
 
-def include(settings: Settings, key: str, items: Iterable[Any]) -> None:
+def include(settings: ConfigValues, key: str, items: Iterable[Any]) -> None:
     had = settings.get(key) or []
     settings[key] = had + [item for item in items if item not in had]
 
 
-def exclude(settings: Settings, keys: tuple[str, ...], unwanted: Callable[[Any], bool]) -> None:
+def exclude(settings: ConfigValues, keys: tuple[str, ...], unwanted: Callable[[Any], bool]) -> None:
     """Drop the unwanted items of the list under `keys`, or the value itself, and all that this empties."""
     key, value = keys[0], settings.get(keys[0])
     if not value:
@@ -79,8 +81,8 @@ def exclude(settings: Settings, keys: tuple[str, ...], unwanted: Callable[[Any],
         del settings[key]
 
 
-def _changed(settings: Settings, change: Callable[[Settings], None]) -> Settings:
-    copy: Settings = _unshared(settings)
+def _changed(settings: ConfigValues, change: Callable[[ConfigValues], None]) -> ConfigValues:
+    copy: ConfigValues = _unshared(settings)
     change(copy)
     return copy
 
@@ -92,7 +94,7 @@ def _unshared(value: Any) -> Any:
     return list(map(_unshared, value)) if isinstance(value, list) else value
 
 
-def _put_back(now: Settings, original: Settings, survivors: Settings) -> None:
+def _put_back(now: ConfigValues, original: ConfigValues, survivors: ConfigValues) -> None:
     """Restore what the user had that an install followed by a strip does not leave."""
     for key, had in original.items():
         left = survivors.get(key)

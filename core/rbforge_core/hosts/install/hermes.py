@@ -8,14 +8,14 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.state import state_folder
 from rbforge_core.hosts.install import hermes_memory, launch
-from rbforge_core.hosts.install.config import Config, Settings, Shape
+from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
-from rbforge_core.hosts.install.plan import Change, Plan, read_bytes
-from rbforge_core.hosts.install.receipts import Receipt
+from rbforge_core.hosts.install.plan import InstallPlan, PlannedChange, read_bytes
+from rbforge_core.hosts.install.receipts import InstallReceipt
 from rbforge_core.rbmem import RbmemClient
 
 _NAME = "RBForge"
-_SHAPE: Shape = {
+_SHAPE: ExpectedTypes = {
     **dict.fromkeys(("mcp_servers", f"mcp_servers.{_NAME}", f"mcp_servers.{_NAME}.env"), dict),
     **dict.fromkeys(("approvals", "platform_toolsets"), dict),
     "approvals.deny": list,
@@ -38,7 +38,9 @@ If they are missing, tell the user that Hermes needs its `mcp` extra: `pip insta
 """
 
 
-def plan_hermes(memory: Path | None = None, rbmem_cli: str | None = None, *, uninstall: bool = False) -> Plan:
+def plan_hermes(
+    memory: Path | None = None, rbmem_cli: str | None = None, *, uninstall: bool = False
+) -> InstallPlan:
     if not uninstall:
         require_extra("mcp", "mcp")
     home = _home()
@@ -47,7 +49,7 @@ def plan_hermes(memory: Path | None = None, rbmem_cli: str | None = None, *, uni
     # Hermes hands a server almost none of its own environment.
     environment = {"RBFORGE_HOME": str(state_folder())} | ({"RBMEM_CLI": rbmem} if rbmem else {})
 
-    def add(settings: Settings) -> None:
+    def add(settings: ConfigValues) -> None:
         launch.add_server(settings, "mcp_servers", _NAME, memory, environment)
         include(mapping(settings, "approvals"), "deny", launch.DENIED)
 
@@ -59,11 +61,11 @@ def plan_hermes(memory: Path | None = None, rbmem_cli: str | None = None, *, uni
     ]
     changes = [change for change in planned if change]
     if uninstall:
-        return Plan(changes, folders=[skill, skill.parent])
+        return InstallPlan(changes, folders=[skill, skill.parent])
     start = (
         f"Start it with `hermes -s {_NAME}`. Review its tools with: {shlex.join(['rbforge', str(memory)])}"
     )
-    return Plan(changes, _obstacles(config), next_step=start)
+    return InstallPlan(changes, _warnings(config), next_step=start)
 
 
 def _home() -> Path:
@@ -83,30 +85,32 @@ def _real_rbmem(cli: str | None) -> str | None:
     return os.path.abspath(client.program)
 
 
-def _strip(settings: Settings) -> None:
+def _strip(settings: ConfigValues) -> None:
     launch.strip_server(settings, "mcp_servers", _NAME)
     exclude(settings, ("approvals", "deny"), lambda pattern: pattern in launch.DENIED)
 
 
-def _skill(path: Path, uninstall: bool) -> Change | None:
+def _skill(path: Path, uninstall: bool) -> PlannedChange | None:
     before, ours = read_bytes(path), _SKILL.encode()
     installed = _SKILL_MARK.encode() in (before or b"")
     if not uninstall:
-        receipt = Receipt.for_install(path, before, ours, again=installed)
-        return Change(path, before, ours, receipt) if before != ours else None
-    receipt = Receipt.of(path) or Receipt(None)
+        receipt = InstallReceipt.for_install(path, before, ours, again=installed)
+        return PlannedChange(path, before, ours, receipt) if before != ours else None
+    receipt = InstallReceipt.of(path) or InstallReceipt(None)
     original = None if _SKILL_MARK.encode() in (receipt.original or b"") else receipt.original
     # An edited skill is the user's work, so the receipt that is passed on asks for a backup.
     return (
-        Change(path, before, original, Receipt(None if before == ours else before).spent())
+        PlannedChange(
+            path, before, original, InstallReceipt(None if before == ours else before).after_uninstall()
+        )
         if installed
         else None
     )
 
 
-def _obstacles(config: Path) -> list[str]:
+def _warnings(config: Path) -> list[str]:
     """The user's own settings that would keep the server's tools from the model."""
-    settings = Config(config, read_bytes(config) or b"", _SHAPE).settings
+    settings = HostConfig(config, read_bytes(config) or b"", _SHAPE).settings
     servers = settings.get("mcp_servers") or {}
     if str((servers.get(_NAME) or {}).get("enabled")).lower() in ("false", "no", "off", "0"):
         return [f"mcp_servers.{_NAME}.enabled in {config} keeps the server off: set it to true."]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rbforge_core.hosts.install.plan import Change, read_bytes
-from rbforge_core.hosts.install.receipts import Receipt
+from rbforge_core.hosts.install.plan import PlannedChange, read_bytes
+from rbforge_core.hosts.install.receipts import InstallReceipt
 from rbforge_core.rbmem import Edit, MemoryFile, Snapshot
 from rbforge_core.tools.offering.offers import FORGE, RUN
 from rbforge_core.tools.versions.registry import Registry
@@ -24,7 +24,7 @@ _ADVICE = (
 AUTONOMY = "\n".join(_ADVICE)
 
 
-def install(path: Path, rbmem: str | None) -> Change | None:
+def install(path: Path, rbmem: str | None) -> PlannedChange | None:
     before = read_bytes(path)
     edit = _edit(path, before)
     lines = _autonomy(edit)
@@ -36,20 +36,20 @@ def install(path: Path, rbmem: str | None) -> Change | None:
     if edit.result() is edit.snapshot:
         return None
     after = edit.result().data
-    receipt = Receipt.for_install(path, before, after, again=len(missing) < len(_ADVICE))
-    return Change(path, before, after, receipt, lambda: _locked(path))
+    receipt = InstallReceipt.for_install(path, before, after, again=len(missing) < len(_ADVICE))
+    return PlannedChange(path, before, after, receipt, lambda: _locked(path))
 
 
-def uninstall(path: Path) -> Change | None:
+def uninstall(path: Path) -> PlannedChange | None:
     before = read_bytes(path)
     edit = _edit(path, before)
     lines = _autonomy(edit)
     own = [line for line in lines if line not in _ADVICE]
     if own == lines:
         return None
-    receipt = Receipt.of(path) or Receipt(None)
+    receipt = InstallReceipt.of(path) or InstallReceipt(None)
     if receipt.is_untouched(before):
-        return Change(path, before, receipt.original, receipt.spent(), lambda: _locked(path))
+        return PlannedChange(path, before, receipt.original, receipt.after_uninstall(), lambda: _locked(path))
     edit.delete(_AUTONOMY)
     if own:
         edit.update(_AUTONOMY, "hermes:memory", "\n".join(own))
@@ -57,7 +57,7 @@ def uninstall(path: Path) -> Change | None:
         edit.put_raw(_BRIDGE, bridge)
     else:
         edit.delete(_BRIDGE)
-    return Change(path, before, edit.result().data, receipt.spent(), lambda: _locked(path))
+    return PlannedChange(path, before, edit.result().data, receipt.after_uninstall(), lambda: _locked(path))
 
 
 def _edit(path: Path, data: bytes | None) -> Edit:
@@ -75,6 +75,6 @@ def _locked(path: Path) -> Iterator[None]:
     registry = Registry(path)
     with registry.memory.lock():
         if registry.ensure():
-            # It was wanted for the fresh ledger that a new memory file must start with.
+            # `ensure` gave the new file a fresh ledger. The file goes again, as the plan is to create it.
             path.resolve().unlink()
         yield

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rbforge_core.base.state import state_folder
-from rbforge_core.hosts.install.config import Settings
+from rbforge_core.hosts.install.config import ConfigValues
 from rbforge_core.hosts.install.edits import exclude, mapping
 
-# What decides on a person's behalf. `tools remove` also clears a name's need for review.
+# Commands that only a person may run. `tools remove` also clears a name's need for review.
 _DECIDING = ("review *", "tools rollback *", "tools remove *", "doctor *--adopt*", "strand control *")
 # Patterns for a whole command line, whatever path, quotes or wrapper the program is named with.
 DENIED = tuple(f"*rbforge* {command}" for command in _DECIDING)
@@ -25,7 +25,9 @@ def program() -> list[str]:
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", _MODULE]
 
 
-def add_server(settings: Settings, table: str, name: str, memory: Path, environment: dict[str, str]) -> None:
+def add_server(
+    settings: ConfigValues, table: str, name: str, memory: Path, environment: dict[str, str]
+) -> None:
     """What the user has added to an entry of ours stays. Any other entry of that name is replaced."""
     servers = mapping(settings, table)
     if not _is_ours(servers.get(name)):
@@ -36,7 +38,7 @@ def add_server(settings: Settings, table: str, name: str, memory: Path, environm
         mapping(servers[name], "env").update(environment)
 
 
-def strip_server(settings: Settings, table: str, name: str) -> None:
+def strip_server(settings: ConfigValues, table: str, name: str) -> None:
     exclude(settings, (table, name), _is_ours)
 
 

@@ -15,33 +15,33 @@ _STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*(?s:.*?)\*/")
 _JSON_TOKEN = re.compile(rf'{_STRING}|[{{}}\[\]]|[^\s{{}}\[\],:"]+')
 
 
-class Node(NamedTuple):
+class OutlineNode(NamedTuple):
     """A `flow` collection has brackets and a `block` is indented. `lines` is YAML's `|` or `>` text."""
 
     start: int
     end: int
     style: Literal["scalar", "lines", "flow", "block"]
-    members: tuple["Member", ...] = ()
+    members: tuple["OutlineMember", ...] = ()
 
-    def member(self, key: str) -> "Member | None":
+    def member(self, key: str) -> "OutlineMember | None":
         """The last of that key, which is the one that counts."""
         return next((member for member in reversed(self.members) if member.key == key), None)
 
 
-class Member(NamedTuple):
+class OutlineMember(NamedTuple):
     """An entry of a collection. In a list it has no key, and starts where its value does."""
 
     key: str | None
     start: int
     key_end: int
-    value: Node
+    value: OutlineNode
 
 
 class Outline(NamedTuple):
     """A text's value and its root, both None if it holds nothing. Errors name the line."""
 
     value: Any
-    root: Node | None
+    root: OutlineNode | None
 
 
 def outline_json(text: str, name: str) -> Outline:
@@ -68,30 +68,34 @@ def outline_yaml(text: str, name: str) -> Outline:
     return Outline(value, root if root and root.start < root.end else None)
 
 
-def _json_node(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> Node:
+def _json_node(token: re.Match[str], tokens: Iterator[re.Match[str]]) -> OutlineNode:
     if token[0] not in ("{", "["):
-        return Node(token.start(), token.end(), "scalar")
+        return OutlineNode(token.start(), token.end(), "scalar")
     members = []
     while (first := next(tokens))[0] not in ("}", "]"):
         if token[0] == "{":
-            members.append(Member(json.loads(first[0]), *first.span(), _json_node(next(tokens), tokens)))
+            members.append(
+                OutlineMember(json.loads(first[0]), *first.span(), _json_node(next(tokens), tokens))
+            )
         else:
-            members.append(Member(None, first.start(), first.start(), _json_node(first, tokens)))
-    return Node(token.start(), first.end(), "flow", tuple(members))
+            members.append(OutlineMember(None, first.start(), first.start(), _json_node(first, tokens)))
+    return OutlineNode(token.start(), first.end(), "flow", tuple(members))
 
 
-def _yaml_node(event: Any, events: Iterator[Any]) -> Node:
+def _yaml_node(event: Any, events: Iterator[Any]) -> OutlineNode:
     start = event.start_mark.index
     if not isinstance(event, yaml.CollectionStartEvent):
         is_lines = getattr(event, "style", None) in ("|", ">")
-        return Node(start, event.end_mark.index, "lines" if is_lines else "scalar")
+        return OutlineNode(start, event.end_mark.index, "lines" if is_lines else "scalar")
     members = []
     while not isinstance(first := next(events), yaml.CollectionEndEvent):
         at = first.start_mark.index
         if isinstance(event, yaml.MappingStartEvent):
-            members.append(Member(first.value, at, first.end_mark.index, _yaml_node(next(events), events)))
+            members.append(
+                OutlineMember(first.value, at, first.end_mark.index, _yaml_node(next(events), events))
+            )
         else:
-            members.append(Member(None, at, at, _yaml_node(first, events)))
+            members.append(OutlineMember(None, at, at, _yaml_node(first, events)))
     if event.flow_style:
-        return Node(start, first.end_mark.index, "flow", tuple(members))  # type: ignore[union-attr]
-    return Node(start, members[-1].value.end, "block", tuple(members))
+        return OutlineNode(start, first.end_mark.index, "flow", tuple(members))  # type: ignore[union-attr]
+    return OutlineNode(start, members[-1].value.end, "block", tuple(members))

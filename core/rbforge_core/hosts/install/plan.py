@@ -10,19 +10,19 @@ from pathlib import Path
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import decode_text
-from rbforge_core.hosts.install.receipts import Receipt
+from rbforge_core.hosts.install.receipts import InstallReceipt
 
 _OWNER_WRITES = 0o200
 
 
 @dataclass(frozen=True)
-class Change:
+class PlannedChange:
     """One file's bytes before and after, where None is no file."""
 
     path: Path
     before: bytes | None
     after: bytes | None
-    receipt: Receipt
+    receipt: InstallReceipt
     guard: Callable[[], AbstractContextManager[None]] = nullcontext
     """Held while the plan is applied, for a file that has a lock."""
 
@@ -39,8 +39,8 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Plan:
-    changes: list[Change]
+class InstallPlan:
+    changes: list[PlannedChange]
     notes: list[str] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     """Removed if the plan leaves them empty."""
@@ -76,7 +76,7 @@ def read_bytes(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-def _require_as_planned(change: Change) -> None:
+def _require_as_planned(change: PlannedChange) -> None:
     if read_bytes(change.path) != change.before:
         raise RefusedError(f"{change.path} has just been changed by another program; try again")
     # A rename would get past the file's mode, which is how a user says "leave this alone".
@@ -84,7 +84,7 @@ def _require_as_planned(change: Change) -> None:
         raise RefusedError(f"{change.path} is read-only; nothing was written")
 
 
-def _back_up(change: Change, undo: ExitStack) -> Path | None:
+def _back_up(change: PlannedChange, undo: ExitStack) -> Path | None:
     """Never over an earlier backup. None is made of a file that holds only what an install wrote."""
     if change.before is None or (change.after is None and change.receipt.original is None):
         return None

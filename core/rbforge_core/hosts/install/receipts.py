@@ -15,7 +15,7 @@ _VERSION = 1
 
 
 @dataclass(frozen=True)
-class Receipt:
+class InstallReceipt:
     original: bytes | None
     """What the user had; None if there was no file."""
     written: str | None = None
@@ -23,7 +23,7 @@ class Receipt:
     installed: bool = True
 
     @classmethod
-    def of(cls, path: Path) -> "Receipt | None":
+    def of(cls, path: Path) -> "InstallReceipt | None":
         """None if there is none that can be read; an uninstall then goes by the file alone."""
         try:
             kept = json.loads((state_folder() / _FOLDER / _name(path)).read_bytes())
@@ -33,7 +33,7 @@ class Receipt:
             return None
 
     @classmethod
-    def for_install(cls, path: Path, before: bytes | None, after: bytes, *, again: bool) -> "Receipt":
+    def for_install(cls, path: Path, before: bytes | None, after: bytes, *, again: bool) -> "InstallReceipt":
         """`again` says that the file has an earlier install in it, whose original then still stands."""
         earlier = cls.of(path)
         if again and earlier and earlier.installed:
@@ -43,7 +43,7 @@ class Receipt:
     def is_untouched(self, data: bytes | None) -> bool:
         return self.installed and data is not None and _hash(data) == self.written
 
-    def spent(self) -> "Receipt":
+    def after_uninstall(self) -> "InstallReceipt":
         """Kept after an uninstall, so that a second one does not take the user's own entries for ours."""
         return replace(self, written=None, installed=False)
 

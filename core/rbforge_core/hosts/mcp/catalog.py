@@ -18,7 +18,7 @@ from rbforge_core.tools.versions.records import State, Tool
 
 # Large, because some clients read only the first page.
 PAGE = 1000
-# Every run changes the ledger. Looking through it for that reason may take this share of the time.
+# Every run changes the ledger, so rescanning it is limited to this share of the time.
 _LOOKING_SHARE = 0.02
 
 _OWN = (*BUILT_INS, *stances.OFFERS)
@@ -26,7 +26,7 @@ _OWN_NAMES = frozenset(offer.name for offer in _OWN)
 _log = logging.getLogger(__name__)
 
 
-class Catalog:
+class ToolCatalog:
     """Blocking and thread-safe."""
 
     def __init__(self, toolbox: Toolbox) -> None:

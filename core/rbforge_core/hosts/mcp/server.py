@@ -19,7 +19,7 @@ from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts import alerts
 from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
-from rbforge_core.hosts.mcp.catalog import Catalog
+from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
 from rbforge_core.tools.runs.running import Control
@@ -40,23 +40,23 @@ _Context = ServerRequestContext[Any]
 
 def serve(workspace: Workspace) -> None:
     """Serve one client on stdin and stdout until it leaves."""
-    # Calls have threads of their own, so that a full house of them holds up no listing or notification.
+    # Calls have threads of their own, so that many at once cannot block a listing or a notification.
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as callers:
         try:
-            asyncio.run(_Service(workspace, callers).run())
+            asyncio.run(_McpService(workspace, callers).run())
         except* (BrokenPipeError, ConnectionResetError):
             pass  # The client left with a reply on its way.
 
 
-class _Service:
+class _McpService:
     def __init__(self, workspace: Workspace, callers: ThreadPoolExecutor) -> None:
         self._workspace = workspace
         self._callers = callers
         self._toolbox = workspace.toolbox("mcp", reserved=stances.BY_NAME)
-        self._catalog = Catalog(self._toolbox)
+        self._catalog = ToolCatalog(self._toolbox)
         self._alert_window = alerts.window()
         self._places = [Path.cwd(), workspace.folder, Path(os.environ.get("CLAUDE_PROJECT_DIR", "."))]
-        # Clients since 2026-07-28 subscribe to changes. Earlier ones shake hands and are then simply told.
+        # Clients since 2026-07-28 subscribe to changes. Earlier ones are notified once they have initialised.
         self._bus = InMemorySubscriptionBus()
         self._handshaken: ServerSession | None = None
 

@@ -22,7 +22,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
 }
 
 
-def _offer(name: str, description: str, *fields: str, required: tuple[str, ...] = ()) -> Offer:
+def _offer(name: str, description: str, fields: tuple[str, ...], required: tuple[str, ...] = ()) -> Offer:
     properties = {field: _FIELDS[field] for field in fields}
     shape = {"type": "object", "properties": properties, "additionalProperties": False}
     return Offer(name, description, shape | {"required": list(required)})
@@ -31,24 +31,24 @@ def _offer(name: str, description: str, *fields: str, required: tuple[str, ...] 
 _INIT = _offer(
     "probbit_persona_init",
     "Start an individual from a persona and a seed. Gives its state, to pass to the next call.",
-    *("persona", "persona_path", "seed"),
+    fields=("persona", "persona_path", "seed"),
 )
 _TURN = _offer(
     "probbit_persona_turn",
     "Take one turn. Gives the stance to write from and the next state. Sense readings are refused.",
-    *("persona", "persona_path", "state", "inputs"),
+    fields=("persona", "persona_path", "state", "inputs"),
     required=("state",),
 )
 _EVENT = _offer(
     "probbit_live_event",
     "Take one event, from a state or a seed, and log it if strand_path is given. An existing strand is "
     "continued. Gives the stance, the next state and the strand's head. Sense readings are refused.",
-    *("persona", "persona_path", "state", "seed", "event", "strand_path"),
+    fields=("persona", "persona_path", "state", "seed", "event", "strand_path"),
 )
 _VERIFY = _offer(
     "probbit_live_verify",
     "Replay a strand, given as text or by path. Gives ok, or the first line that differs.",
-    *("strand", "strand_path"),
+    fields=("strand", "strand_path"),
 )
 
 OFFERS = (_INIT, _TURN, _EVENT, _VERIFY)

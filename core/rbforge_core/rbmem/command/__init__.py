@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     try:
         _print(options.run(options))
     except BrokenPipeError:
-        # The reader has seen enough, as `head` does. This stops a second error as Python exits.
+        # The reader closed the pipe, as `head` does. This stops a second error as Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         sys.exit(130)

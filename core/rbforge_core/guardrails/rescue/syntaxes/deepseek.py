@@ -2,7 +2,7 @@
 
 import re
 
-from rbforge_core.guardrails.rescue.pieces import NAME, Piece, Syntax
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, Syntax
 from rbforge_core.guardrails.rescue.values import call_with_json
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -11,7 +11,7 @@ _BEGIN = r"<[｜|]tool[▁_]call[▁_]begin[｜|]>"
 _SEPARATOR = r"<[｜|]tool[▁_]sep[｜|]>"
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     return call_with_json(opening["after"] or opening["before"], opening.string, opening.end())
 
 

@@ -3,7 +3,7 @@
 import re
 
 from rbforge_core.guardrails.replies import ToolCall
-from rbforge_core.guardrails.rescue.pieces import NAME, Kind, Piece, Syntax, cut_off, malformed
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, SegmentKind, Syntax, cut_off, malformed
 from rbforge_core.guardrails.rescue.values import call_with_json
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -14,7 +14,7 @@ _VALUE_TAG = re.compile(
 )
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     text, position = opening.string, opening.end()
     if text.startswith("{", position):
         # No family writes this, and the object could be either the arguments or another call.
@@ -29,7 +29,9 @@ def _read(opening: re.Match[str], tools: Toolset) -> Piece:
         args[key], position = text[pair.end() : closer.start()], closer.end()
     # Without its closer, the call may have been cut off between two arguments.
     end = _END.match(text, position)
-    return Piece(Kind.MARKED, end.end(), (ToolCall(opening["name"], args),)) if end else cut_off(text)
+    return (
+        Segment(SegmentKind.MARKED, end.end(), (ToolCall(opening["name"], args),)) if end else cut_off(text)
+    )
 
 
 def _value_end(text: str, start: int) -> re.Match[str] | None:

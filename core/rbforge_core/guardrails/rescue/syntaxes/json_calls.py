@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from rbforge_core.guardrails.replies import ToolCall
-from rbforge_core.guardrails.rescue.pieces import Ignored, Kind, Piece, Syntax
+from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax
 from rbforge_core.guardrails.rescue.values import past_fence, read_json
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -14,19 +14,21 @@ _ARGUMENT_KEYS = ("args", "arguments", "parameters")
 _NOT_QUOTED = r"""(?!(?<=["'].)["']\W)"""
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     text = opening.string
     wrapped = opening["wrapped"]
-    value, piece = read_json(text, opening.end() if wrapped else opening.start(), is_call=bool(wrapped))
+    value, segment = read_json(text, opening.end() if wrapped else opening.start(), is_call=bool(wrapped))
     if wrapped:
-        piece = replace(piece, end=past_fence(text, piece.end))
-    if piece.kind is Kind.TEXT:
-        return piece
+        segment = replace(segment, end=past_fence(text, segment.end))
+    if segment.kind is SegmentKind.TEXT:
+        return segment
     items = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
     if calls := tuple(call for item in items if (call := _call(item))):
-        return Piece(Kind.MARKED if wrapped else Kind.BARE, piece.end, calls, piece.repairs)
+        return Segment(
+            SegmentKind.MARKED if wrapped else SegmentKind.BARE, segment.end, calls, segment.repairs
+        )
     names_a_tool = any(tools.resolve(item.get(key)) for item in items for key in _NAME_KEYS)
-    return Piece(Kind.TEXT, piece.end, ignored=Ignored.DATA if names_a_tool else None)
+    return Segment(SegmentKind.TEXT, segment.end, ignored=Ignored.DATA if names_a_tool else None)
 
 
 def _call(item: dict[str, object]) -> ToolCall | None:

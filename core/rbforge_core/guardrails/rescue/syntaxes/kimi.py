@@ -2,12 +2,12 @@
 
 import re
 
-from rbforge_core.guardrails.rescue.pieces import NAME, Piece, Syntax
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, Syntax
 from rbforge_core.guardrails.rescue.values import call_with_json
 from rbforge_core.guardrails.toolset import Toolset
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     return call_with_json(tools.unprefixed(opening["name"]), opening.string, opening.end())
 
 

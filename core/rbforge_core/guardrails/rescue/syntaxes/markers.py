@@ -2,18 +2,18 @@
 
 import re
 
-from rbforge_core.guardrails.rescue.pieces import Kind, Piece, Syntax
+from rbforge_core.guardrails.rescue.segments import Segment, SegmentKind, Syntax
 from rbforge_core.guardrails.toolset import Toolset
 
 # What follows one of these is some call's arguments, and not a call itself.
 _BEFORE_ARGUMENTS = re.compile("argument|sep")
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     token = opening[0]
     if _BEFORE_ARGUMENTS.search(token):
-        return Piece(Kind.TEXT, opening.end())
-    return Piece(Kind.CLOSER if token[1] == "/" else Kind.MARKER, opening.end())
+        return Segment(SegmentKind.TEXT, opening.end())
+    return Segment(SegmentKind.CLOSER if token[1] == "/" else SegmentKind.MARKER, opening.end())
 
 
 SYNTAX = Syntax(

@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 
-from rbforge_core.guardrails.rescue.pieces import NAME, Piece, Syntax, name_before
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, Syntax, name_before
 from rbforge_core.guardrails.rescue.values import call_with_json
 from rbforge_core.guardrails.toolset import Toolset
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     name = opening["name"] or name_before(opening)
-    piece = call_with_json(name, opening.string, opening.end())
-    return piece if opening["name"] else replace(piece, lead=len(name))
+    segment = call_with_json(name, opening.string, opening.end())
+    return segment if opening["name"] else replace(segment, lead=len(name))
 
 
 SYNTAX = Syntax(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from rbforge_core.guardrails.replies import ToolCall
-from rbforge_core.guardrails.rescue.pieces import NAME, Kind, Piece, Syntax, malformed, name_before
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, SegmentKind, Syntax, malformed, name_before
 from rbforge_core.guardrails.rescue.values import STRING, extent
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -23,28 +23,28 @@ _ESCAPE = re.compile(r"\\(x\w{2}|u\w{4}|U\w{8}|N\{[^{}]{1,100}+\}|[0-7]{1,3}|.)"
 _SIMPLE_ESCAPES = dict(zip("\\'\"abfnrtv", "\\'\"\a\b\f\n\r\t\v", strict=True)) | {"\n": ""}
 
 
-def _read(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read(opening: re.Match[str], tools: Toolset) -> Segment:
     text = opening.string
     end = extent(text, opening.start(), is_call=tools.resolve(opening["name"]) is not None)
-    if isinstance(end, Piece):
+    if isinstance(end, Segment):
         return end
     if text.startswith("(", end):
-        return Piece(Kind.TEXT, end)  # a Markdown link
+        return Segment(SegmentKind.TEXT, end)  # a Markdown link
     try:
-        return Piece(Kind.BARE, end, _Parser(text[opening.start() + 1 : end]).calls())
+        return Segment(SegmentKind.BARE, end, _CallListParser(text[opening.start() + 1 : end]).calls())
     except (ValueError, KeyError, OverflowError, RecursionError):
         return malformed(end)
 
 
-def _read_unlisted(opening: re.Match[str], tools: Toolset) -> Piece:
+def _read_unlisted(opening: re.Match[str], tools: Toolset) -> Segment:
     """`f(a=1)` without the list is as likely to be code as a call. Its values are data all the same."""
     if tools.resolve(name_before(opening)) is None:
-        return Piece(Kind.TEXT, opening.end())
+        return Segment(SegmentKind.TEXT, opening.end())
     end = extent(opening.string, opening.start(), is_call=True)
-    return end if isinstance(end, Piece) else Piece(Kind.TEXT, end)
+    return end if isinstance(end, Segment) else Segment(SegmentKind.TEXT, end)
 
 
-class _Parser:
+class _CallListParser:
     """Reads a list of calls from just after its opening bracket. Raises ValueError for anything else."""
 
     def __init__(self, source: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from rbforge_core.guardrails.replies import ToolCall
-from rbforge_core.guardrails.rescue.pieces import NAME, Kind, Piece, Syntax, cut_off, malformed
+from rbforge_core.guardrails.rescue.segments import NAME, Segment, SegmentKind, Syntax, cut_off, malformed
 from rbforge_core.guardrails.rescue.values import call_with_json
 from rbforge_core.guardrails.toolset import Toolset
 
@@ -26,21 +26,25 @@ _AFTER_CALL = re.compile(r"\s*+(?:\Z|</?tool_call>|<function=|<\||```\s*+\Z)")
 _EDGE_NEWLINES = re.compile(r"\A\r?\n|\r?\n\Z")
 
 
-def _read(opening: Tag, tools: Toolset) -> Piece:
+def _read(opening: Tag, tools: Toolset) -> Segment:
     text, name = opening.string, opening["name"]
     body = _BODY.match(text, opening.end())
     if not body:
         return malformed(opening.end())
     if body["json"]:
-        piece = call_with_json(name, text, opening.end())
-        end = _END.match(text, piece.end)
-        return replace(piece, end=end.end()) if end else malformed(piece.end)
+        segment = call_with_json(name, text, opening.end())
+        end = _END.match(text, segment.end)
+        return replace(segment, end=end.end()) if end else malformed(segment.end)
     tags = _own_tags(text, opening.end())
     if not tags:
         return cut_off(text)
     args = _arguments(text, tags, tools.parameters(name))
     end_of_call = tags[-1].end()
-    return malformed(len(text)) if args is None else Piece(Kind.MARKED, end_of_call, (ToolCall(name, args),))
+    return (
+        malformed(len(text))
+        if args is None
+        else Segment(SegmentKind.MARKED, end_of_call, (ToolCall(name, args),))
+    )
 
 
 def _own_tags(text: str, start: int) -> list[Tag] | None:

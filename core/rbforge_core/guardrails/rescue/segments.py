@@ -25,8 +25,8 @@ class Ignored(StrEnum):
     UNKNOWN_TOOL = auto()
 
 
-class Kind(Enum):
-    """The part that a piece plays in a reply."""
+class SegmentKind(Enum):
+    """The part that a segment plays in a reply."""
 
     MARKED = auto()
     """Calls whose own syntax marks them as calls."""
@@ -44,10 +44,10 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Segment:
     """A stretch of the reply that a syntax has read, up to `end`."""
 
-    kind: Kind
+    kind: SegmentKind
     end: int
     calls: tuple[ToolCall, ...] = ()
     repairs: tuple[str, ...] = ()
@@ -64,16 +64,16 @@ class Syntax:
 
     name: str
     opening: re.Pattern[str]
-    read: Callable[[re.Match[str], Toolset], Piece]
+    read: Callable[[re.Match[str], Toolset], Segment]
 
 
-def cut_off(text: str) -> Piece:
+def cut_off(text: str) -> Segment:
     """Something that never ends. All the rest is inside it, and so is no call."""
-    return Piece(Kind.TEXT, len(text), ignored=Ignored.CUT_OFF)
+    return Segment(SegmentKind.TEXT, len(text), ignored=Ignored.CUT_OFF)
 
 
-def malformed(end: int) -> Piece:
-    return Piece(Kind.TEXT, end, ignored=Ignored.MALFORMED)
+def malformed(end: int) -> Segment:
+    return Segment(SegmentKind.TEXT, end, ignored=Ignored.MALFORMED)
 
 
 def name_before(opening: re.Match[str]) -> str:

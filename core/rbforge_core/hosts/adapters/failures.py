@@ -8,14 +8,14 @@ from rbforge_core.base.visible import visible
 from rbforge_core.hosts.causes import cause
 
 
-class Trouble:
-    """Says each kind of failure once on stderr, however many turns and conversations it strikes."""
+class FailureReporter:
+    """Prints each kind of failure on stderr once, however often it happens."""
 
     def __init__(self) -> None:
         self._said: dict[tuple[str, type], object] = {}
 
     @contextmanager
-    def survived(self, consequence: str) -> Iterator[None]:
+    def suppress(self, consequence: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:

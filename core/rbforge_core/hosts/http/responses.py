@@ -1,4 +1,4 @@
-"""Answers in JSON, and the status that each kind of error gets."""
+"""JSON responses, and the status that each kind of error gets."""
 
 import json
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ def failure(status: int, cause: str, headers: Mapping[str, str] | None = None) -
 
 
 def failure_for(error: Exception) -> Response:
-    """For an error that is meant to be read. What is not the request's fault is the workspace's: 503."""
+    """The response for an expected error. One that the request did not cause gets 503."""
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail, error.headers)
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 503)

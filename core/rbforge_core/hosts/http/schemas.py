@@ -36,7 +36,7 @@ def _one_of(*choices: str) -> Schema:
     return {"type": "string", "enum": [str(choice) for choice in choices]}
 
 
-def _sent(required: dict[str, Schema], optional: dict[str, Schema]) -> Schema:
+def _request_object(required: dict[str, Schema], optional: dict[str, Schema]) -> Schema:
     """No other key is taken, and null stands for a key left out."""
     properties = required | {key: _or_null(schema) for key, schema in optional.items()}
     return {
@@ -47,7 +47,7 @@ def _sent(required: dict[str, Schema], optional: dict[str, Schema]) -> Schema:
     }
 
 
-def _answered(required: dict[str, Schema], **optional: Schema) -> Schema:
+def _response_object(required: dict[str, Schema], **optional: Schema) -> Schema:
     """A later version may add keys."""
     return {"type": "object", "properties": required | optional, "required": [*required]}
 
@@ -58,7 +58,7 @@ def _proposal() -> Schema:
     grants = fields["grants"]
     # As in a proposal file, a lone string is a list of one.
     keys = {key: schema | {"type": ["array", "string"]} for key, schema in grants["properties"].items()}
-    return _sent(
+    return _request_object(
         required,
         fields
         | {
@@ -81,7 +81,9 @@ PROPOSAL = _proposal() | {
     ]
 }
 
-RUN_REQUEST = _sent({}, {"arguments": _OBJECT | {"description": "They must fit the tool's schema."}})
+RUN_REQUEST = _request_object(
+    {}, {"arguments": _OBJECT | {"description": "They must fit the tool's schema."}}
+)
 
 _GUARDRAILS = {
     "required_steps": many(_TEXT),
@@ -98,7 +100,7 @@ _SETTINGS = {
     "model": _WORDS | {"description": "A model of the server's model server, unless --model has fixed one."},
     "tools": many(_TEXT) | {"description": "Offer only these. The workspace's config must enable them."},
     "disabled_tools": many(_TEXT) | {"description": "Added to those that the workspace's config disables."},
-    "guardrails": _sent({}, _GUARDRAILS),
+    "guardrails": _request_object({}, _GUARDRAILS),
     "max_tool_failures": whole(0),
     "result_budget": whole(500),
     "history_budget": whole(2000),
@@ -109,37 +111,48 @@ _SETTINGS = {
     "seed": whole(0) | {"maximum": 2**53 - 1},
 }
 
-GOAL_REQUEST = _sent({"goal": _WORDS}, {"settings": _sent({}, _SETTINGS)}) | {
+GOAL_REQUEST = _request_object({"goal": _WORDS}, {"settings": _request_object({}, _SETTINGS)}) | {
     "examples": [{"goal": "create a file hello.txt with content hi", "settings": {"max_iterations": 10}}]
 }
 
-RESUME_REQUEST = _sent({}, {"max_iterations": whole(1) | {"description": "In all of the goal's runs."}})
+RESUME_REQUEST = _request_object(
+    {}, {"max_iterations": whole(1) | {"description": "In all of the goal's runs."}}
+)
 
-ERROR = _answered({"ok": {"type": "boolean", "const": False}, "error": _TEXT | {"description": "The cause."}})
+ERROR = _response_object(
+    {"ok": {"type": "boolean", "const": False}, "error": _TEXT | {"description": "The cause."}}
+)
 
-HEALTH = _answered({"ok": {"type": "boolean", "const": True}})
+HEALTH = _response_object({"ok": {"type": "boolean", "const": True}})
 
-TOOL = _answered({"name": _TEXT, "description": _TEXT, "schema": _OBJECT, "version": _WHOLE, "digest": _TEXT})
+TOOL = _response_object(
+    {"name": _TEXT, "description": _TEXT, "schema": _OBJECT, "version": _WHOLE, "digest": _TEXT}
+)
 
-TOOL_STATUS = _answered(
+TOOL_STATUS = _response_object(
     {
         "name": _TEXT,
         "state": _one_of(*(state.lower() for state in State)),
         "version": _WHOLE,
         "grant": _OBJECT,
         "last_decision": _or_null(_TEXT),
-        "waiting": many(_answered({"name": _TEXT, "version": _WHOLE, "reason": _TEXT})),
+        "waiting": many(_response_object({"name": _TEXT, "version": _WHOLE, "reason": _TEXT})),
     },
     description=_TEXT | {"description": "Only of an active tool, like its schema."},
     schema=_OBJECT,
 )
 
-FORGED = _answered(
+FORGED = _response_object(
     {
         "ok": _FLAG,
         "status": _one_of(
-            *(forging.REGISTERED, forging.QUEUED, forging.INVALID, forging.FAILED, forging.NOT_STORED),
-            *("rejected", "revoked"),
+            forging.REGISTERED,
+            forging.QUEUED,
+            forging.INVALID,
+            forging.FAILED,
+            forging.NOT_STORED,
+            "rejected",
+            "revoked",
         ),
         "name": _TEXT,
     },
@@ -153,7 +166,7 @@ FORGED = _answered(
     cases=many(_OBJECT),
 )
 
-RUN = _answered(
+RUN = _response_object(
     {
         "ok": _FLAG,
         "name": _TEXT,
@@ -173,7 +186,7 @@ RUN = _answered(
     notice=_TEXT,
 )
 
-GOAL = _answered(
+GOAL = _response_object(
     {
         "goal_id": _TEXT,
         "goal": _TEXT,
@@ -191,7 +204,7 @@ GOAL = _answered(
     }
 )
 
-EVENT = _answered(
+EVENT = _response_object(
     {
         "format": _one_of(EVENT_FORMAT),
         "version": _WHOLE,

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from rbforge_core.hosts.install.outline import Member, Node
+from rbforge_core.hosts.install.outline import OutlineMember, OutlineNode
 
 _COMMENT = r"(?://|\#)[^\r\n]*|/\*(?s:.*?)\*/"
 _COMMA = re.compile(rf"(?:\s|{_COMMENT})*+,")
@@ -15,7 +15,7 @@ _FIRST_INDENT = re.compile(r'^([ \t]+)["\w]', re.MULTILINE)
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
-class Layout:
+class CollectionEditor:
     """Each method returns the whole text with one change made."""
 
     def __init__(self, text: str, *, is_yaml: bool) -> None:
@@ -30,7 +30,7 @@ class Layout:
         gap = self._newline if self._text and not self._text.endswith("\n") else ""
         return self._text + gap + "".join(line + self._newline for line in lines)
 
-    def add(self, parent: Node, key: str | None, value: Any) -> str:
+    def add(self, parent: OutlineNode, key: str | None, value: Any) -> str:
         """After the last member."""
         if parent.style == "flow":
             return self._add_to_flow(parent, key, value)
@@ -44,7 +44,7 @@ class Layout:
             return self._insert_lines(self._opening(last), lines)
         return self._insert_lines(self._next_line(parent.end), lines)
 
-    def replace(self, parent: Node, member: Member, value: Any) -> str:
+    def replace(self, parent: OutlineNode, member: OutlineMember, value: Any) -> str:
         old = member.value
         if parent.style == "flow" or member.key is None:
             indent = (
@@ -55,8 +55,8 @@ class Layout:
         if old.style == "block":
             # The members go first, so that a comment beside the key stays.
             text = self._splice(self._opening(old.members[0]), self._next_line(old.end), "")
-            emptied = member._replace(value=Node(start, start, "scalar"))
-            return Layout(text, is_yaml=True).replace(parent, emptied, value)
+            emptied = member._replace(value=OutlineNode(start, start, "scalar"))
+            return CollectionEditor(text, is_yaml=True).replace(parent, emptied, value)
         end = max(start, len(self._text[: old.end].rstrip("\r\n")))
         if not value or not isinstance(value, dict | list):
             return self._splice(start, end, "" if value is None else f" {self._flow(value, None)}")
@@ -64,12 +64,12 @@ class Layout:
         text = self._insert_lines(self._next_line(end), lines)
         return text[:start] + text[end:]
 
-    def remove(self, parent: Node, member: Member) -> str:
+    def remove(self, parent: OutlineNode, member: OutlineMember) -> str:
         if parent.style == "flow":
             return self._remove_from_flow(parent, member)
         return self._splice(self._opening(member), self._next_line(member.value.end), "")
 
-    def _add_to_flow(self, parent: Node, key: str | None, value: Any) -> str:
+    def _add_to_flow(self, parent: OutlineNode, key: str | None, value: Any) -> str:
         label = "" if key is None else f"{_scalar(key)}: "
         outer = self._indent_at(parent.start)
         if not parent.members:
@@ -84,9 +84,11 @@ class Layout:
         indent, comma = self._indent_at(last.start), _COMMA.match(self._text, end)
         at = self._after(_REMARKS, comma.end() if comma else end)
         entry = f"{self._newline}{indent}{label}{self._flow(value, indent)}"
-        return self._splice(end, at, ("" if comma else ",") + self._text[end:at] + entry)
+        between = self._text[end:at]
+        # A collection that ends in a comma still does, so that removing the entry gives the old text back.
+        return self._splice(end, at, f"{between}{entry}," if comma else f",{between}{entry}")
 
-    def _remove_from_flow(self, parent: Node, member: Member) -> str:
+    def _remove_from_flow(self, parent: OutlineNode, member: OutlineMember) -> str:
         text, start, end = self._text, member.start, member.value.end
         position = parent.members.index(member)
         comma = _COMMA.match(text, end)
@@ -125,14 +127,14 @@ class Layout:
         starts_line = not at or self._text[at - 1] == "\n"
         return self._splice(at, at, joined + self._newline if starts_line else self._newline + joined)
 
-    def _opening(self, member: Member) -> int:
+    def _opening(self, member: OutlineMember) -> int:
         """The start of the line with a block member's key or dash."""
         at = self._line_start(member.start)
         while member.key is None and at and not self._text.startswith("-", self._after(_INDENT, at)):
             at = self._line_start(at - 1)
         return at
 
-    def _spans_lines(self, node: Node) -> bool:
+    def _spans_lines(self, node: OutlineNode) -> bool:
         return "\n" in self._text[node.start : node.end]
 
     def _line_start(self, at: int) -> int:

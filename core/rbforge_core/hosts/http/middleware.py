@@ -1,4 +1,4 @@
-"""What stands before every route: the token check, and a gentle end for a request that was not read."""
+"""Middleware for every route: it checks the token, and drains the body of a refused request."""
 
 import asyncio
 import hashlib
@@ -10,11 +10,11 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.hosts.http.answers import failure
 from rbforge_core.hosts.http.contract import OPERATIONS
+from rbforge_core.hosts.http.responses import failure
 
 _PUBLIC = frozenset(operation.path for operation in OPERATIONS if operation.public)
-_LINGER_SECONDS = 10
+_DRAIN_SECONDS = 10
 _SILENCE_SECONDS = 2
 
 
@@ -25,7 +25,7 @@ def choose_token(given: str) -> str:
     return token
 
 
-class TokenGate:
+class RequireToken:
     """Answers 401 before the path is looked up or a byte of the body is asked for."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
@@ -49,7 +49,7 @@ def _digest(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-class Lingering:
+class DrainUnreadBody:
     """After an early answer, drops the rest of the body for a while, and then closes the connection.
 
     Closing at once would reset it, and a client that is still sending would never see its 401 or 413.
@@ -62,22 +62,22 @@ class Lingering:
         headers = Headers(scope=scope)
         unread = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
 
-        async def take() -> Message:
+        async def receive_and_track() -> Message:
             nonlocal unread
             message = await receive()
             unread = message.get("more_body", False)
             return message
 
-        async def give(message: Message) -> None:
+        async def send_and_drain(message: Message) -> None:
             if unread and message["type"] == "http.response.start":
                 message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
             elif unread and not message.get("more_body"):
                 await send({**message, "more_body": True})
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_LINGER_SECONDS):
+                    async with asyncio.timeout(_DRAIN_SECONDS):
                         while unread:
-                            await asyncio.wait_for(take(), _SILENCE_SECONDS)
+                            await asyncio.wait_for(receive_and_track(), _SILENCE_SECONDS)
                 message = {"type": "http.response.body"}
             await send(message)
 
-        await self._app(scope, take, give)
+        await self._app(scope, receive_and_track, send_and_drain)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from rbforge_core.base.errors import os_cause
 from rbforge_core.rbmem.errors import RbmemError
-from rbforge_core.rbmem.lock import Note
+from rbforge_core.rbmem.lock import LastWrite
 from rbforge_core.rbmem.snapshot import Snapshot
 
 # How long a file must have been left alone, in seconds, before what was read is believed.
-# Even being open is only a reason to wait, because network file systems say that of every file.
+# A file that is open for writing is believed in the end, because on a network every file seems to be.
 _WHILE_OPEN, _WHILE_OPEN_AND_SHRUNKEN = 3.0, 30.0
 _SUSPECT_TO_READ, _SUSPECT_TO_WRITE = 0.5, 1.0
 _UNKNOWN_TO_WRITE = 0.1
@@ -22,7 +22,7 @@ _TICK = 0.011
 _LAST_META_VALUES = (b"mode: full", b"mode: compact", b"mode: minified")
 
 
-class Trust(IntEnum):
+class ReadTrust(IntEnum):
     """What a reading is good for."""
 
     NONE = 0
@@ -30,7 +30,7 @@ class Trust(IntEnum):
     WRITE = 2
 
 
-class Reading(NamedTuple):
+class FileRead(NamedTuple):
     """One pass over a file. `steady` is false if it changed meanwhile; `being_written` is None if unknown."""
 
     data: bytes
@@ -54,7 +54,7 @@ def stamp_is_final(age: float) -> bool:
     return age > _TICK
 
 
-def take_reading(path: os.PathLike[str]) -> Reading | None:
+def read_once(path: os.PathLike[str]) -> FileRead | None:
     """None if there is no such file."""
     try:
         with open(path, "rb", buffering=0, opener=_open_at_once) as file:
@@ -69,29 +69,33 @@ def take_reading(path: os.PathLike[str]) -> Reading | None:
         return None
     except OSError as error:
         raise RbmemError(f"cannot read {os_cause(error)}") from None
-    return Reading(data, stamp_of(before), age, steady, being_written)
+    return FileRead(data, stamp_of(before), age, steady, being_written)
 
 
-def judge(reading: Reading, snapshot: Snapshot, known: Snapshot, note: Note) -> Trust:
+def judge(reading: FileRead, snapshot: Snapshot, known: Snapshot, last_write: LastWrite) -> ReadTrust:
     """How far to believe that `snapshot` is the whole file, given the last one that was."""
-    if reading.stamp == note.stamp:
-        return Trust.WRITE
-    shrunken = _has_shrunk(snapshot, known, note)
+    if reading.stamp == last_write.stamp:
+        return ReadTrust.WRITE
+    shrunken = _has_shrunk(snapshot, known, last_write)
     if reading.being_written and reading.age < _WHILE_OPEN:
-        return Trust.NONE
+        return ReadTrust.NONE
     if reading.being_written and shrunken and reading.age < _WHILE_OPEN_AND_SHRUNKEN:
-        return Trust.READ
+        return ReadTrust.READ
     if shrunken or snapshot.damage or _is_unfinished(snapshot):
         if reading.age < _SUSPECT_TO_READ:
-            return Trust.NONE
-        return Trust.READ if reading.age < _SUSPECT_TO_WRITE else Trust.WRITE
-    return Trust.READ if reading.being_written is None and reading.age < _UNKNOWN_TO_WRITE else Trust.WRITE
+            return ReadTrust.NONE
+        return ReadTrust.READ if reading.age < _SUSPECT_TO_WRITE else ReadTrust.WRITE
+    return (
+        ReadTrust.READ
+        if reading.being_written is None and reading.age < _UNKNOWN_TO_WRITE
+        else ReadTrust.WRITE
+    )
 
 
-def _has_shrunk(snapshot: Snapshot, known: Snapshot, note: Note) -> bool:
+def _has_shrunk(snapshot: Snapshot, known: Snapshot, last_write: LastWrite) -> bool:
     """A torn read lacks the end of the file: it has fewer sections, or not the one that was last."""
     before = known.index.entries
-    if len(snapshot.index.entries) < max(len(before), note.sections):
+    if len(snapshot.index.entries) < max(len(before), last_write.sections):
         return True
     return bool(before) and before[-1].path not in snapshot
 

@@ -1,4 +1,4 @@
-"""What a health report needs to know of one section. It is worked out once for as long as the bytes stay."""
+"""What a health report needs to know of one section. It is cached until the section changes."""
 
 import sys
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from rbforge_core.rbmem.snapshot import Snapshot
 from rbforge_core.rbmem.views import minified_size
 
 
-class Facts(NamedTuple):
+class SectionHealth(NamedTuple):
     type: str
     parent: str
     blank: bool
@@ -23,7 +23,7 @@ class Facts(NamedTuple):
     json_warning: str | None
 
     @classmethod
-    def of(cls, section: Section, graph: Graph | None = None, *, valid_json: bool = False) -> "Facts":
+    def of(cls, section: Section, graph: Graph | None = None, *, valid_json: bool = False) -> "SectionHealth":
         """A writer passes what it already knows, to save reading it back."""
         graph = graph or section.graph or Graph()
         temporal = section.temporal
@@ -45,10 +45,10 @@ class Facts(NamedTuple):
         )
 
 
-def all_facts(snapshot: Snapshot) -> list[Facts]:
-    """The facts of every section, in file order."""
+def health_of_sections(snapshot: Snapshot) -> list[SectionHealth]:
+    """The health of every section, in file order."""
     entries = snapshot.index.entries
-    return [entry.facts or _learn(snapshot, position) for position, entry in enumerate(entries)]
+    return [entry.health or _compute(snapshot, position) for position, entry in enumerate(entries)]
 
 
 def json_warning(section: Section) -> str | None:
@@ -60,6 +60,6 @@ def time_warnings(owner: str, **times: str | None) -> list[str]:
     return [f"missing or invalid {owner}.{name}; used tool time" for name, time in times.items() if not time]
 
 
-def _learn(snapshot: Snapshot, position: int) -> Facts:
-    facts = snapshot.index.entries[position].facts = Facts.of(snapshot.section_at(position))
-    return facts
+def _compute(snapshot: Snapshot, position: int) -> SectionHealth:
+    health = snapshot.index.entries[position].health = SectionHealth.of(snapshot.section_at(position))
+    return health
