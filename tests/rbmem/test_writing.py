@@ -167,7 +167,7 @@ def test_reading_creates_nothing():
 
 
 READ_THEN_WRITE = """
-import fcntl, os, signal, sys
+import encodings.utf_8_sig, fcntl, os, signal, sys
 from rbforge_core.rbmem import MemoryFile, RbmemError
 if os.geteuid() == 0:
     os.setuid(65534)

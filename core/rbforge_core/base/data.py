@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from typing import Any, NoReturn
+from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, label, paste_hint, read_text
@@ -72,8 +72,13 @@ def to_json(value: Any, name: str, limit: Limit) -> str:
 
 def check_nesting(value: Any, name: str) -> None:
     """Refuse a value that is nested too deeply, or that contains itself."""
+    if is_deeper_than(value, Limit.NESTING.get()):
+        raise Limit.NESTING.refusal(name)
+
+
+def is_deeper_than(value: Any, depth: int) -> bool:
     level = [value] if isinstance(value, _CONTAINERS) else []
-    for _ in range(Limit.NESTING.get()):
+    for _ in range(depth):
         # Keyed by identity, so that a shared part is walked once for each level and not once for each use.
         level = list(
             {
@@ -84,8 +89,8 @@ def check_nesting(value: Any, name: str) -> None:
             }.values()
         )
         if not level:
-            return
-    raise Limit.NESTING.refusal(name)
+            return False
+    return True
 
 
 def _loads(text: str, name: str) -> Any:
@@ -115,13 +120,10 @@ def _place_of_bad_number(text: str) -> str:
     return ""
 
 
-def _refuse_number(text: str) -> NoReturn:
-    raise ValueError(f"{text[:30]} is not a finite number")
-
-
 def _finite(text: str) -> float:
-    number = float(text)
-    return number if math.isfinite(number) else _refuse_number(text)
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:30]} is not a finite number")
+    return number
 
 
-_DECODER = json.JSONDecoder(parse_constant=_refuse_number, parse_float=_finite)
+_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)

@@ -177,11 +177,8 @@ def _decide(fault: Nudge | None, counters: dict[str, Budget]) -> tuple[Action, N
     action, counter = _FAULTS[fault.kind]
     budget = counters[counter]
     if budget.spent:
-        return (
-            "fatal",
-            None,
-            f"too many {_COUNTED[counter]}: {budget.used}, and max_{counter} is {budget.limit}",
-        )
+        reason = f"too many {_COUNTED[counter]}: {budget.used}, and max_{counter} is {budget.limit}"
+        return "fatal", None, reason
     return action, fault, None
 
 

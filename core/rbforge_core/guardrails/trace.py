@@ -100,14 +100,11 @@ def _clipped_calls(calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def read_trace(path: StrPath) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """Stream a trace's entries with their line numbers. A torn or foreign line comes as an error."""
     for number, line in read_lines(path):
+        place = f"line {number}"
         try:
-            yield number, line if isinstance(line, InputError) else _entry(line, f"line {number}")
+            yield number, checked_entry(parse_json(line, place), place) if isinstance(line, str) else line
         except InputError as error:
             yield number, error
-
-
-def _entry(line: str, place: str) -> dict[str, Any]:
-    return checked_entry(parse_json(line, place), place)
 
 
 def checked_entry(entry: object, place: str) -> dict[str, Any]:

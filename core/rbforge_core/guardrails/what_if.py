@@ -8,21 +8,21 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails.facade import Guardrails
 from rbforge_core.guardrails.replies import calls_from_json, reply_from_dict
 
-Entry = Mapping[str, Any]
+TraceEntry = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Replayed:
     """A recorded check beside the verdict that the other settings give, both in the form of a trace."""
 
-    recorded: Entry
-    verdict: Entry
+    recorded: TraceEntry
+    verdict: TraceEntry
     differs: bool
     hypothetical: bool
     """An earlier verdict differed, so the model would not have sent this reply."""
 
 
-def replay(entries: Iterable[Entry], **changes: Any) -> Iterator[Replayed]:
+def replay(entries: Iterable[TraceEntry], **changes: Any) -> Iterator[Replayed]:
     """One result for each check in one conversation. `changes` are keywords of `Guardrails`.
 
     Nothing is run: the recording alone says which calls succeeded.
@@ -50,7 +50,7 @@ def replay(entries: Iterable[Entry], **changes: Any) -> Iterator[Replayed]:
                 guardrails.restore(entry.get("state", {}))
 
 
-def _verdict(guardrails: Guardrails, entry: Entry) -> Entry:
+def _verdict(guardrails: Guardrails, entry: TraceEntry) -> TraceEntry:
     if entry.get("clipped"):
         return entry  # the reply was too long to record, so its verdict stands
     result = guardrails.check(reply_from_dict(entry.get("reply")), cut_off=bool(entry.get("cut_off")))
@@ -58,7 +58,7 @@ def _verdict(guardrails: Guardrails, entry: Entry) -> Entry:
     return result.verdict.to_dict()
 
 
-def _outcome(verdict: Entry) -> tuple[object, ...]:
+def _outcome(verdict: TraceEntry) -> tuple[object, ...]:
     """What the loop would do. The wording of a nudge is left out: a `retry_nudge` is not recorded."""
     nudge, action = verdict.get("nudge"), verdict.get("action")
     told = (nudge.get("kind"), nudge.get("tier")) if isinstance(nudge, Mapping) else None

@@ -1,6 +1,7 @@
 """Warnings and health figures, in the shapes that `rbmem validate` and `rbmem doctor` report."""
 
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -10,7 +11,7 @@ from rbforge_core.rbmem.meta import FORMAT, VERSION
 from rbforge_core.rbmem.resolve import MERGING_TYPES, ancestors, resolve
 from rbforge_core.rbmem.section_health import health_of_sections, time_warnings
 from rbforge_core.rbmem.snapshot import Snapshot
-from rbforge_core.rbmem.views import finder, minified_header, minified_size
+from rbforge_core.rbmem.views import minified_header, minified_size
 
 CLI_VERSION = f"rbmem 1.4.4 (compatible, bundled with rbforge {__version__})"
 STALE_DAYS = 30
@@ -105,7 +106,7 @@ def _context_bytes(snapshot: Snapshot) -> int:
         for parent in {section.parent for section in sections}
         if (types := {sections[positions[path]].type for path in ancestors(parent) if path in positions})
     }
-    find = finder(snapshot)
+    find = cache(snapshot.get)
     for position, section in enumerate(sections if inherited else ()):
         above = inherited.get(section.parent)
         if above and (section.blank or (section.type in above and section.type in MERGING_TYPES)):

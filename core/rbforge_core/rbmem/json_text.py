@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+from rbforge_core.base.data import is_deeper_than
 from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem.scalars import END, HUMAN_END, HUMAN_START, START, SURROGATE
 
@@ -24,7 +25,7 @@ def dumps(value: Any) -> str:
     try:
         # The round trip makes every key a string, so that keys of mixed types can be sorted.
         plain = json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False))
-        if _too_deep(plain):
+        if is_deeper_than(plain, _DEEPEST):
             raise ValueError(f"it is nested more than {_DEEPEST} levels deep")
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"this value cannot be written as JSON: {error}") from None
@@ -56,7 +57,7 @@ def problem(text: str) -> str | None:
         value = loads(text)
     except ValueError as error:
         return str(error)
-    if text.count("[") + text.count("{") > _DEEPEST and _too_deep(value):
+    if text.count("[") + text.count("{") > _DEEPEST and is_deeper_than(value, _DEEPEST):
         return "recursion limit exceeded"
     if may_hold_surrogate(text) and re.search(SURROGATE, json.dumps(value, ensure_ascii=False)):
         return "lone surrogate in hex escape"
@@ -65,14 +66,6 @@ def problem(text: str) -> str | None:
 
 def may_hold_surrogate(text: str) -> bool:
     return "\\" in text and ("\\ud" in text or "\\uD" in text)
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(_DEEPEST):
-        children = (parent.values() if type(parent) is dict else parent for parent in level)
-        level = [child for group in children for child in group if type(child) in (dict, list)]
-    return bool(level)
 
 
 def _describe(error: json.JSONDecodeError) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class View(NamedTuple):
     hide_empty_temporal: bool = False
 
     def prepare(self, snapshot: Snapshot, sections: Iterable[Section]) -> list[Section]:
-        find = finder(snapshot)
+        find = cache(snapshot.get)
         return [resolve(section, find) if self.resolve else section for section in sections]
 
     def render(self, meta: Meta, sections: Iterable[Section]) -> str:
@@ -59,11 +59,6 @@ class View(NamedTuple):
             source_lines=source.lines() if source else "",
             graph_lines=graph.lines() if graph else "",
         )
-
-
-def finder(snapshot: Snapshot) -> Callable[[str], Section | None]:
-    """Looks up ancestors, decoding each once."""
-    return cache(snapshot.get)
 
 
 def preview(snapshot: Snapshot, path: str, limit: int) -> str:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.hosts import alerts
-from rbforge_core.hosts.adapters.failures import FailureReporter
 from rbforge_core.hosts.adapters.selection import ToolSelection
 from rbforge_core.hosts.adapters.settings import AdapterSettings
 from rbforge_core.hosts.alerts import Alert
@@ -40,9 +39,8 @@ class ToolReply(NamedTuple):
 class AdapterConversation:
     """Blocking and thread-safe. Once it is made, no method raises."""
 
-    def __init__(self, settings: AdapterSettings, failures: FailureReporter, key: object = None) -> None:
+    def __init__(self, settings: AdapterSettings, key: object = None) -> None:
         self._settings = settings
-        self._failures = failures
         self.strand = settings.strand(key)
         self.host = settings.host(self.strand)
         self._can_resume = key is not None or settings.chosen_strand is not None
@@ -58,7 +56,7 @@ class AdapterConversation:
         contents = [result.content for result in results]
         with self._lock:
             if self._settings.stance:
-                with self._failures.suppress("model calls go on without a stance"):
+                with self._settings.failures.suppress("model calls go on without a stance"):
                     block = self._turn(results)
                     self._record_alert(self.host.passages, self.strand, self.host.events)
                     return block
@@ -72,7 +70,7 @@ class AdapterConversation:
             return []
         self._toolbox = toolbox = replace(self._toolbox, reserved=frozenset(taken))
         forged: list[Offer] = []
-        with self._failures.suppress("model calls go on without forged tools"):
+        with self._settings.failures.suppress("model calls go on without forged tools"):
             selected = self._selection.offers(toolbox, request[:_LONGEST_REQUEST])
             forged = [portable(offer, references=False) for offer in selected]
         return [offer for offer in BUILT_INS if offer.name not in taken] + forged
@@ -80,7 +78,7 @@ class AdapterConversation:
     def knows(self, name: str) -> bool:
         """Whether a call to `name` is ours to answer, if only with a refusal."""
         if self._settings.tools:
-            with self._failures.suppress("model calls go on without forged tools"):
+            with self._settings.failures.suppress("model calls go on without forged tools"):
                 return name in _BUILT_IN_NAMES or self._toolbox.registry.find(name) is not None
         return False
 
@@ -124,7 +122,7 @@ class AdapterConversation:
             return
         self._alert = Alert(passages[0].text, strand, event)
         if self._can_resume:
-            with self._failures.suppress("the alert will not outlast this process"):
+            with self._settings.failures.suppress("the alert will not outlast this process"):
                 alerts.record(self.strand, self._alert)
 
     def _origin(self, name: str, history: Sequence[object]) -> Origin:

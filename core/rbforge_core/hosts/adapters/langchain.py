@@ -22,7 +22,6 @@ from pydantic import PrivateAttr
 
 from rbforge_core.base.files import StrPath
 from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult, ToolReply
-from rbforge_core.hosts.adapters.failures import FailureReporter
 from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
 from rbforge_core.strand import StanceHost
 from rbforge_core.tools.offering.offers import Offer
@@ -42,8 +41,7 @@ class Forge(AgentMiddleware[Any, Any]):
 
     def __init__(self, memory: StrPath | None = None, **options: Unpack[AdapterOptions]) -> None:
         self._settings = AdapterSettings("langchain", "LangChain", memory, options)
-        self._failures = FailureReporter()
-        self._unnamed = AdapterConversation(self._settings, self._failures)
+        self._unnamed = AdapterConversation(self._settings)
         self._threads: OrderedDict[str, AdapterConversation] = OrderedDict()
         self._seconds: OrderedDict[str | None, float] = OrderedDict()
         self._lock = Lock()
@@ -106,9 +104,7 @@ class Forge(AgentMiddleware[Any, Any]):
             return self._unnamed
         key = str(thread_id)
         with self._lock:
-            conversation = self._threads.pop(key, None) or AdapterConversation(
-                self._settings, self._failures, key
-            )
+            conversation = self._threads.pop(key, None) or AdapterConversation(self._settings, key)
             _keep(self._threads, key, conversation, _THREADS_KEPT)
         return conversation
 

@@ -15,7 +15,6 @@ from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult
-from rbforge_core.hosts.adapters.failures import FailureReporter
 from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.strand.security.flatten import flatten
@@ -45,7 +44,7 @@ class Forge:
         **options: Unpack[AdapterOptions],
     ) -> None:
         settings = AdapterSettings("openai-agents", "OpenAI Agents SDK", memory, options)
-        self._forge_state = _ConversationState(AdapterConversation(settings, FailureReporter(), conversation))
+        self._forge_state = _ConversationState(AdapterConversation(settings, conversation))
         #: The conversation's `StanceHost`, for `strand`, `verify()` and `receipts()`.
         self.host = self._forge_state.conversation.host
 

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.base.visible import visible
+from rbforge_core.hosts.adapters.failures import FailureReporter
 from rbforge_core.strand.host import Sensor, StanceHost
 from rbforge_core.strand.persona.loading import PersonaSource, load_persona
 from rbforge_core.workspace import Workspace
@@ -46,6 +47,7 @@ class AdapterSettings:
             )
         rest: dict[str, Any] = dict(options)
         self.key, self._title = key, title
+        self.failures = FailureReporter()
         self.workspace = Workspace(
             memory or os.environ.get("RBFORGE_MEMORY") or "memory.rbmem",
             rbmem_cli=rest.pop("rbmem_cli", None),

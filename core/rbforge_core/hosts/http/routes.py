@@ -18,6 +18,7 @@ from rbforge_core.hosts.http.openapi import document
 from rbforge_core.hosts.http.options import ServerOptions
 from rbforge_core.hosts.http.responses import answer, stopping
 from rbforge_core.hosts.http.runners import GoalThreads
+from rbforge_core.hosts.http.schemas import FORGE_STATUSES
 from rbforge_core.hosts.http.streams import GoalStreams
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
@@ -26,15 +27,6 @@ from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import State
 from rbforge_core.workspace import Workspace
 
-_FORGE_STATUSES = {
-    forging.REGISTERED: 201,
-    forging.QUEUED: 202,
-    forging.INVALID: 422,
-    forging.FAILED: 422,
-    forging.NOT_STORED: 503,
-    "rejected": 409,
-    "revoked": 409,
-}
 _RUN_STATUSES: dict[str, int] = {Outcome.BAD_ARGUMENTS: 422, Outcome.NOT_ADMITTED: 403, Outcome.REFUSED: 403}
 
 
@@ -49,7 +41,7 @@ class Routes:
         self._streams = GoalStreams(workspace.goals, options.keep_alive)
         # Calls have threads of their own, so that many at once cannot block a listing or a stream.
         self._callers = ThreadPoolExecutor(options.max_runs, "call")
-        self._turns = asyncio.Semaphore(options.max_runs)
+        self._free_slots = asyncio.Semaphore(options.max_runs)
         self._cancel = Signal()
         self._stopping = False
         self._offers: dict[str, Offer] = {}
@@ -80,16 +72,16 @@ class Routes:
         def forge(control: Control) -> Response:
             result = self._toolbox.call(FORGE.name, given, control)
             place = {"Location": f"/tools/{result['name']}"} if result["ok"] else None
-            return answer(result, _FORGE_STATUSES[result.get("status", forging.NOT_STORED)], place)
+            return answer(result, FORGE_STATUSES[result.get("status", forging.NOT_STORED)], place)
 
-        return await self._in_turn(request, forge)
+        return await self._run_queued(request, forge)
 
     async def run_tool(self, request: Request, given: Json) -> Response:
         def run(control: Control) -> Response:
             done = self._workspace.run(request.path_params["name"], given.get("arguments", {}), control)
             return answer(done.to_dict(), _RUN_STATUSES.get(done.outcome, 200))
 
-        return await self._in_turn(request, run)
+        return await self._run_queued(request, run)
 
     async def list_goals(self, _request: Request, given: Json) -> Response:
         return await asyncio.to_thread(
@@ -121,10 +113,10 @@ class Routes:
     async def _goal(self, request: Request) -> Goal:
         return await asyncio.to_thread(self._goals.get, request.path_params["goal_id"])
 
-    async def _in_turn(self, request: Request, work: Callable[[Control], Response]) -> Response:
+    async def _run_queued(self, request: Request, work: Callable[[Control], Response]) -> Response:
         """A call that has begun is finished even if its client leaves, since half a run may be worse."""
-        waits = self._turns.locked()
-        async with self._turns:
+        waits = self._free_slots.locked()
+        async with self._free_slots:
             if self._stopping:
                 raise stopping()
             if waits and await request.is_disconnected():

@@ -142,18 +142,20 @@ TOOL_STATUS = _response_object(
     schema=_OBJECT,
 )
 
+# The HTTP status for each outcome of a forge.
+FORGE_STATUSES = {
+    forging.REGISTERED: 201,
+    forging.QUEUED: 202,
+    forging.INVALID: 422,
+    forging.FAILED: 422,
+    forging.NOT_STORED: 503,
+    "rejected": 409,
+    "revoked": 409,
+}
 FORGED = _response_object(
     {
         "ok": _FLAG,
-        "status": _one_of(
-            forging.REGISTERED,
-            forging.QUEUED,
-            forging.INVALID,
-            forging.FAILED,
-            forging.NOT_STORED,
-            "rejected",
-            "revoked",
-        ),
+        "status": _one_of(*FORGE_STATUSES),
         "name": _TEXT,
     },
     message=_TEXT,

@@ -19,11 +19,11 @@ _HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
 class _GoalProgress:
-    """Where a goal stands. The ledger is asked, since its runner may be in any process."""
+    """How far a goal has got. It is polled from the ledger, since its runner may be in any process."""
 
     def __init__(self, goal: Goal) -> None:
         self.goal = goal
-        self.over = ""
+        self.end_reason = ""
         """Why it is watched no longer."""
         self.streams = 0
         self.changed = asyncio.Event()
@@ -51,7 +51,7 @@ class GoalStreams:
     async def _frames(self, goal: Goal, sent: int) -> AsyncGenerator[bytes]:
         with self._watching(goal) as watch:
             while True:
-                # A watch that was already there may be a moment behind.
+                # Progress shared with an earlier stream may be older than `goal`.
                 goal = watch.goal if watch.goal.events >= goal.events else goal
                 changed = watch.changed
                 if sent < goal.events:
@@ -64,7 +64,9 @@ class GoalStreams:
                     sent = last
                 elif goal.status == "ended":
                     return
-                elif cause := watch.over or ("" if _goes_on(goal) else "the goal has no runner"):
+                elif cause := watch.end_reason or (
+                    "" if _expects_more_events(goal) else "the goal has no runner"
+                ):
                     yield _comment(cause)
                     return
                 else:
@@ -83,7 +85,7 @@ class GoalStreams:
     @contextmanager
     def _watching(self, goal: Goal) -> Iterator[_GoalProgress]:
         watch = self._watches.get(goal.goal_id)
-        if watch is None or watch.over:
+        if watch is None or watch.end_reason:
             watch = self._watches[goal.goal_id] = _GoalProgress(goal)
             task = asyncio.create_task(self._poll(watch))
             self._tasks.add(task)
@@ -97,15 +99,15 @@ class GoalStreams:
                 del self._watches[goal.goal_id]
 
     async def _poll(self, watch: _GoalProgress) -> None:
-        while watch.streams and not watch.over:
+        while watch.streams and not watch.end_reason:
             await asyncio.sleep(_POLL_SECONDS)
             before, is_last = watch.goal, self._stopping
             try:
                 watch.goal = await asyncio.to_thread(self._goals.get, before.goal_id)
-                watch.over = "the server is stopping" if is_last else ""
+                watch.end_reason = "the server is stopping" if is_last else ""
             except Exception as error:
-                watch.over = describe(error)
-            if watch.over or watch.goal != before:
+                watch.end_reason = describe(error)
+            if watch.end_reason or watch.goal != before:
                 watch.announce()
 
 
@@ -133,7 +135,7 @@ class _EventStream(StreamingResponse):
             await send({"type": "http.response.body", "body": frame, "more_body": True})
 
 
-def _goes_on(goal: Goal) -> bool:
+def _expects_more_events(goal: Goal) -> bool:
     """It runs, or it is new and waits for its runner."""
     return goal.status == "running" or goal.events == 1
 

@@ -25,12 +25,12 @@ _OUR_HOOK = re.compile(r"rbforge(?:_tui|\.exe)?['\"]? hook claude-code\s*$")
 # The first is in the prefix form, which versions without wildcards also read.
 _RULES = ("Bash(rbforge review:*)", *(f"Bash({pattern})" for pattern in launch.DENIED))
 
-_SETTINGS_SHAPE: ExpectedTypes = {
+_SETTINGS_TYPES: ExpectedTypes = {
     **dict.fromkeys(("hooks", "permissions", "env"), dict),
     **dict.fromkeys(("permissions.deny", "enabledMcpjsonServers"), list),
     **{f"hooks.{event}": list for event in (*_EVENTS, *_PER_TOOL_EVENTS)},
 }
-_SERVERS_SHAPE: ExpectedTypes = dict.fromkeys(
+_SERVERS_TYPES: ExpectedTypes = dict.fromkeys(
     ("mcpServers", f"mcpServers.{_SERVER}", f"mcpServers.{_SERVER}.env"), dict
 )
 
@@ -42,11 +42,11 @@ def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bo
     memory = (memory or project / "memory.rbmem").expanduser().absolute()
     folder = project / ".claude"
     edits = [
-        ConfigEdit(folder / "settings.json", _SETTINGS_SHAPE, _add, _strip),
+        ConfigEdit(folder / "settings.json", _SETTINGS_TYPES, _add, _strip),
         # Claude Code does not read servers from its settings.
         ConfigEdit(
             project / ".mcp.json",
-            _SERVERS_SHAPE,
+            _SERVERS_TYPES,
             lambda found: launch.add_server(
                 found, "mcpServers", _SERVER, memory, launch.chosen_state_folder()
             ),

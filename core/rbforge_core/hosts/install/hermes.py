@@ -15,7 +15,7 @@ from rbforge_core.hosts.install.receipts import InstallReceipt
 from rbforge_core.rbmem import RbmemClient
 
 _NAME = "RBForge"
-_SHAPE: ExpectedTypes = {
+_CONFIG_TYPES: ExpectedTypes = {
     **dict.fromkeys(("mcp_servers", f"mcp_servers.{_NAME}", f"mcp_servers.{_NAME}.env"), dict),
     **dict.fromkeys(("approvals", "platform_toolsets"), dict),
     "approvals.deny": list,
@@ -55,7 +55,7 @@ def plan_hermes(
 
     config, skill = home / "config.yaml", home / "skills" / _NAME
     planned = [
-        ConfigEdit(config, _SHAPE, add, _strip).change(uninstall=uninstall),
+        ConfigEdit(config, _CONFIG_TYPES, add, _strip).change(uninstall=uninstall),
         _skill(skill / "SKILL.md", uninstall),
         hermes_memory.uninstall(memory) if uninstall else hermes_memory.install(memory, rbmem),
     ]
@@ -81,7 +81,7 @@ def _real_rbmem(cli: str | None) -> str | None:
     if client.bundled:
         return None
     if not os.path.isfile(client.program):
-        raise InputError(f"there is no rbmem program at {client.program}; mend or unset RBMEM_CLI")
+        raise InputError(f"there is no rbmem program at {client.program}; correct or unset RBMEM_CLI")
     return os.path.abspath(client.program)
 
 
@@ -99,18 +99,13 @@ def _skill(path: Path, uninstall: bool) -> PlannedChange | None:
     receipt = InstallReceipt.of(path) or InstallReceipt(None)
     original = None if _SKILL_MARK.encode() in (receipt.original or b"") else receipt.original
     # An edited skill is the user's work, so the receipt that is passed on asks for a backup.
-    return (
-        PlannedChange(
-            path, before, original, InstallReceipt(None if before == ours else before).after_uninstall()
-        )
-        if installed
-        else None
-    )
+    receipt = InstallReceipt(None if before == ours else before, installed=False)
+    return PlannedChange(path, before, original, receipt) if installed else None
 
 
 def _warnings(config: Path) -> list[str]:
     """The user's own settings that would keep the server's tools from the model."""
-    settings = HostConfig(config, read_bytes(config) or b"", _SHAPE).settings
+    settings = HostConfig(config, read_bytes(config) or b"", _CONFIG_TYPES).settings
     servers = settings.get("mcp_servers") or {}
     if str((servers.get(_NAME) or {}).get("enabled")).lower() in ("false", "no", "off", "0"):
         return [f"mcp_servers.{_NAME}.enabled in {config} keeps the server off: set it to true."]

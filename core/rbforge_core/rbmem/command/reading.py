@@ -40,7 +40,8 @@ def read(options: Namespace) -> str:
 
 def validate(options: Namespace) -> str:
     """Print the file's warnings."""
-    return _warning_lines(health.warnings(_open_to_judge(options.file))) or f"valid {FORMAT}\n"
+    snapshot = _open(options.file, must_be_text=True)
+    return _warning_lines(health.warnings(snapshot)) or f"valid {FORMAT}\n"
 
 
 def query(options: Namespace) -> str:
@@ -88,7 +89,7 @@ def doctor(options: Namespace) -> str:
         "health": None,
     }
     if options.file is not None:
-        snapshot = _open_to_judge(options.file)
+        snapshot = _open(options.file, must_be_text=True)
         report["document"] = health.document(snapshot, options.file)
         report["health"] = health.health(snapshot, options.stale_days)
     if options.format == "json":
@@ -106,7 +107,7 @@ def hermes_load(options: Namespace) -> str:
 
 def hermes_doctor(options: Namespace) -> str:
     """Report a file's health and the size of its context."""
-    report = health.hermes_doctor(_open_to_judge(options.file), options.file, options.stale_days)
+    report = health.hermes_doctor(_open(options.file, must_be_text=True), options.file, options.stale_days)
     head = f"rbmem hermes doctor\ncli-version: {health.CLI_VERSION}\n"
     if options.rbmem_cli:
         version = RbmemClient(options.rbmem_cli).version()
@@ -129,22 +130,14 @@ def existing(file: str) -> Snapshot:
     return snapshot
 
 
-def _open(file: str) -> Snapshot:
-    return _mention_damage(file, existing(file))
-
-
-def _mention_damage(file: str, snapshot: Snapshot) -> Snapshot:
-    if snapshot.damage:
-        print(visible(f"{file} is damaged: {snapshot.damage}"), file=sys.stderr)
-    return snapshot
-
-
-def _open_to_judge(file: str) -> Snapshot:
-    """Bytes that are not text are the one damage that `rbmem` fails on."""
+def _open(file: str, *, must_be_text: bool = False) -> Snapshot:
+    """Damage is a warning. When `rbmem` checks a file, it fails only on bytes that are not text."""
     snapshot = existing(file)
-    if snapshot.damage and snapshot.damage.cause == NOT_TEXT:
-        raise RbmemError(f"I/O error: {file}, {snapshot.damage}")
-    return _mention_damage(file, snapshot)
+    if damage := snapshot.damage:
+        if must_be_text and damage.cause == NOT_TEXT:
+            raise RbmemError(f"I/O error: {file}, {damage}")
+        print(visible(f"{file} is damaged: {damage}"), file=sys.stderr)
+    return snapshot
 
 
 def _view(options: Namespace) -> View:
