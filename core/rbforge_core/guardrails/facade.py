@@ -13,11 +13,11 @@ from rbforge_core.guardrails.steps import StepEnforcer
 from rbforge_core.guardrails.toolset import Toolset
 from rbforge_core.guardrails.trace import TraceWriter
 from rbforge_core.guardrails.validator import ResponseValidator, ValidationResult
-from rbforge_core.guardrails.verdicts import Action, Budget, CheckResult, Nudge, Verdict
+from rbforge_core.guardrails.verdicts import Budget, CheckAction, CheckResult, Nudge, Verdict
 
 _VERSION = 1
 # For each kind of nudge: its action, and the counter that it adds to.
-_FAULTS: dict[str, tuple[Action, str]] = {
+_FAULTS: dict[str, tuple[CheckAction, str]] = {
     "retry": ("retry", "retries"),
     "unknown_tool": ("tool_error", "retries"),
     "tool_arg_validation": ("tool_error", "tool_errors"),
@@ -171,7 +171,7 @@ class Guardrails:
             self._trace.write(kind, fields())
 
 
-def _decide(fault: Nudge | None, counters: dict[str, Budget]) -> tuple[Action, Nudge | None, str | None]:
+def _decide(fault: Nudge | None, counters: dict[str, Budget]) -> tuple[CheckAction, Nudge | None, str | None]:
     if fault is None:
         return "execute", None, None
     action, counter = _FAULTS[fault.kind]

@@ -19,7 +19,7 @@ _TYPES_OF: dict[type, set[str]] = {
     dict: {"object"},
 }
 
-Node = Mapping[str, Any]
+SchemaNode = Mapping[str, Any]
 
 
 class Toolset:
@@ -39,7 +39,7 @@ class Toolset:
         """`name` without the `functions.` that some syntaxes put before every tool."""
         return name if name in self.names else name.removeprefix("functions.")
 
-    def parameters(self, name: str) -> Node | None:
+    def parameters(self, name: str) -> SchemaNode | None:
         """The tool's declared properties, if its schema lists them."""
         schema = self.schemas.get(self.resolve(name) or "")
         properties = schema.get("properties") if isinstance(schema, Mapping) else None
@@ -96,7 +96,7 @@ class _ArgumentConverter:
             return [self.convert(item, _for_index(nodes, at), depth - 1) for at, item in enumerate(value)]
         return value
 
-    def _from_string(self, text: str, nodes: list[Node]) -> object:
+    def _from_string(self, text: str, nodes: list[SchemaNode]) -> object:
         wanted = {name for node in nodes for name in _types(node)}
         if not wanted or "string" in wanted:
             return text
@@ -109,7 +109,7 @@ class _ArgumentConverter:
         self._repairs += [*made, "converted_types"]
         return value
 
-    def _alternatives(self, schemas: list[Any]) -> Iterator[Node]:
+    def _alternatives(self, schemas: list[Any]) -> Iterator[SchemaNode]:
         """The schemas and all that they refer to or combine, each once."""
         waiting, seen = list(schemas), set()
         while waiting:
@@ -141,7 +141,7 @@ def _allows_any_type(node: object) -> bool:
     return node is True or (isinstance(node, Mapping) and not any(key in node for key in narrowing))
 
 
-def _types(node: Node) -> set[str]:
+def _types(node: SchemaNode) -> set[str]:
     if "type" in node:
         return {name for name in _listed(node["type"]) or [node["type"]] if isinstance(name, str)}
     choices = [node["const"]] if "const" in node else _listed(node.get("enum"))
@@ -149,7 +149,7 @@ def _types(node: Node) -> set[str]:
     return {name for choice in choices for name in kinds.get(type(choice), ())}
 
 
-def _for_key(nodes: list[Node], key: str) -> list[Any]:
+def _for_key(nodes: list[SchemaNode], key: str) -> list[Any]:
     found = []
     for node in nodes:
         properties = node.get("properties")
@@ -161,7 +161,7 @@ def _for_key(nodes: list[Node], key: str) -> list[Any]:
     return found
 
 
-def _for_index(nodes: list[Node], index: int) -> list[Any]:
+def _for_index(nodes: list[SchemaNode], index: int) -> list[Any]:
     found = []
     for node in nodes:
         leading = _listed(node.get("prefixItems", node.get("items")))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from rbforge_core.guardrails.replies import Reply, ToolCall, reply_to_dict
 
-Action = Literal["execute", "retry", "tool_error", "step_blocked", "fatal"]
+CheckAction = Literal["execute", "retry", "tool_error", "step_blocked", "fatal"]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Verdict:
     reply: Reply
     cut_off: bool
     reading: ParsedReply
-    action: Action
+    action: CheckAction
     nudge: Nudge | None
     reason: str | None
     steps_done: tuple[str, ...]
@@ -77,7 +77,7 @@ class Verdict:
 class CheckResult:
     """What the loop is to do: run `tool_calls`, send `nudge`, or stop for `reason`."""
 
-    action: Action
+    action: CheckAction
     tool_calls: list[ToolCall] | None = None
     nudge: Nudge | None = None
     reason: str | None = None

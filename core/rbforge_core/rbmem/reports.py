@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
 
 from rbforge_core.base.clock import timestamp
+from rbforge_core.base.data import Json
 from rbforge_core.rbmem.blocks import Graph, Relation
 from rbforge_core.rbmem.resolve import ancestors
 from rbforge_core.rbmem.search import search
@@ -12,16 +12,14 @@ from rbforge_core.rbmem.section import Section
 from rbforge_core.rbmem.snapshot import Snapshot
 from rbforge_core.rbmem.views import View
 
-Report = dict[str, Any]
-
 _LOAD_META = ("version", "purpose", "compact_mode", "last_updated", "source_version")
 _CHARACTERS_PER_TOKEN = 4
 
 
-def load_report(snapshot: Snapshot, view: View) -> Report:
+def load_report(snapshot: Snapshot, view: View) -> Json:
     """`hermes load`: every section."""
     sections = view.prepare(snapshot, snapshot.sections())
-    listed: list[Report] = [_section(section) | {"resolved": view.resolve} for section in sections]
+    listed: list[Json] = [_section(section) | {"resolved": view.resolve} for section in sections]
     meta = snapshot.meta.normalized()._asdict()
     return {
         "schema": "hermes.rbmem.v1",
@@ -65,7 +63,7 @@ def query_report(
     file: str,
     text: str,
     depth: int,
-) -> Report:
+) -> Json:
     """`query` and `context`, for the sections that `select` gave."""
     meta = snapshot.meta.normalized()._asdict()
     return {
@@ -87,7 +85,7 @@ def query_report(
     }
 
 
-def graph_report(sections: Iterable[Section]) -> Report:
+def graph_report(sections: Iterable[Section]) -> Json:
     """Each section's relations, after a `contains` edge for each level of its path."""
     nodes: set[str] = set()
     edges = []
@@ -103,11 +101,11 @@ def graph_report(sections: Iterable[Section]) -> Report:
     return {"nodes": [{"id": node} for node in sorted(nodes)], "edges": edges}
 
 
-def _edge(origin: str, relation: Relation, source: str) -> Report:
+def _edge(origin: str, relation: Relation, source: str) -> Json:
     return {"from": origin, "source": source, **relation._asdict()}
 
 
-def _section(section: Section) -> Report:
+def _section(section: Section) -> Json:
     source, graph = section.source, section.graph
     return {
         "path": section.path,
@@ -119,7 +117,7 @@ def _section(section: Section) -> Report:
     }
 
 
-def _relation(relation: Relation) -> Report:
+def _relation(relation: Relation) -> Json:
     fields = relation._asdict()
     if relation.confidence is None:
         del fields["confidence"]

@@ -13,7 +13,7 @@ _SEPARATORS = " \t\r,;\ufeff\xa0"
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")
 _OPENING_QUOTE = re.compile(r"""(?:[\s(:]|^)["']$|[“‘«]$""")
 
-Found = tuple[str, Segment]
+FoundSegment = tuple[str, Segment]
 """A syntax's name, and the calls that it read."""
 
 
@@ -22,7 +22,7 @@ class _CodeSpan:
     """An open fence or span of inline code."""
 
     run: str
-    held: list[Found] = field(default_factory=list)
+    held: list[FoundSegment] = field(default_factory=list)
     has_prose: bool = False
     past_first_line: bool = False
 
@@ -34,9 +34,9 @@ class QuoteTracker:
         self.ignored: dict[Ignored, None] = {}
         self.span: _CodeSpan | None = None
         self._fence: _CodeSpan | None = None
-        self._kept: list[Found] = []
+        self._kept: list[FoundSegment] = []
         # Calls in closed fences and indented blocks, which count only if no prose follows.
-        self._fenced: list[Found] = []
+        self._fenced: list[FoundSegment] = []
         self._at_start = True
         self._in_quote = False
         self._after_marker = False
@@ -107,14 +107,14 @@ class QuoteTracker:
         for calls in (self._kept, self._fenced, *(code.held for code in (self.span, self._fence) if code)):
             self._drop(calls, Ignored.REASONING)
 
-    def finish(self) -> list[Found]:
+    def finish(self) -> list[FoundSegment]:
         """The calls to run, once the reply has ended."""
         self._abandon_span()
         if self._fence:
             self._close_fence(self._fence)
         return self._kept + self._fenced
 
-    def _calls(self, found: Found) -> None:
+    def _calls(self, found: FoundSegment) -> None:
         self._at_start = self._at_start or found[1].kind is SegmentKind.MARKED
         if self._in_quote or not self._at_start or (self.span and not self.span.past_first_line):
             self.ignored[Ignored.QUOTED] = None
@@ -145,7 +145,7 @@ class QuoteTracker:
             self._kept += self.span.held
             self.span = None
 
-    def _drop(self, calls: list[Found], why: Ignored) -> None:
+    def _drop(self, calls: list[FoundSegment], why: Ignored) -> None:
         if calls:
             self.ignored[why] = None
             calls.clear()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from rbforge_core.guardrails.rescue import reasoning
-from rbforge_core.guardrails.rescue.quoting import TICKS, Found, QuoteTracker
+from rbforge_core.guardrails.rescue.quoting import TICKS, FoundSegment, QuoteTracker
 from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax, malformed
 from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
 from rbforge_core.guardrails.toolset import Toolset
@@ -40,7 +40,7 @@ class _ReplyScanner:
         self._tools = tools
         self._may_reread = _REREADS * len(text)
 
-    def run(self) -> list[Found]:
+    def run(self) -> list[FoundSegment]:
         text, position, openings = self._text, 0, _openings()
         while found := openings.search(text, position):
             index = (found.lastindex or 0) - 1
@@ -87,7 +87,7 @@ class _ReplyScanner:
         return segment
 
 
-def _reading(found: Iterable[Found], ignored: dict[Ignored, None], tools: Toolset) -> ParsedReply:
+def _reading(found: Iterable[FoundSegment], ignored: dict[Ignored, None], tools: Toolset) -> ParsedReply:
     calls, syntaxes, repairs = [], [], []
     for syntax, segment in found:
         known = [call for call in segment.calls if tools.resolve(call.tool) is not None]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.limits import Limit
 from rbforge_core.hosts.http import schemas
-from rbforge_core.hosts.http.schemas import ERROR, EVENT, FORGED, GOAL, RUN, Schema
+from rbforge_core.hosts.http.schemas import ERROR, EVENT, FORGED, GOAL, RUN
 
 LAST_EVENT_ID = "Last-Event-ID"
 
@@ -28,8 +29,8 @@ class Operation:
     method: str
     path: str
     summary: str
-    answers: Mapping[int, tuple[str, Schema | None]] = field(default_factory=dict)
-    body: Schema | None = None
+    answers: Mapping[int, tuple[str, Json | None]] = field(default_factory=dict)
+    body: Json | None = None
     limit: Limit = Limit.DOCUMENT
     numbers: tuple[IntegerParameter, ...] = ()
     public: bool = False

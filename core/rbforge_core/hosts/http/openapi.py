@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 from rbforge_core import __version__
+from rbforge_core.base.data import Json
 from rbforge_core.hosts.http import schemas
 from rbforge_core.hosts.http.contract import OPERATIONS, IntegerParameter, Operation
 from rbforge_core.hosts.http.responses import JSON
-from rbforge_core.hosts.http.schemas import ERROR, Schema
+from rbforge_core.hosts.http.schemas import ERROR
 
 _GUARDED = {
     400: ("The request cannot be used as it is.", ERROR),
@@ -69,12 +70,12 @@ def _parameters(operation: Operation) -> list[dict[str, Any]]:
     ]
 
 
-def _number(number: IntegerParameter) -> Schema:
+def _number(number: IntegerParameter) -> Json:
     whole = schemas.whole(number.least)
     return {"anyOf": [whole, {"type": "string", "const": ""}]} if number.place == "header" else whole
 
 
-def _response(meaning: str, schema: Schema | None) -> dict[str, Any]:
+def _response(meaning: str, schema: Json | None) -> dict[str, Any]:
     if schema is None:
         return {"description": meaning}
     if schema is schemas.EVENT:
@@ -84,7 +85,7 @@ def _response(meaning: str, schema: Schema | None) -> dict[str, Any]:
     return {"description": meaning, "content": {JSON: {"schema": _linked(schema)}}}
 
 
-def _linked(schema: Schema) -> Schema:
+def _linked(schema: Json) -> Json:
     for name, named in schemas.NAMED.items():
         if named is schema:
             return {"$ref": f"#/components/schemas/{name}"}

@@ -69,7 +69,7 @@ async def _bytes(request: Request, limit: Limit) -> bytes:
     return bytes(data)
 
 
-def _fields(data: bytes, schema: schemas.Schema) -> Json:
+def _fields(data: bytes, schema: Json) -> Json:
     text = decode_text(data, _BODY)
     if not text.strip():
         if schema["required"]:
@@ -88,7 +88,7 @@ def _fields(data: bytes, schema: schemas.Schema) -> Json:
     return fields
 
 
-def _known(values: Json, schema: schemas.Schema, name: str) -> Json:
+def _known(values: Json, schema: Json, name: str) -> Json:
     """Our own keys, without nulls. What is the tool's, such as its arguments, passes untouched."""
     known = schema["properties"]
     fields: Json = {}

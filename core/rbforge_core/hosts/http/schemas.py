@@ -1,42 +1,41 @@
 """JSON Schemas of what is sent and answered. Requests are checked against the published ones."""
 
-from typing import Any, get_args
+from typing import get_args
 
 from rbforge_core.agent.events import EVENT_FORMAT, EndReason, GoalStatus
 from rbforge_core.agent.settings import MAX_TOKENS_FIELDS
+from rbforge_core.base.data import Json
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import FORGE
 from rbforge_core.tools.versions.records import State
 
-Schema = dict[str, Any]
-
-_TEXT: Schema = {"type": "string"}
-_WHOLE: Schema = {"type": "integer"}
-_FLAG: Schema = {"type": "boolean"}
-_OBJECT: Schema = {"type": "object"}
-_WORDS: Schema = {"type": "string", "minLength": 1}
+_TEXT: Json = {"type": "string"}
+_WHOLE: Json = {"type": "integer"}
+_FLAG: Json = {"type": "boolean"}
+_OBJECT: Json = {"type": "object"}
+_WORDS: Json = {"type": "string", "minLength": 1}
 
 
-def whole(least: int) -> Schema:
+def whole(least: int) -> Json:
     return {"type": "integer", "minimum": least, "maximum": 2**31 - 1}
 
 
-def many(item: Schema) -> Schema:
+def many(item: Json) -> Json:
     return {"type": "array", "items": item}
 
 
-def _or_null(schema: Schema) -> Schema:
+def _or_null(schema: Json) -> Json:
     choices = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
     kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     return schema | {"type": [*kinds, "null"]} | choices
 
 
-def _one_of(*choices: str) -> Schema:
+def _one_of(*choices: str) -> Json:
     return {"type": "string", "enum": [str(choice) for choice in choices]}
 
 
-def _request_object(required: dict[str, Schema], optional: dict[str, Schema]) -> Schema:
+def _request_object(required: dict[str, Json], optional: dict[str, Json]) -> Json:
     """No other key is taken, and null stands for a key left out."""
     properties = required | {key: _or_null(schema) for key, schema in optional.items()}
     return {
@@ -47,12 +46,12 @@ def _request_object(required: dict[str, Schema], optional: dict[str, Schema]) ->
     }
 
 
-def _response_object(required: dict[str, Schema], **optional: Schema) -> Schema:
+def _response_object(required: dict[str, Json], **optional: Json) -> Json:
     """A later version may add keys."""
     return {"type": "object", "properties": required | optional, "required": [*required]}
 
 
-def _proposal() -> Schema:
+def _proposal() -> Json:
     fields = dict(FORGE.schema["properties"])
     required = {key: fields.pop(key) for key in FORGE.schema["required"]}
     grants = fields["grants"]
@@ -153,11 +152,7 @@ FORGE_STATUSES = {
     "revoked": 409,
 }
 FORGED = _response_object(
-    {
-        "ok": _FLAG,
-        "status": _one_of(*FORGE_STATUSES),
-        "name": _TEXT,
-    },
+    {"ok": _FLAG, "status": _one_of(*FORGE_STATUSES), "name": _TEXT},
     message=_TEXT,
     error=_TEXT,
     notice=_TEXT,

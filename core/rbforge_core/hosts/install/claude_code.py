@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.files import decode_text
 from rbforge_core.hosts.install import launch
-from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
+from rbforge_core.hosts.install.config import ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
 from rbforge_core.hosts.install.outline import first_json_comment
 from rbforge_core.hosts.install.plan import InstallPlan, read_bytes
@@ -82,7 +83,7 @@ def _warnings(folder: Path) -> Iterator[str]:
             yield f"warning: disabledMcpjsonServers in {path} keeps the server off: take {_SERVER} out of it"
 
 
-def _add(settings: ConfigValues) -> None:
+def _add(settings: Json) -> None:
     command = shlex.join([*launch.program(), "hook", "claude-code"])
     _strip_hooks(settings, _PER_TOOL_EVENTS)
     for event in _EVENTS:
@@ -100,7 +101,7 @@ def _add(settings: ConfigValues) -> None:
         mapping(settings, "env").update(environment)
 
 
-def _strip(settings: ConfigValues) -> None:
+def _strip(settings: Json) -> None:
     if any(_our_hooks(settings, event) for event in _EVENTS):
         exclude(settings, ("env", "RBFORGE_HOME"), bool)
     _strip_hooks(settings, (*_EVENTS, *_PER_TOOL_EVENTS))
@@ -108,7 +109,7 @@ def _strip(settings: ConfigValues) -> None:
     exclude(settings, ("enabledMcpjsonServers",), lambda server: server == _SERVER)
 
 
-def _strip_hooks(settings: ConfigValues, events: tuple[str, ...]) -> None:
+def _strip_hooks(settings: Json, events: tuple[str, ...]) -> None:
     for event in events:
         exclude(
             settings,
@@ -120,11 +121,11 @@ def _strip_hooks(settings: ConfigValues, events: tuple[str, ...]) -> None:
                 exclude(group, ("hooks",), _is_ours)
 
 
-def _our_hooks(settings: ConfigValues, event: str) -> list[ConfigValues]:
+def _our_hooks(settings: Json, event: str) -> list[Json]:
     return [hook for group in _groups(settings, event) for hook in _hooks(group) if _is_ours(hook)]
 
 
-def _groups(settings: ConfigValues, event: str) -> list[Any]:
+def _groups(settings: Json, event: str) -> list[Any]:
     return (settings.get("hooks") or {}).get(event) or []
 
 

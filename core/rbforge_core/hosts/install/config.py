@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import decode_text, encoding_of
 from rbforge_core.hosts.install.editor import CollectionEditor
 from rbforge_core.hosts.install.outline import Outline, OutlineNode, outline_json, outline_yaml
 
-ConfigValues = dict[str, Any]
 # Dotted keys, and what each must hold if it is there.
 ExpectedTypes = dict[str, type]
 
@@ -30,9 +30,9 @@ class HostConfig:
         self._text = text.replace(self._line_end, "\n")
         value, root = self._outline(self._text)
         self._check(value, root, expected_types)
-        self.settings: ConfigValues = value or {}
+        self.settings: Json = value or {}
 
-    def rewritten_as(self, wanted: ConfigValues) -> bytes:
+    def rewritten_as(self, wanted: Json) -> bytes:
         """The file with the fewest changes that make it read as `wanted`. Each is proved by parsing."""
         text = self._text
         try:
@@ -66,7 +66,7 @@ class HostConfig:
                 line = self._text.count("\n", 0, node.start) + 1
                 raise InputError(f"{self._name}, line {line}: {dotted or 'the file'} must be {_KINDS[kind]}")
 
-    def _refuse_side_effects(self, before: ConfigValues, after: ConfigValues, wanted: ConfigValues) -> None:
+    def _refuse_side_effects(self, before: Json, after: Json, wanted: Json) -> None:
         """A change under an anchor shows wherever that is used."""
         if any(before[key] == wanted.get(key) != after.get(key) for key in before):
             raise self._unsafe_edit_error()

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.limits import Limit
-from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
+from rbforge_core.hosts.install.config import ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.plan import PlannedChange, read_bytes
 from rbforge_core.hosts.install.receipts import InstallReceipt
 
@@ -17,8 +18,8 @@ class ConfigEdit:
 
     path: Path
     expected_types: ExpectedTypes
-    add: Callable[[ConfigValues], None]
-    strip: Callable[[ConfigValues], None]
+    add: Callable[[Json], None]
+    strip: Callable[[Json], None]
 
     def change(self, *, uninstall: bool) -> PlannedChange | None:
         before = read_bytes(self.path)
@@ -53,7 +54,7 @@ class ConfigEdit:
         return PlannedChange(self.path, before, after, receipt.after_uninstall())
 
 
-def mapping(settings: ConfigValues, *keys: str) -> ConfigValues:
+def mapping(settings: Json, *keys: str) -> Json:
     """The mapping under `keys`, made if it is missing or null."""
     for key in keys:
         settings[key] = settings.get(key) or {}
@@ -61,12 +62,12 @@ def mapping(settings: ConfigValues, *keys: str) -> ConfigValues:
     return settings
 
 
-def include(settings: ConfigValues, key: str, items: Iterable[Any]) -> None:
+def include(settings: Json, key: str, items: Iterable[Any]) -> None:
     had = settings.get(key) or []
     settings[key] = had + [item for item in items if item not in had]
 
 
-def exclude(settings: ConfigValues, keys: tuple[str, ...], unwanted: Callable[[Any], bool]) -> None:
+def exclude(settings: Json, keys: tuple[str, ...], unwanted: Callable[[Any], bool]) -> None:
     """Drop the unwanted items of the list under `keys`, or the value itself, and all that this empties."""
     key, value = keys[0], settings.get(keys[0])
     if not value:
@@ -81,8 +82,8 @@ def exclude(settings: ConfigValues, keys: tuple[str, ...], unwanted: Callable[[A
         del settings[key]
 
 
-def _changed(settings: ConfigValues, change: Callable[[ConfigValues], None]) -> ConfigValues:
-    copy: ConfigValues = _unshared(settings)
+def _changed(settings: Json, change: Callable[[Json], None]) -> Json:
+    copy: Json = _unshared(settings)
     change(copy)
     return copy
 
@@ -94,7 +95,7 @@ def _unshared(value: Any) -> Any:
     return list(map(_unshared, value)) if isinstance(value, list) else value
 
 
-def _put_back(now: ConfigValues, original: ConfigValues, survivors: ConfigValues) -> None:
+def _put_back(now: Json, original: Json, survivors: Json) -> None:
     """Restore what the user had that an install followed by a strip does not leave."""
     for key, had in original.items():
         left = survivors.get(key)

@@ -4,11 +4,12 @@ import os
 import shlex
 from pathlib import Path
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.state import state_folder
 from rbforge_core.hosts.install import hermes_memory, launch
-from rbforge_core.hosts.install.config import ConfigValues, ExpectedTypes, HostConfig
+from rbforge_core.hosts.install.config import ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
 from rbforge_core.hosts.install.plan import InstallPlan, PlannedChange, read_bytes
 from rbforge_core.hosts.install.receipts import InstallReceipt
@@ -49,7 +50,7 @@ def plan_hermes(
     # Hermes hands a server almost none of its own environment.
     environment = {"RBFORGE_HOME": str(state_folder())} | ({"RBMEM_CLI": rbmem} if rbmem else {})
 
-    def add(settings: ConfigValues) -> None:
+    def add(settings: Json) -> None:
         launch.add_server(settings, "mcp_servers", _NAME, memory, environment)
         include(mapping(settings, "approvals"), "deny", launch.DENIED)
 
@@ -85,7 +86,7 @@ def _real_rbmem(cli: str | None) -> str | None:
     return os.path.abspath(client.program)
 
 
-def _strip(settings: ConfigValues) -> None:
+def _strip(settings: Json) -> None:
     launch.strip_server(settings, "mcp_servers", _NAME)
     exclude(settings, ("approvals", "deny"), lambda pattern: pattern in launch.DENIED)
 

@@ -6,8 +6,8 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.state import state_folder
-from rbforge_core.hosts.install.config import ConfigValues
 from rbforge_core.hosts.install.edits import exclude, mapping
 
 # Commands that only a person may run. `tools remove` also clears a name's need for review.
@@ -25,9 +25,7 @@ def program() -> list[str]:
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", _MODULE]
 
 
-def add_server(
-    settings: ConfigValues, table: str, name: str, memory: Path, environment: dict[str, str]
-) -> None:
+def add_server(settings: Json, table: str, name: str, memory: Path, environment: dict[str, str]) -> None:
     """What the user has added to an entry of ours stays. Any other entry of that name is replaced."""
     servers = mapping(settings, table)
     if not _is_ours(servers.get(name)):
@@ -38,7 +36,7 @@ def add_server(
         mapping(servers[name], "env").update(environment)
 
 
-def strip_server(settings: ConfigValues, table: str, name: str) -> None:
+def strip_server(settings: Json, table: str, name: str) -> None:
     exclude(settings, (table, name), _is_ours)
 
 
