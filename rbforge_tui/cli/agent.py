@@ -154,11 +154,14 @@ def _committer(workspace: "Workspace", logs: list[Path], uncontained: bool) -> "
 
 def _progress(verbose: bool, as_json: bool) -> "Observer":
     from rbforge_core.agent import narrate
+    from rbforge_core.agent.payloads import ActionPayload, StartPayload, object_of
 
     def show(event: "Event") -> None:
-        if event.type == "action" and event.payload.get("name") == "respond":
-            (warn if as_json else say)(str(event.payload["arguments"].get("message", "")))
-        worker = event.payload.get("worker") if event.type == "start" else None
+        data = event.data
+        if isinstance(data, ActionPayload) and data.name == "respond":
+            write = warn if as_json else say
+            write(str(object_of(data.arguments).get("message", "")))
+        worker = data.worker if isinstance(data, StartPayload) else None
         for line in narrate(event, verbose=verbose):
             warn(f"{line} on worker {worker}" if worker else line)
 
@@ -166,7 +169,9 @@ def _progress(verbose: bool, as_json: bool) -> "Observer":
 
 
 def _sum_up(goals: "Goals", goal: "Goal", as_json: bool, resumable: bool) -> None:
-    warnings = next(goals.events(goal.goal_id, goal.events)).payload.get("warnings", [])
+    from rbforge_core.agent.payloads import EndPayload, read_as
+
+    warnings = read_as(EndPayload, next(goals.events(goal.goal_id, goal.events)).payload).warnings
     if as_json:
         say_json(goal.to_dict() | {"warnings": warnings})
     else:

@@ -125,7 +125,7 @@ def _read(traces: "Traces", target: str) -> "Trace":
     if overview.source == "file" and overview.bad_lines:
         first = trace.step(0)
         raise InputError(
-            f"{target} is not a trace: no line of it is one's (line {first.line}: {first.reason})"
+            f"{target} is not a trace: no line of it is one's (line {first.line}: {first.verdict.reason})"
         )
     return trace
 

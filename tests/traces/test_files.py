@@ -33,13 +33,13 @@ def test_a_guardrail_trace_gives_each_verdict_with_its_evidence():
     loop()
     trace = opened()
     steps, overview = steps_of(trace), trace.overview()
-    assert [step.action for step in steps] == ACTIONS
+    assert [step.verdict.action for step in steps] == ACTIONS
     assert (overview.source, overview.state, overview.steps) == ("guardrail trace", "done", 6)
-    assert steps[0].reply == {"text": "Let me think."}
-    assert steps[0].budgets["retries"].used == 1
-    assert "search, lookup" in steps[1].nudge.content
-    assert steps[2].repairs and steps[2].calls[0].arguments == {"query": "café"}
-    assert (steps[2].steps_completed, steps[4].steps_done) == (("search",), ("search",))
+    assert steps[0].verdict.reply == {"text": "Let me think."}
+    assert steps[0].verdict.counters["retries"].used == 1
+    assert "search, lookup" in steps[1].verdict.nudge.content
+    assert steps[2].verdict.repairs and steps[2].calls[0].arguments == {"query": "café"}
+    assert (steps[2].steps_completed, steps[4].verdict.steps.done) == (("search",), ("search",))
 
 
 def test_a_debug_log_tells_what_the_ledger_tells():
@@ -55,7 +55,7 @@ def test_a_resumed_goal_says_where_in_the_ledger_and_in_its_log():
     log = DebugLog("run.jsonl", workspace.path, goal_id, trusted=True)
     workspace.goals.run(goal_id, ScriptedModel([None, DONE], "other"), resume=True, observers=[log])
     assert told(opened()) == told(opened(goal_id))
-    *_, ended, resumed = wording.facts(opened().step(0), wording.Context())
+    *_, ended, resumed = wording.facts(opened().step(0), wording.StepContext())
     assert (ended.label, wording.plain(resumed.words)) == ("ended", "after this step · model other")
 
 
@@ -70,7 +70,7 @@ def test_a_resumed_goal_says_where_in_the_ledger_and_in_its_log():
 def test_arguments_as_the_chat_protocol_sends_them_are_no_rescue(sent, repairs):
     Loop().reply([ToolCall("search", sent)])
     step = opened().step(0)
-    assert (step.repairs, "rescued" in step.to_dict()["marks"]) == (repairs, bool(repairs))
+    assert (step.verdict.repairs, "rescued" in step.to_dict()["marks"]) == (repairs, bool(repairs))
 
 
 def test_a_log_of_several_goals_numbers_their_steps_through():
@@ -87,7 +87,7 @@ def test_interleaved_conversations_keep_their_own_budgets_and_outcomes():
     one.play("p")
     trace = opened()
     assert trace.step(0).calls[0].ok
-    assert [step.budgets["retries"].used for step in steps_of(trace)] == [0, 1, 2, 1]
+    assert [step.verdict.counters["retries"].used for step in steps_of(trace)] == [0, 1, 2, 1]
     assert (trace.row_before(3), trace.overview().conversations) == (0, 2)
 
 
@@ -95,7 +95,7 @@ def test_a_forge_trace_has_a_step_for_each_stage():
     forge_rows()
     trace = opened()
     assert trace.overview().source == "forge trace"
-    (tested,) = wording.facts(trace.step(2), wording.Context())
+    (tested,) = wording.facts(trace.step(2), wording.StepContext())
     assert wording.plain(tested.words) == f"tested · ok · {trace.step(2).payload['backend']}"
     assert [wording.verdict(step)[0] for step in steps_of(trace)][:4] == [
         *("requested", "stored", "tested", "registered")
@@ -141,20 +141,20 @@ def test_a_bad_line_is_a_row_of_its_own_and_takes_no_number(line, fault):
     writer.play("rula")
     trace = opened()
     assert [step.number for step in steps_of(trace)] == [1, 2, None, 3, 4, 5, 6]
-    assert fault in trace.step(2).reason
+    assert fault in trace.step(2).verdict.reason
     assert (trace.step(2).line, trace.row_of(3), trace.overview().bad_lines) == (4, 3, 1)
 
 
 def test_line_ends_of_cr_alone_are_named():
     loop()
     Path("run.jsonl").write_bytes(Path("run.jsonl").read_bytes().replace(b"\n", b"\r"))
-    assert "CR alone" in opened().step(0).reason
+    assert "CR alone" in opened().step(0).verdict.reason
 
 
 def test_a_line_past_the_limit_is_refused_by_name():
     loop("p")
     append(b'"' + b"x" * 9_000_000 + b'"\n')
-    assert "8 MB" in opened().step(1).reason
+    assert "8 MB" in opened().step(1).verdict.reason
 
 
 @pytest.mark.parametrize("form", ["plain", "powershell"])

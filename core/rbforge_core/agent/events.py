@@ -1,4 +1,4 @@
-"""A goal's events, and the summary of a goal that they add up to."""
+"""A goal's events, and how each changes the goal's summary."""
 
 import re
 import unicodedata
@@ -8,6 +8,15 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Literal
 
+from rbforge_core.agent.payloads import (
+    PAYLOADS,
+    EndPayload,
+    GoalPayload,
+    StancePayload,
+    StartPayload,
+    VerdictPayload,
+    read_as,
+)
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 
@@ -32,10 +41,23 @@ class Event:
     payload: Json
 
     @property
+    def data(self) -> object:
+        """The payload as its record from `payloads`. None for a type that this version does not know."""
+        return read_as(PAYLOADS[self.type], self.payload) if self.type in PAYLOADS else None
+
+    @property
     def intervention(self) -> str | None:
         """The action of a verdict that kept a reply from running."""
-        action = self.payload.get("action") if self.type == "guardrail" else None
-        return None if action == "execute" else action
+        data = self.data
+        return data.action if isinstance(data, VerdictPayload) and data.action != "execute" else None
+
+    def require(self, *names: str) -> None:
+        """Refuse the event if one of these fields is missing or has the wrong type, and so reads as empty."""
+        data = self.data
+        for name in names:
+            read = getattr(data, name)
+            if not isinstance(self.payload.get(name), list if isinstance(read, tuple) else type(read)):
+                raise InputError(f"event {self.id} is not a sound {self.type} event")
 
     def to_dict(self) -> Json:
         return {"format": EVENT_FORMAT, "version": _VERSION, **vars(self)}
@@ -70,33 +92,35 @@ class Goal:
     worker: str | None = None
     strand: str | None = None
     head: str | None = None
-    """The hash of the strand's last line when the goal last looked: `strand verify` sees a cut tail by it."""
+    """The hash of the last strand line that the goal saw. `strand verify` uses it to detect a cut strand."""
 
     def to_dict(self) -> Json:
         return dict(vars(self))
 
 
+def new_goal(first: Event) -> Goal:
+    return Goal(first.goal_id, read_as(GoalPayload, first.payload).goal, first.timestamp, first.timestamp)
+
+
 def goal_changes(event: Event) -> Json:
     """The fields of its `Goal` that an event sets."""
-    payload = event.payload
     changes: Json = {"events": event.id, "updated_at": event.timestamp}
-    match event.type:
-        case "start":
-            changes.update(status="running", reason=None, details="", model=payload["model"])
-            changes.update(worker=payload.get("worker"))
-        case "stance":
-            changes.update(strand=payload["strand"], head=payload["head"])
-        case "guardrail":
+    match event.data:
+        case StartPayload(model=model, worker=worker):
+            changes.update(status="running", reason=None, details="", model=model, worker=worker)
+        case StancePayload(strand=strand, head=head):
+            changes.update(strand=strand, head=head)
+        case VerdictPayload():
             changes.update(steps=event.iteration)
-        case "termination":
-            changes.update(status="ended", reason=payload["reason"], details=payload["details"])
-            if payload.get("head"):
-                changes.update(head=payload["head"])
+        case EndPayload(reason=reason, details=details, head=head):
+            changes.update(status="ended", reason=reason, details=details)
+            if head:
+                changes.update(head=head)
     return changes
 
 
 def goal_ids(text: str) -> Iterator[str]:
-    """Ids for a goal that is set now: the plain one, then others in case it is taken."""
+    """Ids for a new goal: the time and its first words, then numbered ones in case that is taken."""
     letters = unicodedata.normalize("NFKD", text[:1000]).encode("ascii", "ignore").decode().lower()
     slug = re.sub(r"[^a-z0-9]+", "-", letters).strip("-") or "goal"
     moment = f"{datetime.now(UTC):%Y%m%d-%H%M%S}"

@@ -2,13 +2,15 @@
 
 import re
 from collections import deque
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 from rbforge_core.agent.clipping import as_text, clip_json, clip_text
+from rbforge_core.agent.payloads import VerdictPayload
 from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
 
 _PROMPT = (
@@ -26,17 +28,11 @@ def system_prompt(tools: Container[str], block: str) -> str:
     return "\n\n".join(filter(None, (_PROMPT, GUIDANCE if FORGE.name in tools else "", block)))
 
 
-def calls_of(verdict: Json) -> list[Json]:
-    """A verdict's calls as they were read, or as they came if none could be."""
-    calls: list[Json] = verdict["calls"] or verdict["reply"].get("calls", [])
-    return calls
-
-
 @dataclass
 class _Turn:
     """A reply and all that answers it. It is kept or cut whole, so calls never lose their results."""
 
-    ids: list[str]
+    ids: Sequence[str]
     share: int
     messages: int = 0
     size: int = 0
@@ -58,35 +54,35 @@ class MessageHistory:
         opening = [{"role": "system", "content": system}, {"role": "user", "content": self._goal + mark}]
         return [{**message, "content": _sendable(message["content"])} for message in opening] + self._messages
 
-    def ids_for(self, calls: list[Json], step: int) -> list[str]:
+    def ids_for(self, calls: Sequence[ToolCall], step: int) -> list[str]:
         """The server's ids, with one of ours for each that is missing or is in the history already."""
         # Nine letters and digits, which is all that Mistral's servers take.
         fresh = (f"c{step:05x}{number:03x}" for number in count())
         ids: dict[str, None] = {}
         for call in calls:
-            chosen = call.get("id")
+            chosen = call.id
             while not _is_id(chosen) or chosen in ids or chosen in self._ids:
                 chosen = next(fresh)
             ids[str(chosen)] = None
         return list(ids)
 
-    def add_reply(self, verdict: Json) -> None:
-        """Add a `guardrail` payload's reply and, if it was not let through, the nudge."""
+    def add_reply(self, verdict: VerdictPayload) -> None:
+        """Add the model's reply and, if the guardrails stopped it, their nudge."""
         self._trim()
-        calls, ids = calls_of(verdict), verdict["call_ids"]
+        calls, ids = verdict.calls or verdict.reply_calls, verdict.call_ids
         share = max(_SMALLEST_SHARE, self.budget // (2 * len(calls) + 2))
         self._turns.append(_Turn(ids, share))
         self._ids.update(ids)
         # Rescued calls go back as real ones, without the text that held them.
-        text = clip_text(verdict["content"] if calls else verdict["reply"].get("text", ""), share)
+        text = clip_text(verdict.content if calls else verdict.reply_text, share)
         if calls:
             sent = [_as_sent(call, call_id, share) for call, call_id in zip(calls, ids, strict=True)]
             size = sum(_MESSAGE_COST + len(call["function"]["arguments"]) for call in sent)
             self._add({"role": "assistant", "content": _sendable(text) or None, "tool_calls": sent}, size)
         else:
             self._add({"role": "assistant", "content": _sendable(text.strip()) or "(no reply)"})
-        if verdict["action"] != "execute":
-            nudge = verdict["nudge"]["content"] if verdict["nudge"] else f"Not run: {verdict['reason']}."
+        if verdict.action != "execute":
+            nudge = verdict.nudge.content if verdict.nudge else f"Not run: {verdict.reason}."
             content = _sendable(clip_text(nudge, share))
             for call_id in ids:
                 self._add({"role": "tool", "tool_call_id": call_id, "content": content})
@@ -107,7 +103,7 @@ class MessageHistory:
     def _trim(self) -> None:
         if self._size <= self.budget:
             return
-        # Well below the budget, so that the start stays the same for a while and a server's cache holds.
+        # Cut well below the budget, so that the server's prompt cache stays valid for several steps.
         dropped = 0
         while self._size > self.budget * 3 // 4 and len(self._turns) > 1:
             turn = self._turns.popleft()
@@ -122,10 +118,10 @@ def _is_id(value: object) -> bool:
     return isinstance(value, str) and 0 < len(value) <= _ID_LENGTH and value.isprintable()
 
 
-def _as_sent(call: Json, call_id: str, share: int) -> Json:
+def _as_sent(call: ToolCall, call_id: str, share: int) -> Json:
     """Servers refuse a whole history for one call with a bad name or with arguments that do not parse."""
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", str(call["tool"] or "unnamed")[:64])
-    arguments = _sendable(as_text(clip_json(_as_object(call["args"]), share)))
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", (call.tool or "unnamed")[:64])
+    arguments = _sendable(as_text(clip_json(_as_object(call.args), share)))
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 

@@ -7,8 +7,9 @@ from time import perf_counter
 
 from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.events import EndReason, Event
-from rbforge_core.agent.history import calls_of, system_prompt
+from rbforge_core.agent.history import system_prompt
 from rbforge_core.agent.interfaces import Model, Observer, Request, Stance, Tools
+from rbforge_core.agent.payloads import VerdictPayload, read_as
 from rbforge_core.agent.state import GoalState
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
@@ -51,7 +52,7 @@ class Kernel:
         ending = self._loop()
         self._close_step()
         # A pause and a resume add lines to the strand after the last stance.
-        head = {"head": self.stance.head} if self.stance and self.state.stance else {}
+        head = {"head": self.stance.head} if self.stance and self.state.stance.strand else {}
         self._log("termination", termination(ending, self.state.iteration, self.tools.warnings()) | head)
 
     def _loop(self) -> Ending:
@@ -118,7 +119,7 @@ class Kernel:
     def _ask(self, step: int) -> CheckResult:
         """Get the model's reply, and log the verdict on it."""
         state = self.state
-        messages = state.history.messages(system_prompt(state.offered, state.stance.get("block", "")))
+        messages = state.history.messages(system_prompt(state.offered, state.stance.block))
         began = perf_counter()
         reply = self.model.reply(Request(messages, tuple(state.offered.values()), step, self.cancel))
         facts: Json = {"duration_ms": _since(began), "usage": dict(reply.usage)}
@@ -126,18 +127,18 @@ class Kernel:
         assert result.verdict
         verdict = result.verdict.to_dict() | facts
         verdict["content"] = reply.text if reply.calls else ""
-        verdict["call_ids"] = state.history.ids_for(calls_of(verdict), step)
+        read = read_as(VerdictPayload, verdict)
+        verdict["call_ids"] = call_ids = state.history.ids_for(read.calls or read.reply_calls, step)
         verdict["state"] = self._guardrails.state()
         self._log("guardrail", verdict, step)
-        if not verdict["call_ids"]:
+        if not call_ids:
             self._log("action", {"message": reply.text})
         return result
 
     def _call(self, call: ToolCall) -> None:
         state = self.state
         self._log("action", {"id": call.id, "name": call.tool, "arguments": call.args})
-        strand, event = state.stance.get("strand"), state.stance.get("event")
-        origin = Origin(state.goal_id, state.iteration, strand, event, state.alert)
+        origin = Origin(state.goal_id, state.iteration, state.stance.strand, state.stance.event, state.alert)
         began = perf_counter()
         try:
             whole = self.tools.call(call.tool, call.args, origin)
@@ -148,7 +149,7 @@ class Kernel:
         output = clip_json(whole, state.settings.result_budget)
         if output is not whole:
             facts["clipped"] = True
-        # In the same event as the text, so that no kill can leave the one without the other.
+        # The alert shares the output's event, so that a kill cannot store the output without it.
         for passage in scan(output)[:1]:
             facts["alert"] = {"text": passage.text, "rule": passage.rule, "why": passage.why}
         self._answer(call, output, facts)

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from sqlite3 import Row
 
-from rbforge_core.agent.events import Event, Goal, goal_changes
+from rbforge_core.agent.events import Event, Goal, goal_changes, new_goal
 from rbforge_core.agent.stores import BusyError
 from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.goals import StoredEvent, StoredGoal
 
 
 class LedgerStore:
@@ -20,15 +20,14 @@ class LedgerStore:
         with self._db.transaction():
             if self._table.get(first.goal_id):
                 return False
-            times = {"created_at": first.timestamp, "updated_at": first.timestamp}
-            self._table.add(goal_id=first.goal_id, goal=first.payload["goal"], **times)
+            self._table.add(first.goal_id, new_goal(first).goal, first.timestamp)
             self.append(first)
         return True
 
     def append(self, event: Event) -> None:
         payload = json.dumps(event.payload, separators=(",", ":"))
         with self._db.transaction():
-            self._table.add_event(vars(event) | {"payload": payload, "intervention": event.intervention})
+            self._table.add_event(StoredEvent(**vars(event))._replace(payload=payload), event.intervention)
             self._table.set(event.goal_id, goal_changes(event))
 
     def load(self, goal_id: str, first: int, last: int) -> list[Event]:
@@ -38,19 +37,19 @@ class LedgerStore:
         return [_event(row) for row in self._table.steps(goal_id, first, last)]
 
     def interventions(self, goal_id: str, after: int) -> list[tuple[int, str]]:
-        return [(step, action) for step, action in self._table.interventions(goal_id, after)]
+        return self._table.interventions(goal_id, after)
 
     def get(self, goal_id: str) -> Goal | None:
-        row = self._table.get(goal_id)
-        return self._goal(row) if row else None
+        goal = self._table.get(goal_id)
+        return self._current(goal) if goal else None
 
     def recent(self, limit: int | None) -> list[Goal]:
-        return [self._goal(row) for row in self._table.recent(limit)]
+        return [self._current(goal) for goal in self._table.recent(limit)]
 
     @contextmanager
     def claim(self, goal_id: str) -> Iterator[None]:
         with ExitStack() as held:
-            # Every try at the lock is made in a transaction, so that a look is never taken for a runner.
+            # `_current` holds the lock briefly too. The transaction keeps us from mistaking it for a runner.
             with self._db.transaction():
                 if not self._lock(goal_id, held):
                     raise BusyError(goal_id)
@@ -60,22 +59,17 @@ class LedgerStore:
         self._table.set(goal_id, {"cancel_asked": asked})
 
     def cancel_asked(self, goal_id: str) -> bool:
-        row = self._table.get(goal_id)
-        return bool(row and row["cancel_asked"])
+        return self._table.cancel_asked(goal_id)
 
-    def _goal(self, row: Row) -> Goal:
-        fields = dict(self._settled(row) if row["status"] == "running" else row)
-        del fields["cancel_asked"]
-        return Goal(**fields)
-
-    def _settled(self, row: Row) -> Row:
-        """The row as it is now, with a goal whose runner has died marked as unfinished."""
-        goal_id = row["goal_id"]
+    def _current(self, goal: StoredGoal) -> Goal:
+        """Mark a running goal as unfinished if its runner has died."""
+        if goal.status != "running":
+            return Goal(**goal._asdict())
         with self._db.transaction(), ExitStack() as held:
-            row = self._table.get(goal_id) or row
-            if row["status"] == "running" and self._lock(goal_id, held):
-                self._table.set(goal_id, {"status": "unfinished"})
-            return self._table.get(goal_id) or row
+            goal = self._table.get(goal.goal_id) or goal
+            if goal.status == "running" and self._lock(goal.goal_id, held):
+                self._table.set(goal.goal_id, {"status": "unfinished"})
+            return Goal(**(self._table.get(goal.goal_id) or goal)._asdict())
 
     def _lock(self, goal_id: str, held: ExitStack) -> bool:
         from filelock import FileLock, Timeout
@@ -88,5 +82,5 @@ class LedgerStore:
         return True
 
 
-def _event(row: Row) -> Event:
-    return Event(**dict(row, payload=json.loads(row["payload"])))
+def _event(row: StoredEvent) -> Event:
+    return Event(**row._asdict() | {"payload": json.loads(row.payload)})

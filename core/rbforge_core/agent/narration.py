@@ -2,45 +2,48 @@
 
 from rbforge_core.agent.clipping import as_text
 from rbforge_core.agent.events import Event
-from rbforge_core.base.data import Json
+from rbforge_core.agent.payloads import (
+    ActionPayload,
+    OutputPayload,
+    PausedPayload,
+    StartPayload,
+    VerdictPayload,
+)
 
 _WIDTH = 100
 
 
 def narrate(event: Event, *, verbose: bool = False) -> list[str]:
-    """Nothing for events that only keep the books. `verbose` gives tools' inputs and outputs whole."""
-    payload = event.payload
-    match event.type:
-        case "start":
-            verb = "resuming" if payload["resumed"] else "starting"
-            return [f"{verb} goal {event.goal_id} with {payload['model']}"]
-        case "paused":
-            lines = [f"waiting until the strand is resumed: {payload['strand']}"]
-        case "guardrail" if event.intervention:
-            told = payload["nudge"]["content"] if payload["nudge"] else payload["reason"]
-            lines = [f"{payload['action']}: {_short(told)}"]
-        case "action" if "name" in payload:
-            arguments = as_text(payload["arguments"])
-            lines = [f"{payload['name']} {arguments if verbose else _short(arguments)}"]
-        case "tool_output":
-            lines = _of_output(payload, verbose)
+    """Bookkeeping events give no lines. `verbose` gives tools' inputs and outputs whole."""
+    match data := event.data:
+        case StartPayload():
+            return [f"{'resuming' if data.resumed else 'starting'} goal {event.goal_id} with {data.model}"]
+        case PausedPayload():
+            lines = [f"waiting until the strand is resumed: {data.strand}"]
+        case VerdictPayload() if data.action != "execute":
+            lines = [f"{data.action}: {_short(data.nudge.content if data.nudge else data.reason)}"]
+        case ActionPayload(name=str(name)):
+            arguments = as_text(data.arguments)
+            lines = [f"{name} {arguments if verbose else _short(arguments)}"]
+        case OutputPayload():
+            lines = _of_output(data, verbose)
         case _:
             lines = []
     return [f"{event.iteration:>3}  {line}" for line in lines]
 
 
-def _of_output(payload: Json, verbose: bool) -> list[str]:
-    output = payload["output"]
+def _of_output(answer: OutputPayload, verbose: bool) -> list[str]:
+    output = answer.output
     if verbose:
         lines = [f"  -> {as_text(output)}"]
-    elif not payload["ok"]:
+    elif not answer.ok:
         lines = [f"  -> failed: {_short(str(output.get('error')))}"]
-    elif payload["name"] == "forge_tool":
+    elif answer.name == "forge_tool":
         lines = [f"  -> {output.get('name')}: {output.get('status')}"]
     else:
         lines = [f"  -> exit {output['code']}"] if output.get("code") else []
-    if alert := payload.get("alert"):
-        lines.append(f"  security sense: {_short(alert['text'])}")
+    if answer.alert:
+        lines.append(f"  security sense: {_short(answer.alert.text)}")
         lines.append("  tools forged from here on will wait in Review")
     return lines
 

@@ -4,52 +4,40 @@ from collections.abc import Iterable, Iterator
 
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.interfaces import DONE
+from rbforge_core.agent.payloads import GoalPayload, OutputPayload, ToolsPayload, VerdictPayload
 from rbforge_core.base.data import Json
-from rbforge_core.base.errors import InputError
+from rbforge_core.guardrails import ToolCall
 
 
 def trace_entries(events: Iterable[Event]) -> Iterator[Json]:
     """Entries for `guardrails.replay`, each with its `step`. `events` are one goal's, from its first."""
-    reader = _EntryBuilder()
+    schemas: Json = {}
+    unanswered: dict[str, ToolCall] = {}
+    succeeded: list[ToolCall] = []
     for event in events:
-        try:
-            entry = reader.read(event.type, event.payload)
-        except (KeyError, TypeError, ValueError, AttributeError):
-            raise InputError(f"event {event.id} is not a sound {event.type} event") from None
-        if entry:
-            yield entry | {"conversation": event.goal_id, "step": event.iteration, "at": event.timestamp}
-
-
-class _EntryBuilder:
-    def __init__(self) -> None:
-        self._schemas: Json = {}
-        self._open: dict[str, Json] = {}
-        self._succeeded: list[Json] = []
-
-    def read(self, kind: str, payload: Json) -> Json | None:
-        match kind:
-            case "goal":
-                return {"type": "settings", "settings": payload["guardrails"]}
-            case "tools":
-                kept = {
-                    name: schema for name, schema in self._schemas.items() if name not in payload["removed"]
-                }
-                self._schemas = kept | {name: tool["schema"] for name, tool in payload["added"].items()}
-                return {"type": "tools", "tool_names": list(self._schemas), "schemas": self._schemas}
-            case "guardrail":
-                self._open = dict(zip(payload["call_ids"], payload["calls"], strict=False))
-                self._succeeded = []
-                return payload | {"type": "check"}
-            case "tool_output":
-                return self._record(payload)
-        return None
-
-    def _record(self, payload: Json) -> Json | None:
-        """The kernel tells the guardrails of a batch once its last call has an output."""
-        call = self._open.pop(payload["tool_call_id"], None)
-        if call and payload["ok"]:
-            self._succeeded.append(call)
-        if self._open:
-            return None
-        done = any(call["tool"] == DONE for call in self._succeeded)
-        return {"type": "record", "calls": self._succeeded, "done": done}
+        place = {"conversation": event.goal_id, "step": event.iteration, "at": event.timestamp}
+        match event.data:
+            case GoalPayload(guardrails=settings):
+                event.require("guardrails")
+                yield {"type": "settings", "settings": settings} | place
+            case ToolsPayload(added, removed):
+                event.require("added", "removed")
+                schemas = {name: schema for name, schema in schemas.items() if name not in removed}
+                schemas |= {name: tool.schema for name, tool in added.items()}
+                yield {"type": "tools", "tool_names": list(schemas), "schemas": schemas} | place
+            case VerdictPayload(call_ids=ids, calls=calls):
+                event.require("call_ids", "calls")
+                unanswered, succeeded = dict(zip(ids, calls, strict=False)), []
+                yield event.payload | {"type": "check"} | place
+            case OutputPayload(tool_call_id=call_id, ok=ok):
+                event.require("tool_call_id", "ok")
+                if (call := unanswered.pop(call_id, None)) and ok:
+                    succeeded.append(call)
+                # The kernel reports a batch to the guardrails only when its last call has an output.
+                if not unanswered:
+                    done = any(call.tool == DONE for call in succeeded)
+                    yield {
+                        "type": "record",
+                        "calls": [call.to_dict() for call in succeeded],
+                        "done": done,
+                    } | place

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rbforge_core.agent.events import Goal
+from rbforge_core.agent.payloads import OutputPayload, read_as
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import Json
@@ -45,12 +46,12 @@ class StrandStance:
         return status == "paused"
 
     def take(self, step: int, outputs: Sequence[Json]) -> Json | None:
-        ran = [output for output in outputs if not output.get("interrupted")]
+        ran = [answer for each in outputs if not (answer := read_as(OutputPayload, each)).interrupted]
         try:
             block = self._host.turn(
-                [output["output"] for output in ran],
+                [answer.output for answer in ran],
                 tool_fail=any(map(_failed, ran)) if ran else None,
-                tool_latency=max(output["duration_ms"] for output in ran) / 1000 if ran else None,
+                tool_latency=max(answer.duration_ms or 0 for answer in ran) / 1000 if ran else None,
                 link=Address("trace", self._goal_id, step),
             )
         except HaltedError:
@@ -78,8 +79,8 @@ class StrandStance:
             raise RefusedError(f"the strand {self.path} is reached through a link, so it is not written")
 
 
-def _failed(output: Json) -> bool:
-    return not output["ok"] or (output["name"] == "exec" and output["output"].get("code") != 0)
+def _failed(answer: OutputPayload) -> bool:
+    return not answer.ok or (answer.name == "exec" and answer.output.get("code") != 0)
 
 
 def _holds(path: str, head: str) -> bool:

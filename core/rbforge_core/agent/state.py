@@ -6,6 +6,17 @@ from typing import Any
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.history import MessageHistory
 from rbforge_core.agent.interfaces import DONE
+from rbforge_core.agent.payloads import (
+    ActionPayload,
+    EndPayload,
+    GoalPayload,
+    OutputPayload,
+    StancePayload,
+    StartPayload,
+    ToolsPayload,
+    VerdictPayload,
+    read_as,
+)
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.data import Json
 from rbforge_core.guardrails import ToolCall
@@ -13,6 +24,7 @@ from rbforge_core.tools.offering.offers import Offer
 
 # These differ from call to call even when nothing else does.
 _VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})
+_NO_STANCE = read_as(StancePayload, {})
 
 
 class GoalState:
@@ -21,14 +33,16 @@ class GoalState:
     def __init__(self, events: Iterable[Event]) -> None:
         events = iter(events)
         first = next(events)
+        first.require("goal", "settings", "guardrails")
+        goal = read_as(GoalPayload, first.payload)
         self.goal_id = first.goal_id
         self.last_id = first.id
-        self.settings = GoalSettings.from_dict(first.payload["settings"])
-        self.guardrail_settings: Json = first.payload["guardrails"]
-        self.history = MessageHistory(first.payload["goal"], self.settings.history_budget)
+        self.settings = GoalSettings.from_dict(goal.settings)
+        self.guardrail_settings = goal.guardrails
+        self.history = MessageHistory(goal.goal, self.settings.history_budget)
         self.iteration = 0
         self.offered: dict[str, Offer] = {}
-        self.stance: Json = {}
+        self.stance = _NO_STANCE
         #: The first passage that set the security sense off. Nothing clears it.
         self.alert: str | None = None
         #: Of the last step: the guardrails after its check, and what has become of its calls.
@@ -39,7 +53,7 @@ class GoalState:
         self.succeeded: list[ToolCall] = []
         #: The output of `done`, once it has succeeded.
         self.done: Json | None = None
-        #: How many steps running were the same, and how many had nothing but failures.
+        #: How many steps in a row were the same, and how many in a row had only failures.
         self.repeats = 0
         self.failures = 0
         self._effects: list[Any] = []
@@ -48,50 +62,54 @@ class GoalState:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
-        self.last_id, payload = event.id, event.payload
-        match event.type:
-            case "start":
-                self.settings = GoalSettings.from_dict(payload["settings"])
+        self.last_id = event.id
+        match data := event.data:
+            case StartPayload():
+                event.require("settings")
+                self.settings = GoalSettings.from_dict(data.settings)
                 self.history.budget = self.settings.history_budget
-                self.stance = {}
-            case "tools":
-                kept = {name: tool for name, tool in self.offered.items() if name not in payload["removed"]}
-                self.offered = kept | {name: Offer(name, **tool) for name, tool in payload["added"].items()}
-            case "stance":
-                self.stance = payload
-            case "guardrail":
+                self.stance = _NO_STANCE
+            case ToolsPayload(added, removed):
+                self.offered = {name: tool for name, tool in self.offered.items() if name not in removed}
+                for name, tool in added.items():
+                    self.offered[name] = Offer(name, tool.description, tool.schema, tool.category or "")
+            case StancePayload():
+                self.stance = data
+            case VerdictPayload():
+                event.require("action", "calls", "call_ids", "state")
                 self.iteration = event.iteration
-                self._begin_step(payload)
-            case "action":
-                self.started = payload.get("id")
-            case "tool_output":
-                self._answer(payload)
-            case "termination":
+                self._begin_step(data)
+            case ActionPayload():
+                self.started = data.id
+            case OutputPayload():
+                event.require("tool_call_id", "output", "ok")
+                self.outputs.append(event.payload)
+                self._answer(data)
+            case EndPayload():
                 # Whoever resumes a goal that has stalled wants it to try again.
                 self.repeats = self.failures = 0
 
-    def _begin_step(self, verdict: Json) -> None:
+    def _begin_step(self, verdict: VerdictPayload) -> None:
         self.history.add_reply(verdict)
-        self.guardrail_state = verdict["state"]
+        self.guardrail_state = verdict.state
         self.started, self.outputs, self.succeeded = None, [], []
         self._earlier_effects, self._effects = self._effects, []
-        if verdict["action"] == "execute":
-            pairs = zip(verdict["call_ids"], verdict["calls"], strict=True)
-            self.unanswered = {key: ToolCall(call["tool"], call["args"], id=key) for key, call in pairs}
+        if verdict.action == "execute":
+            pairs = zip(verdict.call_ids, verdict.calls, strict=True)
+            self.unanswered = {key: ToolCall(call.tool, call.args, id=key) for key, call in pairs}
         else:
             self.repeats = 0
 
-    def _answer(self, payload: Json) -> None:
-        call, output = self.unanswered.pop(payload["tool_call_id"]), payload["output"]
-        self.history.add_result(payload["tool_call_id"], output)
-        self.outputs.append(payload)
+    def _answer(self, answer: OutputPayload) -> None:
+        call, output = self.unanswered.pop(answer.tool_call_id), answer.output
+        self.history.add_result(answer.tool_call_id, output)
         self._effects.append((call.tool, call.args, {k: v for k, v in output.items() if k not in _VOLATILE}))
-        if self.alert is None and "alert" in payload:
-            self.alert = payload["alert"]["text"]
-        if payload["ok"]:
+        if self.alert is None and answer.alert:
+            self.alert = answer.alert.text
+        if answer.ok:
             self.succeeded.append(call)
             if call.tool == DONE:
                 self.done = output
-        if not self.unanswered and not payload.get("interrupted"):
+        if not self.unanswered and not answer.interrupted:
             self.repeats = self.repeats + 1 if self._effects == self._earlier_effects else 1
             self.failures = 0 if self.succeeded else self.failures + 1

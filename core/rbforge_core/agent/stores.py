@@ -6,7 +6,7 @@ from dataclasses import replace
 from threading import RLock
 from typing import Protocol
 
-from rbforge_core.agent.events import Event, Goal, goal_changes
+from rbforge_core.agent.events import Event, Goal, goal_changes, new_goal
 from rbforge_core.base.errors import RefusedError
 
 
@@ -59,7 +59,7 @@ class MemoryStore:
             if goal_id in self._goals:
                 return False
             self._events[goal_id] = []
-            self._goals[goal_id] = Goal(goal_id, first.payload["goal"], first.timestamp, first.timestamp)
+            self._goals[goal_id] = new_goal(first)
             self.append(first)
         return True
 

@@ -8,15 +8,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rbforge_core.agent.events import Event
+from rbforge_core.agent.payloads import (
+    EndPayload,
+    GoalPayload,
+    StartPayload,
+    VerdictPayload,
+    read_as,
+)
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError
 from rbforge_core.debugger import Point, Scorer
 from rbforge_core.strand.monitor.following import Change
 from rbforge_core.traces import marks
 from rbforge_core.traces.lines import LineSpan, TraceLines
-from rbforge_core.traces.records import TraceKind, TraceRecord, read_record, text_of
+from rbforge_core.traces.records import RecordedCalls, TraceKind, TraceRecord, read_record
 from rbforge_core.traces.steps import TraceStep, bad_step, step_of
-from rbforge_core.traces.trace import FileChange, Trace, TraceOverview, TraceSource
+from rbforge_core.traces.trace import FileChangeKind, Trace, TraceOverview, TraceSource
 
 SOURCES: dict[TraceKind, TraceSource] = {
     "goal": "debug log",
@@ -30,7 +37,7 @@ _LONGEST_DETAILS = 2000
 _LAST_TURN = 10**9
 _UNFINISHED = "the last line is unfinished"
 _BARE_CR = "the lines end in CR alone; save the file with LF or CRLF"
-_FILE_CHANGES: dict[Change, FileChange] = {
+_FILE_CHANGES: dict[Change, FileChangeKind] = {
     Change.TRUNCATED: "truncated",
     Change.REPLACED: "replaced",
     Change.REMOVED: "removed",
@@ -210,11 +217,12 @@ class FileTrace(Trace):
         line, turn = owner.last, record.turn
         same_turn = turn == owner.turn if record.event else record.type == "record"
         lost_verdict = record.event and not same_turn and record.type in ("action", "tool_output")
-        if record.is_verdict or lost_verdict:
+        is_verdict = isinstance(record.data, VerdictPayload)
+        if is_verdict or lost_verdict:
             # A log of one goal keeps that goal's numbers, even if it began at a resume or has lost a line.
             own = turn if turn and turn < _LAST_TURN and len(self._conversations) == 1 else 0
             self._add_row(span, line, max(number + 1, own), marks.mark_of(record))
-            self._owners[-1] = owner if record.is_verdict else None
+            self._owners[-1] = owner if is_verdict else None
             self._before[-1] = owner.row
             if owner.stance != _NONE:
                 self._first[-1] = owner.stance
@@ -236,20 +244,19 @@ class FileTrace(Trace):
         self.marks.append(mark)
 
     def _note(self, record: TraceRecord) -> None:
-        """The file stands as the conversation that wrote last does."""
-        body = record.body
+        """The file's state is that of the conversation that wrote last."""
         state, details = "unfinished", ""
-        match record.type:
-            case "goal":
-                self._goal = text_of(body.get("goal"))[:_LONGEST_DETAILS]
-            case "start":
-                self._runner = (text_of(body.get("model")) or None, text_of(body.get("worker")) or None)
-            case "termination":
-                state, details = text_of(body.get("reason"))[:40], text_of(body.get("details"))
-            case "record" if body.get("done") is True:
+        match data := record.data:
+            case GoalPayload():
+                self._goal = data.goal[:_LONGEST_DETAILS]
+            case StartPayload():
+                self._runner = (data.model or None, data.worker or None)
+            case EndPayload():
+                state, details = data.reason[:40], data.details
+            case RecordedCalls(done=True):
                 state = "done"
-            case "check" if body.get("action") == "fatal":
-                state, details = "fatal", text_of(body.get("reason"))
+            case VerdictPayload(action="fatal") if record.kind == "guardrails":
+                state, details = "fatal", data.reason
         self._state, self._details = state, details[:_LONGEST_DETAILS]
 
 
@@ -265,6 +272,6 @@ def _score(owner: _ConversationIndex, event: Event) -> None:
     if isinstance(scorer := owner.reward, Scorer) and event.id > owner.last_event:
         owner.last_event = event.id
         scorer.add(event)
-        if event.type == "termination" and event.payload.get("reason") == "done":
+        if event.type == "termination" and read_as(EndPayload, event.payload).reason == "done":
             # Such a goal cannot be resumed, and a log may hold thousands.
             owner.reward = scorer.points()

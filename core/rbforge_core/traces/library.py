@@ -9,6 +9,10 @@ from pathlib import Path
 
 from rbforge_core.agent.config import read_config
 from rbforge_core.agent.goals import Goals
+from rbforge_core.agent.payloads import (
+    count_of,
+    text_of,
+)
 from rbforge_core.base.addresses import Address, Link
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
@@ -19,7 +23,7 @@ from rbforge_core.tools.runs import links
 from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.traces.file_trace import SOURCES, FileTrace
 from rbforge_core.traces.goal_trace import GoalTrace, overview_of
-from rbforge_core.traces.records import count_of, read_record, text_of
+from rbforge_core.traces.records import read_record
 from rbforge_core.traces.steps import TraceStep
 from rbforge_core.traces.trace import Trace, TraceOverview
 
@@ -70,7 +74,7 @@ class Traces:
                 found.append(Link(label, tool._replace(kind="tool")))
                 linked.add(tool.target)
         if step.kind in ("goal", "guardrails"):
-            strand, event = text_of(step.stance.get("strand")), count_of(step.stance.get("event"))
+            strand, event = step.stance.strand, step.stance.event
             found.append(
                 Link("the strand event of this turn", Address("strand", strand, event) if strand else None)
             )

@@ -2,7 +2,13 @@
 
 from collections.abc import Callable
 
-from rbforge_core.traces.records import TraceRecord, list_of, object_of, repairs_of, text_of
+from rbforge_core.agent.payloads import (
+    EndPayload,
+    OutputPayload,
+    VerdictPayload,
+    object_of,
+)
+from rbforge_core.traces.records import RecordedCalls, TraceRecord, repairs_of
 
 # The low three bits hold the verdict; a step without one has NONE.
 NONE, EXECUTE, RETRY, TOOL_ERROR, BLOCKED, FATAL, BAD_LINE = range(7)
@@ -60,20 +66,16 @@ INTERVENTIONS = bytes(map(is_intervention, range(256)))
 
 def mark_of(record: TraceRecord) -> int:
     """What one record adds to its step's mark."""
-    body = record.body
-    if record.is_verdict:
-        rescued = repairs_of(body) or any(name != "native" for name in list_of(body.get("syntaxes")))
-        return OF_ACTION.get(text_of(body.get("action")), NONE) | (RESCUED if rescued else 0)
-    match record.kind, record.type:
-        case "goal", "tool_output":
-            ok = body.get("ok") is True
-            flags = (FAILED if not ok else 0) | (ALERT if body.get("alert") else 0)
-            return flags | (FORGED if ok and body.get("name") == "forge_tool" else 0)
-        case "goal", "termination":
-            return DONE if body.get("reason") == "done" else 0
-        case "guardrails", "record":
-            return DONE if body.get("done") is True else 0
-        case "forge", event:
-            failed = object_of(body.get("payload")).get("ok") is False
-            return _OF_FORGE_ROW.get(event, NONE) | (FAILED if failed else 0)
+    if record.kind == "forge":
+        failed = object_of(record.body.get("payload")).get("ok") is False
+        return _OF_FORGE_ROW.get(record.type, NONE) | (FAILED if failed else 0)
+    match data := record.data:
+        case VerdictPayload():
+            rescued = repairs_of(data) or any(name != "native" for name in data.syntaxes)
+            return OF_ACTION.get(data.action, NONE) | (RESCUED if rescued else 0)
+        case OutputPayload():
+            flags = (FAILED if not data.ok else 0) | (ALERT if data.alert else 0)
+            return flags | (FORGED if data.ok and data.name == "forge_tool" else 0)
+        case EndPayload(reason="done") | RecordedCalls(done=True):
+            return DONE
     return 0

@@ -1,16 +1,25 @@
 """One line of a trace, in whichever format. Any part of it may have any shape."""
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from rbforge_core.agent.events import EVENT_FORMAT, Event
+from rbforge_core.agent.payloads import VerdictPayload, read_as, text_of
 from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.guardrails.trace import TRACE_FORMAT, checked_entry
 
 TraceKind = Literal["goal", "guardrails", "forge"]
 
 _ARRAY = re.compile(r"\[\s*(\{|$)")
+
+
+class RecordedCalls(NamedTuple):
+    """A guardrail trace's `record`: the calls that succeeded."""
+
+    calls: tuple[ToolCall, ...]
+    done: bool
 
 
 class TraceRecord(NamedTuple):
@@ -20,23 +29,24 @@ class TraceRecord(NamedTuple):
     type: str
     at: str
     body: Json
+    data: object = None
+    """The body as a typed record, if it is of a type that has one."""
     event: Event | None = None
 
     @classmethod
     def of(cls, event: Event) -> "TraceRecord":
-        return cls("goal", event.goal_id, event.type, event.timestamp, event.payload, event)
+        return cls("goal", event.goal_id, event.type, event.timestamp, event.payload, event.data, event)
 
     @property
     def turn(self) -> int | None:
         """The step of a goal that it belongs to."""
         return self.event.iteration if self.event else None
 
-    @property
-    def is_verdict(self) -> bool:
-        return (self.kind, self.type) in (("goal", "guardrail"), ("guardrails", "check"))
-
     def to_dict(self) -> Json:
         return self.event.to_dict() if self.event else self.body
+
+
+_ENTRIES: dict[str, type] = {"check": VerdictPayload, "record": RecordedCalls}
 
 
 def read_record(line: str) -> TraceRecord:
@@ -52,36 +62,18 @@ def read_record(line: str) -> TraceRecord:
                 raise InputError(f"the line is {error}") from None
         case {"format": str(name)} if name == TRACE_FORMAT:
             checked_entry(row, "the line")
-            return TraceRecord("guardrails", row["conversation"], row["type"], text_of(row.get("at")), row)
+            data = read_as(_ENTRIES[row["type"]], row) if row["type"] in _ENTRIES else None
+            return TraceRecord(
+                "guardrails", row["conversation"], row["type"], text_of(row.get("at")), row, data
+            )
         case {"ts": at, "event": str(event), "payload": dict()}:
             return TraceRecord("forge", "", event.removeprefix("forge_tool."), text_of(at), row)
     raise InputError("the line is JSON, but not part of a trace")
 
 
-def repairs_of(verdict: Json) -> tuple[str, ...]:
-    """The chat protocol sends all arguments as a JSON string, so decoding those once repairs nothing."""
-    repairs = names_of(verdict.get("repairs"))
-    sent = [object_of(call).get("args") for call in list_of(object_of(verdict.get("reply")).get("calls"))]
-    if sent and not any(text_of(args).lstrip().startswith('"') for args in sent):
-        return tuple(repair for repair in repairs if repair != "decoded_arguments")
-    return repairs
-
-
-def text_of(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def object_of(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def list_of(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def names_of(value: object) -> tuple[str, ...]:
-    return tuple(item for item in list_of(value) if isinstance(item, str))
-
-
-def count_of(value: object) -> int | None:
-    return value if type(value) is int and 0 <= value < 10**12 else None
+def repairs_of(verdict: VerdictPayload) -> tuple[str, ...]:
+    """The chat protocol sends all arguments as a JSON string, so decoding those once is not a repair."""
+    sent = verdict.reply_calls if verdict.repairs else ()
+    if sent and not any(text_of(call.args).lstrip().startswith('"') for call in sent):
+        return tuple(repair for repair in verdict.repairs if repair != "decoded_arguments")
+    return verdict.repairs

@@ -60,12 +60,12 @@ class StepFilter:
 def _tester(step: TraceStep) -> Callable[[str], bool]:
     tools = [name for call in step.calls for name in (call.name, call.tool)] + [step.payload.get("name")]
     values = [value for call in step.calls for value in (call.arguments, call.output)] + [step.payload]
-    said = (step.action, step.reason, step.content, step.conversation, step.nudge and step.nudge.content)
-    words = [*said, step.reply.get("text"), *tools, *step.syntaxes, *step.repairs, *step.ignored]
-    text = "\n".join(
-        [*map(str, filter(None, words)), json.dumps([*filter(None, values)], ensure_ascii=False)]
-    )
-    text = text.casefold()
+    verdict = step.verdict
+    said = (verdict.action, verdict.reason, verdict.content, step.conversation)
+    words = [*said, verdict.nudge and verdict.nudge.content, verdict.reply_text, *tools]
+    words += verdict.syntaxes + verdict.repairs + verdict.ignored
+    as_json = json.dumps([*filter(None, values)], ensure_ascii=False)
+    text = "\n".join([*map(str, filter(None, words)), as_json]).casefold()
 
     def holds(word: str) -> bool:
         if word.startswith("tool:"):

@@ -1,22 +1,26 @@
 """A step: one reply, the verdict on it and what ran. A forge row and a bad line take the same form."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeVar
 
-from rbforge_core.base.data import Json
-from rbforge_core.guardrails import Budget, Nudge
-from rbforge_core.traces import marks
-from rbforge_core.traces.records import (
-    TraceKind,
-    TraceRecord,
+from rbforge_core.agent.payloads import (
+    ActionPayload,
+    OutputAlert,
+    OutputPayload,
+    StancePayload,
+    VerdictPayload,
     count_of,
-    list_of,
-    names_of,
     object_of,
-    repairs_of,
+    read_as,
     text_of,
 )
+from rbforge_core.base.data import Json
+from rbforge_core.traces import marks
+from rbforge_core.traces.records import RecordedCalls, TraceKind, TraceRecord, repairs_of
+
+P = TypeVar("P")
+_NO_VERDICT = read_as(VerdictPayload, {})
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class StepCall:
     ok: bool | None = None
     output: Json | None = None
     duration_ms: float | None = None
-    alert: Json | None = None
+    alert: OutputAlert | None = None
 
     @property
     def run_id(self) -> int | None:
@@ -47,6 +51,9 @@ class StepCall:
         given = object_of(self.arguments).get(key) if key else self.arguments
         return given if isinstance(given, dict) else None
 
+    def to_dict(self) -> Json:
+        return vars(self) | {"alert": self.alert._asdict() if self.alert else None, "run_id": self.run_id}
+
 
 @dataclass(frozen=True)
 class TraceStep:
@@ -59,32 +66,20 @@ class TraceStep:
     turn: int | None = None
     """Its number in its goal, which a file of several goals does not keep."""
     at: str = ""
-    action: str = ""
-    """The verdict, or a forge row's event. Empty if it was not recorded."""
-    reason: str = ""
-    reply: Json = field(default_factory=dict)
-    """`text` or `calls`, as it came. For a bad line, `text` is its start."""
-    content: str = ""
-    cut_off: bool = False
-    clipped: bool = False
-    syntaxes: tuple[str, ...] = ()
-    repairs: tuple[str, ...] = ()
-    ignored: tuple[str, ...] = ()
+    verdict: VerdictPayload = _NO_VERDICT
+    """A forge row's event is its `action`. A bad line's fault is its `reason`, and its start the `reply`."""
     calls: tuple[StepCall, ...] = ()
-    nudge: Nudge | None = None
-    steps_done: tuple[str, ...] = ()
-    steps_pending: tuple[str, ...] = ()
-    """As they were at the verdict, before the calls ran."""
-    budgets: Mapping[str, Budget] = field(default_factory=dict)
-    stance: Json = field(default_factory=dict)
-    endings: tuple[Json, ...] = ()
     records: tuple[TraceRecord, ...] = ()
+
+    @property
+    def stance(self) -> StancePayload:
+        return read_as(StancePayload, self._last_stance())
 
     @property
     def steps_completed(self) -> tuple[str, ...]:
         """The required steps that its own calls completed."""
         succeeded = {call.name for call in self.calls if call.ok}
-        return tuple(name for name in self.steps_pending if name in succeeded)
+        return tuple(name for name in self.verdict.steps.pending if name in succeeded)
 
     @property
     def payload(self) -> Json:
@@ -92,39 +87,40 @@ class TraceStep:
         return object_of(self.records[0].body.get("payload")) if self.kind == "forge" else {}
 
     def to_dict(self) -> Json:
+        verdict = self.verdict
         place: Json = {"step": self.number, "line": self.line, "kind": self.kind}
         if self.kind == "bad":
-            return place | {"error": self.reason, "text": self.reply.get("text", "")}
+            return place | {"error": verdict.reason, "text": verdict.reply_text}
         place |= {"at": self.at, "marks": [word for word, holds in marks.WORDS.items() if holds(self.mark)]}
         if self.kind == "forge":
             return place | {"event": self.records[0].body["event"], "payload": self.payload}
         return place | {
             "conversation": self.conversation,
-            "action": self.action or None,
-            "reason": self.reason or None,
-            "reply": self.reply,
-            "content": self.content,
-            "cut_off": self.cut_off,
-            "clipped": self.clipped,
-            "syntaxes": self.syntaxes,
-            "repairs": self.repairs,
-            "ignored": self.ignored,
-            "calls": [vars(call) | {"run_id": call.run_id} for call in self.calls],
-            "nudge": asdict(self.nudge) if self.nudge else None,
-            "steps": {
-                "done": self.steps_done,
-                "pending": self.steps_pending,
-                "completed": self.steps_completed,
-            },
-            "counters": {name: asdict(budget) for name, budget in self.budgets.items()},
-            "stance": self.stance or None,
-            "endings": self.endings,
+            "action": verdict.action or None,
+            "reason": verdict.reason or None,
+            "reply": verdict.reply,
+            "content": verdict.content,
+            "cut_off": verdict.cut_off,
+            "clipped": verdict.clipped,
+            "syntaxes": verdict.syntaxes,
+            "repairs": verdict.repairs,
+            "ignored": verdict.ignored,
+            "calls": [call.to_dict() for call in self.calls],
+            "nudge": asdict(verdict.nudge) if verdict.nudge else None,
+            "steps": verdict.steps._asdict() | {"completed": self.steps_completed},
+            "counters": {name: asdict(budget) for name, budget in verdict.counters.items()},
+            "stance": self._last_stance() or None,
+            "endings": [record.body for record in self.records if record.type == "termination"],
             "resumed": any(record.type == "start" for record in self.records),
         }
 
+    def _last_stance(self) -> Json:
+        return next((record.body for record in reversed(self.records) if record.type == "stance"), {})
+
 
 def bad_step(line: int | None, fault: str, text: str = "") -> TraceStep:
-    return TraceStep("bad", None, line, marks.BAD_LINE, reason=fault, reply={"text": text})
+    verdict = _NO_VERDICT._replace(reason=fault, reply={"text": text})
+    return TraceStep("bad", None, line, marks.BAD_LINE, verdict=verdict)
 
 
 def step_of(records: Sequence[TraceRecord], number: int, line: int | None = None) -> TraceStep:
@@ -132,91 +128,40 @@ def step_of(records: Sequence[TraceRecord], number: int, line: int | None = None
     mark = 0
     for record in records:
         mark |= marks.mark_of(record)
-    lead = next((record for record in records if record.is_verdict), records[0])
-    step = TraceStep(
-        lead.kind, number, line, mark, lead.conversation, lead.turn, lead.at, records=tuple(records)
-    )
-    if lead.kind == "forge":
-        return replace(step, action=lead.type)
-    verdict = lead.body if lead.is_verdict else {}
-    required = object_of(verdict.get("steps"))
-    stances = _bodies(records, "stance")
-    return replace(
-        step,
-        action=text_of(verdict.get("action")),
-        reason=text_of(verdict.get("reason")),
-        reply=object_of(verdict.get("reply")),
-        content=text_of(verdict.get("content")),
-        cut_off=verdict.get("cut_off") is True,
-        clipped=verdict.get("clipped") is True,
-        syntaxes=names_of(verdict.get("syntaxes")),
-        repairs=repairs_of(verdict),
-        ignored=names_of(verdict.get("ignored")),
-        calls=_answered(verdict, records) if lead.kind == "goal" else _recorded(verdict, records),
-        nudge=nudge_of(verdict),
-        steps_done=names_of(required.get("done")),
-        steps_pending=names_of(required.get("pending")),
-        budgets=_budgets(verdict),
-        stance=stances[-1] if stances else {},
-        endings=tuple(_bodies(records, "termination")),
+    lead = next((record for record in records if isinstance(record.data, VerdictPayload)), records[0])
+    verdict = _NO_VERDICT._replace(action=lead.type) if lead.kind == "forge" else _NO_VERDICT
+    if isinstance(lead.data, VerdictPayload):
+        verdict = lead.data._replace(repairs=repairs_of(lead.data))
+    calls = _goal_calls(verdict, records) if lead.kind == "goal" else _guardrail_calls(verdict, records)
+    return TraceStep(
+        lead.kind, number, line, mark, lead.conversation, lead.turn, lead.at, verdict, calls, tuple(records)
     )
 
 
-def nudge_of(verdict: Mapping[str, Any]) -> Nudge | None:
-    if not (nudge := object_of(verdict.get("nudge"))):
-        return None
-    role, content, kind = (text_of(nudge.get(key)) for key in ("role", "content", "kind"))
-    return Nudge(role, content, kind, count_of(nudge.get("tier")) or 0)
+def _all(kind: type[P], records: Sequence[TraceRecord]) -> list[P]:
+    return [record.data for record in records if isinstance(record.data, kind)]
 
 
-def _bodies(records: Sequence[TraceRecord], type: str) -> list[Json]:
-    return [record.body for record in records if record.type == type]
-
-
-def _asked(verdict: Json) -> list[StepCall]:
-    calls = map(object_of, list_of(verdict.get("calls")))
-    return [StepCall(text_of(call.get("tool")), call.get("args")) for call in calls]
-
-
-def _answered(verdict: Json, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
+def _goal_calls(verdict: VerdictPayload, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
     """A goal's calls with their outputs. If the verdict's line was lost, its actions name them."""
-    asked, ids = _asked(verdict), names_of(verdict.get("call_ids"))
-    if not verdict:
-        actions = [action for action in _bodies(records, "action") if "name" in action]
-        asked = [StepCall(text_of(action["name"]), action.get("arguments")) for action in actions]
-        ids = tuple(text_of(action.get("id")) for action in actions)
-    answers = {text_of(body.get("tool_call_id")): body for body in _bodies(records, "tool_output")}
-    for place, call_id in enumerate(ids[: len(asked)]):
-        if answer := answers.get(call_id):
-            took = answer.get("duration_ms")
-            asked[place] = replace(
-                asked[place],
-                ok=answer.get("ok") is True,
-                output=object_of(answer.get("output")),
-                duration_ms=took if isinstance(took, int | float) and 0 <= took < 1e12 else None,
-                alert=object_of(answer.get("alert")) or None,
-            )
-    return tuple(asked)
-
-
-def _recorded(verdict: Json, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
-    """A loop of the user's own records only which calls succeeded."""
-    succeeded = [call.name for body in _bodies(records, "record") for call in _asked(body)]
-    calls = []
-    for call in _asked(verdict):
-        if ok := call.name in succeeded:
-            succeeded.remove(call.name)
-        calls.append(replace(call, ok=ok or None))
+    calls, ids = [StepCall(call.tool, call.args) for call in verdict.calls], verdict.call_ids
+    if verdict is _NO_VERDICT:
+        actions = [action for action in _all(ActionPayload, records) if action.name is not None]
+        calls = [StepCall(action.name or "", action.arguments) for action in actions]
+        ids = tuple(action.id or "" for action in actions)
+    answers = {answer.tool_call_id: answer for answer in _all(OutputPayload, records)}
+    for place, (call, call_id) in enumerate(zip(calls, ids, strict=False)):
+        if got := answers.get(call_id):
+            calls[place] = StepCall(call.name, call.arguments, got.ok, got.output, got.duration_ms, got.alert)
     return tuple(calls)
 
 
-def _budgets(verdict: Json) -> dict[str, Budget]:
-    counters = object_of(verdict.get("counters"))
-    pairs = {
-        name: [count_of(object_of(counters[name]).get(key)) for key in ("used", "limit")] for name in counters
-    }
-    return {
-        name: Budget(used, limit)
-        for name, (used, limit) in pairs.items()
-        if used is not None and limit is not None
-    }
+def _guardrail_calls(verdict: VerdictPayload, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
+    """A guardrail trace records only which calls succeeded."""
+    succeeded = [call.tool for recorded in _all(RecordedCalls, records) for call in recorded.calls]
+    calls = []
+    for call in verdict.calls:
+        if ok := call.tool in succeeded:
+            succeeded.remove(call.tool)
+        calls.append(StepCall(call.tool, call.args, ok or None))
+    return tuple(calls)

@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
+from rbforge_core.agent.payloads import (
+    GoalPayload,
+    object_of,
+)
 from rbforge_core.agent.replay_entries import trace_entries
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import Json
 from rbforge_core.debugger import Point
-from rbforge_core.traces.records import TraceRecord, object_of
+from rbforge_core.traces.records import TraceRecord
 from rbforge_core.traces.steps import TraceStep
 
 TraceSource = Literal["goal", "debug log", "guardrail trace", "forge trace", "file"]
-FileChange = Literal["", "truncated", "replaced", "removed", "recreated"]
+FileChangeKind = Literal["", "truncated", "replaced", "removed", "recreated"]
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Trace(ABC):
     def __init__(self) -> None:
         self.marks = bytearray()
         """One for each row; see `marks`."""
-        self.file_change: FileChange = ""
+        self.file_change: FileChangeKind = ""
         self.generation = 0
         """Rises when the rows are those of another file."""
         self._touched: int | None = None
@@ -97,8 +101,10 @@ class Trace(ABC):
         asked = (self.generation, conversation)
         if self._settings[0] != asked:
             first = next(self.records(conversation), None)
-            key = {"goal": "guardrails", "settings": "settings"}.get(first.type, "") if first else ""
-            self._settings = (asked, object_of(first.body.get(key)) if first else {})
+            settings = first.body.get("settings") if first and first.type == "settings" else None
+            if first and isinstance(first.data, GoalPayload):
+                settings = first.data.guardrails
+            self._settings = (asked, object_of(settings))
         return self._settings[1]
 
     def _touch(self, row: int) -> None:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from rbforge_core.base.data import Json, parse_json
+from rbforge_core.agent.payloads import (
+    VerdictPayload,
+    read_as,
+)
+from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails import Guardrails, Replayed, replay
-from rbforge_core.traces.records import text_of
-from rbforge_core.traces.steps import nudge_of
 from rbforge_core.traces.trace import Trace
 
 SETTINGS = {
@@ -135,8 +137,8 @@ class WhatIf:
         return self._outcome(result)
 
     def _outcome(self, result: Replayed) -> WhatIfVerdict:
-        verdict: Json = dict(result.verdict)
-        told = nudge.content if (nudge := nudge_of(verdict)) else text_of(verdict.get("reason"))
+        verdict = read_as(VerdictPayload, dict(result.verdict))
+        told = verdict.nudge.content if verdict.nudge else verdict.reason
         kept = told[:_LONGEST_TEXT] if len(self._distinct) < _DISTINCT_TEXTS else ""
-        found = WhatIfVerdict(text_of(verdict.get("action"))[:40], kept, result.differs, result.hypothetical)
+        found = WhatIfVerdict(verdict.action[:40], kept, result.differs, result.hypothetical)
         return self._distinct.setdefault(found, found)

@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from rbforge_core.agent.clipping import as_text
+from rbforge_core.agent.payloads import (
+    EndPayload,
+    StartPayload,
+    names_of,
+    text_of,
+)
 from rbforge_core.base.data import Json
 from rbforge_core.debugger import Point, total
 from rbforge_core.guardrails import Budget
 from rbforge_core.traces import marks
-from rbforge_core.traces.records import names_of, text_of
 from rbforge_core.traces.steps import StepCall, TraceStep
 from rbforge_core.traces.trace import Trace
 from rbforge_core.traces.what_if import WhatIf, WhatIfVerdict
@@ -80,8 +85,8 @@ class StepContext:
 def context_of(trace: Trace, row: int, step: TraceStep, what_if: WhatIf | None = None) -> StepContext:
     before = trace.row_before(row)
     return StepContext(
-        {} if before is None else trace.step(before).budgets,
-        trace.settings(step.conversation) if step.steps_done or step.steps_pending else {},
+        {} if before is None else trace.step(before).verdict.counters,
+        trace.settings(step.conversation) if step.verdict.steps.done or step.verdict.steps.pending else {},
         [point for point in trace.points(step.conversation) if point.step == step.turn],
         what_if.at(row) if what_if else None,
     )
@@ -104,9 +109,9 @@ def verdict(step: TraceStep) -> tuple[str, Tone]:
     if step.kind == "bad":
         return "BAD LINE", "bad"
     return (
-        _EVENTS.get(step.action, (one_line(step.action), ""))
+        _EVENTS.get(step.verdict.action, (one_line(step.verdict.action), ""))
         if step.kind == "forge"
-        else action_word(step.action)
+        else action_word(step.verdict.action)
     )
 
 
@@ -119,7 +124,7 @@ def subject(step: TraceStep) -> tuple[str, Tone]:
         name = one_line(text_of(step.payload.get("name")) or section)
         return (name, "") if name else _UNNAMED
     if not step.calls:
-        return "(text)" if "text" in step.reply else "(no call)", "quiet"
+        return "(text)" if "text" in step.verdict.reply else "(no call)", "quiet"
     return one_line(step.calls[0].name) + (f" +{len(step.calls) - 1}" if step.calls[1:] else ""), ""
 
 
@@ -147,14 +152,14 @@ def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
     yield StepFact("model", _said(step))
     yield from _reading(step)
     yield StepFact("verdict", _joined([(word, tone), (_cause(step), "")]))
-    if step.nudge:
-        yield StepFact("nudge", [(one_line(step.nudge.content), "")])
+    if step.verdict.nudge:
+        yield StepFact("nudge", [(one_line(step.verdict.nudge.content), "")])
     if context.replayed:
         yield StepFact("what if", _what_if(context.replayed))
     yield from _ran(step)
-    if step.steps_done or step.steps_pending:
+    if step.verdict.steps.done or step.verdict.steps.pending:
         yield StepFact("steps", _checklist(step, context))
-    if step.budgets:
+    if step.verdict.counters:
         yield StepFact("budget", _budgets(step, context))
     for point in context.points:
         yield StepFact(
@@ -170,36 +175,39 @@ def rewards_at_a_glance(points: Sequence[Point]) -> StepFact:
 def passages(step: TraceStep) -> Iterator[RecordedText]:
     """What was recorded, in full. A reply that only repeats its calls' arguments comes after them."""
     reply = RecordedText(
-        [("raw reply", "strong")], raw_reply(step), "text" if "text" in step.reply else "json"
+        [("raw reply", "strong")], raw_reply(step), "text" if "text" in step.verdict.reply else "json"
     )
-    repeats = "calls" in step.reply and step.action == "execute" and not step.mark & marks.RESCUED
+    repeats = (
+        "calls" in step.verdict.reply and step.verdict.action == "execute" and not step.mark & marks.RESCUED
+    )
     if step.kind == "bad":
         yield RecordedText([("the start of the line", "strong")], raw_reply(step))
     elif step.kind == "forge":
         yield from _values([("payload", "strong")], step.payload)
-    elif step.reply and not repeats:
+    elif step.verdict.reply and not repeats:
         yield reply
-    if step.content:
-        yield RecordedText([("said with the calls", "strong")], step.content)
-    if nudge := step.nudge:
+    if step.verdict.content:
+        yield RecordedText([("said with the calls", "strong")], step.verdict.content)
+    if nudge := step.verdict.nudge:
         tier = f", tier {nudge.tier}" if nudge.tier else ""
         about = one_line(f"{nudge.kind}{tier}, sent as {nudge.role}")
         yield RecordedText([("exact nudge ", "strong"), (about, "quiet")], nudge.content)
     for call in step.calls[:_MOST_CALLS]:
         name = one_line(call.name)
         if call.alert:
-            yield RecordedText([("passage that raised the alert", "bad")], text_of(call.alert.get("text")))
+            yield RecordedText([("passage that raised the alert", "bad")], call.alert.text)
         yield from _values([("arguments of ", "strong"), (name, "")], call.arguments)
         if call.output is not None:
             yield from _values([("output of ", "strong"), (name, "")], call.output)
     if repeats:
         yield reply
-    if block := text_of(step.stance.get("block")):
+    if block := step.stance.block:
         yield RecordedText([("stance in the prompt", "strong")], block)
 
 
 def raw_reply(step: TraceStep) -> str:
-    return text_of(step.reply["text"]) if "text" in step.reply else as_text(step.reply.get("calls"))
+    reply = step.verdict.reply
+    return step.verdict.reply_text if "text" in reply else as_text(reply.get("calls"))
 
 
 def reward(points: Sequence[Point]) -> tuple[str, Tone]:
@@ -213,12 +221,14 @@ def _joined(words: Words, gap: str = " · ") -> Words:
 
 
 def _cause(step: TraceStep) -> str:
-    if not step.nudge:
-        return one_line(step.reason)
-    if step.nudge.kind == "step":
-        return one_line(f"needs {', '.join(step.steps_pending)}")
+    if not step.verdict.nudge:
+        return one_line(step.verdict.reason)
+    if step.verdict.nudge.kind == "step":
+        return one_line(f"needs {', '.join(step.verdict.steps.pending)}")
     return (
-        "the reply was cut off" if step.cut_off else _CAUSES.get(step.nudge.kind, one_line(step.nudge.kind))
+        "the reply was cut off"
+        if step.verdict.cut_off
+        else _CAUSES.get(step.verdict.nudge.kind, one_line(step.verdict.nudge.kind))
     )
 
 
@@ -251,9 +261,9 @@ def _outcome(step: TraceStep, call: StepCall) -> Words:
 
 
 def _said(step: TraceStep) -> Words:
-    if "text" in step.reply:
+    if "text" in step.verdict.reply:
         return [(one_line(raw_reply(step)), "")] if raw_reply(step).strip() else [("an empty reply", "quiet")]
-    if not step.reply:
+    if not step.verdict.reply:
         return [("not recorded", "quiet")]
     return [(one_line(_spelled(step.calls) or raw_reply(step)), "")]
 
@@ -264,32 +274,31 @@ def _spelled(calls: Sequence[StepCall]) -> str:
 
 def _reading(step: TraceStep) -> Iterator[StepFact]:
     if step.mark & marks.RESCUED:
-        syntaxes = ", ".join(name for name in step.syntaxes if name != "native")
-        repairs = ", ".join(step.repairs).replace("_", " ")
+        syntaxes = ", ".join(name for name in step.verdict.syntaxes if name != "native")
+        repairs = ", ".join(step.verdict.repairs).replace("_", " ")
         how = [f"from {syntaxes} in the text" if syntaxes else "", f"repaired: {repairs}" if repairs else ""]
         yield StepFact(
             "rescued",
             _joined([*((one_line(part), "warn") for part in how), (one_line(_spelled(step.calls)), "")]),
         )
-    if step.ignored:
+    if step.verdict.ignored:
         yield StepFact(
-            "ignored", [(one_line(f"call-like text: {', '.join(step.ignored)}").replace("_", " "), "warn")]
+            "ignored",
+            [(one_line(f"call-like text: {', '.join(step.verdict.ignored)}").replace("_", " "), "warn")],
         )
-    if step.cut_off:
+    if step.verdict.cut_off:
         yield StepFact("cut off", [("the server ended the reply early", "warn")])
-    if step.clipped:
+    if step.verdict.clipped:
         yield StepFact("clipped", [("the reply was too long to record whole", "warn")])
 
 
 def _ran(step: TraceStep) -> Iterator[StepFact]:
-    for call in step.calls[:_MOST_CALLS] if step.action in ("execute", "") else ():
+    for call in step.calls[:_MOST_CALLS] if step.verdict.action in ("execute", "") else ():
         yield StepFact("ran", _joined([(one_line(call.name), "strong"), *_outcome(step, call)]))
         if call.name == "forge_tool" and call.output and call.output.get("status") == "review_queued":
             yield StepFact("review", [(one_line(text_of(call.output.get("message"))), "warn")])
         if call.alert:
-            yield StepFact(
-                "ALERT", [(one_line(text_of(call.alert.get("why"))) or "the security sense fired", "bad")]
-            )
+            yield StepFact("ALERT", [(one_line(call.alert.why) or "the security sense fired", "bad")])
     if left := len(step.calls[_MOST_CALLS:]):
         yield StepFact("", [(f"and {left:,} more, in the raw reply", "quiet")])
 
@@ -297,14 +306,13 @@ def _ran(step: TraceStep) -> Iterator[StepFact]:
 def _afterwards(step: TraceStep) -> Iterator[StepFact]:
     """How its goal ended, or was taken up again, before the next step."""
     for record in step.records:
-        reason, details, model, worker = (
-            one_line(text_of(record.body.get(key))) for key in ("reason", "details", "model", "worker")
-        )
-        if record.type == "termination":
+        if isinstance(data := record.data, EndPayload):
+            reason, details = one_line(data.reason), one_line(data.details)
             yield StepFact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
-            for warning in names_of(record.body.get("warnings")):
+            for warning in data.warnings:
                 yield StepFact("warning", [(one_line(warning), "warn")])
-        elif record.type == "start":
+        elif isinstance(data, StartPayload):
+            model, worker = one_line(data.model), one_line(data.worker or "")
             runner: Words = [(model and f"model {model}", ""), (worker and f"on {worker}", "")]
             yield StepFact("resumed", _joined([("after this step", "warn"), *runner]))
 
@@ -322,11 +330,11 @@ def _what_if(replayed: WhatIfVerdict) -> Words:
 
 def _checklist(step: TraceStep, context: StepContext) -> Words:
     completed, order = step.steps_completed, names_of(context.settings.get("required_steps"))
-    names = (*step.steps_done, *step.steps_pending)
+    names = (*step.verdict.steps.done, *step.verdict.steps.pending)
     words: Words = [
         (f"[x] {one_line(name)} (new)", "good")
         if name in completed
-        else (f"[{'x' if name in step.steps_done else ' '}] {one_line(name)}", "")
+        else (f"[{'x' if name in step.verdict.steps.done else ' '}] {one_line(name)}", "")
         for name in (order if sorted(order) == sorted(names) else names)
     ]
     if last := names_of(context.settings.get("terminal_tool")):
@@ -338,7 +346,7 @@ def _budgets(step: TraceStep, context: StepContext) -> Words:
     """Those that changed come first, so that a narrow line never hides one."""
     changed: Words = []
     same: Words = []
-    for name, budget in step.budgets.items():
+    for name, budget in step.verdict.counters.items():
         text = f"{_BUDGETS.get(name, one_line(name))} {budget.used}/{budget.limit}"
         before = context.budgets_before.get(name, Budget(0, 0)).used
         if budget.spent:

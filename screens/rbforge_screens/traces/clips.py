@@ -21,8 +21,8 @@ def clips_of(player: Player) -> list[Copyable]:
         Copyable(name, json_text(report), f"{stem}.json"),
         Copyable("its address", str(address._replace(number=step.number)), f"{stem}-address.txt"),
     ]
-    if step.reply and step.kind != "bad":
+    if step.verdict.reply and step.kind != "bad":
         clips.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
-    if step.nudge:
-        clips.append(Copyable("the nudge", step.nudge.content, f"{stem}-nudge.txt"))
+    if step.verdict.nudge:
+        clips.append(Copyable("the nudge", step.verdict.nudge.content, f"{stem}-nudge.txt"))
     return clips

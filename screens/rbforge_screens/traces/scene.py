@@ -8,7 +8,7 @@ from textual.content import Content
 
 from rbforge_core.traces import TraceOverview, WhatIfVerdict
 from rbforge_core.traces.player import PlayMode
-from rbforge_core.traces.trace import FileChange
+from rbforge_core.traces.trace import FileChangeKind
 from rbforge_core.traces.wording import StepFact
 from rbforge_widgets.lines import Line
 
@@ -68,5 +68,5 @@ class Scene:
     seeking: bool
     reward: Content
     supposed: Supposed | None
-    file_change: FileChange
+    file_change: FileChangeKind
     notice: str

@@ -16,6 +16,7 @@ from pathlib import Path
 from rbforge_core import sandbox
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.interfaces import DONE
+from rbforge_core.agent.payloads import OutputPayload, StancePayload
 from rbforge_core.agent.stance import STRANDS
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.errors import RBForgeError
@@ -76,11 +77,12 @@ class AutoCommit:
         self._variables = {"git": git, "ignored": self._ignored(git), **self._identity(git)}
 
     def __call__(self, event: Event) -> None:
-        if event.type == "stance" and Path(event.payload["strand"]) not in self._private:
-            self._private.append(Path(event.payload["strand"]))
-        if event.type != "tool_output" or event.payload["name"] == DONE:
+        data = event.data
+        if isinstance(data, StancePayload) and data.strand and Path(data.strand) not in self._private:
+            self._private.append(Path(data.strand))
+        if not isinstance(data, OutputPayload) or data.name == DONE:
             return
-        body = f"Goal {event.goal_id}, step {event.iteration}: {event.payload['name']}."
+        body = f"Goal {event.goal_id}, step {event.iteration}: {data.name}."
         variables = [f"{key}={value}" for key, value in (self._variables | {"body": body}).items()]
         # The system's own folders only: the sandbox's PATH can lead into the workspace.
         argv = [

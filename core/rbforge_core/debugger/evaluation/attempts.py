@@ -11,6 +11,7 @@ from pathlib import Path
 from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, Reply, Request, choose_model
 from rbforge_core.agent.clipping import clip_text
 from rbforge_core.agent.models.mock import MOCK
+from rbforge_core.agent.payloads import ActionPayload
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.debugger.evaluation.cases import EvalCase
@@ -47,7 +48,7 @@ class CaseAttempt:
 
 
 class _FailureRecorder:
-    """Keeps a server's failure, which says nothing of the model and must not count as its result."""
+    """Remembers a server error, so that the eval stops and does not count it against the model."""
 
     def __init__(self, model: Model) -> None:
         self.name, self._model = model.name, model
@@ -127,8 +128,8 @@ def _read(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt
     scorer, answer = Scorer(), ""
     for event in goals.events(goal.goal_id):
         scorer.add(event)
-        if event.type == "action" and event.payload.get("name") == "done":
-            answer = json.dumps(event.payload["arguments"], ensure_ascii=False)[:_ANSWER_READ]
+        if isinstance(data := event.data, ActionPayload) and data.name == "done":
+            answer = json.dumps(data.arguments, ensure_ascii=False)[:_ANSWER_READ]
     hit = goal.reason == "done" and all(_short(*each) in answer for each in case.expected.items())
     return CaseAttempt(
         str(goal.reason),

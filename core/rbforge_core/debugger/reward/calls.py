@@ -1,9 +1,9 @@
-"""A goal's tool calls as the reward sees them. Payloads may come from a file, so no shape is assumed."""
+"""A goal's tool calls as the reward sees them."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
+from rbforge_core.agent.payloads import ActionPayload, OutputPayload, list_of, object_of, text_of
 from rbforge_core.base.data import Json
 
 FORGE = "forge_tool"
@@ -18,18 +18,6 @@ _PATH = re.compile(r"[\w./\\-]+")
 _NOT_CODE = (".log", ".out")
 
 
-def text_of(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def object_of(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def list_of(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 @dataclass(frozen=True)
 class AnsweredCall:
     """A call with its answer. One made through `run_forged_tool` is that of the tool it names."""
@@ -41,11 +29,11 @@ class AnsweredCall:
     ok: bool
 
     @classmethod
-    def of(cls, step: int, action: Json, answer: Json) -> "AnsweredCall":
-        name, arguments = text_of(action.get("name")), object_of(action.get("arguments"))
+    def of(cls, step: int, action: ActionPayload, answer: OutputPayload) -> "AnsweredCall":
+        name, arguments = action.name or "", object_of(action.arguments)
         if name == _RUN:
             name, arguments = text_of(arguments.get("name")), object_of(arguments.get("arguments"))
-        return cls(step, name, arguments, object_of(answer.get("output")), answer.get("ok") is True)
+        return cls(step, name, arguments, answer.output, answer.ok)
 
     def patched(self) -> list[str]:
         """The paths that it changed. For an editing command, every word that could be one."""

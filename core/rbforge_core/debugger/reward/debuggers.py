@@ -2,8 +2,10 @@
 
 import re
 
-from rbforge_core.base.data import Json
-from rbforge_core.debugger.reward.calls import list_of, object_of, text_of
+from rbforge_core.agent.payloads import (
+    ToolFacts,
+    object_of,
+)
 
 _SOUNDS_LIKE_ONE = re.compile(r"debug|traceback|stack.?trace|thread.?dump", re.IGNORECASE)
 _SPEAKS_OF_FAILURE = re.compile(r"error|exception|fail|triage|root.cause|crash|deadlock", re.IGNORECASE)
@@ -14,26 +16,22 @@ _FILLER = """
     output tool debug debugger helper new another"""
 
 
-def is_debugger(name: str, facts: Json) -> bool:
+def is_debugger(name: str, facts: ToolFacts) -> bool:
     """By its category or a dependency, as `doctor` counts them; by its words if the events hold neither."""
-    if "category" not in facts:
-        words = f"{name} {_description(facts)}"
-        takes_a_log = "log" in object_of(object_of(facts.get("schema")).get("properties"))
+    if facts.category is None:
+        words = f"{name} {facts.description[:_LONGEST_DESCRIPTION]}"
+        takes_a_log = "log" in object_of(facts.schema.get("properties"))
         return bool(_SOUNDS_LIKE_ONE.search(words) or (takes_a_log and _SPEAKS_OF_FAILURE.search(words)))
-    labels = map(text_of, list_of(facts.get("dependencies")))
-    return text_of(facts["category"]).lower() == "debugger" or any("debugger" in label for label in labels)
+    return facts.category.lower() == "debugger" or any("debugger" in label for label in facts.dependencies)
 
 
-def job_of(name: str, facts: Json) -> frozenset[str]:
+def job_of(name: str, facts: ToolFacts) -> frozenset[str]:
     """The stems of the words that say what a tool does."""
-    words = set(re.findall(r"[a-z]{3,}", f"{name} {_description(facts)}".lower())) - set(_FILLER.split())
+    text = f"{name} {facts.description[:_LONGEST_DESCRIPTION]}".lower()
+    words = set(re.findall(r"[a-z]{3,}", text)) - set(_FILLER.split())
     return frozenset(word.removesuffix("s")[:5] for word in words)
 
 
 def covers(existing: frozenset[str], new: frozenset[str]) -> bool:
-    """Whether at least half of what is said of the new tool is said of the existing one."""
+    """Whether at least half of the new tool's word stems also describe the existing one."""
     return 2 * len(new & existing) >= len(new)
-
-
-def _description(facts: Json) -> str:
-    return text_of(facts.get("description"))[:_LONGEST_DESCRIPTION]

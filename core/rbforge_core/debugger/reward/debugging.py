@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from rbforge_core.agent.payloads import (
+    text_of,
+)
 from rbforge_core.debugger.paths import same_file
-from rbforge_core.debugger.reward.calls import AnsweredCall, text_of
+from rbforge_core.debugger.reward.calls import AnsweredCall
 
 # A signal, the step that earned it, and why.
 Earned = tuple[str, int, str]

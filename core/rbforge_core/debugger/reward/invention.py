@@ -3,9 +3,14 @@
 import ast
 from collections.abc import Iterator
 
+from rbforge_core.agent.payloads import (
+    list_of,
+    object_of,
+    text_of,
+)
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
-from rbforge_core.debugger.reward.calls import AnsweredCall, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import AnsweredCall
 from rbforge_core.debugger.reward.debugging import Earned
 from rbforge_core.tools.checks.parsing import parse
 

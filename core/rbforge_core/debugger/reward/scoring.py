@@ -2,18 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from rbforge_core.agent import Event
+from rbforge_core.agent.payloads import (
+    ActionPayload,
+    GoalPayload,
+    OutputPayload,
+    ToolFacts,
+    ToolsPayload,
+    VerdictPayload,
+    list_of,
+    object_of,
+    read_as,
+    text_of,
+)
 from rbforge_core.base.data import Json
 from rbforge_core.debugger.reward import invention
-from rbforge_core.debugger.reward.calls import FORGE, AnsweredCall, list_of, object_of, text_of
+from rbforge_core.debugger.reward.calls import FORGE, AnsweredCall
 from rbforge_core.debugger.reward.debuggers import covers, is_debugger, job_of
 from rbforge_core.debugger.reward.debugging import DebuggingSignals, Earned
 from rbforge_core.debugger.reward.replies import judge_reply
 from rbforge_core.debugger.reward.weights import GROUP_OF, Weights
-
-if TYPE_CHECKING:
-    from rbforge_core.agent import Event
 
 _LONGEST_REASON = 200
 
@@ -37,7 +46,7 @@ class Point:
         return {**vars(self), "weighted": self.weighted}
 
 
-def score(events: "Iterable[Event]", weights: Weights | None = None) -> list[Point]:
+def score(events: Iterable[Event], weights: Weights | None = None) -> list[Point]:
     """The points of one goal, whose events are given from the first."""
     scorer = Scorer(weights)
     for event in events:
@@ -57,13 +66,13 @@ class Scorer:
         self.debuggers_created = 0
         self._weights = weights or Weights()
         self._earned: dict[str, Earned] = {}
-        self._action: Json = {}
+        self._action: ActionPayload | None = None
         self._debugging = DebuggingSignals()
         self._debuggers: dict[str, frozenset[str]] = {}
         self._forged: set[str] = set()
         self._not_yet_run: dict[str, Json] = {}
 
-    def add(self, event: "Event") -> None:
+    def add(self, event: Event) -> None:
         for earned in self._read(event):
             self._earned.setdefault(earned[0], earned)
 
@@ -76,24 +85,23 @@ class Scorer:
         group, of = GROUP_OF[signal], self._weights.of
         return Point(step, signal, of(group, signal), group, of(group, "weight"), why[:_LONGEST_REASON])
 
-    def _read(self, event: "Event") -> Iterable[Earned]:
-        payload = event.payload
-        match event.type:
-            case "goal":
-                self._debugging.set_goal(text_of(payload.get("goal")))
-            case "tools":
-                for name, facts in object_of(payload.get("added")).items():
-                    self._meet(name, object_of(facts))
-            case "guardrail":
-                return judge_reply(event.iteration, payload)
-            case "action":
-                self._action = payload
-            case "tool_output" if self._action and payload.get("tool_call_id") == self._action.get("id"):
-                action, self._action = self._action, {}
-                return self._call(AnsweredCall.of(event.iteration, action, payload))
+    def _read(self, event: Event) -> Iterable[Earned]:
+        match data := event.data:
+            case GoalPayload():
+                self._debugging.set_goal(data.goal)
+            case ToolsPayload():
+                for name, facts in data.added.items():
+                    self._note_tool(name, facts)
+            case VerdictPayload():
+                return judge_reply(event.iteration, data)
+            case ActionPayload():
+                self._action = data
+            case OutputPayload() if self._action and data.tool_call_id == self._action.id:
+                action, self._action = self._action, None
+                return self._call(AnsweredCall.of(event.iteration, action, data))
         return ()
 
-    def _meet(self, name: str, facts: Json) -> None:
+    def _note_tool(self, name: str, facts: ToolFacts) -> None:
         if name not in self._forged and is_debugger(name, facts):
             self._debuggers[name] = job_of(name, facts)
 
@@ -104,8 +112,8 @@ class Scorer:
         if call.name == FORGE:
             yield from self._forge(call)
         elif call.name == "search_tools":
-            for facts in map(object_of, list_of(call.output.get("tools"))):
-                self._meet(text_of(facts.get("name")), facts)
+            for tool in map(object_of, list_of(call.output.get("tools"))):
+                self._note_tool(text_of(tool.get("name")), read_as(ToolFacts, tool))
         elif call.name in self._debuggers:
             self.used_debugger |= call.ok
             yield from self._debugging.consult(call, call.name in self._forged)
@@ -114,10 +122,10 @@ class Scorer:
 
     def _forge(self, call: AnsweredCall) -> Iterator[Earned]:
         yield from invention.judge_proposal(call)
-        name, proposal = text_of(call.arguments.get("name")), call.arguments
+        name, facts = text_of(call.arguments.get("name")), read_as(ToolFacts, call.arguments)
         if not invention.is_accepted(call) or name in self._forged:
             return
-        debugger, job = is_debugger(name, proposal), job_of(name, proposal)
+        debugger, job = is_debugger(name, facts), job_of(name, facts)
         copy = invention.copy_warning(call)
         if debugger and not copy:
             twins = (other for other, its in self._debuggers.items() if other == name or covers(its, job))
@@ -129,7 +137,7 @@ class Scorer:
             signal = "forged_duplicate_debugger" if debugger else "duplicate_low_value_tool"
             yield signal, call.step, f"forged {name}, but {copy}"
             return
-        self._not_yet_run[name] = proposal
+        self._not_yet_run[name] = call.arguments
         yield from invention.judge_new_tool(call)
         if debugger:
             self.debuggers_created += 1
