@@ -50,7 +50,7 @@ _MODULES = (
 
 
 def table() -> dict[str, Action]:
-    """Every action by name. This imports all five panes, so starting up does without it."""
+    """Every action by name. This imports all five panes, so it is not called at start-up."""
     found = [value for name in _MODULES for value in vars(import_module(name)).values()]
     scopes = [value for value in found if isinstance(value, Actions)]
     return {actions.name(action): action for actions in scopes for action in actions.rows}

@@ -29,7 +29,7 @@ from rbforge_screens.common.type_ahead import wait_for_screen
 from rbforge_tui import keys
 from rbforge_tui.actions import APP, MAIN_SCREEN, PANES
 from rbforge_tui.dialog_text import help_lines
-from rbforge_tui.jump import Jump
+from rbforge_tui.jump import JumpOverlay
 from rbforge_tui.main_screen import MainScreen
 from rbforge_tui.settings import Keymap, Settings, read_keymap, read_settings
 from rbforge_tui.themes import themes
@@ -45,6 +45,8 @@ if TYPE_CHECKING:
 _MESSAGES_KEPT = 50
 _LONGEST_MESSAGE = 4000
 _START_TICKS, _TICK_SECONDS = 25, 0.02
+# A slow read must not stop the user from leaving the pane or asking for help.
+_NEVER_WAIT = {f"app.{verb}" for verb in (*PANES, "quit", "help", "messages", "calls")}
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
@@ -81,7 +83,10 @@ class Workbench(App[None]):
 
     async def on_mount(self) -> None:
         await self.main_screen.ready.wait()
-        await (self.switcher.go(self._first) if self._first else self.switcher.show(PANES[0]))
+        if self._first:
+            await self.switcher.go(self._first)
+        else:
+            await self.switcher.show(PANES[0])
         self.run_worker(self._finish_starting())
 
     async def _finish_starting(self) -> None:
@@ -195,9 +200,10 @@ class Workbench(App[None]):
         """Run the action that `find` gives once the screen is ready for it. False if there is none."""
 
         def verb() -> str | None:
-            # The app's own actions need no data, so a slow read never stops the user from leaving.
             offer = find()
-            return "" if offer is None else None if offer.actions.scope == APP.scope else offer.action.verb
+            if offer and offer.name in _NEVER_WAIT:
+                return None
+            return offer.action.verb if offer else ""
 
         if not await wait_for_screen(self._front, verb):
             self.say("Still reading. Try again in a moment.", tones.WARN)
@@ -211,7 +217,7 @@ class Workbench(App[None]):
 
     async def _handle_key(self, event: events.Key) -> bool:
         """Run the key's action to its end before the next key is read. False if the key has no action."""
-        if isinstance(self.screen, Jump):
+        if isinstance(self.screen, JumpOverlay):
             self.screen.take(event)
             return True
         key = key_of(event)

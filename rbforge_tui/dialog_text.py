@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rbforge_core.rbmem import Call
 
 _KEYS_WIDTH = 17
-_ALWAYS_IN_SIGHT = ("app.go_back", "app.palette", "app.jump", "app.quit")
+_LISTED_FIRST = ("app.go_back", "app.palette", "app.jump", "app.quit")
 
 
 def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
@@ -26,7 +26,7 @@ def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
     shared = ("pane", "dialog", "move", "app")
     ordered = sorted(offers, key=lambda one: shared.index(s) if (s := one.actions.scope) in shared else -1)
     # The way out would otherwise be the last row of a long list.
-    first = [offer for offer in offers if offer.name in _ALWAYS_IN_SIGHT and offer.keys]
+    first = [offer for offer in offers if offer.name in _LISTED_FIRST and offer.keys]
     hints = [styled((key_label(offer.keys[0]), tones.KEY), f" {offer.label}") for offer in first]
     lines = [line(("In every pane: ", tones.QUIET), dotted(*hints))] if hints else []
     for title, group in groupby(ordered, lambda offer: offer.actions.title):

@@ -15,24 +15,26 @@ from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.tabs import Tabs
 from rbforge_widgets.text import safe, styled
 
-Target = Callable[[], object]
+JumpTarget = Callable[[], object]
 
 _LETTERS = "asdfghjklwertyuiopzxcvbnmASDFGHJKLWERTYUIOPZXCVBNM"
 
 
-class Jump(ModalScreen[Target | None]):
-    """Gives what to call for the label typed. Any other key closes it."""
+class JumpOverlay(ModalScreen[JumpTarget | None]):
+    """Its result is the target of the label typed, or None for any other key."""
 
     DEFAULT_CSS = """
-    Jump, Jump:ansi { background: transparent; }
-    Jump > .label { position: absolute; width: 1; }
-    Jump > #how { dock: bottom; background: $background; }
+    JumpOverlay, JumpOverlay:ansi { background: transparent; }
+    JumpOverlay > .label { position: absolute; width: 1; }
+    JumpOverlay > #how { dock: bottom; background: $background; }
     """
 
     def __init__(self, under: Screen[None], show_pane: Callable[[str], object]) -> None:
         super().__init__()
         self._labels = dict(zip(_LETTERS, _targets(under), strict=False))
-        self._targets: dict[str, Target] = {letter: target for letter, (_, target) in self._labels.items()}
+        self._targets: dict[str, JumpTarget] = {
+            letter: target for letter, (_, target) in self._labels.items()
+        }
         self._targets |= {str(key): partial(show_pane, pane) for key, pane in enumerate(PANES, 1)}
 
     def compose(self) -> ComposeResult:
@@ -47,7 +49,7 @@ class Jump(ModalScreen[Target | None]):
         self.dismiss(self._targets.get(event.character or ""))
 
 
-def _targets(screen: Screen[None]) -> Iterator[tuple[Offset, Target]]:
+def _targets(screen: Screen[None]) -> Iterator[tuple[Offset, JumpTarget]]:
     for widget in screen.walk_children(Widget):
         if not widget.is_on_screen or not widget.region.area:
             continue

@@ -1,4 +1,4 @@
-"""The main screen: the top line, the panes and the foot, with the actions that belong to no pane."""
+"""The main screen: the top line, the panes and the status bar, with the actions that belong to no pane."""
 
 import asyncio
 from dataclasses import replace
@@ -15,11 +15,11 @@ from rbforge_screens.common.status_bar import StatusBar
 from rbforge_tui import settings
 from rbforge_tui.actions import MAIN_SCREEN
 from rbforge_tui.dialog_text import call_lines, message_lines
-from rbforge_tui.jump import Jump
+from rbforge_tui.jump import JumpOverlay
 from rbforge_tui.palette import Palette
 from rbforge_tui.pane_switcher import PaneSwitcher
 from rbforge_tui.top_line import TopLine
-from rbforge_tui.watcher import Polled, PollFailed, Watcher
+from rbforge_tui.watcher import PollFailed, WorkspaceChanged, WorkspaceWatcher
 from rbforge_widgets import tones
 from rbforge_widgets.actions import BoundAction
 from rbforge_widgets.text import counted
@@ -40,11 +40,11 @@ class MainScreen(Screen[None], EngineClient):
         super().__init__()
         self.top, self.switcher, self.status_bar = (
             TopLine(file_name),
-            PaneSwitcher(self._arrived),
+            PaneSwitcher(self._pane_switched),
             StatusBar(),
         )
         self.ready = asyncio.Event()
-        self.watcher = Watcher(self.post_message)
+        self.watcher = WorkspaceWatcher(self.post_message)
         self._file_name = file_name
         self._queued: frozenset[str] | None = None
         self._alert = ""
@@ -60,7 +60,7 @@ class MainScreen(Screen[None], EngineClient):
         self.ready.set()
 
     def start(self) -> None:
-        """Begin all that the first frame must not wait for."""
+        """Start the background work, once the first frame is drawn."""
         app = self._app
         self.show_alert("")
         self.watcher.start(lambda: app.workspace)
@@ -78,7 +78,7 @@ class MainScreen(Screen[None], EngineClient):
         waiting = f"({self.top.queued}) " if self.top.queued else ""
         self._app.set_terminal_title(visible(f"{alert}{waiting}{self._file_name} - RBForge"))
 
-    def on_polled(self, event: Polled) -> None:
+    def on_workspace_changed(self, event: WorkspaceChanged) -> None:
         arrived = event.queued - self._queued if self._queued is not None else ()
         self._queued, self.top.queued = event.queued, len(event.queued)
         self.top.refresh()
@@ -110,7 +110,7 @@ class MainScreen(Screen[None], EngineClient):
         self.app.push_screen(Palette(self._app.reachable()), take)
 
     def action_jump(self) -> None:
-        self.app.push_screen(Jump(self, self.switcher.show), lambda target: target and target())
+        self.app.push_screen(JumpOverlay(self, self.switcher.show), lambda target: target and target())
 
     def action_calls(self) -> None:
         self.app.push_screen(TextDialog("rbmem calls", call_lines(self.workspace.rbmem.calls)))
@@ -143,7 +143,7 @@ class MainScreen(Screen[None], EngineClient):
         self.app.refresh_css(animate=False)
         self.act(lambda: settings.save_settings(changed), lambda _: None)
 
-    def _arrived(self) -> None:
+    def _pane_switched(self) -> None:
         self.top.pane = self.switcher.front
         self.top.refresh()
         self.shell.refresh_keys()

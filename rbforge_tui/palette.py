@@ -11,7 +11,7 @@ from rbforge_widgets.actions import BoundAction, key_label
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
-Entry = Choice[BoundAction | Address]
+PaletteChoice = Choice[BoundAction | Address]
 
 _ROWS = 12
 _MOST_FOUND = 50
@@ -29,7 +29,7 @@ class Palette(Pick[BoundAction | Address]):
     def on_mount(self) -> None:
         self.load("places", lambda: _places(self.workspace), self._found, self._not_found)
 
-    def narrowed(self, text: str) -> list[Entry]:
+    def narrowed(self, text: str) -> list[PaletteChoice]:
         text = text.strip()
         if address := parse_address(text):
             return [Choice(f"Go to {address}", address)]
@@ -38,7 +38,7 @@ class Palette(Pick[BoundAction | Address]):
         for word in words:
             links = [link for link in links if word in f"{link.label} {link.address}".casefold()]
         best = nsmallest(_MOST_FOUND, links, key=lambda link: not link.label.startswith(text))
-        places = [(to.target == text, Entry(label, to, str(to))) for label, to in best if to]
+        places = [(to.target == text, PaletteChoice(label, to, str(to))) for label, to in best if to]
         # A whole name or id comes first, then actions, then the other places.
         exact = [entry for whole, entry in places if whole]
         return [*exact, *super().narrowed(text), *(entry for whole, entry in places if not whole)]
@@ -58,7 +58,7 @@ class Palette(Pick[BoundAction | Address]):
         self._found(())
 
 
-def _choice(offer: BoundAction) -> Entry:
+def _choice(offer: BoundAction) -> PaletteChoice:
     return Choice(offer.action.help, offer, " ".join(map(key_label, offer.bound[:2])), offer.why_not() or "")
 
 

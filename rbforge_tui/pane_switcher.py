@@ -12,10 +12,10 @@ from rbforge_screens.common.pane import Pane
 from rbforge_tui.actions import PLACES
 
 _PANE_OF = {"tool": "registry", "run": "sandbox", "trace": "traces"}
-_REMEMBERED = 100
+_HISTORY_LENGTH = 100
 
 
-class _Place(NamedTuple):
+class _Visit(NamedTuple):
     pane: str
     state: Any
 
@@ -24,15 +24,15 @@ class PaneSwitcher(Widget):
     ACTIONS = PLACES
     DEFAULT_CSS = "PaneSwitcher { height: 1fr; }"
 
-    def __init__(self, arrived: Callable[[], None]) -> None:
+    def __init__(self, on_switch: Callable[[], None]) -> None:
         super().__init__()
         self.front = ""
-        self._arrived = arrived
-        self._behind: deque[_Place] = deque(maxlen=_REMEMBERED)
-        self._ahead: deque[_Place] = deque(maxlen=_REMEMBERED)
+        self._on_switch = on_switch
+        self._back: deque[_Visit] = deque(maxlen=_HISTORY_LENGTH)
+        self._forward: deque[_Visit] = deque(maxlen=_HISTORY_LENGTH)
         self._panes: dict[str, Pane] = {}
         self._focus: dict[str, Widget | None] = {}
-        self._current: set[str] = set()
+        self._up_to_date: set[str] = set()
 
     @property
     def pane(self) -> Pane | None:
@@ -41,7 +41,7 @@ class PaneSwitcher(Widget):
     async def show(self, name: str) -> None:
         if name != self.front:
             await self._visit(name)
-            self._arrived()
+            self._on_switch()
 
     async def go(self, address: Address, arguments: dict[str, Any] | None = None) -> None:
         pane = await self._visit(_PANE_OF.get(address.kind, address.kind))
@@ -49,7 +49,7 @@ class PaneSwitcher(Widget):
             pane.open(address)
         else:
             pane.open_with(address, arguments)
-        self._arrived()
+        self._on_switch()
 
     async def action_registry(self) -> None:
         await self.show("registry")
@@ -67,46 +67,46 @@ class PaneSwitcher(Widget):
         await self.show("strand")
 
     async def action_go_back(self) -> None:
-        await self._travel(self._behind, self._ahead)
+        await self._step_history(self._back, self._forward)
 
     async def action_go_forward(self) -> None:
-        await self._travel(self._ahead, self._behind)
+        await self._step_history(self._forward, self._back)
 
     def why_not(self, verb: str) -> str | None:
-        places = {"go_back": self._behind, "go_forward": self._ahead}
+        places = {"go_back": self._back, "go_forward": self._forward}
         return "no place lies that way" if verb in places and not places[verb] else None
 
     def workspace_changed(self) -> None:
         """Reload the pane in front. The others reload when they are next shown."""
-        self._current.clear()
+        self._up_to_date.clear()
         self._reload()
 
     def _reload(self) -> None:
-        if self.pane and self.front not in self._current:
-            self._current.add(self.front)
+        if self.pane and self.front not in self._up_to_date:
+            self._up_to_date.add(self.front)
             self.pane.reload()
 
     async def _visit(self, name: str) -> Pane:
         if self.pane:
-            self._behind.append(_Place(self.front, self.pane.state()))
-            self._ahead.clear()
-        return await self._bring(name)
+            self._back.append(_Visit(self.front, self.pane.state()))
+            self._forward.clear()
+        return await self._bring_to_front(name)
 
-    async def _travel(self, source: deque[_Place], target: deque[_Place]) -> None:
+    async def _step_history(self, source: deque[_Visit], target: deque[_Visit]) -> None:
         if self.pane:
-            target.append(_Place(self.front, self.pane.state()))
+            target.append(_Visit(self.front, self.pane.state()))
         place = source.pop()
-        (await self._bring(place.pane)).restore(place.state)
-        self._arrived()
+        (await self._bring_to_front(place.pane)).restore(place.state)
+        self._on_switch()
 
-    async def _bring(self, name: str) -> Pane:
+    async def _bring_to_front(self, name: str) -> Pane:
         if name == self.front:
             return self._panes[name]
         built = None if name in self._panes else _build(name)
         if self.pane:
             self._focus[self.front] = self.screen.focused
             self.screen.set_focus(None)
-            # What is not visible cannot take the focus, whatever a late engine call tries.
+            # An invisible pane cannot take the focus when one of its engine calls ends late.
             self.pane.display = self.pane.visible = False
             self.pane.hidden()
         if built is not None:

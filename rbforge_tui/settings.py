@@ -44,7 +44,7 @@ def read_settings() -> Settings:
 
 
 def save_settings(settings: Settings) -> None:
-    """Raises `InputError` sooner than write over a file that cannot be read."""
+    """Raises `InputError` if the present file cannot be read, so that it is not overwritten."""
     read_settings()
     values = {"version": _VERSION, **asdict(settings)}
     text = "".join(f"{name}: {str(value).lower()}\n" for name, value in values.items())
@@ -52,7 +52,7 @@ def save_settings(settings: Settings) -> None:
 
 
 def read_keymap() -> Keymap:
-    """Action names to keys. Its names are checked apart, by `check_keymap`, as that is slower."""
+    """Action names to keys. `check_keymap` checks the names later, because it is slow."""
     keymap = {}
     for name, value in _read(_KEYMAP).items():
         listed = value if isinstance(value, list) else [] if value is None else [value]

@@ -26,7 +26,7 @@ def _variables(column: int, rule: str) -> dict[str, str]:
     return {"rule": rule, **{f"tone-{tone}": values[column] for tone, values in _TONES.items()}}
 
 
-def _painted(name: str, column: int, text: str, background: str, surface: str, panel: str) -> Theme:
+def _rgb_theme(name: str, column: int, text: str, background: str, surface: str, panel: str) -> Theme:
     tone = {tone: values[column] for tone, values in _TONES.items()}
     return Theme(
         name=name,
@@ -46,7 +46,7 @@ def _painted(name: str, column: int, text: str, background: str, surface: str, p
 def themes() -> list[Theme]:
     ansi = BUILTIN_THEMES["ansi-dark"]
     return [
-        _painted("dark", 0, "#d5dae3", "#14181f", "#1a202a", "#202733"),
-        _painted("light", 1, "#222833", "#fcfcfd", "#f3f5f8", "#e8ebf0"),
+        _rgb_theme("dark", 0, "#d5dae3", "#14181f", "#1a202a", "#202733"),
+        _rgb_theme("light", 1, "#222833", "#fcfcfd", "#f3f5f8", "#e8ebf0"),
         replace(ansi, name="terminal", variables=ansi.variables | _variables(2, "ansi_bright_black")),
     ]

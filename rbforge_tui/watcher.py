@@ -14,9 +14,7 @@ _EVERY_SECONDS = 0.3
 
 
 @dataclass
-class Polled(Message):
-    """The workspace is not as it was at the last look."""
-
+class WorkspaceChanged(Message):
     queued: frozenset[str]
     """The digests that wait in Review."""
 
@@ -26,7 +24,7 @@ class PollFailed(Message):
     error: Exception
 
 
-class Watcher:
+class WorkspaceWatcher:
     """Posts nothing while nothing changes, so an idle app does not even repaint."""
 
     def __init__(self, post: Callable[[Message], object]) -> None:
@@ -50,7 +48,7 @@ class Watcher:
             try:
                 workspace = opened()
                 if (token := workspace.change_token()) != seen:
-                    self._post(Polled(frozenset(version.digest for version in workspace.queue())))
+                    self._post(WorkspaceChanged(frozenset(version.digest for version in workspace.queue())))
                     seen = token
             except Exception as error:
                 if repr(error) != seen:

@@ -40,7 +40,7 @@ def cause_of(error: Exception, shell: Shell) -> str:
 
 
 class EngineClient(Widget):
-    """The part of a pane or dialog that calls the engine and reports to the user."""
+    """The base of panes and dialogs: it calls the engine on threads and reports failures to the user."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -78,7 +78,7 @@ class EngineClient(Widget):
     def load(
         self, group: str, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None
     ) -> None:
-        """Read something. A group runs one call at a time, and skips to the newest of those that waited.
+        """Read something. A group runs one call at a time; of the calls made meanwhile, only the last runs.
 
         A failure leaves the screen as it is, marked stale until the group next succeeds.
         """
@@ -88,7 +88,7 @@ class EngineClient(Widget):
             self._start(partial(self._load, group))
 
     def act(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None) -> None:
-        """Change something. It is never skipped, and the program does not exit under it.
+        """Change something. It is never skipped, and quitting waits for it.
 
         A refusal goes to `failed`, else to the status row.
         """
@@ -137,7 +137,7 @@ class EngineClient(Widget):
             try:
                 result = await _on_thread(work, daemon=True)
                 if not self.app.is_running:
-                    # The widgets that it was for are being taken down.
+                    # The app is closing, so its widgets may be gone.
                     return
                 self.failures.pop(group, None)
                 done(result)

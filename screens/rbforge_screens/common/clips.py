@@ -14,7 +14,7 @@ from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_widgets import tones
 from rbforge_widgets.text import counted
 
-# Terminals drop longer OSC 52 requests without a word.
+# Terminals drop longer OSC 52 requests silently.
 _MOST_COPIED = 512 * KB
 
 

@@ -23,7 +23,7 @@ _DETAIL_CELLS = 12
 
 
 class ShortText(TextView):
-    """A few lines, as high as they need."""
+    """A few lines of text that take only the rows they need."""
 
     def show(self, lines: Sequence[Line], *, keep_place: bool = False) -> None:
         super().show(lines, keep_place=keep_place)
@@ -166,8 +166,8 @@ class Pick(Dialog[T]):
         return [styled(fit(label, room), "  ", detail)]
 
 
-class _Pages(TextView):
-    """With nothing else to do in a reader, its footer has room for the moving keys."""
+class _DialogText(TextView):
+    """A text dialog has few actions, so its footer has room for the scrolling keys."""
 
     def footer_rank(self, verb: str) -> int | None:
         return {"down": 1, "page_down": 2}.get(verb)
@@ -183,7 +183,7 @@ class TextDialog(Dialog[None]):
 
     def __init__(self, title: Text, lines: Sequence[Line]) -> None:
         super().__init__(title, tall=True)
-        self.view: TextView = _Pages(lines)
+        self.view: TextView = _DialogText(lines)
 
     def body(self) -> Iterable[Widget]:
         yield self.view

@@ -34,11 +34,11 @@ def edit(app: App[Any], text: str, name: str) -> str:
         try:
             # The wait blocks on purpose: awaiting it while a timer repaints hangs Textual.
             with nullcontext() if app.is_headless else app.suspend():
-                trouble = _run([*command, str(path)])
+                failure = _run([*command, str(path)])
         except SuspendNotSupported:
-            trouble = "this terminal cannot be handed to an editor"
-        if trouble:
-            raise RefusedError(f"{trouble}; nothing was changed")
+            failure = "this terminal cannot be handed to an editor"
+        if failure:
+            raise RefusedError(f"{failure}; nothing was changed")
         after = path.read_bytes()
     try:
         return text if after == before else decode_text(after, name)

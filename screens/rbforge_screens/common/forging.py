@@ -40,17 +40,17 @@ def forge_in_editor(
     for a person whatever its text says.
     """
     imposed = {"forged_by": ROUTE} | ({"review_required": True} if review else {})
-    _Writing(pane, fields, then, imposed).start()
+    _EditSession(pane, fields, then, imposed).start()
 
 
-class _Text(NamedTuple):
+class _EditorText(NamedTuple):
     file_name: str
     text: str
     kept: Path | None = None
     """Where it lies on disk, once it holds the user's work."""
 
 
-class _Report(Dialog[bool]):
+class _ForgeReport(Dialog[bool]):
     """Gives True to edit again."""
 
     ACTIONS = FORGED
@@ -71,7 +71,7 @@ class _Report(Dialog[bool]):
         self.dismiss(None if self._ok else True)
 
 
-class _Writing:
+class _EditSession:
     def __init__(
         self,
         pane: Pane,
@@ -84,7 +84,7 @@ class _Writing:
     def start(self) -> None:
         self._pane.fetch(lambda: (self._fresh(), self._unforged()), lambda found: self._choose(*found))
 
-    def _choose(self, fresh: _Text, unforged: list[tuple[_Text, str]]) -> None:
+    def _choose(self, fresh: _EditorText, unforged: list[tuple[_EditorText, str]]) -> None:
         if not unforged:
             self._edit(fresh)
             return
@@ -95,7 +95,7 @@ class _Writing:
         # A copy, so that it can be told from `fresh`.
         delete = Choice("Delete what was kept, and start afresh", fresh._replace())
 
-        def chosen(text: _Text) -> None:
+        def chosen(text: _EditorText) -> None:
             if text is delete.value:
                 self._pane.act(lambda: shutil.rmtree(self._folder()), lambda _: self._edit(text))
             else:
@@ -103,7 +103,7 @@ class _Writing:
 
         self._pane.ask(Pick("An earlier text did not forge", [*choices, afresh, delete]), chosen)
 
-    def _edit(self, before: _Text) -> None:
+    def _edit(self, before: _EditorText) -> None:
         text = self._pane.edit(before.text, before.file_name)
         if text is None:
             return
@@ -115,11 +115,11 @@ class _Writing:
             question = Confirm("The template is unchanged", [line("Forge it as it stands?")], verb="forge")
             self._pane.ask(question, lambda _yes: self._forge(before))
 
-    def _forge(self, text: _Text) -> None:
+    def _forge(self, text: _EditorText) -> None:
         self._pane.say("Forging…")
         self._pane.act(lambda: self._forged(text), lambda outcome: self._report(*outcome))
 
-    def _report(self, result: Forged, text: _Text) -> None:
+    def _report(self, result: Forged, text: _EditorText) -> None:
         if result["ok"]:
             self._fields = self._fields or {"name": result["name"]}
             self._then(result)
@@ -129,33 +129,37 @@ class _Writing:
                 self._pane.say(f"{result['name']}: {result['message']}{passed}", tones.GOOD)
                 return
         self._pane.say("")
-        self._pane.ask(_Report(result, text.kept), lambda _again: self._edit(text))
+        self._pane.ask(_ForgeReport(result, text.kept), lambda _again: self._edit(text))
 
     # On a thread.
 
-    def _fresh(self) -> _Text:
+    def _fresh(self) -> _EditorText:
         from rbforge_core.tools.proposals.files import editable, template
 
         if self._fields:
             suffix, text = editable(dict(self._fields))
             # A record from elsewhere may have any name.
-            return _Text((re.sub(r"\W", "_", self._fields["name"][:64], flags=re.A) or "tool") + suffix, text)
+            return _EditorText(
+                (re.sub(r"\W", "_", self._fields["name"][:64], flags=re.A) or "tool") + suffix, text
+            )
         taken = {tool.name for tool in self._pane.workspace.tools()}
         names = ("my_tool" if number == 1 else f"my_tool_{number}" for number in count(1))
         name = next(name for name in names if name not in taken)
         suffix, text = template(name)
-        return _Text(name + suffix, text)
+        return _EditorText(name + suffix, text)
 
     def _folder(self) -> Path:
         subject = ascii((self._pane.workspace.path, self._fields and self._fields["name"]))
         return private_folder("unforged", hashlib.sha256(subject.encode()).hexdigest()[:12])
 
-    def _unforged(self) -> list[tuple[_Text, str]]:
+    def _unforged(self) -> list[tuple[_EditorText, str]]:
         """The texts that were left when a forge failed, newest first, each with its age."""
         ages = sorted((time.time() - path.stat().st_mtime, path) for path in self._folder().glob("*/[!.]*"))
-        return [(_Text(path.name, read_text(path, lenient=True), path), span(age)) for age, path in ages]
+        return [
+            (_EditorText(path.name, read_text(path, lenient=True), path), span(age)) for age, path in ages
+        ]
 
-    def _forged(self, text: _Text) -> tuple[Forged, _Text]:
+    def _forged(self, text: _EditorText) -> tuple[Forged, _EditorText]:
         from rbforge_core.tools.proposals.files import read_proposal
 
         path = text.kept or Path(tempfile.mkdtemp(prefix="", dir=self._folder()), text.file_name)

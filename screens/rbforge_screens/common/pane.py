@@ -85,7 +85,7 @@ class Pane(EngineClient, Side):
             case "open":
                 return split is not None and not split.in_detail
             case "leave":
-                return self._way_out() is not None
+                return self._leave_action() is not None
             case "zoom":
                 return split is not None and (split.zoomed or not split.single)
             case "next_tab" | "previous_tab":
@@ -128,7 +128,7 @@ class Pane(EngineClient, Side):
             split.show_detail()
 
     def action_leave(self) -> None:
-        if leave := self._way_out():
+        if leave := self._leave_action():
             leave()
 
     def action_next_tab(self) -> None:
@@ -190,7 +190,7 @@ class Pane(EngineClient, Side):
             self.say("There is nothing here to copy or save.", tones.WARN)
         return clips
 
-    def _way_out(self) -> Callable[[], None] | None:
+    def _leave_action(self) -> Callable[[], None] | None:
         split, field = self._part(Split), self._part(FilterField)
         if split and split.zoomed:
             return split.toggle_zoom
@@ -215,7 +215,7 @@ class Pane(EngineClient, Side):
 
 
 def _brief(address: Address) -> str:
-    """A long path or goal id gives up its start, so that its name and the number stay on screen."""
+    """Cut the start of a long path or goal id, so that the file name and the number stay on screen."""
     target = address.target
     if address.kind in ("trace", "strand") and len(target) > _LONGEST_TARGET:
         target = "…" + target[1 - _LONGEST_TARGET :]

@@ -19,7 +19,7 @@ class KeyHint(NamedTuple):
 
 
 class StatusMessage(NamedTuple):
-    """A message, what always stands at its right, and what stands there if the message is cut."""
+    """`remedy` is always shown at the right of the text, and `if_cut` only when the text does not fit."""
 
     text: Content = Content("")
     remedy: Content = Content("")

@@ -7,7 +7,7 @@ from rbforge_core.tools.versions.records import Status, Tool, Version
 from rbforge_screens.common.dialogs import Confirm, Prompt
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
-from rbforge_screens.registry.pages import Dossier
+from rbforge_screens.registry.tab_lines import ToolInfo
 from rbforge_widgets import tones
 from rbforge_widgets.lines import labelled, line
 
@@ -25,14 +25,14 @@ def revoke(pane: Pane, tool: Tool) -> None:
     pane.ask(Prompt(title, about=about, placeholder="why (optional)", verb="revoke"), go_ahead)
 
 
-def rollback_target(dossier: Dossier) -> Version | str:
+def rollback_target(info: ToolInfo) -> Version | str:
     """The version that a rollback would bring back, or why there is none."""
-    stored = dossier.tool.number
-    if dossier.version.number == stored:
-        earlier = (one for one in dossier.versions if one.number < stored and one.status is Status.ADMITTED)
+    stored = info.tool.number
+    if info.version.number == stored:
+        earlier = (one for one in info.versions if one.number < stored and one.status is Status.ADMITTED)
         version = next(earlier, None)
     else:
-        version = dossier.version
+        version = info.version
     if version is None:
         return "no earlier version was ever active"
     if version.status is not Status.ADMITTED or version.decision is None or version.decision.expired:

@@ -1,4 +1,4 @@
-"""The Registry's list: its rows, what it says when it has none, and the file's health beneath it."""
+"""The data and text of the Registry's list: its cells, its empty states and the file's health."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Listing:
+class ToolListing:
     path: Path
     tools: Sequence[Tool]
     damage: str
@@ -52,9 +52,9 @@ class Listing:
     """Differs whenever the memory file does; empty if there is none."""
 
 
-def read_listing(workspace: "Workspace") -> Listing:
+def read_listing(workspace: "Workspace") -> ToolListing:
     stamp = workspace.registry.memory.stamp()
-    return Listing(workspace.path, workspace.tools(), workspace.damage(), stamp)
+    return ToolListing(workspace.path, workspace.tools(), workspace.damage(), stamp)
 
 
 def cells(tool: Tool) -> list[Text]:
@@ -75,7 +75,7 @@ def sign(tool: Tool) -> Text:
     return safe("+", tones.WARN) if tool.waiting else ""
 
 
-def no_tools(listing: Listing, key: KeyFor) -> list[Line]:
+def no_tools(listing: ToolListing, key: KeyFor) -> list[Line]:
     title = line((f"No tools in {listing.path.name}", tones.STRONG))
     if listing.damage:
         return [title, line("None could be read before the damage.")]
@@ -83,17 +83,20 @@ def no_tools(listing: Listing, key: KeyFor) -> list[Line]:
         "" if listing.stamp else " The first creates the file."
     )
     return [
-        *(title, line((about, tones.QUIET)), Line()),
-        _remedy(key("forge"), "forge one from a template"),
-        _remedy(key("demo"), "open a throwaway demo"),
+        title,
+        line((about, tones.QUIET)),
+        Line(),
+        _key_line(key("forge"), "forge one from a template"),
+        _key_line(key("demo"), "open a throwaway demo"),
     ]
 
 
 def no_matches(total: int, key: KeyFor) -> list[Line]:
     return [
-        *(line((f"No match among {counted(total, 'tool')}", tones.STRONG)), Line()),
-        _remedy(key("leave"), "clear the filter"),
-        _remedy(key("search"), "search descriptions and source too"),
+        line((f"No match among {counted(total, 'tool')}", tones.STRONG)),
+        Line(),
+        _key_line(key("leave"), "clear the filter"),
+        _key_line(key("search"), "search descriptions and source too"),
         Line(),
         labelled("cat:", ("a category, or several: cat:shell,debugger", tones.QUIET), width=7),
         labelled("state:", (", ".join(STATES), tones.QUIET), width=7),
@@ -102,14 +105,16 @@ def no_matches(total: int, key: KeyFor) -> list[Line]:
 
 def unreadable(cause: str, key: KeyFor) -> list[Line]:
     return [
-        *(line(("The tools could not be read", tones.ALARM)), *text_view(cause, limit=600), Line()),
-        _remedy(key("retry"), "try again"),
+        line(("The tools could not be read", tones.ALARM)),
+        *text_view(cause, limit=600),
+        Line(),
+        _key_line(key("retry"), "try again"),
         line(("In a shell, `rbforge doctor` says more.", tones.QUIET)),
     ]
 
 
-def trouble(listing: Listing) -> list[Line]:
-    """What must be said above the list about the file itself."""
+def file_warning(listing: ToolListing) -> list[Line]:
+    """The warning above the list when the memory file is damaged or gone."""
     if listing.damage:
         remedy = "It is never written over. Mend it by hand, or run `rbforge doctor --repair`."
         return [line(("DAMAGED ", tones.ALARM), safe(listing.damage, limit=200)), line((remedy, tones.QUIET))]
@@ -135,7 +140,7 @@ def rbmem_warnings(report: dict[str, Any]) -> list[str]:
     return [str(warning) for warning in found] if isinstance(found, list) else []
 
 
-def _remedy(key: str, what: str) -> Line:
+def _key_line(key: str, what: str) -> Line:
     return Line(safe(what), styled((f"{key:<4} ", tones.KEY)))
 
 

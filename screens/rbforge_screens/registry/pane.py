@@ -1,45 +1,132 @@
-"""The Registry pane: what can be done with the tools that the browser shows."""
+"""The Registry pane: it ties the list of tools to the selected tool's detail, and runs the actions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+
+from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.tools.versions.records import State
+from rbforge_screens.common.actions import PANE
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Prompt, TextDialog
-from rbforge_screens.registry import decisions
+from rbforge_screens.common.pane import Pane
+from rbforge_screens.registry import decisions, listing
 from rbforge_screens.registry.actions import REGISTRY
-from rbforge_screens.registry.browser import Browser, Ranking
-from rbforge_screens.registry.detail import RUNS, VERSIONS
+from rbforge_screens.registry.detail import RUNS, VERSIONS, DetailQuery, ToolDetail
 from rbforge_screens.registry.health import health_lines
-from rbforge_screens.registry.pages import Dossier
+from rbforge_screens.registry.tool_list import SearchResult, ToolList
 from rbforge_widgets import tones
 from rbforge_widgets.lines import line
+from rbforge_widgets.rows import ListPlace, RowList
+from rbforge_widgets.split import Split
+from rbforge_widgets.text import safe
+from rbforge_widgets.viewer import TextPlace
 
+# rbmem reads the whole file, so wait for a burst of writes to end before calling it again.
+_RBMEM_DELAY_SECONDS = 0.4
+_AGES_SECONDS = 30
 _ON_A_TOOL = ("open", "test", "review", "revoke", "remove", "edit", "rollback", "next_mark", "previous_mark")
 _NOT_ADMITTED = (State.QUEUED, State.FAILED, State.REJECTED, State.REVOKED)
 
 
-class RegistryPane(Browser):
+class _RegistryState(NamedTuple):
+    filter: str
+    search: SearchResult | None
+    row: ListPlace
+    query: DetailQuery | None
+    scroll: TextPlace
+    in_detail: bool
+
+
+class RegistryPane(Pane):
     ACTIONS = REGISTRY
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list, self.detail = ToolList(self._key), ToolDetail(self)
+        self.split = Split(self.list, self.detail, share=0.42, most=76)
+        self._rbmem_stamp = ""
+        self._rbmem_due = False
+        self._opening: Address | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.split
+
+    def on_mount(self) -> None:
+        self.set_interval(_AGES_SECONDS, self._renew_ages)
+
+    def reload(self) -> None:
+        self.load("tools", lambda: listing.read_listing(self.workspace), self._tools_read, self._unreadable)
+
+    def filter_changed(self, text: str) -> None:
+        self.list.show_rows()
+        self._arrange()
+
+    def open(self, address: Address) -> None:
+        # The tool may be newer than the list.
+        self._opening = address
+        self.reload()
+
+    @property
+    def address(self) -> Address | None:
+        if not (tool := self.list.rows.selected):
+            return None
+        query = self.detail.requested
+        return Address("tool", tool.name, (query and query.number) or tool.number)
+
+    def state(self) -> _RegistryState:
+        tools, detail = self.list, self.detail
+        return _RegistryState(
+            tools.field.value,
+            tools.search,
+            tools.rows.place,
+            detail.requested,
+            detail.view.place,
+            self.split.in_detail,
+        )
+
+    def restore(self, state: _RegistryState) -> None:
+        self.list.narrow(state.filter, state.search)
+        self.list.rows.restore(state.row)
+        if state.query and state.query.name == self.list.rows.place.key:
+            self.detail.restore(state.query, state.scroll)
+        if state.in_detail:
+            self.split.show_detail()
+        else:
+            self.split.show_list()
+
+    def copyables(self) -> Sequence[Copyable]:
+        return self.detail.copyables()
+
+    def on_row_list_moved(self, event: RowList.Moved) -> None:
+        if event.rows is self.list.rows and (query := self._selected_query()) != self.detail.requested:
+            self.detail.request(query)
+
+    def on_tabs_changed(self) -> None:
+        if (query := self.detail.requested) and query.tab != self.detail.tabs.active:
+            self.detail.request(replace(query, tab=self.detail.tabs.active))
+            if self.split.in_detail:
+                self.detail.enter()
 
     def offers(self, verb: str) -> bool:
         tab = self.detail.tabs.active if self.split.in_detail else None
-        empty = self.listing is not None and not self.listing.tools
         match verb:
             case "open_run":
                 return tab == RUNS
             case "compare":
                 return tab == VERSIONS
             case "demo":
-                return empty
-            case "leave" if self.ranking:
+                return self.list.has_no_tools
+            case "leave" if self.list.search:
                 return True
-        return not (empty and verb in (*_ON_A_TOOL, "links", "filter", "search", "copy")) and super().offers(
-            verb
-        )
+        if self.list.has_no_tools and verb in (*_ON_A_TOOL, "links", "filter", "search", "copy"):
+            return False
+        return super().offers(verb)
 
     def footer_rank(self, verb: str) -> int | None:
-        if self.listing and not self.listing.tools:
+        if self.list.has_no_tools:
             return {"forge": 2, "demo": 3}.get(verb)
         if self.offers("compare"):
             return {"rollback": 3, "test": 0, "revoke": 0, "links": 0, "next_mark": 7, "leave": 1}.get(verb)
@@ -48,59 +135,53 @@ class RegistryPane(Browser):
         return super().footer_rank(verb)
 
     def why_not(self, verb: str) -> str | None:
-        tool = self.rows.selected
+        tool = self.list.rows.selected
         if verb in _ON_A_TOOL and not tool:
             return "no tool is selected"
         if verb == "revoke" and tool and tool.state in _NOT_ADMITTED:
             return f"{tool.name} is {tool.state}, so it cannot run as it is"
         if verb == "rollback":
-            target = (
-                decisions.rollback_target(dossier)
-                if (dossier := self._dossier())
-                else "it is still being read"
-            )
+            info = self.detail.info
+            target = decisions.rollback_target(info) if info else "it is still being read"
             return target if isinstance(target, str) else None
         if verb == "open_run" and not self.detail.runs.selected:
             return "there is none"
-        if verb in ("search", "health") and self.listing and not self.listing.stamp:
-            return f"{self.listing.path.name} does not exist"
+        if verb in ("search", "health") and (found := self.list.listing) and not found.stamp:
+            return f"{found.path.name} does not exist"
         return super().why_not(verb)
 
     def action_leave(self) -> None:
         if super().offers("leave"):
             super().action_leave()
         else:
-            self.ranking = None
-            self.show_rows()
+            self.list.narrow(self.list.field.value, None)
 
     def action_open_run(self) -> None:
         if run := self.detail.runs.selected:
             self.shell.go(Address("run", str(run.id)))
 
     def action_compare(self) -> None:
-        if self.wanted and (version := self.detail.versions.selected):
-            self.want(
-                replace(self.wanted, base=None if self.wanted.base == version.number else version.number)
-            )
+        if (query := self.detail.requested) and (version := self.detail.versions.selected):
+            self.detail.request(replace(query, base=None if query.base == version.number else version.number))
 
     def action_test(self) -> None:
         if address := self.address:
             self.shell.go(address._replace(kind="sandbox"))
 
     def action_review(self) -> None:
-        if (tool := self.rows.selected) and self.wanted:
-            self.shell.go(Address("review", tool.name, self.wanted.number or tool.waiting or tool.number))
+        if (tool := self.list.rows.selected) and (query := self.detail.requested):
+            self.shell.go(Address("review", tool.name, query.number or tool.waiting or tool.number))
 
     def action_revoke(self) -> None:
-        if tool := self.rows.selected:
+        if tool := self.list.rows.selected:
             decisions.revoke(self, tool)
 
     def action_rollback(self) -> None:
-        if (dossier := self._dossier()) and not isinstance(target := decisions.rollback_target(dossier), str):
-            decisions.rollback(self, dossier.tool, target)
+        if (info := self.detail.info) and not isinstance(target := decisions.rollback_target(info), str):
+            decisions.rollback(self, info.tool, target)
 
     def action_remove(self) -> None:
-        if tool := self.rows.selected:
+        if tool := self.list.rows.selected:
             decisions.remove(self, tool)
 
     def action_edit(self) -> None:
@@ -116,21 +197,21 @@ class RegistryPane(Browser):
         self.shell.open_demo()
 
     def action_search(self) -> None:
-        def ranked(ranking: Ranking) -> None:
-            self.field.value, self.ranking = "", ranking
-            self.show_rows()
-            self.rows.select_index(0)
+        def ranked(result: SearchResult) -> None:
+            self.list.narrow("", result)
+            self._arrange()
+            self.list.rows.select_index(0)
             self.say("")
 
         def search(text: str) -> None:
             self.split.show_list()
             self.say("Asking rbmem…")
-            self.fetch(lambda: Ranking(text, self.workspace.search(text)), ranked)
+            self.fetch(lambda: SearchResult(text, self.workspace.search(text)), ranked)
 
         about = [line(("rbmem ranks the tools by all that their records hold.", tones.QUIET))]
         prompt = Prompt(
             "Search",
-            self.field.value,
+            self.list.field.value,
             about=about,
             verb="search",
             check=lambda text: None if text.strip() else "Type a few words.",
@@ -147,12 +228,12 @@ class RegistryPane(Browser):
         )
 
     def action_next_mark(self) -> None:
-        self._mark(1)
+        self._go_to_mark(1)
 
     def action_previous_mark(self) -> None:
-        self._mark(-1)
+        self._go_to_mark(-1)
 
-    def _mark(self, step: int) -> None:
+    def _go_to_mark(self, step: int) -> None:
         if not self.detail.view.next_mark(step):
             self.say("This tab shows no change and no hidden character.")
 
@@ -163,7 +244,60 @@ class RegistryPane(Browser):
             self, fields, lambda result: self.open(Address("tool", result["name"], result["version"]))
         )
 
-    def _dossier(self) -> Dossier | None:
-        """What the detail shows, once it has caught up with the selection."""
-        page = self.detail.page
-        return page.dossier if page and page.wanted == self.wanted else None
+    def _selected_query(self) -> DetailQuery | None:
+        """The current request if it is for the selected tool, else a new one."""
+        tool, query = self.list.rows.selected, self.detail.requested
+        if tool and query and tool.name == query.name:
+            return query
+        return DetailQuery(tool.name, self.detail.tabs.active) if tool else None
+
+    def _renew_ages(self) -> None:
+        if self.display:
+            self.detail.request(self.detail.requested)
+
+    def _arrange(self) -> None:
+        if self.list.listing:
+            self.split.set_alone(self.list.has_no_tools)
+            if not self.list.rows.items and self.split.in_detail:
+                self.split.show_list()
+
+    def _tools_read(self, found: listing.ToolListing) -> None:
+        self.list.show(found)
+        self._arrange()
+        if self._opening:
+            self._select(self._opening, found)
+        self.detail.request(self._selected_query())
+        if found.stamp != self._rbmem_stamp and not self._rbmem_due:
+            self._rbmem_due = True
+            self.set_timer(_RBMEM_DELAY_SECONDS, self._ask_rbmem)
+
+    def _select(self, address: Address, found: listing.ToolListing) -> None:
+        self._opening = None
+        if all(tool.name != address.target for tool in found.tools):
+            self.say(f"There is no tool named {address.target} in {found.path.name}.", tones.WARN)
+            return
+        if not self.list.rows.select(address.target):
+            self.list.narrow("", None)
+            self.list.rows.select(address.target)
+        self.detail.requested = DetailQuery(address.target, self.detail.tabs.active, address.number)
+        self.split.show_detail()
+
+    def _unreadable(self, cause: str) -> None:
+        if not self.list.rows.items:
+            self.list.rows.show((), empty=listing.unreadable(cause, self._key))
+            self.split.set_alone(True)
+
+    def _ask_rbmem(self) -> None:
+        self._rbmem_due = False
+        self._rbmem_stamp = self.list.listing.stamp if self.list.listing else ""
+        if self._rbmem_stamp:
+            self.load(
+                "health",
+                lambda: self.workspace.rbmem.doctor(self.workspace.path),
+                lambda report: self.list.show_health(listing.health_row(report)),
+                lambda _cause: self.list.show_health(safe("rbmem failed", tones.ALARM)),
+            )
+            self.detail.read_graph()
+
+    def _key(self, verb: str) -> str:
+        return self.key_for(PANE if verb in ("leave", "retry") else REGISTRY, verb)

@@ -2,8 +2,11 @@
 
 from textual.content import Content
 
-from rbforge_screens.review import summary, views
-from rbforge_screens.review.page import Page
+from rbforge_screens.common.actions import PANE
+from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.review import summary, tab_lines
+from rbforge_screens.review.actions import REVIEW
+from rbforge_screens.review.page import EvidencePage
 from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs
@@ -13,30 +16,30 @@ from rbforge_widgets.viewer import TextPlace, TextView
 _MOST_SUMMARY_ROWS = 12
 
 
-class Detail(Side):
-    DEFAULT_CSS = "Detail > #summary { padding: 0 1; }"
+class EvidenceView(Side):
+    DEFAULT_CSS = "EvidenceView > #summary { padding: 0 1; }"
 
-    def __init__(self) -> None:
-        self.tabs, self.view, self._summary = Tabs(*views.TABS), TextView(), Bar(id="summary")
+    def __init__(self, pane: EngineClient) -> None:
+        self.tabs, self.view, self._summary = Tabs(*tab_lines.TABS), TextView(), Bar(id="summary")
         super().__init__(self._summary, self.tabs, self.view)
-        self.details_key = self.links_key = self.refresh_key = ""
-        self._page: Page | None = None
+        self._key_for = pane.key_for
+        self._page: EvidencePage | None = None
         self._tab = self._tab_left = self.tabs.active
         self._places: dict[str, TextPlace] = {}
 
-    def show(self, page: Page) -> None:
+    def show(self, page: EvidencePage) -> None:
         """A new version starts at the top of its diff. The same one keeps its tab and its place."""
         before, self._page = self._page, page
         same = before is not None and before.evidence.version.id == page.evidence.version.id
         if not same:
             chosen = self.tabs.active != self._tab_left
-            self._places, self._tab = {}, self.tabs.active if chosen else views.DIFF
+            self._places, self._tab = {}, self.tabs.active if chosen else tab_lines.DIFF
             self.tabs.select(self._tab)
         self.view.show(page.tabs[self._tab], keep_place=same)
         self.on_resize()
 
     def expect_another(self) -> None:
-        """A tab that is picked from now on is meant for the version on its way."""
+        """Another version is being read. A tab that the user picks from now on applies to that one."""
         self._tab_left = self.tabs.active
 
     def show_instead(self, *rows: Text) -> None:
@@ -58,11 +61,12 @@ class Detail(Side):
         if self._page:
             self._summary.show(*self._summary_rows(self._page))
 
-    def _summary_rows(self, page: Page) -> list[Content]:
+    def _summary_rows(self, page: EvidencePage) -> list[Content]:
         width, height = self.size if self.size.area else self.app.size
-        spare = min(height - views.FIRST_ROWS - 2, _MOST_SUMMARY_ROWS)
-        found = summary.topics(page, self.refresh_key)
+        spare = min(height - tab_lines.FIRST_ROWS - 2, _MOST_SUMMARY_ROWS)
+        details_key = self._key_for(REVIEW, "details")
+        found = summary.summary_lines(page, self._key_for(PANE, "retry"))
         return [
-            summary.title(page.evidence, self.details_key, self.links_key, width - 2),
-            *summary.laid_out(found, width - 2, spare, self.details_key),
+            summary.title(page.evidence, details_key, self._key_for(PANE, "links"), width - 2),
+            *summary.laid_out(found, width - 2, spare, details_key),
         ]

@@ -1,4 +1,4 @@
-"""One version as the pane shows it. It stays on screen, and says so, when the tool moves on."""
+"""One version's evidence as the pane shows it. If the tool changes meanwhile, the page is marked stale."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,29 +9,29 @@ from rbforge_core.tools.review.diff import diff
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import State, Status, Version
 from rbforge_screens.common.diffs import diff_view
-from rbforge_screens.review.listing import Entry
-from rbforge_screens.review.views import tab_lines
+from rbforge_screens.review.listing import QueueRow
+from rbforge_screens.review.tab_lines import all_tabs
 from rbforge_widgets.lines import Line
 
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
 
-class Overtaken(NamedTuple):
+class StaleNotice(NamedTuple):
     """What has happened to a tool since its evidence was read."""
 
-    news: str
+    change: str
     difference: Sequence[Line] = ()
     """From the version that was read to the one that waits now, if that is another."""
 
 
 @dataclass(frozen=True)
-class Page:
+class EvidencePage:
     evidence: Evidence
     stored: Version
-    """The version that the ledger has the memory file hold."""
+    """The version that the memory file should hold, according to the ledger."""
     tabs: Mapping[str, Sequence[Line]]
-    overtaken: Overtaken | None = None
+    stale: StaleNotice | None = None
 
     @property
     def active(self) -> Version | None:
@@ -43,34 +43,34 @@ class Page:
         return self.active is not None and self.active.id == self.evidence.version.id
 
 
-def read_page(workspace: "Workspace", entry: Entry, shown: Page | None) -> Page:
+def read_page(workspace: "Workspace", entry: QueueRow, shown: EvidencePage | None) -> EvidencePage:
     """The entry's evidence. A page that is `shown` is never swapped for another version, only marked."""
-    which = shown.evidence.version.number if shown else None if entry.waiting else entry.number
+    listed = None if entry.waiting else entry.number
     try:
-        evidence = workspace.evidence(entry.name, which)
+        evidence = workspace.evidence(entry.name, shown.evidence.version.number if shown else listed)
     except NotFoundError:
         if not shown:
             raise
-        return replace(shown, overtaken=overtaken(workspace, shown.evidence))
+        return replace(shown, stale=stale_notice(workspace, shown.evidence))
     if shown and evidence.standing != shown.evidence.standing:
-        return replace(shown, overtaken=overtaken(workspace, shown.evidence))
+        return replace(shown, stale=stale_notice(workspace, shown.evidence))
     if shown and evidence == shown.evidence:
-        return replace(shown, overtaken=None)
-    tabs = tab_lines(evidence, workspace.versions(entry.name))
-    return Page(evidence, workspace.version(entry.name), tabs)
+        return replace(shown, stale=None)
+    tabs = all_tabs(evidence, workspace.versions(entry.name))
+    return EvidencePage(evidence, workspace.version(entry.name), tabs)
 
 
-def overtaken(workspace: "Workspace", evidence: Evidence) -> Overtaken:
+def stale_notice(workspace: "Workspace", evidence: Evidence) -> StaleNotice:
     read = evidence.version
     try:
         tool, newest = workspace.tool(read.name), workspace.newest(read.name)
     except NotFoundError:
-        return Overtaken(f"{read.name} has been removed")
+        return StaleNotice(f"{read.name} has been removed")
     known = {decision.id for decision in evidence.decisions}
     since = [one for one in workspace.decisions(read.name) if one.id not in known and one.kind != "retried"]
     if tool.waiting and newest.id != read.id:
         how = "edited into the file" if tool.state is State.CHANGED else "forged"
-        news = f"v{newest.number} ({newest.digest[:8]}), {how}, waits now"
+        change = f"v{newest.number} ({newest.digest[:8]}), {how}, waits now"
         lines = diff_view(diff(read.proposal, newest.proposal), newest.proposal)
-        return Overtaken("; ".join([news, *map(str, since[:1])]), lines)
-    return Overtaken(str(since[0]) if since else f"the record of {read.name} has changed")
+        return StaleNotice("; ".join([change, *map(str, since[:1])]), lines)
+    return StaleNotice(str(since[0]) if since else f"the record of {read.name} has changed")

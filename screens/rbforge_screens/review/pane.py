@@ -1,19 +1,23 @@
-"""The Review pane: the decisions that can be taken on what the desk shows."""
+"""The Review pane: the decisions that can be taken on the version on screen."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from textual.app import ComposeResult
+
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
 from rbforge_core.tools.versions.records import Decision, Version, Waiting
 from rbforge_screens.common.actions import PANE
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
+from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
-from rbforge_screens.review import listing, rejecting, summary, terms, views
+from rbforge_screens.review import grant_items, listing, rejecting, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW, SHEET
-from rbforge_screens.review.desk import Desk
-from rbforge_screens.review.page import Overtaken, Page
+from rbforge_screens.review.browser import QueueBrowser, ReviewState
+from rbforge_screens.review.page import EvidencePage, StaleNotice
 from rbforge_screens.review.sheet import GrantSheet
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
@@ -22,61 +26,110 @@ from rbforge_widgets.text import counted, styled
 
 T = TypeVar("T")
 
-_ON_A_VERSION = (
-    *("approve", "reject", "edit", "try_out", "next_mark", "previous_mark", "skip", "skip_back", "details"),
-    *("mark", "mark_all", "open", "links", "copy", "export"),
-)
+_NEED_EVIDENCE = {"approve", "reject", "edit", "try_out", "next_mark", "previous_mark", "details"}
+_ON_A_VERSION = _NEED_EVIDENCE | {"skip", "skip_back", "mark", "mark_all", "open", "links", "copy", "export"}
 _REOPENABLE = 50
 
 
-class ReviewPane(Desk):
+class ReviewPane(Pane):
     ACTIONS = REVIEW
 
     def __init__(self) -> None:
         super().__init__()
+        self._browser = QueueBrowser(self, self._warn_stale)
+        self.list, self.detail, self.split = self._browser.list, self._browser.detail, self._browser.split
         self._just_approved: Decision | None = None
 
+    def compose(self) -> ComposeResult:
+        yield self.split
+
+    def reload(self) -> None:
+        self._browser.reload()
+
+    def shown(self) -> None:
+        self._browser.shown()
+
+    def open(self, address: Address) -> None:
+        self._browser.open(address)
+
+    def state(self) -> ReviewState:
+        return self._browser.state()
+
+    def restore(self, state: ReviewState) -> None:
+        self._browser.restore(state)
+
+    def filter_changed(self, text: str) -> None:
+        self._browser.show_rows(keep_selected=False)
+        self._browser.follow_selection()
+
+    @property
+    def address(self) -> Address | None:
+        shown = page.evidence.version if (page := self._browser.page) else self._browser.entry
+        return Address("review", shown.name, shown.number) if shown else None
+
+    def copyables(self) -> Sequence[Copyable]:
+        page = self._browser.page
+        return tab_lines.copyables(page.evidence, self.detail.tabs.active) if page else ()
+
+    def ready_for(self, verb: str) -> bool:
+        # Every key waits for the queue: after a `j` that found no rows, `a` would approve the wrong tool.
+        if not self._browser.queue_ready:
+            return False
+        self._browser.follow_selection()
+        if verb == "revoke":
+            return self._browser.page_ready or self._just_approved is not None
+        return self._browser.page_ready or verb not in _NEED_EVIDENCE
+
+    @property
+    def _is_empty(self) -> bool:
+        return self._browser.queue_ready and not self.list.rows.items
+
     def why_not(self, verb: str) -> str | None:
-        if verb in _ON_A_VERSION and self.is_empty:
-            return "no tool matches the filter" if self.field.value else "nothing is waiting"
-        page = self.page
-        if verb == "reject" and page and not page.evidence.waiting and not self.marked:
+        if verb in _ON_A_VERSION and self._is_empty:
+            return "no tool matches the filter" if self.list.field.value else "nothing is waiting"
+        page = self._browser.page
+        if verb == "reject" and page and not page.evidence.waiting and not self.list.marked:
             return "this version does not wait"
-        if verb == "revoke" and not self._just_approved and (self.is_empty or (page and not page.active)):
+        if verb == "revoke" and not self._just_approved and (self._is_empty or (page and not page.active)):
             return "there is no active version here"
         return super().why_not(verb)
 
     def footer_rank(self, verb: str) -> int | None:
-        if self.is_empty:
+        if self._is_empty:
             ranks = {"revoke": 1 if self._just_approved else 0, "reopen": 2}
             return 0 if verb in _ON_A_VERSION else ranks.get(verb)
         if self.split.single and not self.split.in_detail:
             return {"mark": 4, "filter": 5, "mark_all": 6, "edit": 0, "try_out": 0, "next_mark": 0}.get(verb)
-        if self.page and not self.page.evidence.waiting:
-            return {"open": 0, "reject": 0, "revoke": 3 if self.page.active else 0}.get(verb)
+        if self._browser.page and not self._browser.page.evidence.waiting:
+            return {"open": 0, "reject": 0, "revoke": 3 if self._browser.page.active else 0}.get(verb)
         return 0 if verb == "open" else super().footer_rank(verb)
 
     def label_of(self, verb: str) -> str:
-        if verb == "approve" and self.page:
-            return f"{_approval_verb(self.page).lower()}…"
-        if verb == "reject" and self.marked:
-            return f"reject {len(self.marked):,}…"
+        if verb == "approve" and self._browser.page:
+            return f"{_approval_verb(self._browser.page).lower()}…"
+        if verb == "reject" and self.list.marked:
+            return f"reject {len(self.list.marked):,}…"
         return f"revoke {self._just_approved.name}" if verb == "revoke" and self._just_approved else ""
 
     def hidden(self) -> None:
         self._just_approved = None
-        super().hidden()
+        self._browser.was_hidden = True
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.by_user:
             self._just_approved = None
+        if self._browser.queue_ready:
+            self._browser.follow_selection()
 
-    def note_overtaken(self, overtaken: Overtaken) -> None:
+    def on_descendant_focus(self) -> None:
+        self._browser.show_position()
+
+    def _warn_stale(self, stale: StaleNotice) -> None:
         self.shell.alert("the version under review has changed")
         if isinstance(sheet := self.app.screen, GrantSheet):
-            sheet.warn(overtaken)
+            sheet.warn(stale)
         elif not self.screen.is_active:
-            self.say(f"STALE: {overtaken.news}.", tones.ALARM)
+            self.say(f"STALE: {stale.change}.", tones.ALARM)
 
     def action_hint(self) -> None:
         if not self._just_approved:
@@ -86,27 +139,29 @@ class ReviewPane(Desk):
             self._say_approved(self._just_approved)
 
     def action_retry(self) -> None:
-        if self.page and self.page.overtaken:
-            self._show_difference(self.page.overtaken, "What you were reading is stale")
+        if self._browser.page and self._browser.page.stale:
+            self._show_difference(self._browser.page.stale, "What you were reading is stale")
         super().action_retry()
 
-    async def action_approve(self) -> None:
-        if page := await self._page_to_decide():
+    def action_approve(self) -> None:
+        if page := self._page_to_decide():
             self.ask(GrantSheet(page.evidence, _approval_verb(page)), self._approved)
 
-    async def action_reject(self) -> None:
-        if self.queue and self.marked:
+    def action_reject(self) -> None:
+        if self.list.queue and self.list.marked:
             marked = [
-                one for entry in self.queue.entries if (one := entry.waiting) and one.digest in self.marked
+                one
+                for entry in self.list.queue.entries
+                if (one := entry.waiting) and one.digest in self.list.marked
             ]
             self.ask(rejecting.prompt_for_many(marked), partial(self._reject_many, marked))
-        elif page := await self._page_to_decide():
+        elif page := self._page_to_decide():
             self.ask(rejecting.prompt_for_one(page), partial(self._reject, page))
 
-    async def action_revoke(self) -> None:
+    def action_revoke(self) -> None:
         if approval := self._just_approved:
             self._revoke(approval, "the approval was taken back")
-        elif not (page := await self.settled_page()):
+        elif not (page := self._page_on_screen()):
             return
         elif not (active := page.active):
             self.say(f"{page.stored.name} has no active version to revoke.", tones.WARN)
@@ -120,10 +175,10 @@ class ReviewPane(Desk):
             prompt = Prompt(title, about=about, placeholder="why (optional)", verb="revoke")
             self.ask(prompt, partial(self._revoke, active))
 
-    async def action_edit(self) -> None:
+    def action_edit(self) -> None:
         from rbforge_screens.common.forging import forge_in_editor
 
-        if page := await self.settled_page():
+        if page := self._page_on_screen():
             forge_in_editor(
                 self,
                 page.evidence.version.proposal.fields(),
@@ -131,12 +186,12 @@ class ReviewPane(Desk):
                 review=True,
             )
 
-    async def action_try_out(self) -> None:
-        if await self.settled_page() and (address := self.address):
+    def action_try_out(self) -> None:
+        if self._page_on_screen() and (address := self.address):
             self.shell.go(address._replace(kind="sandbox"))
 
-    async def action_details(self) -> None:
-        if page := await self.settled_page():
+    def action_details(self) -> None:
+        if page := self._page_on_screen():
             version = page.evidence.version
             lines = list(summary.in_full(page, self.key_for(PANE, "retry")))
             self.app.push_screen(TextDialog(f"{version.name} v{version.number}", lines))
@@ -147,7 +202,7 @@ class ReviewPane(Desk):
                 Choice(
                     f"{one.name} v{one.number}",
                     Address("review", one.name, one.number),
-                    styled(listing.deed(one), f" {age(one.at)} ago by {one.who}"),
+                    styled(listing.decision_word(one), f" {age(one.at)} ago by {one.who}"),
                 )
                 for one in decisions
             ]
@@ -158,79 +213,83 @@ class ReviewPane(Desk):
 
         self.fetch(lambda: listing.recent_decisions(self.workspace, _REOPENABLE), choose)
 
-    async def action_next_mark(self) -> None:
-        await self._go_to_mark(1)
+    def action_next_mark(self) -> None:
+        self._go_to_mark(1)
 
-    async def action_previous_mark(self) -> None:
-        await self._go_to_mark(-1)
+    def action_previous_mark(self) -> None:
+        self._go_to_mark(-1)
 
-    async def action_skip(self) -> None:
-        await self._skip(1)
+    def action_skip(self) -> None:
+        self._skip(1)
 
-    async def action_skip_back(self) -> None:
-        await self._skip(-1)
+    def action_skip_back(self) -> None:
+        self._skip(-1)
 
-    async def action_mark(self) -> None:
-        await self.settled_queue()
-        if (entry := self.rows.selected) and entry.waiting:
-            self.marked ^= {entry.waiting.digest}
+    def action_mark(self) -> None:
+        if (entry := self.list.rows.selected) and entry.waiting:
+            self.list.marked ^= {entry.waiting.digest}
             self._show_marks()
             if not self.split.in_detail:
-                self.rows.move(1)
+                self.list.rows.move(1)
 
-    async def action_mark_all(self) -> None:
-        await self.settled_queue()
-        listed = {entry.waiting.digest for entry in self.rows.items if entry.waiting}
-        self.marked = set() if listed <= self.marked else self.marked | listed
+    def action_mark_all(self) -> None:
+        listed = {entry.waiting.digest for entry in self.list.rows.items if entry.waiting}
+        self.list.marked = set() if listed <= self.list.marked else self.list.marked | listed
         self._show_marks()
 
     def _show_marks(self) -> None:
-        self.rows.refresh()
-        self.show_position()
+        self.list.rows.refresh()
+        self._browser.show_position()
 
-    async def _skip(self, step: int) -> None:
-        await self.settled_queue()
-        if len(self.rows.items) > 1:
-            self.rows.select_index((self.rows.index + step) % len(self.rows.items), by_user=True)
-            self.follow()
+    def _skip(self, step: int) -> None:
+        if len(self.list.rows.items) > 1:
+            self.list.rows.select_index(
+                (self.list.rows.index + step) % len(self.list.rows.items), by_user=True
+            )
+            self._browser.follow_selection()
         else:
             self.say("No other tool is listed.")
 
-    async def _go_to_mark(self, step: int) -> None:
-        if not await self.settled_page():
+    def _go_to_mark(self, step: int) -> None:
+        if not self._page_on_screen():
             return
         if self.split.single:
             self.split.show_detail()
         self.detail.show_tab(self.detail.tabs.active)
         if not self.detail.view.next_mark(step):
-            self.detail.show_tab(views.DIFF)
+            self.detail.show_tab(tab_lines.DIFF)
             self.detail.view.next_mark(step)
 
-    async def _page_to_decide(self) -> Page | None:
-        page = await self.settled_page()
-        if page and page.overtaken:
-            self._refused(page.overtaken)
+    def _page_on_screen(self) -> EvidencePage | None:
+        if not self._browser.page:
+            self.say("No version is on screen.", tones.WARN)
+        return self._browser.page
+
+    def _page_to_decide(self) -> EvidencePage | None:
+        page = self._page_on_screen()
+        if page and page.stale:
+            self._refused(page.stale)
             return None
         if page and self.split.single:
             self.split.show_detail()
         return page
 
-    def _approved(self, outcome: Decision | Overtaken) -> None:
-        if isinstance(outcome, Overtaken):
+    def _approved(self, outcome: Decision | StaleNotice) -> None:
+        if isinstance(outcome, StaleNotice):
             self._refused(outcome)
             return
         self._just_approved = outcome
-        self.close_opened()
-        self.read_afresh()
+        self._browser.close_opened()
+        self._browser.read_afresh()
         self._say_approved(outcome)
 
     def _say_approved(self, approval: Decision) -> None:
         done = f"Approved {approval.name} v{approval.number} ({approval.digest[:8]}). "
         self.say(styled((done, tones.GOOD), (self.key_for(REVIEW, "revoke"), tones.KEY), " revokes it."))
 
-    def _reject(self, page: Page, reason: str) -> None:
-        def rejected(outcome: Decision | Overtaken) -> None:
-            if isinstance(outcome, Overtaken):
+    def _reject(self, page: EvidencePage, reason: str) -> None:
+        def rejected(outcome: Decision | StaleNotice) -> None:
+            if isinstance(outcome, StaleNotice):
                 self._refused(outcome)
             else:
                 back = f" The record of v{page.stored.number} is back." if page.evidence.changed else ""
@@ -239,10 +298,10 @@ class ReviewPane(Desk):
         self._decide(lambda: rejecting.reject_one(self.workspace, page.evidence, reason), rejected)
 
     def _reject_many(self, marked: Sequence[Waiting], reason: str) -> None:
-        def rejected(spared: Sequence[str]) -> None:
-            done = f"Rejected {counted(len(marked) - len(spared), 'tool')}."
-            left = f" Left alone, as they changed meanwhile: {', '.join(spared)}." if spared else ""
-            self.say(done + left, tones.WARN if spared else tones.GOOD)
+        def rejected(skipped: Sequence[str]) -> None:
+            done = f"Rejected {counted(len(marked) - len(skipped), 'tool')}."
+            left = f" Left alone, as they changed meanwhile: {', '.join(skipped)}." if skipped else ""
+            self.say(done + left, tones.WARN if skipped else tones.GOOD)
 
         self.say(f"Rejecting {counted(len(marked), 'tool')}…")
         self._decide(lambda: rejecting.reject_many(self.workspace, marked, reason), rejected)
@@ -257,35 +316,35 @@ class ReviewPane(Desk):
         )
 
     def _decide(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
-        """Make a decision. Keys typed ahead wait for the queue as it is afterwards."""
+        """Make a decision on a thread, then read the queue again."""
 
         def done(result: T) -> None:
-            self.resume()
+            self._browser.resume()
             then(result)
 
         def failed(cause: str) -> None:
-            self.resume()
+            self._browser.resume()
             self.say(cause, tones.BAD)
 
         self._just_approved = None
-        self.pause()
+        self._browser.pause()
         self.act(work, done, failed)
 
-    def _refused(self, overtaken: Overtaken) -> None:
-        self._show_difference(overtaken, "Refused: the decision is stale")
+    def _refused(self, stale: StaleNotice) -> None:
+        self._show_difference(stale, "Refused: the decision is stale")
 
-    def _show_difference(self, overtaken: Overtaken, title: str) -> None:
+    def _show_difference(self, stale: StaleNotice, title: str) -> None:
         lines = [
-            line(("Nothing was decided here. Meanwhile ", tones.ALARM), (f"{overtaken.news}.", tones.ALARM))
+            line(("Nothing was decided here. Meanwhile ", tones.ALARM), (f"{stale.change}.", tones.ALARM))
         ]
-        if overtaken.difference:
-            lines += [line("This is how it differs from what you read:"), Line(), *overtaken.difference]
+        if stale.difference:
+            lines += [line("This is how it differs from what you read:"), Line(), *stale.difference]
         self.app.push_screen(TextDialog(title, lines))
-        self.read_afresh()
+        self._browser.read_afresh()
 
 
-def _approval_verb(page: Page) -> str:
+def _approval_verb(page: EvidencePage) -> str:
     if page.evidence.waiting:
         return "Approve"
-    earlier = terms.last_approval(page.evidence)
+    earlier = grant_items.last_approval(page.evidence)
     return "Amend" if page.is_active and not (earlier and earlier.expired) else "Bring back"

@@ -9,8 +9,8 @@ from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import Decision, Waiting
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.shell import ROUTE
-from rbforge_screens.review.page import Overtaken, Page, overtaken
-from rbforge_screens.review.views import place_of
+from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
+from rbforge_screens.review.tab_lines import place_of
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.text import counted, safe
@@ -18,11 +18,11 @@ from rbforge_widgets.text import counted, safe
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
-_POINTS_OFFERED = 3
+_REASONS_OFFERED = 3
 _NAMES_SHOWN = 12
 
 
-def prompt_for_one(page: Page) -> Prompt:
+def prompt_for_one(page: EvidencePage) -> Prompt:
     evidence, version = page.evidence, page.evidence.version
     about, start = [], _starting_text(evidence)
     if evidence.changed:
@@ -44,24 +44,24 @@ def prompt_for_many(marked: Sequence[Waiting]) -> Prompt:
     return _prompt(f"Reject {counted(len(marked), 'marked tool')}", "", about)
 
 
-def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decision | Overtaken:
+def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decision | StaleNotice:
     version = evidence.version
     try:
         review = workspace.review(ROUTE)
         return review.reject(version.name, reason.strip(), digest=version.digest, seen=evidence.standing)
     except StaleError:
-        return overtaken(workspace, evidence)
+        return stale_notice(workspace, evidence)
 
 
 def reject_many(workspace: "Workspace", marked: Sequence[Waiting], reason: str) -> list[str]:
     """Reject each version that still waits, and give the names of the others."""
-    review, spared = workspace.review(ROUTE), []
+    review, skipped = workspace.review(ROUTE), []
     for one in marked:
         try:
             review.reject(one.name, reason.strip(), digest=one.digest)
         except (RefusedError, KeyError):
-            spared.append(one.name)
-    return spared
+            skipped.append(one.name)
+    return skipped
 
 
 def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
@@ -76,17 +76,17 @@ def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
 
 
 def _starting_text(evidence: Evidence) -> str:
-    points = ["its record was edited from outside"] if evidence.changed else []
+    reasons = ["its record was edited from outside"] if evidence.changed else []
     if evidence.version.origin.alert is not None:
-        points.append("it was forged after reading planted instructions")
-    points += [
+        reasons.append("it was forged after reading planted instructions")
+    reasons += [
         f"{place_of(finding)}: {finding.message}"
         for finding in evidence.worst_first
         if finding.severity != "low"
     ]
-    points += [
+    reasons += [
         f"it tried {evidence.item_text(attempt.key, attempt.target)} without asking"
         for attempt in evidence.attempts
         if not attempt.asked
     ]
-    return "; ".join(points[:_POINTS_OFFERED])
+    return "; ".join(reasons[:_REASONS_OFFERED])

@@ -1,6 +1,5 @@
 """The grant sheet: choose the terms, retry under them, and approve exactly what is shown."""
 
-import asyncio
 import json
 import threading
 from collections.abc import Callable, Iterable
@@ -17,14 +16,14 @@ from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Decision
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.shell import ROUTE
-from rbforge_screens.review import terms
+from rbforge_screens.common.type_ahead import wait_until
+from rbforge_screens.review import grant_items
 from rbforge_screens.review.actions import SHEET
-from rbforge_screens.review.page import Overtaken, overtaken
-from rbforge_screens.review.sheet_rows import ARGUMENTS, EXPIRY, TermRows
-from rbforge_screens.review.sheet_text import plan_lines, retry_lines, said
-from rbforge_screens.review.terms import Item, Plan
-from rbforge_screens.review.views import local_time
-from rbforge_screens.review.waiting import arrived
+from rbforge_screens.review.grant_items import GrantItem, GrantPreview
+from rbforge_screens.review.page import StaleNotice, stale_notice
+from rbforge_screens.review.sheet_rows import ARGUMENTS, EXPIRY, GrantRows
+from rbforge_screens.review.sheet_text import note_line, preview_lines, retry_lines
+from rbforge_screens.review.tab_lines import local_time
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field
 from rbforge_widgets.line_widget import Rule
@@ -32,12 +31,12 @@ from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import counted, dotted, safe, styled
 from rbforge_widgets.viewer import TextView
 
-# The top line, two rules and the foot.
+# The top line, two rules and the status bar.
 _OTHER_ROWS = 5
 
 
-class GrantSheet(Dialog[Decision | Overtaken]):
-    """Bound to the evidence that it was opened on: its digest and its standing go with the decision."""
+class GrantSheet(Dialog[Decision | StaleNotice]):
+    """The approval names the evidence that the sheet was opened on, and is refused if that is stale."""
 
     ACTIONS = SHEET
 
@@ -47,19 +46,19 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         digest = (version.digest[:12], tones.ACCENT)
         super().__init__(styled(f"{verb} ", digest, f" {version.name} v{version.number}"))
         self._evidence = evidence
-        self._items = terms.first_items(evidence)
-        earlier = terms.last_approval(evidence)
+        self._items = grant_items.first_items(evidence)
+        earlier = grant_items.last_approval(evidence)
         self._expires = (earlier.expires_at or "") if earlier and not earlier.expired else ""
         self._arguments: str | None = None
-        self._plan: Plan | None = None
-        self._planned = asyncio.Event()
-        self._trouble: list[Line] = []
+        self._preview: GrantPreview | None = None
+        self._preview_current = False
+        self._errors: list[Line] = []
         self._retried: Run | None = None
         self._retrying: threading.Event | None = None
         self._deciding = False
         self._notes_height = 0
         self._take: Callable[[str], None] | None = None
-        self._rows = TermRows()
+        self._rows = GrantRows()
         self._field, self._rule, self._notes = Field(), Rule(), TextView()
         self._field.display = False
 
@@ -67,7 +66,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         return self._rows, self._field, self._rule, self._notes
 
     def on_mount(self) -> None:
-        self._replan()
+        self._refresh_preview()
         self.load("sample", self._sample, self._sampled)
 
     def on_unmount(self) -> None:
@@ -76,11 +75,14 @@ class GrantSheet(Dialog[Decision | Overtaken]):
     def on_resize(self) -> None:
         self._draw()
 
-    def warn(self, news: Overtaken) -> None:
-        self._trouble = [
-            said("STALE", tones.ALARM, (f"{news.news}. This approval will be refused.", tones.ALARM))
+    def warn(self, stale: StaleNotice) -> None:
+        self._errors = [
+            note_line("STALE", tones.ALARM, (f"{stale.change}. This approval will be refused.", tones.ALARM))
         ]
         self._draw()
+
+    def ready_for(self, verb: str) -> bool:
+        return self._preview_current or verb not in ("commit", "retry")
 
     def offers(self, verb: str) -> bool:
         if verb in ("keep", "drop"):
@@ -94,13 +96,13 @@ class GrantSheet(Dialog[Decision | Overtaken]):
             return "finish or drop what you are typing"
         if verb in ("commit", "retry") and (self._retrying or self._deciding):
             return "a retry is running" if self._retrying else "the approval is being saved"
-        if verb == "tick" and not isinstance(self._rows.selected, Item):
+        if verb == "tick" and not isinstance(self._rows.selected, GrantItem):
             return "this row is not an item of the grant"
         return None
 
     def label_of(self, verb: str) -> str:
         row = self._rows.selected
-        if not isinstance(row, Item):
+        if not isinstance(row, GrantItem):
             return ""
         return {"tick": "untick" if row.ticked else "tick", "change": "narrow"}.get(verb, "")
 
@@ -108,12 +110,12 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self.say(f"Only {self.key_for(SHEET, 'commit')} approves.")
 
     def action_tick(self) -> None:
-        if isinstance(row := self._rows.selected, Item):
+        if isinstance(row := self._rows.selected, GrantItem):
             self._put(row._replace(ticked=not row.ticked), row)
 
     def action_change(self) -> None:
         row = self._rows.selected
-        if isinstance(row, Item):
+        if isinstance(row, GrantItem):
             self._ask(noun(row.key), row.value, "", partial(self._take_value, row))
         elif row == EXPIRY:
             self.action_expiry()
@@ -122,7 +124,7 @@ class GrantSheet(Dialog[Decision | Overtaken]):
 
     def action_add(self) -> None:
         example = "read PATH, write PATH, exec PROGRAM, host NAME:PORT or section PATH"
-        self._ask("add", "", example, lambda text: self._put(terms.typed_item(text)))
+        self._ask("add", "", example, lambda text: self._put(grant_items.typed_item(text)))
 
     def action_expiry(self) -> None:
         self._rows.select(EXPIRY)
@@ -147,59 +149,59 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         if self._retrying:
             self._retrying.set()
 
-    async def action_retry(self) -> None:
+    def action_retry(self) -> None:
         def ended(run: Run | None) -> None:
             self._retrying, self._retried = None, run
             refused = run.missing.items() if run else ()
-            self._items = terms.offered(self._evidence, self._items, refused, terms.REFUSED)
-            self._replan()
+            self._items = grant_items.offered(self._evidence, self._items, refused, grant_items.REFUSED)
+            self._refresh_preview()
 
         def failed(cause: str) -> None:
             ended(None)
             self.say(cause, tones.BAD)
 
-        if plan := await self._sound_plan("retry"):
+        if preview := self._grantable_preview("retry"):
             self._retrying = threading.Event()
-            self.act(partial(self._retry, plan, self._arguments, self._retrying), ended, failed)
+            self.act(partial(self._retry, preview, self._arguments, self._retrying), ended, failed)
             self._draw()
 
     async def action_commit(self) -> None:
-        def decided(outcome: Decision | Overtaken) -> None:
+        def decided(outcome: Decision | StaleNotice) -> None:
+            self._deciding = False
             self.dismiss(outcome)
-            over.set()
 
         def failed(cause: str) -> None:
-            self._deciding, self._trouble = False, [said("REFUSED", tones.ALARM, cause)]
+            self._deciding, self._errors = False, [note_line("REFUSED", tones.ALARM, cause)]
             self._draw()
-            over.set()
 
-        over = asyncio.Event()
-        if plan := await self._sound_plan("approve"):
+        if preview := self._grantable_preview("approve"):
             self._deciding = True
-            self.act(partial(self._approve, plan, self._expires), decided, failed)
-            await arrived(over)
+            self.act(partial(self._approve, preview, self._expires), decided, failed)
+            await wait_until(lambda: not self._deciding)
 
-    async def _sound_plan(self, verb: str) -> Plan | None:
-        if not await arrived(self._planned) or not self._plan:
+    def _grantable_preview(self, verb: str) -> GrantPreview | None:
+        if not self._preview:
             self.say(f"Cannot {verb}: the grant has not been resolved.", tones.WARN)
-        elif self._plan.refusals:
+        elif self._preview.refusals:
             self.say(f"Cannot {verb}: untick or narrow what cannot be granted.", tones.WARN)
         else:
-            return self._plan
+            return self._preview
         return None
 
-    def _approve(self, plan: Plan, expires: str) -> Decision | Overtaken:
+    def _approve(self, preview: GrantPreview, expires: str) -> Decision | StaleNotice:
         version, seen = self._evidence.version, self._evidence.standing
         try:
             review = self.workspace.review(ROUTE)
-            return review.approve(version.name, version.digest, grant=plan.saved, expires=expires, seen=seen)
+            return review.approve(
+                version.name, version.digest, grant=preview.saved, expires=expires, seen=seen
+            )
         except StaleError:
-            return overtaken(self.workspace, self._evidence)
+            return stale_notice(self.workspace, self._evidence)
 
-    def _retry(self, plan: Plan, text: str | None, cancel: threading.Event) -> Run:
+    def _retry(self, preview: GrantPreview, text: str | None, cancel: threading.Event) -> Run:
         version, arguments = self._evidence.version, parse_json(text or self._sample(), "the arguments")
         review = self.workspace.review(ROUTE)
-        return review.retry(version.name, version.digest, plan.saved, arguments, Control(cancel=cancel))
+        return review.retry(version.name, version.digest, preview.saved, arguments, Control(cancel=cancel))
 
     def _sample(self) -> str:
         try:
@@ -220,9 +222,9 @@ class GrantSheet(Dialog[Decision | Overtaken]):
         self._rows.can_focus = self._notes.can_focus = False
         self._draw()
 
-    def _take_value(self, item: Item, text: str) -> None:
+    def _take_value(self, item: GrantItem, text: str) -> None:
         if text != item.value:
-            self._put(terms.typed_item(text, item.key), item)
+            self._put(grant_items.typed_item(text, item.key), item)
 
     def _take_expiry(self, text: str) -> None:
         self._expires = parse_expiry(text) or ""
@@ -232,40 +234,45 @@ class GrantSheet(Dialog[Decision | Overtaken]):
             raise InputError("The arguments must be a JSON object.")
         self._arguments = text
 
-    def _put(self, item: Item, instead_of: Item | None = None) -> None:
+    def _put(self, item: GrantItem, instead_of: GrantItem | None = None) -> None:
         kept = [one for one in self._items if one == instead_of or one.pair != item.pair]
         self._items = [item if one == instead_of else one for one in kept] if instead_of else [*kept, item]
-        self._replan()
+        self._refresh_preview()
         self._rows.select(item.pair)
 
-    def _replan(self) -> None:
-        def planned(plan: Plan | None) -> None:
+    def _refresh_preview(self) -> None:
+        def previewed(preview: GrantPreview | None) -> None:
             if items is self._items:
-                self._plan = plan
-                self._planned.set()
+                self._preview = preview
+                self._preview_current = True
                 self._draw()
 
         def failed(cause: str) -> None:
-            self._trouble = [said("FAILED", tones.ALARM, cause)]
-            planned(None)
+            self._errors = [note_line("FAILED", tones.ALARM, cause)]
+            previewed(None)
 
         items = self._items
-        self._planned.clear()
-        self.load("plan", lambda: terms.make_plan(self.workspace, self._evidence, items), planned, failed)
+        self._preview_current = False
+        self.load(
+            "preview",
+            lambda: grant_items.preview_grant(self.workspace, self._evidence, items),
+            previewed,
+            failed,
+        )
         self._draw()
 
     def _draw(self) -> None:
-        lines = list(self._trouble)
+        lines = list(self._errors)
         if self._retrying:
-            lines.append(said("RETRY", tones.KEY, "running under the ticked grant…"))
-        elif self._retried and self._plan:
+            lines.append(note_line("RETRY", tones.KEY, "running under the ticked grant…"))
+        elif self._retried and self._preview:
             lines += retry_lines(
-                self._evidence, self._retried, current=self._retried.grant == self._plan.saved
+                self._evidence, self._retried, current=self._retried.grant == self._preview.saved
             )
-        lines += plan_lines(self._plan, local_time(self._expires)) if self._plan else ()
+        lines += preview_lines(self._preview, local_time(self._expires)) if self._preview else ()
         settings = {EXPIRY: local_time(self._expires) or "never", ARGUMENTS: self._arguments or ""}
         hint = styled((self.key_for(SHEET, "expiry"), tones.KEY), (" sets it", tones.QUIET))
-        self._rows.show_terms(self._items, settings, self._plan.remarks if self._plan else {}, hint)
+        self._rows.show_items(self._items, settings, self._preview.remarks if self._preview else {}, hint)
         self._notes.show(lines, keep_place=lines == self._notes.lines)
         self._share_height(sum(len(wrap(one, self.app.size.width - 2)) for one in lines))
 

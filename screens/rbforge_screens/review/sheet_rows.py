@@ -3,31 +3,31 @@
 from collections.abc import Mapping, Sequence
 
 from rbforge_core.tools.review.evidence import noun
-from rbforge_screens.review.terms import Item, Pair
+from rbforge_screens.review.grant_items import GrantItem, GrantPair
 from rbforge_widgets import tones
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, safe, styled
 
 EXPIRY, ARGUMENTS = "expires", "retry with"
-Row = Item | str
+GrantRow = GrantItem | str
 
 _KIND, _REMARK = 11, 30
 # The cursor, the gaps and the thumb.
 _MARGINS = 8
 
 
-class TermRows(RowList[Row]):
+class GrantRows(RowList[GrantRow]):
     def __init__(self) -> None:
         super().__init__((), self._cells_of, key=_key)
         self._settings: Mapping[str, str] = {}
-        self._remarks: dict[Pair | str, Text] = {}
+        self._remarks: dict[GrantPair | str, Text] = {}
         self._room = 0
 
-    def show_terms(
+    def show_items(
         self,
-        items: Sequence[Item],
+        items: Sequence[GrantItem],
         settings: Mapping[str, str],
-        remarks: Mapping[Pair, Text],
+        remarks: Mapping[GrantPair, Text],
         expiry_hint: Text,
     ) -> None:
         self._settings = settings
@@ -39,9 +39,9 @@ class TermRows(RowList[Row]):
         self.columns = (Column(width=_KIND), Column(width=self._room), Column())
         self.show([*items, *settings])
 
-    def _cells_of(self, row: Row) -> list[Text]:
+    def _cells_of(self, row: GrantRow) -> list[Text]:
         remark = self._remarks.get(_key(row), "")
-        if not isinstance(row, Item):
+        if not isinstance(row, GrantItem):
             return [safe(row, tones.QUIET), self._settings[row], remark]
         tone = "" if row.ticked else tones.QUIET
         box = ("[x]", tones.GOOD) if row.ticked else ("[ ]", tone)
@@ -52,5 +52,5 @@ class TermRows(RowList[Row]):
         return [styled(box, (f" {noun(row.key)}", tone)), value, remark]
 
 
-def _key(row: Row) -> Pair | str:
-    return row.pair if isinstance(row, Item) else row
+def _key(row: GrantRow) -> GrantPair | str:
+    return row.pair if isinstance(row, GrantItem) else row

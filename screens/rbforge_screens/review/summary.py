@@ -8,8 +8,8 @@ from textual.content import Content
 from rbforge_core.base.clock import age
 from rbforge_core.tools.review.evidence import Evidence, Phrase
 from rbforge_core.tools.versions.records import Status
-from rbforge_screens.review.page import Page
-from rbforge_screens.review.views import SEVERITY_TONES, grant_text, local_time, place_of
+from rbforge_screens.review.page import EvidencePage
+from rbforge_screens.review.tab_lines import SEVERITY_TONES, grant_text, local_time, place_of
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, labelled, wrap
@@ -21,7 +21,7 @@ _LONGEST_PHRASE = 600
 _BANNER = f"{tones.ALARM} reverse"
 
 
-class Topic(NamedTuple):
+class SummaryLine(NamedTuple):
     """A labelled line. One that is not `needed` is shown only where there is room."""
 
     label: str
@@ -30,19 +30,19 @@ class Topic(NamedTuple):
     needed: bool = True
 
 
-def topics(page: Page, refresh_key: str) -> list[Topic]:
+def summary_lines(page: EvidencePage, refresh_key: str) -> list[SummaryLine]:
     evidence = page.evidence
     notices = list(_notices(page, refresh_key))
-    found = [*notices, *(Topic(*pair) for pair in evidence.summary().items())]
+    found = [*notices, *(SummaryLine(*pair) for pair in evidence.summary().items())]
     if evidence.waiting and not evidence.changed:
-        found.append(Topic("WHY", [*_objection(evidence), Phrase(evidence.reason)], needed=not notices))
+        found.append(SummaryLine("WHY", [*_objection(evidence), Phrase(evidence.reason)], needed=not notices))
     if evidence.cautions:
-        found.append(Topic("CAUTION", [Phrase(text) for text in evidence.cautions], tones.WARN, False))
+        found.append(SummaryLine("CAUTION", [Phrase(text) for text in evidence.cautions], tones.WARN, False))
     return found
 
 
 def title(evidence: Evidence, details_key: str, links_key: str, width: int) -> Content:
-    """The digest is the last thing to give way."""
+    """When the row is too narrow, everything else is cut before the digest."""
     version, baseline = evidence.version, evidence.baseline
     numbers = f" v{baseline.number} → v{version.number}" if baseline else f" v{version.number}"
     end = styled(numbers, "  ", (version.digest[:8], tones.ACCENT), "  ")
@@ -61,13 +61,13 @@ def title(evidence: Evidence, details_key: str, links_key: str, width: int) -> C
     return spread(start + origin if fits else start, hint, width)
 
 
-def laid_out(found: Sequence[Topic], width: int, rows: int, details_key: str) -> list[Content]:
-    """`found` in `rows` rows, or in one for each needed topic if that is more."""
+def laid_out(found: Sequence[SummaryLine], width: int, rows: int, details_key: str) -> list[Content]:
+    """Share `rows` rows among `found`. Each needed line gets one row even if that exceeds `rows`."""
     room = width - _LABEL
-    given = [int(topic.needed) for topic in found]
-    whole = [len(_wrapped(topic.phrases, room)) for topic in found]
-    alarms = [len(_wrapped([one for one in topic.phrases if one.alarm], room)) for topic in found]
-    needed = [min(count, _FAIR_ROWS) * topic.needed for topic, count in zip(found, whole, strict=True)]
+    given = [int(entry.needed) for entry in found]
+    whole = [len(_wrapped(entry.phrases, room)) for entry in found]
+    alarms = [len(_wrapped([one for one in entry.phrases if one.alarm], room)) for entry in found]
+    needed = [min(count, _FAIR_ROWS) * entry.needed for entry, count in zip(found, whole, strict=True)]
     for wanted in (alarms, needed, whole):
         while sum(given) < rows and (short := [at for at, count in enumerate(given) if count < wanted[at]]):
             given[min(short, key=given.__getitem__)] += 1
@@ -75,26 +75,26 @@ def laid_out(found: Sequence[Topic], width: int, rows: int, details_key: str) ->
         (
             Content(" " * _LABEL)
             if place
-            else safe(topic.label, topic.tone) + " " * (_LABEL - len(topic.label))
+            else safe(entry.label, entry.tone) + " " * (_LABEL - len(entry.label))
         )
         + row
-        for topic, count in zip(found, given, strict=True)
+        for entry, count in zip(found, given, strict=True)
         if count
-        for place, row in enumerate(_flowed(topic.phrases, room, count, details_key))
+        for place, row in enumerate(_fitted(entry.phrases, room, count, details_key))
     ]
 
 
-def in_full(page: Page, refresh_key: str) -> Iterator[Line]:
+def in_full(page: EvidencePage, refresh_key: str) -> Iterator[Line]:
     """Every phrase on a line of its own, with nothing left out."""
     evidence, version = page.evidence, page.evidence.version
     yield labelled("DIGEST", version.digest, width=_LABEL + 1)
     yield labelled("FORGED", f"{_origin(evidence)}, as {version.proposal.category}", width=_LABEL + 1)
-    for topic in topics(page, refresh_key):
+    for entry in summary_lines(page, refresh_key):
         yield Line()
-        for place, phrase in enumerate(topic.phrases):
-            label = safe("-".rjust(_LABEL - 1) if place else topic.label, topic.tone)
+        for place, phrase in enumerate(entry.phrases):
+            label = safe("-".rjust(_LABEL - 1) if place else entry.label, entry.tone)
             yield labelled(label, (phrase.text, tones.ALARM if phrase.alarm else ""), width=_LABEL + 1)
-        for finding in evidence.worst_first if topic.label == "FOUND" else ():
+        for finding in evidence.worst_first if entry.label == "FOUND" else ():
             label = safe(finding.severity.upper(), SEVERITY_TONES[finding.severity])
             yield labelled(label, f"{place_of(finding)}: {finding.message}", width=_LABEL + 1)
     yield from (Line(), labelled("CLAIMS", ("in its own description:", tones.QUIET), width=_LABEL + 1))
@@ -109,23 +109,23 @@ def _origin(evidence: Evidence) -> str:
     return f"{age(version.created_at)} ago by {version.proposal.forged_by}{step}"
 
 
-def _notices(page: Page, refresh_key: str) -> Iterator[Topic]:
+def _notices(page: EvidencePage, refresh_key: str) -> Iterator[SummaryLine]:
     evidence = page.evidence
-    if page.overtaken:
-        yield Topic("STALE", [Phrase(f"{page.overtaken.news}. {refresh_key} catches up", True)], _BANNER)
+    if page.stale:
+        yield SummaryLine("STALE", [Phrase(f"{page.stale.change}. {refresh_key} catches up", True)], _BANNER)
     if evidence.changed:
-        said = (
+        text = (
             f"its record was edited from outside, so it cannot run; rejecting puts v{page.stored.number} back"
         )
-        yield Topic("CHANGED", [*_objection(evidence), Phrase(said, True)], _BANNER)
+        yield SummaryLine("CHANGED", [*_objection(evidence), Phrase(text, True)], _BANNER)
     elif not evidence.waiting:
-        yield _standing(page)
+        yield _status_line(page)
     if (passage := evidence.version.origin.alert) is not None:
-        yield Topic("ALERT", [Phrase(f'forged after reading "{passage}"', True)], _BANNER)
+        yield SummaryLine("ALERT", [Phrase(f'forged after reading "{passage}"', True)], _BANNER)
 
 
 def _objection(evidence: Evidence) -> list[Phrase]:
-    """What a person has held against this version, or against the tool in its last decision."""
+    """Why this version was rejected or revoked; else the same for the tool's last decision."""
     last = next((one for one in evidence.decisions if one.kind != "retried"), None)
     for decision in (evidence.version.decision, last):
         if decision and decision.kind in ("rejected", "revoked"):
@@ -134,17 +134,17 @@ def _objection(evidence: Evidence) -> list[Phrase]:
     return []
 
 
-def _standing(page: Page) -> Topic:
-    """Where a version stands that does not wait."""
+def _status_line(page: EvidencePage) -> SummaryLine:
+    """The status of a version that is not in the queue."""
     version = page.evidence.version
     if not (decision := version.decision):
         failed = version.status is Status.FAILED
-        said = f"it failed: {version.reason}" if failed else "it neither waits nor holds an approval"
-        return Topic("STATUS", [Phrase(said, failed)])
+        text = f"it failed: {version.reason}" if failed else "it neither waits nor holds an approval"
+        return SummaryLine("STATUS", [Phrase(text, failed)])
     done = f"{decision.kind.replace('_', ' ')} by {decision.who} {age(decision.at)} ago"
     if version.status is not Status.ADMITTED:
         reason = f": {decision.reason}" if decision.reason else ""
-        return Topic("STATUS", [Phrase(version.status.upper(), True), Phrase(done + reason)])
+        return SummaryLine("STATUS", [Phrase(version.status.upper(), True), Phrase(done + reason)])
     state = (
         "EXPIRED"
         if decision.expired
@@ -158,11 +158,11 @@ def _standing(page: Page) -> Topic:
     ]
     if decision.expires_at:
         phrases.append(Phrase(f"until {local_time(decision.expires_at)}"))
-    return Topic("STATUS", [*phrases, Phrase(done)])
+    return SummaryLine("STATUS", [*phrases, Phrase(done)])
 
 
 def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
-    """A phrase that does not fit beside the last one starts a row."""
+    """Join the phrases into rows. One that does not fit after the previous one starts a new row."""
     rows: list[Content] = []
     for text, alarm in phrases:
         shown = safe(text, tones.ALARM if alarm else "", limit=_LONGEST_PHRASE)
@@ -173,7 +173,7 @@ def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
     return rows
 
 
-def _flowed(phrases: Sequence[Phrase], width: int, rows: int, details_key: str) -> list[Content]:
+def _fitted(phrases: Sequence[Phrase], width: int, rows: int, details_key: str) -> list[Content]:
     """As many whole phrases as `rows` rows hold, or the start of the first, and a count of the rest."""
 
     def more(shown: int) -> Content:

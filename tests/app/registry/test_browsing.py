@@ -63,7 +63,7 @@ async def test_a_narrow_terminal_shows_list_or_detail_and_resizing_keeps_the_pla
         await user.press("escape", "escape")
         await user.resize(80, 24)
         await user.sees_no("[Source]")
-        assert user.pane.rows.selected.name == "beta"
+        assert user.pane.list.rows.selected.name == "beta"
 
 
 async def test_another_process_adds_a_tool_without_moving_the_selection():
@@ -74,7 +74,7 @@ async def test_another_process_adds_a_tool_without_moving_the_selection():
         await user.press("/", "d")
         assert (await asyncio.to_thread(rbforge, "forge", "new.json")).returncode == 0
         await user.sees("aardvark", "queued", "2 Review(1)", "middle v1")
-        assert user.app.focused is user.pane.field and user.pane.field.value == "d"
+        assert user.app.focused is user.pane.list.field and user.pane.list.field.value == "d"
 
 
 async def test_the_filter_counts_and_explains_no_match():
@@ -98,7 +98,7 @@ async def test_ranked_search_finds_words_in_the_source_and_is_listed_as_a_call()
         await user.type("szeppelin")
         await user.press("enter")
         await user.sees("best for zeppelin")
-        assert user.pane.rows.selected.name == "beta"
+        assert user.pane.list.rows.selected.name == "beta"
         await user.press("L")
         await user.sees("rbmem calls", "rbmem query")
         await user.press("escape", "escape")
@@ -113,9 +113,7 @@ async def test_hostile_text_stays_text_on_every_tab():
     Workspace().review("test").reject("nasty", HOSTILE)
     async with workbench(address="tool:nasty", size=(160, 50)) as user:
         for tab in ("Overview", "Source", "Schema", "Versions", "Runs"):
-            await user.until(
-                lambda tab=tab: user.pane.detail.page and user.pane.detail.page.wanted.tab == tab
-            )
+            await user.until(lambda tab=tab: user.pane.detail.page and user.pane.detail.page.query.tab == tab)
             await user.sees("a[/bold]b args[path]", "<U+202E>")
             await user.press("l")
 

@@ -136,5 +136,5 @@ async def test_a_page_that_arrives_late_does_not_undo_a_move():
         await user.press("h", "h")
         await user.sees("v1 → v2")
         user.pane.detail.versions.action_down()
-        user.pane.detail.follow(user.pane.wanted)
+        user.pane.detail.move_cursors()
         await user.sees("alpha v1 · earlier")

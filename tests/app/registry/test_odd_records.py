@@ -22,7 +22,7 @@ async def test_no_record_from_elsewhere_can_crash_the_pane(record):
     before = MemoryFile(MEMORY).read().raw("tools.custom.odd")
     async with workbench(address="tool:odd") as user:
         for tab in ("Overview", "Source", "Schema", "Versions", "Runs"):
-            await user.until(lambda tab=tab: (page := user.pane.detail.page) and page.wanted.tab == tab)
+            await user.until(lambda tab=tab: (page := user.pane.detail.page) and page.query.tab == tab)
             await user.sees("odd v1", f"[{tab}]")
             await user.press("G", "n", "y", "l")
     assert MemoryFile(MEMORY).read().raw("tools.custom.odd") == before

@@ -7,7 +7,7 @@ from rbforge_core.tools.review.evidence import Phrase, shortened
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
-from rbforge_screens.review.summary import Topic, laid_out
+from rbforge_screens.review.summary import SummaryLine, laid_out
 from tests.app.driving import HOSTILE, workbench
 from tests.app.review.scenes import INJECTED, SHELL, reader, three
 from tests.tools.making import approved, forged, proposal, queued, run
@@ -109,7 +109,12 @@ async def test_arrivals_join_the_end_and_move_nothing():
         queued("aardvark")
         queued("alpha", "return {'second': text}")
         await user.sees("aardvark", "alpha v2", "'bravo'", "[Source]")
-        assert [entry.name for entry in user.pane.rows.items] == ["alpha", "bravo", "charlie", "aardvark"]
+        assert [entry.name for entry in user.pane.list.rows.items] == [
+            "alpha",
+            "bravo",
+            "charlie",
+            "aardvark",
+        ]
 
 
 async def test_filter_copy_links_and_the_way_back():
@@ -153,7 +158,7 @@ async def test_an_unknown_address_is_no_empty_queue():
 @pytest.mark.parametrize("length", [3, 20, 50, 71, 72, 73, 500])
 def test_every_phrase_is_shown_whole_or_counted(rows, length):
     phrases = [Phrase(letter * length) for letter in "ABCDEFGH"]
-    lines = laid_out([Topic("asks", phrases)], 80, rows, "i")
+    lines = laid_out([SummaryLine("asks", phrases)], 80, rows, "i")
     text = "".join(line.plain for line in lines)
     assert len(lines) <= rows
     assert all(line.cell_length <= 80 for line in lines)

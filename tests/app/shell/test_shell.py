@@ -122,7 +122,7 @@ async def test_jump_labels_work_from_inside_a_field():
         await user.press("f")
         await user.sees("[Source]", "def run")
         await user.press("ctrl+o", "s")
-        assert user.app.focused is user.pane.rows
+        assert user.app.focused is user.pane.list.rows
 
 
 async def test_copying_spells_out_hidden_characters_unless_raw_is_asked_for():

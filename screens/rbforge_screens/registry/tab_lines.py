@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _DESCRIPTION_SHOWN = 1200
 _OUTPUT_SHOWN = 4000
 _MOST_LISTED = 30
-_CELL = 400
+_LONGEST_CELL = 400
 _ALARMS = {
     State.CHANGED: "Its record in the file is not the one admitted. It cannot run until it is reviewed.",
     State.MISSING: "It has vanished from the memory file. `rbforge doctor --repair` restores it.",
@@ -36,8 +36,8 @@ _ALARMS = {
 
 
 @dataclass(frozen=True)
-class Dossier:
-    """All that is known of a tool, with the version that is being looked at."""
+class ToolInfo:
+    """A tool's versions, decisions and runs, and the version on screen."""
 
     tool: Tool
     version: Version
@@ -46,7 +46,7 @@ class Dossier:
     decisions: Sequence[Decision]
     runs: Sequence[Run]
 
-    def standing(self, version: Version) -> Content:
+    def state_of(self, version: Version) -> Content:
         if version.number == self.tool.waiting:
             return (
                 safe("CHANGED", tones.ALARM)
@@ -61,29 +61,31 @@ class Dossier:
         return safe(version.status, tones.QUIET if version.status is Status.UNDECIDED else tones.BAD)
 
 
-def title(dossier: Dossier) -> Content:
-    version, decision = dossier.version, dossier.version.decision
+def title(info: ToolInfo) -> Content:
+    version, decision = info.version, info.version.decision
     when = (
-        f"{_deed(decision)} {age(decision.at)} ago" if decision else f"forged {age(version.created_at)} ago"
+        f"{_decision_word(decision)} {age(decision.at)} ago"
+        if decision
+        else f"forged {age(version.created_at)} ago"
     )
     name = styled((version.name, tones.STRONG), f" v{version.number}")
-    return dotted(name, dossier.standing(version), (version.digest[:8], tones.QUIET), (when, tones.QUIET))
+    return dotted(name, info.state_of(version), (version.digest[:8], tones.QUIET), (when, tones.QUIET))
 
 
-def overview(dossier: Dossier) -> list[Line]:
-    tool, proposal = dossier.tool, dossier.version.proposal
+def overview(info: ToolInfo) -> list[Line]:
+    tool, proposal = info.tool, info.version.proposal
     lines = (
         [line((f"{tool.state} ", STATE_TONES[tool.state]), _ALARMS[tool.state])]
         if tool.state in _ALARMS
         else []
     )
     lines += [*text_view(proposal.description, limit=_DESCRIPTION_SHOWN), Line()]
-    lines += [*_trust(dossier), *_use(dossier), Line(), *_arguments(dossier.version)]
+    lines += [*_approval_lines(info), *_usage_lines(info), Line(), *_arguments(info.version)]
     return lines
 
 
 def graph(neighbours: "Sequence[Neighbour] | str") -> list[Line]:
-    """A tool's relations, or a word on why there are none to show."""
+    """A tool's relations, or the reason why none can be shown."""
     if isinstance(neighbours, str) or not neighbours:
         return [Line(), heading("Graph"), line((str(neighbours or "No relations."), tones.QUIET))]
     rows = [
@@ -93,28 +95,28 @@ def graph(neighbours: "Sequence[Neighbour] | str") -> list[Line]:
     return [Line(), heading("Graph"), *rows, *_rest(len(neighbours), "relation")]
 
 
-def version_cells(dossier: Dossier, version: Version) -> list[Text]:
+def version_cells(info: ToolInfo, version: Version) -> list[Text]:
     decision = version.decision
-    story = f"{_deed(decision)} by {decision.who}" if decision else ""
+    decided = f"{_decision_word(decision)} by {decision.who}" if decision else ""
     reason = (decision.reason if decision else version.reason).partition("\n")[0]
     return [
         f"v{version.number}",
-        dossier.standing(version),
+        info.state_of(version),
         safe(version.digest[:8], tones.QUIET),
         safe(age(version.created_at), tones.QUIET),
-        ": ".join(filter(None, (story, reason))),
+        ": ".join(filter(None, (decided, reason))),
     ]
 
 
-def history(dossier: Dossier, base: Version | None) -> list[Line]:
+def history(info: ToolInfo, base: Version | None) -> list[Line]:
     """Who decided what about the version and why, then how it differs from `base`."""
-    version = dossier.version
+    version = info.version
     lines = [labelled("forged", _when(version.created_at), f" by {version.proposal.forged_by}", width=12)]
     if version.reason and not version.decision:
         lines.append(labelled(version.status, safe(version.reason, limit=_OUTPUT_SHOWN), width=12))
-    for decision in reversed([one for one in dossier.decisions if one.number == version.number]):
+    for decision in reversed([one for one in info.decisions if one.number == version.number]):
         who = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
-        lines.append(labelled(_deed(decision), _when(decision.at), *who, width=12))
+        lines.append(labelled(_decision_word(decision), _when(decision.at), *who, width=12))
         terms = {"grant": decision.grant, "until": decision.expires_at and _when(decision.expires_at)}
         terms["because"] = decision.reason
         lines += [
@@ -138,7 +140,7 @@ def run_cells(run: Run) -> list[Text]:
         safe(age(run.started_at), tones.QUIET),
         styled(
             (f"on {worker}  " if (worker := run.origin.worker) else "", tones.ACCENT),
-            (run.arguments or "")[:_CELL],
+            (run.arguments or "")[:_LONGEST_CELL],
         ),
     ]
 
@@ -162,8 +164,8 @@ def run_page(run: Run) -> list[Line]:
     return [*lines, heading("Arguments"), *sent]
 
 
-def _trust(dossier: Dossier) -> Iterator[Line]:
-    tool, version = dossier.tool, dossier.version
+def _approval_lines(info: ToolInfo) -> Iterator[Line]:
+    tool, version = info.tool, info.version
     proposal, decision = version.proposal, version.decision
     if version.status is Status.ADMITTED:
         grant = version.grant
@@ -174,7 +176,7 @@ def _trust(dossier: Dossier) -> Iterator[Line]:
         yield labelled("asks for", str(proposal.asks))
     if decision:
         why = safe(f": {decision.reason}" if decision.reason else "", limit=_DESCRIPTION_SHOWN)
-        yield labelled("decision", f"{_deed(decision)} by {decision.who}", why)
+        yield labelled("decision", f"{_decision_word(decision)} by {decision.who}", why)
         if decision.expires_at:
             yield labelled("expires", (_when(decision.expires_at), tones.WARN))
     elif version.reason:
@@ -187,14 +189,14 @@ def _trust(dossier: Dossier) -> Iterator[Line]:
     yield labelled("forged", _when(version.created_at), f" by {proposal.forged_by}")
 
 
-def _use(dossier: Dossier) -> Iterator[Line]:
-    metrics = dossier.tool.metrics
+def _usage_lines(info: ToolInfo) -> Iterator[Line]:
+    metrics = info.tool.metrics
     if metrics.usage_count:
         failed = (f"{metrics.failure_count:,} failed", tones.WARN if metrics.failure_count else "")
         yield labelled("runs", dotted(f"{metrics.usage_count:,}", failed, f"{metrics.success_rate:.0%} ok"))
     else:
         yield labelled("runs", ("none yet", tones.QUIET))
-    for run in dossier.runs[:1]:
+    for run in info.runs[:1]:
         ran = (
             f"{run.kind} {run.id}",
             _outcome(run),
@@ -241,7 +243,7 @@ def _outcome(run: Run) -> Content:
     return safe("ok", tones.GOOD) if run.ok else safe(run.outcome.replace("_", " ").upper(), tones.BAD)
 
 
-def _deed(decision: Decision) -> str:
+def _decision_word(decision: Decision) -> str:
     return decision.kind.replace("_", " ")
 
 

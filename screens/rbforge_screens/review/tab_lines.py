@@ -15,7 +15,7 @@ from rbforge_core.tools.versions.records import Decision, Version
 from rbforge_core.tools.versions.trial import Trial
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
-from rbforge_screens.review.listing import deed
+from rbforge_screens.review.listing import decision_word
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text, note_lines, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line, wrap
@@ -27,11 +27,11 @@ SEVERITY_TONES = {"high": tones.ALARM, "medium": tones.WARN, "low": tones.QUIET}
 FIRST_ROWS = 14
 """The rows of diff that the smallest terminal shows."""
 _NARROW = 78
-_MOST_SIGNPOSTS = 2
+_MOST_FINDINGS_BELOW = 2
 _LABEL = 13
 
 
-def tab_lines(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list[Line]]:
+def all_tabs(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list[Line]]:
     notes: dict[str, dict[int, list[Content]]] = {}
     for finding in evidence.worst_first:
         notes.setdefault(finding.part, {}).setdefault(finding.line or 0, []).append(_note(finding))
@@ -92,24 +92,24 @@ def _note(finding: Finding, *, placed: bool = True) -> Content:
 
 def _diff(evidence: Evidence, notes: dict[str, dict[int, list[Content]]]) -> list[Line]:
     shown = {(part, one.number) for part, lines in evidence.diffs for one in lines if one.number}
-    loose = [finding for finding in evidence.worst_first if (finding.part, finding.line) not in shown]
-    placed = {part: {at: said for at, said in own.items() if at} for part, own in notes.items()}
+    outside_diff = [finding for finding in evidence.worst_first if (finding.part, finding.line) not in shown]
+    placed = {part: {at: note for at, note in own.items() if at} for part, own in notes.items()}
     lines = diff_view(evidence.diffs, evidence.version.proposal, placed)
     if evidence.diffs and evidence.diffs[0].part == "source":
         # The title gives the source's counts, and a small terminal needs the row.
         del lines[0]
-    grave = note_lines(_note(one, placed=False) for one in loose if one.severity != "low")
-    slight = note_lines(_note(one, placed=False) for one in loose if one.severity == "low")
-    end = [heading("Elsewhere"), *slight] if slight else []
-    return [*_signposts(evidence, grave + lines), *grave, *lines, *end]
+    serious = note_lines(_note(one, placed=False) for one in outside_diff if one.severity != "low")
+    minor = note_lines(_note(one, placed=False) for one in outside_diff if one.severity == "low")
+    end = [heading("Elsewhere"), *minor] if minor else []
+    return [*_findings_below(evidence, serious + lines), *serious, *lines, *end]
 
 
-def _signposts(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
-    """The high findings that a small first screen would not reach, to be named above the diff."""
+def _findings_below(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
+    """Notes above the diff for high findings that lie below the first screen of a small terminal."""
     rows, seen = 0, []
     for one in lines[:FIRST_ROWS]:
         rows += len(wrap(one, _NARROW))
-        if one.mark and rows <= FIRST_ROWS - _MOST_SIGNPOSTS:
+        if one.mark and rows <= FIRST_ROWS - _MOST_FINDINGS_BELOW:
             seen.append(one.text)
     below = []
     for finding in evidence.findings:
@@ -119,7 +119,7 @@ def _signposts(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
             else:
                 below.append(finding)
     arrow = safe("    ↓ ", tones.WARN)
-    return [Line(_note(finding, placed=False), arrow) for finding in below[:_MOST_SIGNPOSTS]]
+    return [Line(_note(finding, placed=False), arrow) for finding in below[:_MOST_FINDINGS_BELOW]]
 
 
 def _trial(evidence: Evidence) -> Iterator[Line]:
@@ -192,7 +192,7 @@ def _decision(evidence: Evidence, decision: Decision) -> Iterator[Line]:
     terms = f": {grant_text(evidence, decision.grant)}" if decision.grant else ""
     until = f", until {local_time(decision.expires_at)}" if decision.expires_at else ""
     by = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
-    yield _dated(decision.at, styled(deed(decision), *by, terms, until))
+    yield _dated(decision.at, styled(decision_word(decision), *by, terms, until))
     if decision.reason:
         yield _dated("", safe(f'"{decision.reason}"', tones.QUIET))
 

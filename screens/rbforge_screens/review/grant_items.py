@@ -1,4 +1,4 @@
-"""The terms of an approval while they are being chosen: the items, and what saving them would mean."""
+"""The items of a grant while the reviewer chooses them, and a preview of what approving would save."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,39 +14,39 @@ if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
 ASKED, HELD, REFUSED, TYPED = "asked", "held", "refused", "typed"
-Pair = tuple[str, str]
+GrantPair = tuple[str, str]
 
 
-class Item(NamedTuple):
+class GrantItem(NamedTuple):
     key: str
     value: str
     ticked: bool
     origin: str
 
     @property
-    def pair(self) -> Pair:
+    def pair(self) -> GrantPair:
         return self.key, self.value
 
 
-class Plan(NamedTuple):
+class GrantPreview(NamedTuple):
     """What approving the ticked items would do."""
 
     saved: Grant
     """Exactly what would be stored."""
     refusals: Sequence[str]
     cautions: Sequence[str]
-    remarks: Mapping[Pair, Text]
+    remarks: Mapping[GrantPair, Text]
 
 
 def last_approval(evidence: Evidence) -> Decision | None:
-    """The terms that this very version was last given, even if they have since ended."""
+    """The last approval of this exact version, even if it has since expired or been revoked."""
     own = (one for one in evidence.decisions if one.digest == evidence.version.digest)
     latest = next((one for one in own if one.kind in ("approved", "rolled_back", "removed")), None)
     return latest if latest and latest.kind != "removed" else None
 
 
-def first_items(evidence: Evidence) -> list[Item]:
-    """What was asked for or, for a version approved before, what it was given; then what it was refused."""
+def first_items(evidence: Evidence) -> list[GrantItem]:
+    """Tick the earlier grant if there is one, else what was asked for. Refused accesses follow, unticked."""
     asks, earlier = evidence.version.proposal.asks, last_approval(evidence)
     if earlier:
         items = offered(evidence, [], by_power(earlier.grant), HELD)
@@ -57,24 +57,26 @@ def first_items(evidence: Evidence) -> list[Item]:
     return offered(evidence, items, by_power(evidence.offers), REFUSED)
 
 
-def offered(evidence: Evidence, items: Sequence[Item], pairs: Iterable[Pair], origin: str) -> list[Item]:
-    """`items`, and unticked after them those of `pairs` that they lack."""
+def offered(
+    evidence: Evidence, items: Sequence[GrantItem], pairs: Iterable[GrantPair], origin: str
+) -> list[GrantItem]:
+    """`items`, followed by an unticked item for each of `pairs` that is not among them."""
     known = {item.pair for item in items}
     short = dict.fromkeys((key, shortened(key, value, evidence.folder)) for key, value in pairs)
-    return [*items, *(Item(*pair, False, origin) for pair in short if pair not in known)]
+    return [*items, *(GrantItem(*pair, False, origin) for pair in short if pair not in known)]
 
 
-def typed_item(text: str, key: str | None = None) -> Item:
+def typed_item(text: str, key: str | None = None) -> GrantItem:
     """A ticked item from a value or, without `key`, from text such as `read ./logs`."""
     if key is None:
         word, _, text = text.strip().partition(" ")
         key = next((one for one in KEYS if word.lower() in (one, noun(one))), None)
         if key is None or not text:
             raise InputError(f"Start with {', '.join(map(noun, KEYS))}; then a space and the item.")
-    return Item(*Grant.parse({key: text.strip()}).items()[0], True, TYPED)
+    return GrantItem(*Grant.parse({key: text.strip()}).items()[0], True, TYPED)
 
 
-def make_plan(workspace: "Workspace", evidence: Evidence, items: Sequence[Item]) -> Plan:
+def preview_grant(workspace: "Workspace", evidence: Evidence, items: Sequence[GrantItem]) -> GrantPreview:
     saved, grantable, refusals, remarks = Grant(), [], [], {}
     for item in items:
         try:
@@ -87,10 +89,10 @@ def make_plan(workspace: "Workspace", evidence: Evidence, items: Sequence[Item])
         if item.ticked:
             saved |= resolved
             grantable.append(item.pair)
-    return Plan(saved, refusals, workspace.cautions(Grant.of(grantable)), remarks)
+    return GrantPreview(saved, refusals, workspace.cautions(Grant.of(grantable)), remarks)
 
 
-def _remarks(evidence: Evidence, item: Item) -> Iterable[Part]:
+def _remarks(evidence: Evidence, item: GrantItem) -> Iterable[Part]:
     folder, alone = evidence.folder, Grant.of([item.pair])
     asked = evidence.version.proposal.asks.covers(*item.pair, folder)
     if item.origin == HELD:
