@@ -12,7 +12,7 @@ import pytest
 
 from rbforge_core.agent import Powers, ScriptedModel
 from rbforge_core.hosts.http import ServerOptions
-from rbforge_core.hosts.http.server import _cautions
+from rbforge_core.hosts.http.server import _startup_warnings
 from rbforge_core.workspace import Workspace
 from tests.agent.server import ModelServer, calls
 from tests.hosts.http.serving import TOKEN, Held, head, serving
@@ -154,7 +154,7 @@ def test_more_exposure_gets_a_warning():
 
     def cautions(host, token=TOKEN, **powers):
         options = ServerOptions(host, 0, token, 1, 1, 1, False, None, None, Powers(**powers))
-        return " ".join(_cautions(Workspace(), options, host, token))
+        return " ".join(_startup_warnings(Workspace(), options, host, token))
 
     assert cautions("127.0.0.1", "short") == cautions("::1") == ""
     assert all("beyond loopback" in cautions(host) for host in ("0.0.0.0", "::", "192.0.2.1"))

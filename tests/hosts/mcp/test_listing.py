@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
-from rbforge_core.hosts.mcp.catalog import Catalog
+from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.tools.schema import check_schema
@@ -59,7 +59,7 @@ def test_a_removal_between_pages_displaces_no_tool(monkeypatch):
     names = ["tool_a", "tool_b", "tool_c"]
     for name in names:
         forged(name)
-    catalog = Catalog(Workspace().toolbox("test"))
+    catalog = ToolCatalog(Workspace().toolbox("test"))
     first = catalog.page(None)
     Workspace().review("test").remove("tool_a")
     rest = catalog.page(first.next_cursor)
@@ -68,7 +68,7 @@ def test_a_removal_between_pages_displaces_no_tool(monkeypatch):
 
 
 def test_only_a_change_to_the_list_counts_as_one():
-    catalog = Catalog(Workspace().toolbox("test"))
+    catalog = ToolCatalog(Workspace().toolbox("test"))
     forged()
     assert catalog.changed()
     run()
