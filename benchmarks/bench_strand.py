@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.measure import BARE_START, Figure, bare_start, ratio
 from rbforge_core.strand import StanceHost, load_persona, verify
 from rbforge_core.strand.engine.turn import Engine
-from rbforge_core.strand.log.writer import Writer
+from rbforge_core.strand.log.writer import StrandWriter
 from rbforge_core.strand.monitor import StrandReader
 from rbforge_core.strand.persona.model import Persona
 from rbforge_core.strand.state_file import write_state
@@ -98,7 +98,7 @@ def _long_strand(count: int, folder: Path) -> Iterator[Figure]:
 
 
 def _written(path: Path, persona: Persona, events: list[dict]) -> Iterator:
-    engine, writer = Engine(persona), Writer(str(path), persona, None, 1000)
+    engine, writer = Engine(persona), StrandWriter(str(path), persona, None, 1000)
     cursor = writer.begin(engine, engine.initial_state())
     for event in events:
         turn = engine.turn(cursor.state, event)

@@ -6,7 +6,7 @@ import pytest
 
 from rbforge_core.strand import EventError, StanceHost, StateError, init_state, persona_turn
 from rbforge_core.strand.canonical import canon, digest, plain
-from rbforge_core.strand.engine.state import sealed
+from rbforge_core.strand.engine.state import with_digest
 from tests.strand.lives import guide, tiny, tour
 
 LEVELS = ["low", "mid", "high"]
@@ -188,4 +188,4 @@ def test_rewards_need_a_trusted_source():
 )
 def test_a_resealed_state_must_still_fit(change):
     with pytest.raises(StateError):
-        persona_turn(guide(), sealed(init_state(guide()) | change))
+        persona_turn(guide(), with_digest(init_state(guide()) | change))

@@ -8,7 +8,7 @@ import pytest
 from rbforge_core.base.errors import InputError
 from rbforge_core.strand import StanceHost, control, receipts, verify, verify_text
 from rbforge_core.strand.canonical import digest
-from rbforge_core.strand.engine.state import sealed
+from rbforge_core.strand.engine.state import with_digest
 from rbforge_core.strand.log import lines
 from rbforge_core.strand.log.receipts import receipt_lines
 from tests.strand.lives import add_line, rewrite, sha, tiny, tour
@@ -149,7 +149,7 @@ def test_a_newer_line_is_unsupported_unless_the_chain_breaks_later(path):
 def test_a_state_from_a_newer_engine_is_unsupported(tmp_path):
     path = tmp_path / "a.strand"
     StanceHost(strand=path).verify()
-    rewrite(path, 1, lambda record: record.update(state=sealed(record["state"] | {"appetite": 1})))
+    rewrite(path, 1, lambda record: record.update(state=with_digest(record["state"] | {"appetite": 1})))
     assert verify(path)["unsupported"] == "state.appetite"
 
 

@@ -1,24 +1,24 @@
 """Stances and strands: a stance for each model call, logged so that it can be replayed and proved.
 
-Names are imported on first use, because a hook starts a process for each event.
+Most names are imported on first use, because a hook starts a process for each event.
 """
 
 from typing import TYPE_CHECKING
 
 from rbforge_core.base.late import late_exports
+from rbforge_core.strand.errors import (
+    EventError,
+    HaltedError,
+    LockedError,
+    LogError,
+    PersonaError,
+    StateError,
+    StrandError,
+    UnsupportedError,
+    error_object,
+)
 
 if TYPE_CHECKING:
-    from rbforge_core.strand.errors import (
-        EventError,
-        HaltedError,
-        LockedError,
-        LogError,
-        PersonaError,
-        StateError,
-        StrandError,
-        UnsupportedError,
-        error_object,
-    )
     from rbforge_core.strand.host import StanceHost
     from rbforge_core.strand.log.labels import read_labels
     from rbforge_core.strand.log.passages import read_passages
@@ -31,10 +31,6 @@ else:
     __getattr__ = late_exports(
         __name__,
         {
-            "errors": (
-                *("EventError", "HaltedError", "LockedError", "LogError", "PersonaError", "StateError"),
-                *("StrandError", "UnsupportedError", "error_object"),
-            ),
             "host": ("StanceHost",),
             "log.labels": ("read_labels",),
             "log.passages": ("read_passages",),

@@ -18,12 +18,14 @@ def render_block(stance: Json, name: str, n: int, prefix: str, footer: bool) -> 
     ]
     if footer:
         valence = levels[:1] if "valence" in moods else []
-        closing = " · ".join([f"{name} stance #{n}", *valence, _gist(stance["line"].removeprefix(prefix))])
+        closing = " · ".join(
+            [f"{name} stance #{n}", *valence, _first_words(stance["line"].removeprefix(prefix))]
+        )
         lines.append(f"End your reply with this line: {closing}")
     return "\n".join(lines)
 
 
-def _gist(phrases: str) -> str:
+def _first_words(phrases: str) -> str:
     """The first three to five words, ending with a phrase where one ends among them."""
     words = phrases.removesuffix(".").split()[:5]
     count = next((at + 1 for at, word in enumerate(words) if at >= 2 and word.endswith(";")), len(words))

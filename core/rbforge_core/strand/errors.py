@@ -23,7 +23,7 @@ class PersonaError(StrandError, InputError):
 
 
 class UnsupportedError(PersonaError):
-    """The persona may be sound, but needs more than this engine implements."""
+    """The persona may be valid, but needs more than this engine implements."""
 
 
 class EventError(StrandError, InputError):
@@ -60,7 +60,7 @@ class HaltedError(StrandError, RefusedError):
 
 
 class DivergenceError(StrandError):
-    """A line is not what the lines before it lead to."""
+    """A line does not follow from the lines before it."""
 
 
 def error_object(error: RBForgeError) -> dict[str, Any]:

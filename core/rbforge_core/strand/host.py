@@ -76,13 +76,13 @@ class StanceHost:
 
     @property
     def events(self) -> int:
-        """The number of the last event, as of this host's last look at the strand."""
+        """The number of the last event, when this host last read the strand."""
         with self._mutex:
             return self._individual.cursor.position.events
 
     @property
     def head(self) -> str | None:
-        """The hash of the strand's last line, as of the same look. Keep it elsewhere for `verify`."""
+        """The hash of the strand's last line, when last read. Keep it elsewhere for `verify`."""
         with self._mutex:
             return self._individual.cursor.position.head or None
 
@@ -158,10 +158,10 @@ class StanceHost:
         return receipts(self._written_strand())
 
     def _read(self, results: list[Any], passages: Sequence[Passage]) -> Json:
-        # Without a senses block the reading is logged and ignored; beside other senses it would be refused.
-        readings: Json = (
-            {"security": bool(passages)} if "security" in self._senses or not self._senses else {}
-        )
+        # A persona with no senses logs and ignores this reading. One with only other senses would refuse it.
+        readings: Json = {}
+        if "security" in self._senses or not self._senses:
+            readings["security"] = bool(passages)
         for name, sensor in self._sensors.items():
             if (value := sensor(results)) is not None:
                 readings[name] = value
@@ -175,7 +175,7 @@ class StanceHost:
                 try:
                     keep_passages(self.strand, self.event_hash, passages)
                 except OSError as error:
-                    # The event is logged, and this is the very call that most needs its block.
+                    # The event is logged, and the caller still needs the block that warns its model.
                     warnings.warn(f"the passages were not kept: {os_cause(error)}", stacklevel=3)
         return stance
 

@@ -1,4 +1,4 @@
-"""One individual's life: its state, carried from event to event, and the files that record it."""
+"""One individual (a persona with a seed): its state from event to event, and the files that record it."""
 
 import os
 import time
@@ -17,14 +17,14 @@ from rbforge_core.strand.log.chain import Position
 from rbforge_core.strand.log.labels import check_labels, merged_labels, write_labels
 from rbforge_core.strand.log.lock import WAIT_SECONDS, StrandLock
 from rbforge_core.strand.log.replay import Cursor
-from rbforge_core.strand.log.writer import CHECKPOINT_EVERY, Writer
+from rbforge_core.strand.log.writer import CHECKPOINT_EVERY, StrandWriter
 from rbforge_core.strand.persona.model import Persona
 from rbforge_core.strand.state_file import read_state, write_state
 
 CLOCKS = ("fixed", "real", "saved")
 
 
-class Outcome(NamedTuple):
+class LoggedStance(NamedTuple):
     """A stance, and the hash of its event's line if there is a strand."""
 
     stance: Json
@@ -55,7 +55,9 @@ class Individual:
         self._clock = clock
         self._labels = check_labels({} if labels is None else labels)
         self._check_settings(checkpoint_every)
-        self._writer = Writer(self.strand, persona, self._seed, checkpoint_every) if self.strand else None
+        self._writer = (
+            StrandWriter(self.strand, persona, self._seed, checkpoint_every) if self.strand else None
+        )
         guarded = self.strand or self._state_file
         self._lock = StrandLock(guarded, lock_wait) if guarded else None
         self._engine: Engine | None = None
@@ -64,7 +66,7 @@ class Individual:
 
     @property
     def cursor(self) -> Cursor:
-        """Where things stood when last looked at. The head is empty until a strand has begun."""
+        """The position and state as last read. The head is empty until a strand has begun."""
         return self._cursor or self.refresh()
 
     def refresh(self) -> Cursor:
@@ -89,7 +91,7 @@ class Individual:
             remedy = "; `rbforge strand control` can resume it" if status == "paused" else ""
             raise HaltedError(f"{self.strand} is {status}{remedy}", status)
 
-    def live(self, event: object) -> Outcome:
+    def live(self, event: object) -> LoggedStance:
         """Take one event. If it is refused, nothing is written."""
         try:
             # Wrapped, because its line nests it one level deeper.
@@ -114,7 +116,7 @@ class Individual:
                 write_state(self._state_file, turn.state, durable=not self.strand)
             if self.strand and labels:
                 write_labels(self.strand, labels)
-        return Outcome(turn.stance, event_hash)
+        return LoggedStance(turn.stance, event_hash)
 
     def _check_settings(self, checkpoint_every: int) -> None:
         if self._clock not in CLOCKS:
@@ -123,11 +125,8 @@ class Individual:
             raise InputError("the saved clock needs a state file")
         if type(checkpoint_every) is not int or checkpoint_every < 0:
             raise InputError("checkpoint_every must be a whole number, or 0 for no checkpoints")
-        if (
-            self.strand
-            and self._state_file
-            and os.path.realpath(self.strand) == os.path.realpath(self._state_file)
-        ):
+        files = [os.path.realpath(path) for path in (self.strand, self._state_file) if path]
+        if len(set(files)) < len(files):
             raise InputError("the state and the strand must be different files")
 
     def _catch_up(self) -> tuple[Engine, Cursor]:
@@ -146,9 +145,9 @@ class Individual:
         return self._engine, self._cursor
 
     def _begun(self, engine: Engine, cursor: Cursor) -> Cursor:
-        return (
-            self._writer.begin(engine, cursor.state) if self._writer and not cursor.position.head else cursor
-        )
+        if self._writer and not cursor.position.head:
+            return self._writer.begin(engine, cursor.state)
+        return cursor
 
     def _saved(self) -> Json | None:
         if not self._state_file:

@@ -67,5 +67,5 @@ def _checked(persona: Persona, state: object) -> Json:
 
 
 def _successors(state: Json) -> list[Json]:
-    """A state, and what control lines written since can have made of it."""
+    """A state, and what it may have become through control lines written since."""
     return [state, after_control(state, "pause"), after_control(state, "erase")]

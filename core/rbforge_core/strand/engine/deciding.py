@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rbforge_core.base.data import Json
-from rbforge_core.strand.engine.solving import Choice, Solver
-from rbforge_core.strand.persona.model import Habit, Persona, Rule, Weights
+from rbforge_core.strand.engine.solving import LevelChoice, Solver
+from rbforge_core.strand.persona.model import Constraint, Habit, Persona, Weights
 
 
-class Decision(NamedTuple):
+class StanceDecision(NamedTuple):
     """`kept` is the active habits less those that yielded; `rules` are theirs."""
 
-    choices: list[Choice]
+    choices: list[LevelChoice]
     active: list[Habit]
     kept: list[Habit]
-    rules: tuple[Rule, ...]
+    rules: tuple[Constraint, ...]
     bound: list[Habit]
     yielded: list[str]
     conflict: list[str]
@@ -27,14 +27,14 @@ class Decision(NamedTuple):
     def escalate(self) -> str | None:
         if self.conflict:
             return f"habit conflict: no stance obeys {' + '.join(self.conflict)}"
-        return (
-            f"habit conflict resolved by priority: {' + '.join(self.yielded)} yielded"
-            if self.yielded
-            else None
-        )
+        if self.yielded:
+            return f"habit conflict resolved by priority: {' + '.join(self.yielded)} yielded"
+        return None
 
 
-def decide(persona: Persona, solver: Solver, weights: Sequence[Weights], facts: Json, prev: Json) -> Decision:
+def decide(
+    persona: Persona, solver: Solver, weights: Sequence[Weights], facts: Json, prev: Json
+) -> StanceDecision:
     """`facts` is what conditions may test; a sense that was not read is not in it."""
     active = [habit for habit in persona.habits if _is_active(habit, facts)]
     rules_of = {habit.id: _rules(persona, habit, prev) for habit in active}
@@ -45,10 +45,12 @@ def decide(persona: Persona, solver: Solver, weights: Sequence[Weights], facts: 
         if choices := solver.solve(weights, rules):
             free = [choice.free for choice in choices]
             bound = [habit for habit in kept if not all(rule.holds(free) for rule in rules_of[habit.id])]
-            return Decision(choices, active, kept, rules, bound, yielded, [])
+            return StanceDecision(choices, active, kept, rules, bound, yielded, [])
         conflict = _smallest_conflict(solver, kept, rules_of)
         if not persona.yields:
-            return Decision(_fallback(persona), active, kept, rules, [], [], [habit.id for habit in conflict])
+            return StanceDecision(
+                _fallback(persona), active, kept, rules, [], [], [habit.id for habit in conflict]
+            )
         weakest = min(reversed(conflict), key=lambda habit: habit.priority)
         yielded.append(weakest.id)
         kept = [habit for habit in kept if habit is not weakest]
@@ -58,7 +60,7 @@ def _is_active(habit: Habit, facts: Json) -> bool:
     return not habit.when or all(key in facts and test(facts[key]) for key, test in habit.when)
 
 
-def _rules(persona: Persona, habit: Habit, prev: Json) -> tuple[Rule, ...]:
+def _rules(persona: Persona, habit: Habit, prev: Json) -> tuple[Constraint, ...]:
     limits = []
     for at, by_previous in habit.limits:
         of = persona.variables[at]
@@ -69,7 +71,7 @@ def _rules(persona: Persona, habit: Habit, prev: Json) -> tuple[Rule, ...]:
 
 
 def _smallest_conflict(
-    solver: Solver, habits: list[Habit], rules_of: dict[str, tuple[Rule, ...]]
+    solver: Solver, habits: list[Habit], rules_of: dict[str, tuple[Constraint, ...]]
 ) -> list[Habit]:
     conflict = habits
     for habit in habits:
@@ -79,8 +81,10 @@ def _smallest_conflict(
     return conflict
 
 
-def _fallback(persona: Persona) -> list[Choice]:
+def _fallback(persona: Persona) -> list[LevelChoice]:
     return [
-        Choice(of.fallback, of.fallback, tuple(int(level == of.fallback) for level in range(len(of.levels))))
+        LevelChoice(
+            of.fallback, of.fallback, tuple(int(level == of.fallback) for level in range(len(of.levels)))
+        )
         for of in persona.variables
     ]

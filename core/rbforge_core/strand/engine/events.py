@@ -11,7 +11,7 @@ from rbforge_core.strand.persona.model import Input, Persona, Sense
 LINK_INPUT = "rbforge.link"
 
 
-class Event(NamedTuple):
+class CheckedEvent(NamedTuple):
     """`inputs` is what the stance repeats; `readings` holds each sense read, with its value and source."""
 
     logged: Json
@@ -31,7 +31,7 @@ def source_kind(source: object) -> str | None:
     return source if source in ("self", "clock") else None
 
 
-def read_event(persona: Persona, given: object) -> Event:
+def read_event(persona: Persona, given: object) -> CheckedEvent:
     """`given` must already be plain."""
     if not isinstance(given, dict):
         _refuse("", "an event must be a JSON object", given)
@@ -51,7 +51,7 @@ def read_event(persona: Persona, given: object) -> Event:
                 _refuse("src", f"{flag} must come from {' or '.join(persona.reward_from)}", inputs.get("src"))
     hours = r6(hours)
     ignored = sorted(given.keys() - inputs.keys() - {"elapsed_hours"})
-    return Event(given | {"elapsed_hours": hours}, hours, inputs, readings, ignored)
+    return CheckedEvent(given | {"elapsed_hours": hours}, hours, inputs, readings, ignored)
 
 
 def _value(declared: Input, value: Any) -> Any:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rbforge_core.strand.canonical import compact, sha256
 from rbforge_core.strand.persona.compiling import linked
-from rbforge_core.strand.persona.model import Coupling, Persona, Rule, Weights
+from rbforge_core.strand.persona.model import Constraint, Coupling, Persona, Weights
 from rbforge_core.strand.persona.rules import RULE_KINDS
 
 # Every name that probbit gives to the method it chose. All of them are exact.
@@ -15,7 +15,7 @@ TIERS = ("enumerate", "forest", "components", "frontier", "occupancy")
 _TWINS = ("", "free.")
 
 
-class Program:
+class ProgramText:
     """Keeps the parts of the text that no event changes."""
 
     def __init__(self, persona: Persona, seed: int) -> None:
@@ -37,11 +37,11 @@ class Program:
         self._variable = lru_cache(16 * len(variables))(self._variable_text)
         self._ending = lru_cache(64)(self._ending_text)
 
-    def tier(self, rules: Sequence[Rule]) -> str:
+    def tier(self, rules: Sequence[Constraint]) -> str:
         return "enumerate" if self._small else "forest" if self._forest and not rules else "components"
 
     def digest(
-        self, turn: int, habits: Sequence[str], weights: Sequence[Weights], rules: tuple[Rule, ...]
+        self, turn: int, habits: Sequence[str], weights: Sequence[Weights], rules: tuple[Constraint, ...]
     ) -> str:
         variables = list(map(self._variable, range(len(weights)), weights))
         own, free = ',{"id":"'.join(variables), ',{"id":"free.'.join(variables)
@@ -57,7 +57,7 @@ class Program:
         ]
         return f"{self._openings[at]}{','.join(cells)}}}}}"
 
-    def _ending_text(self, rules: tuple[Rule, ...]) -> str:
+    def _ending_text(self, rules: tuple[Constraint, ...]) -> str:
         lists = {"pairs": self._pairs} | {
             kind: [rule.text for rule in rules if rule.kind == kind] for kind in RULE_KINDS
         }

@@ -13,14 +13,14 @@ from operator import add, itemgetter
 from typing import NamedTuple
 
 from rbforge_core.strand.canonical import tidy
-from rbforge_core.strand.persona.model import Assignment, Coupling, Persona, Rule, Weights
+from rbforge_core.strand.persona.model import Assignment, Constraint, Coupling, Persona, Weights
 
 _BARRED = -math.inf
 # About how many scores a persona keeps for the sets of habits that it has met.
 _CACHED_CELLS = 100_000
 
 
-class Choice(NamedTuple):
+class LevelChoice(NamedTuple):
     """A variable's level in the best assignment, its level without habits, and the odds of each level."""
 
     level: int
@@ -33,14 +33,14 @@ class Solver:
         self._groups = [_Group(persona, members) for members in persona.groups]
         self._group_of = {at: group for group in self._groups for at in group.members}
 
-    def allows(self, rules: Sequence[Rule]) -> bool:
+    def allows(self, rules: Sequence[Constraint]) -> bool:
         """Whether any assignment obeys all of `rules`."""
         return all(max(group.fixed(own)) > _BARRED for group, own in self._shares(rules).items())
 
-    def solve(self, weights: Sequence[Weights], rules: Sequence[Rule]) -> list[Choice] | None:
+    def solve(self, weights: Sequence[Weights], rules: Sequence[Constraint]) -> list[LevelChoice] | None:
         """A choice for each variable, or None if the rules contradict each other."""
         shares = self._shares(rules)
-        choices: dict[int, Choice] = {}
+        choices: dict[int, LevelChoice] = {}
         for group in self._groups:
             solved = group.solve(tuple([weights[at] for at in group.members]), shares.get(group, ()))
             if solved is None:
@@ -48,8 +48,8 @@ class Solver:
             choices.update(solved)
         return [choices[at] for at in range(len(weights))]
 
-    def _shares(self, rules: Sequence[Rule]) -> dict["_Group", tuple[Rule, ...]]:
-        shares: dict[_Group, tuple[Rule, ...]] = {}
+    def _shares(self, rules: Sequence[Constraint]) -> dict["_Group", tuple[Constraint, ...]]:
+        shares: dict[_Group, tuple[Constraint, ...]] = {}
         for rule in rules:
             group = self._group_of[rule.scope[0]]
             shares[group] = (*shares.get(group, ()), rule)
@@ -78,18 +78,20 @@ class _Group:
         for coupling in persona.couplings:
             if coupling.first in members:
                 self._coupled = self._plus(self._coupled, coupling[:2], _cell_score(coupling))
-        # Few sets of habits ever come up, and a group that no mood reaches sees the same weights again.
+        # Few sets of habits ever occur, and the weights repeat in a group that has no mood.
         self.fixed = lru_cache(_CACHED_CELLS // (size * len(persona.groups)) + 1)(self._fixed)
         self.solve = lru_cache(64)(self._solve)
 
-    def _fixed(self, rules: tuple[Rule, ...]) -> list[float]:
+    def _fixed(self, rules: tuple[Constraint, ...]) -> list[float]:
         """The part of each score that does not depend on the weights."""
         scores = self._coupled
         for rule in rules:
             scores = self._plus(scores, rule.scope, _rule_score(rule))
         return scores
 
-    def _solve(self, weights: tuple[Weights, ...], rules: tuple[Rule, ...]) -> dict[int, Choice] | None:
+    def _solve(
+        self, weights: tuple[Weights, ...], rules: tuple[Constraint, ...]
+    ) -> dict[int, LevelChoice] | None:
         weighted = self._weighted(weights)
         scores = list(map(add, weighted, self.fixed(rules)))
         top = max(scores)
@@ -101,7 +103,7 @@ class _Group:
             free = self._levels(unruled.index(max(unruled)))
         exp = math.exp
         odds = self._odds([exp((score - top) * 1e-6) for score in scores])
-        return dict(zip(self.members, map(Choice, best, free, odds), strict=True))
+        return dict(zip(self.members, map(LevelChoice, best, free, odds), strict=True))
 
     def _weighted(self, weights: tuple[Weights, ...]) -> list[float]:
         rows = [[float(round(weight * 1e6)) for weight in row] for row in weights]
@@ -162,7 +164,7 @@ def _cell_score(coupling: Coupling) -> Callable[[Assignment], float]:
     return lambda chosen: round(coupling.cells[chosen[coupling.first]][chosen[coupling.second]] * 1e6)
 
 
-def _rule_score(rule: Rule) -> Callable[[Assignment], float]:
+def _rule_score(rule: Constraint) -> Callable[[Assignment], float]:
     return lambda chosen: 0.0 if rule.holds(chosen) else _BARRED
 
 

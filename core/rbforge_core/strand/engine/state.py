@@ -8,15 +8,11 @@ from rbforge_core.strand.engine.genes import draw_genes, draw_sense_genes
 from rbforge_core.strand.errors import StateError
 from rbforge_core.strand.persona.model import Persona
 
-STATE_KEYS = (
-    *("probbit_persona_state", "persona", "seed", "turn", "genes", "mood", "history", "prev", "rest"),
-    *("senses", "learned", "credit", "learned_from", "digest"),
-)
-# Far above anything a persona leads to, and far below what overflows in a turn.
+# Far above any real value, and far below one that would overflow in a turn.
 _LARGEST = 1e120
 
 
-def sealed(state: Json) -> Json:
+def with_digest(state: Json) -> Json:
     """`state` with its digest brought up to date."""
     body = dict(state)
     body.pop("digest", None)
@@ -31,7 +27,7 @@ def check_seed(seed: object) -> int:
 
 
 def blank_state(persona: Persona, seed: int) -> Json:
-    """The state before any turn, unsealed, with the fallback levels standing in for `rest`."""
+    """The state before any turn, without a digest, with the fallback levels standing in for `rest`."""
     levels = {of.id: of.levels[of.fallback] for of in persona.variables if of.kind != "step"}
     state: Json = {
         "probbit_persona_state": 1,
@@ -57,14 +53,16 @@ def blank_state(persona: Persona, seed: int) -> Json:
 
 
 def after_control(state: Json, control: str) -> Json:
-    """Any control line withdraws the credit, so that nothing is learned from a turn before it."""
+    """Any control line clears the credit, so that nothing is learned from a turn before it."""
     if "credit" not in state:
         return state
     keys = ("credit", "learned") if control == "erase" else ("credit",)
-    return sealed(state | {key: {trait: [0] * len(row) for trait, row in state[key].items()} for key in keys})
+    return with_digest(
+        state | {key: {trait: [0] * len(row) for trait, row in state[key].items()} for key in keys}
+    )
 
 
-def check_seal(state: object) -> Json:
+def check_digest(state: object) -> Json:
     """`state`, if it is a state that matches its own digest. This needs no persona."""
     if not isinstance(state, dict) or state.get("probbit_persona_state") != 1:
         raise StateError("not a persona state (format 1)")
@@ -74,8 +72,8 @@ def check_seal(state: object) -> Json:
 
 
 def check_state(persona: Persona, given: object) -> Json:
-    """A plain value, if it is a state of `persona`. Anyone can seal one, so its shape is checked too."""
-    state = check_seal(given)
+    """`given`, if it is a state of `persona`. Anyone can compute a digest, so its shape is checked too."""
+    state = check_digest(given)
     if state.get("persona") != persona.reference():
         raise StateError(f"the state belongs to another persona than this {persona.name} {persona.version}")
     blank = blank_state(persona, check_seed(state.get("seed")))
@@ -86,9 +84,8 @@ def check_state(persona: Persona, given: object) -> Json:
     for of in persona.variables:
         for key in ("prev", "rest"):
             _require(of.kind == "step" or state[key][of.id] in of.levels, f"state.{key}.{of.id}")
-    _require(
-        sorted(state["prev"]["agenda"]) == sorted(persona.steps) if persona.steps else True, "state.prev"
-    )
+    if persona.steps:
+        _require(sorted(state["prev"]["agenda"]) == sorted(persona.steps), "state.prev")
     _require(type(state["turn"]) is int and 0 <= state["turn"] < LARGEST_WHOLE, "state.turn")
     for name, normal in senses["norm"].items():
         _require(normal["var"] >= 0 and type(normal["n"]) is int, f"state.senses.norm.{name}")

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from rbforge_core.base.data import Json
 from rbforge_core.strand.canonical import r6
 from rbforge_core.strand.engine import wording
-from rbforge_core.strand.engine.deciding import Decision, decide
-from rbforge_core.strand.engine.events import Event, read_event
+from rbforge_core.strand.engine.adaptation import SenseReading, learn, score_reading, update_history
+from rbforge_core.strand.engine.deciding import StanceDecision, decide
+from rbforge_core.strand.engine.events import CheckedEvent, read_event
 from rbforge_core.strand.engine.genes import draw_genes
-from rbforge_core.strand.engine.memory import Reading, judge, learn, remember
-from rbforge_core.strand.engine.program import Program
+from rbforge_core.strand.engine.program import ProgramText
 from rbforge_core.strand.engine.solving import Solver
-from rbforge_core.strand.engine.state import blank_state, check_seed, sealed
-from rbforge_core.strand.engine.weighing import Scales
+from rbforge_core.strand.engine.state import blank_state, check_seed, with_digest
+from rbforge_core.strand.engine.weights import WeightCalculator
 from rbforge_core.strand.persona.model import Persona
 
 
-class Turn(NamedTuple):
+class TurnResult(NamedTuple):
     """The event as it is logged, the stance document, and the next state."""
 
     inputs: Json
@@ -33,35 +33,35 @@ class Engine:
         self.seed = persona.seed if seed is None else check_seed(seed)
         genes = draw_genes(persona, self.seed)
         self._gains = genes["react"]
-        self._scales = Scales(persona, genes["shift"])
+        self._calculator = WeightCalculator(persona, genes["shift"])
         self._solver = Solver(persona)
-        self._program = Program(persona, self.seed)
+        self._program = ProgramText(persona, self.seed)
 
     def initial_state(self) -> Json:
         blank = blank_state(self.persona, self.seed)
         chosen = self.turn(blank, {}).state["prev"]
-        return sealed(blank | {"rest": {name: chosen[name] for name in blank["rest"]}})
+        return with_digest(blank | {"rest": {name: chosen[name] for name in blank["rest"]}})
 
-    def turn(self, state: Json, given: object) -> Turn:
+    def turn(self, state: Json, given: object) -> TurnResult:
         """`state` must have been checked and `given` made plain. EventError refuses the event."""
         persona = self.persona
         event = read_event(persona, given)
-        readings = [judge(*reading, state["senses"]) for reading in event.readings]
-        history, counts = remember(persona, state["history"], event.inputs)
+        readings = [score_reading(*reading, state["senses"]) for reading in event.readings]
+        history, counts = update_history(persona, state["history"], event.inputs)
         after = state | learn(persona, state, event.inputs)
 
         inputs, features = self._causes(event, counts)
         pushes = [(cause.gain * cause.scale, cause.effect) for cause in inputs]
         pushes += [(reading.gain * reading.zd, reading.sense.effect) for reading in readings]
         pushes += [(cause.scale, cause.effect) for cause in features]
-        weights, moods = self._scales.weigh(pushes, after, event.hours)
+        weights, moods = self._calculator.weigh(pushes, after, event.hours)
         decision = decide(persona, self._solver, weights, _facts(event, counts, readings), state["prev"])
 
         after.update(self._outcome(decision), turn=state["turn"] + 1, mood=moods, history=history)
         if readings:
             normals = state["senses"]["norm"] | {reading.sense.id: reading.after for reading in readings}
             after["senses"] = state["senses"] | {"norm": normals}
-        after = sealed(after)
+        after = with_digest(after)
 
         program = self._program.digest(
             state["turn"], [habit.id for habit in decision.kept], weights, decision.rules
@@ -76,27 +76,28 @@ class Engine:
         stance["why"] = wording.why(persona, decision, readings, inputs + features, after)
         if persona.senses:
             stance.update(_sensed(readings))
-        return Turn(event.logged, stance, after)
+        return TurnResult(event.logged, stance, after)
 
     def _causes(
-        self, event: Event, counts: dict[str, int]
-    ) -> tuple[list[wording.Cause], list[wording.Cause]]:
+        self, event: CheckedEvent, counts: dict[str, int]
+    ) -> tuple[list[wording.StanceCause], list[wording.StanceCause]]:
         inputs = []
         for of in self.persona.inputs:
             if value := event.inputs[of.id]:
                 level = value if of.levels else None
-                say, scale = (
-                    (f"{of.say[None]} {value:.1f}", value) if of.kind == "number" else (of.say[level], 1)
+                say = f"{of.say[None]} {value:.1f}" if of.kind == "number" else of.say[level]
+                scale = value if of.kind == "number" else 1
+                inputs.append(
+                    wording.StanceCause(say, of.effects.get(level, ()), scale, self._gains.get(of.id, 1))
                 )
-                inputs.append(wording.Cause(say, of.effects.get(level, ()), scale, self._gains.get(of.id, 1)))
         features = [
-            wording.Cause(f"{of.say} {count}", of.effect, count, 1)
+            wording.StanceCause(f"{of.say} {count}", of.effect, count, 1)
             for of in self.persona.history
             if (count := counts[of.id])
         ]
         return inputs, features
 
-    def _outcome(self, decision: Decision) -> Json:
+    def _outcome(self, decision: StanceDecision) -> Json:
         """What the next turn must know of this one's choices."""
         persona, choices = self.persona, decision.choices
         first_step = len(choices) - len(persona.steps)
@@ -117,7 +118,7 @@ class Engine:
         }
         return {"prev": prev, "credit": credit}
 
-    def _stance(self, decision: Decision, after: Json) -> Json:
+    def _stance(self, decision: StanceDecision, after: Json) -> Json:
         persona = self.persona
         chosen: dict[str, Json] = {"trait": {}, "mood": {}}
         for of, (level, _, odds) in zip(persona.variables, decision.choices, strict=True):
@@ -155,7 +156,7 @@ class Engine:
         }
 
 
-def _facts(event: Event, counts: dict[str, int], readings: Sequence[Reading]) -> Json:
+def _facts(event: CheckedEvent, counts: dict[str, int], readings: Sequence[SenseReading]) -> Json:
     facts = event.inputs | counts
     for reading in readings:
         facts[f"sense.{reading.sense.id}.raw"] = reading.raw
@@ -163,11 +164,11 @@ def _facts(event: Event, counts: dict[str, int], readings: Sequence[Reading]) ->
     return facts
 
 
-def _sensed(readings: Sequence[Reading]) -> Json:
-    loudest = wording.noticed(readings)
+def _sensed(readings: Sequence[SenseReading]) -> Json:
+    strongest = wording.noticed(readings)
     senses = {
         of.sense.id: {"raw": of.raw, "src": of.source, "z": of.z, "zd": of.zd}
         | {key: of.before[key] for key in ("mean", "n")}
         for of in readings
     }
-    return {"noticed": loudest.sense.id if loudest else None, "senses": senses}
+    return {"noticed": strongest.sense.id if strongest else None, "senses": senses}

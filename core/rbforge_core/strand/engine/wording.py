@@ -1,4 +1,4 @@
-"""A stance in words: the line for the model, and the why for a person. Both are hashed, so both are fixed."""
+"""A stance in words: a line for the model and a reason for a person. Both are hashed: never reword them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rbforge_core.base.data import Json
-from rbforge_core.strand.engine.deciding import Decision
-from rbforge_core.strand.engine.memory import Reading
+from rbforge_core.strand.engine.adaptation import SenseReading
+from rbforge_core.strand.engine.deciding import StanceDecision
 from rbforge_core.strand.persona.evidence import spoken
 from rbforge_core.strand.persona.model import Effect, Persona, centred
 from rbforge_core.strand.persona.variables import add_up
 
 
-class Cause(NamedTuple):
+class StanceCause(NamedTuple):
     """An input or a history feature that bears on this turn."""
 
     say: str
@@ -22,15 +22,16 @@ class Cause(NamedTuple):
     gain: float
 
 
-def stance_line(persona: Persona, decision: Decision, rest: Json, agenda: Sequence[str]) -> tuple[str, int]:
+def stance_line(
+    persona: Persona, decision: StanceDecision, rest: Json, agenda: Sequence[str]
+) -> tuple[str, int]:
     """The line, and its length in tokens."""
     wording = persona.wording
     if decision.conflict:
         phrases = [habit.say for habit in decision.kept if habit.id not in decision.conflict]
     else:
-        phrases = [habit.say for habit in decision.bound] + [
-            habit.say for habit in decision.kept if habit.when
-        ]
+        phrases = [habit.say for habit in decision.bound]
+        phrases += [habit.say for habit in decision.kept if habit.when]
         # Joined by a character that is not prose, so that a phrase cannot match across two habits.
         by_habits = "\0".join(phrases)
         moved: list[str] = []
@@ -45,16 +46,20 @@ def stance_line(persona: Persona, decision: Decision, rest: Json, agenda: Sequen
     return _fitted(wording.prefix, tuple(phrases), wording.max_tokens)
 
 
-def noticed(readings: Sequence[Reading]) -> Reading | None:
+def noticed(readings: Sequence[SenseReading]) -> SenseReading | None:
     """The reading that pushes hardest, if any pushes."""
     pushing = [reading for reading in readings if reading.gain * reading.zd]
     return max(pushing, key=lambda reading: abs(reading.gain * reading.zd), default=None)
 
 
 def why(
-    persona: Persona, decision: Decision, readings: Sequence[Reading], causes: Sequence[Cause], state: Json
+    persona: Persona,
+    decision: StanceDecision,
+    readings: Sequence[SenseReading],
+    causes: Sequence[StanceCause],
+    state: Json,
 ) -> str:
-    """`state` is the one that this turn leaves."""
+    """`state` is the state after this turn."""
     parts = [f"{habit.say or spoken(habit.id)} (habit)" for habit in decision.bound]
     if readings:
         parts += _about_senses(readings)
@@ -77,11 +82,11 @@ def _fitted(prefix: str, phrases: tuple[str, ...], max_tokens: int) -> tuple[str
         kept.pop()
 
 
-def _about_senses(readings: Sequence[Reading]) -> Iterator[str]:
-    if loudest := noticed(readings):
-        side = f"{'far ' if abs(loudest.z) >= 2 else ''}{'above' if loudest.z > 0 else 'below'}"
-        count = _counted(loudest.before["n"], "reading")
-        yield f"{loudest.sense.say} {side} its normal (z {loudest.z:+.1f} over {count})"
+def _about_senses(readings: Sequence[SenseReading]) -> Iterator[str]:
+    if strongest := noticed(readings):
+        side = f"{'far ' if abs(strongest.z) >= 2 else ''}{'above' if strongest.z > 0 else 'below'}"
+        count = _counted(strongest.before["n"], "reading")
+        yield f"{strongest.sense.say} {side} its normal (z {strongest.z:+.1f} over {count})"
         return
     usual = max(readings, key=lambda reading: abs(reading.z0) - abs(reading.z))
     if abs(usual.z0) - abs(usual.z) >= 1:
@@ -89,7 +94,7 @@ def _about_senses(readings: Sequence[Reading]) -> Iterator[str]:
         yield f"{usual.sense.say} usual for it now ({figures})"
 
 
-def _about_causes(persona: Persona, causes: Sequence[Cause]) -> list[str]:
+def _about_causes(persona: Persona, causes: Sequence[StanceCause]) -> list[str]:
     ranked = []
     for cause in causes:
         pushes = [
@@ -112,7 +117,7 @@ def _push(weights: tuple[float, ...], scale: float) -> float:
     )
 
 
-def _about_learning(persona: Persona, decision: Decision, state: Json) -> Iterator[str]:
+def _about_learning(persona: Persona, decision: StanceDecision, state: Json) -> Iterator[str]:
     traits = persona.learning.traits if persona.learning else ()
     chosen = [(persona.variables[at], decision.choices[at].level) for at in traits]
     trait, level = max(chosen, key=lambda pair: abs(state["learned"][pair[0].id][pair[1]]))

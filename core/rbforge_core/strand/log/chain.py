@@ -27,15 +27,15 @@ _TIME = r"[0-9]{4}(-[0-9]{2}){2}T([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\
 
 
 class Position(NamedTuple):
-    """Where a strand stands after a line. After an event, `sealed` is its stance and state digests."""
+    """A strand's head, event count and status after a line. `digests` is an event's stance and state."""
 
     head: str
     events: int = 0
     status: str = "active"
-    sealed: tuple[Any, Any] | None = None
+    digests: tuple[Any, Any] | None = None
 
 
-class Entry(NamedTuple):
+class CheckedLine(NamedTuple):
     """A line after the header. `unknown` names a key or a kind of line that a newer engine wrote."""
 
     kind: str
@@ -75,13 +75,13 @@ def check_prev(record: Json, head: str) -> None:
 
 
 def after_event(text: bytes, record: Json) -> Position:
-    """The position after an event, which is all that the lines before it can tell."""
+    """The position after an event, which needs no earlier line."""
     if type(record["n"]) is not int or record["n"] < 1:
         raise DivergenceError("n is not a count")
     return Position(sha256(text), record["n"], "active", (record.get("stance"), record.get("state")))
 
 
-def check_line(position: Position, text: bytes) -> Entry:
+def check_line(position: Position, text: bytes) -> CheckedLine:
     """The line that follows `position`. DivergenceError says why it cannot."""
     record = read_record(text)
     check_prev(record, position.head)
@@ -92,7 +92,7 @@ def check_line(position: Position, text: bytes) -> Entry:
             raise DivergenceError(f"n is not {position.events + 1}")
         if position.status != "active":
             raise DivergenceError(f"an event while the strand is {position.status}")
-        return Entry(kind, record, after_event(text, record), unknown)
+        return CheckedLine(kind, record, after_event(text, record), unknown)
     status = position.status
     if kind == "checkpoint":
         _check_checkpoint(position, record)
@@ -100,7 +100,7 @@ def check_line(position: Position, text: bytes) -> Entry:
         if fault := control_fault(record) or transition_fault(status, record["control"]):
             raise DivergenceError(f"control line: {fault}")
         status = CONTROLS[record["control"]][1] or status
-    return Entry(kind, record, Position(sha256(text), position.events, status), unknown)
+    return CheckedLine(kind, record, Position(sha256(text), position.events, status), unknown)
 
 
 def control_fault(record: Json) -> str | None:
@@ -150,7 +150,7 @@ def _is_misspelt(record: Json, keys: frozenset[str]) -> bool:
 
 def _check_checkpoint(position: Position, record: Json) -> None:
     if (
-        not position.sealed
+        not position.digests
         or type(record["checkpoint"]) is not int
         or record["checkpoint"] != position.events
     ):
@@ -159,7 +159,7 @@ def _check_checkpoint(position: Position, record: Json) -> None:
     if not (
         isinstance(stance, dict)
         and isinstance(state, dict)
-        and digest(without(stance, "deviation", "glyph", "glyph_why")) == position.sealed[0]
-        and digest(without(state, "digest")) == state.get("digest") == position.sealed[1]
+        and digest(without(stance, "deviation", "glyph", "glyph_why")) == position.digests[0]
+        and digest(without(state, "digest")) == state.get("digest") == position.digests[1]
     ):
         raise DivergenceError("the checkpoint's state or stance differs from the replay")

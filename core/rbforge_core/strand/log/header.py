@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 from rbforge_core import __version__
 from rbforge_core.base.data import Json
 from rbforge_core.strand.canonical import canon, compact, digest, sha256, without
-from rbforge_core.strand.engine.state import STATE_KEYS, check_seal, check_state
+from rbforge_core.strand.engine.state import check_digest, check_state
 from rbforge_core.strand.errors import DivergenceError, PersonaError, StateError, UnsupportedError
-from rbforge_core.strand.log.chain import Entry, Position, check_line, read_json, read_record
+from rbforge_core.strand.log.chain import CheckedLine, Position, check_line, read_json, read_record
 from rbforge_core.strand.persona.compiling import compile_persona
 from rbforge_core.strand.persona.model import Persona
 
 ENGINE_NAME = f"rbforge {__version__}"
 _KEYS = ("probbit_strand", "engine", "persona", "seed", "state", "document")
+_STATE_KEYS = """
+probbit_persona_state persona seed turn genes mood history prev rest senses learned credit learned_from digest
+""".split()  # noqa: SIM905
 
 
 class Header(NamedTuple):
@@ -54,8 +57,8 @@ def read_header(text: bytes, known: Persona | None = None) -> Header:
     if not isinstance(named, dict) or named.get("digest") not in _digests(record["document"], persona):
         raise DivergenceError("the persona digest does not match the document")
     try:
-        state = check_seal(record.get("state"))
-        unsupported = unsupported or next((f"state.{key}" for key in state if key not in STATE_KEYS), None)
+        state = check_digest(record.get("state"))
+        unsupported = unsupported or next((f"state.{key}" for key in state if key not in _STATE_KEYS), None)
         if persona := None if unsupported else persona:
             check_state(persona, state)
     except StateError as error:
@@ -87,12 +90,14 @@ def _digests(document: Json, persona: Persona | None) -> list[str]:
     return [digest(document), digest(hashed), digest(emptied)]
 
 
-def second_line(header: Header, text: bytes) -> Entry:
-    """Line 2, which in a later segment is chained by the header and not by its own `prev`."""
-    if header.sealed is None:
-        return check_line(header.position, text)
+def check_next_line(header: Header, position: Position, text: bytes) -> CheckedLine:
+    """Like `check_line`, but in a later segment the header vouches for line 2 in place of its `prev`."""
+    if header.sealed is None or position != header.position:
+        return check_line(position, text)
     if sha256(text) != header.sealed:
         raise DivergenceError("the line is not the one that segment.sealed names")
     record = read_record(text)
     events = record.get("n", record.get("checkpoint"))
-    return Entry("unknown", record, Position(header.sealed, events if type(events) is int else 0), "segment")
+    return CheckedLine(
+        "unknown", record, Position(header.sealed, events if type(events) is int else 0), "segment"
+    )

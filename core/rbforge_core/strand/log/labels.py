@@ -31,7 +31,7 @@ def check_labels(labels: object) -> dict[str, str]:
 
 
 def read_labels(strand: StrPath) -> dict[str, str]:
-    """A strand's labels; none if their file is missing or unsound."""
+    """A strand's labels; none if their file is missing or damaged."""
     try:
         with open_file(sidecar(strand, _SUFFIX)) as file:
             return check_labels(parse_json(decode_text(file.read(BLOCK), "labels"), "labels"))

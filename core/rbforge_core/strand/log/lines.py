@@ -14,7 +14,7 @@ from rbforge_core.strand.errors import LogError
 BLOCK = 64 * 1024
 
 
-class Line(NamedTuple):
+class RawLine(NamedTuple):
     """`end` is the offset past the line's end. `text` is cut just past the log line limit."""
 
     text: bytes
@@ -46,7 +46,7 @@ def sidecar(strand: StrPath, suffix: str) -> str:
     return os.path.splitext(os.fspath(strand))[0] + suffix
 
 
-def lines_from(file: BinaryIO, start: int = 0, *, give_up: bool = False) -> Iterator[Line]:
+def lines_from(file: BinaryIO, start: int = 0, *, give_up: bool = False) -> Iterator[RawLine]:
     """Nothing else may move `file` while this is being read.
 
     With `give_up`, a line over the limit is the last, and its end is not looked for.
@@ -60,17 +60,17 @@ def lines_from(file: BinaryIO, start: int = 0, *, give_up: bool = False) -> Iter
             end += len(rest)
         text = raw[:-1].removesuffix(b"\r") if raw.endswith(b"\n") else raw
         finished = rest.endswith(b"\n")
-        yield Line(text if start else text.removeprefix(BOM_UTF8), start, end, finished)
+        yield RawLine(text if start else text.removeprefix(BOM_UTF8), start, end, finished)
         if not finished:
             return
         start = end
 
 
-def line_at(file: BinaryIO, start: int, *, give_up: bool = False) -> Line:
-    return next(lines_from(file, start, give_up=give_up), Line(b"", start, start, False))
+def line_at(file: BinaryIO, start: int, *, give_up: bool = False) -> RawLine:
+    return next(lines_from(file, start, give_up=give_up), RawLine(b"", start, start, False))
 
 
-def lines_back(file: BinaryIO, end: int, opening: bytes = b"", since: int = 0) -> Iterator[Line]:
+def lines_back(file: BinaryIO, end: int, opening: bytes = b"", since: int = 0) -> Iterator[RawLine]:
     """The lines that start with `opening`, after offset `since` and before `end`, last first."""
     needle = b"\n" + opening
     stop = end - 1

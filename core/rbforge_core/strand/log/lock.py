@@ -1,4 +1,7 @@
-"""probbit's writer lock: a file that names its holder. Using it, the two programs exclude each other."""
+"""The writer's lock: a file that names its holder.
+
+It is probbit's lock format and not a library's, so that the two programs never write one strand at once.
+"""
 
 import json
 import os
@@ -52,7 +55,7 @@ class StrandLock:
             holder = self._read()
             if holder is not None and _is_dead(holder) and self._remove_stale():
                 continue
-            # While the lock changes hands the queue is moving, so only one holder's stay counts as the wait.
+            # Restart the timeout whenever the holder changes, since the queue is then moving.
             if holder != waited_for:
                 waited_for, deadline = holder, time.monotonic() + self._wait
             if time.monotonic() >= deadline:
@@ -64,7 +67,7 @@ class StrandLock:
         return content
 
     def _create(self, content: bytes) -> bool:
-        """Linked into place whole, so that nobody finds a lock without its holder."""
+        """Write the file first and then link it into place, so that nobody reads an empty lock."""
         draft = f"{self._path}.{os.urandom(6).hex()}.tmp"
         try:
             _write_new(draft, content)
@@ -93,7 +96,7 @@ class StrandLock:
             return None
 
     def _remove_stale(self) -> bool:
-        """Under a kernel lock on the stale file, or two takers could each remove the other's new lock."""
+        """Hold flock on the stale file, or two waiters could each remove the other's new lock."""
         import fcntl
 
         try:

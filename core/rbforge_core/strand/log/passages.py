@@ -28,7 +28,7 @@ def keep_passages(strand: StrPath, event_hash: str, passages: Sequence[Passage])
 
 
 def read_passages(strand: StrPath, event_hash: str) -> tuple[Passage, ...]:
-    """What was kept for the event whose line has this hash; nothing if the file is missing or unsound."""
+    """What was kept for the event whose line has this hash; nothing if the file is missing or damaged."""
     try:
         with open_file(sidecar(strand, _SUFFIX)) as file:
             for line in lines_back(file, size_of(file), _opening(event_hash)):

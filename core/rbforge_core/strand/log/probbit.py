@@ -6,13 +6,14 @@ import subprocess
 import tempfile
 
 from rbforge_core.base.data import Json
+from rbforge_core.base.files import StrPath
 from rbforge_core.strand.canonical import parse
 
 _TIMEOUT_SECONDS = 300
 
 
-def ask_probbit(strand: str | bytes, from_checkpoint: bool) -> Json | None:
-    """Its verdict on a strand's path or bytes; None if there is no program, or it gives none either way."""
+def ask_probbit(strand: StrPath | bytes, from_checkpoint: bool) -> Json | None:
+    """Its verdict on a strand's path or bytes; None if there is no program, or no clear verdict."""
     program = shutil.which(os.environ.get("PROBBIT_BIN") or "probbit")
     if not program:
         return None
@@ -21,7 +22,13 @@ def ask_probbit(strand: str | bytes, from_checkpoint: bool) -> Json | None:
             with open(path := os.path.join(folder, "given.strand"), "wb") as file:
                 file.write(strand)
             return ask_probbit(path, from_checkpoint)
-    command = [program, "live", "verify", strand, *(["--from-checkpoint"] if from_checkpoint else [])]
+    command = [
+        program,
+        "live",
+        "verify",
+        os.path.abspath(strand),
+        *(["--from-checkpoint"] if from_checkpoint else []),
+    ]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS

@@ -8,8 +8,8 @@ from rbforge_core.base.files import StrPath
 from rbforge_core.base.visible import visible
 from rbforge_core.strand.canonical import canon, without
 from rbforge_core.strand.log.lines import open_file
-from rbforge_core.strand.log.replay import Step
-from rbforge_core.strand.log.verify import Walk, describe, with_second_opinion
+from rbforge_core.strand.log.replay import ReplayedLine
+from rbforge_core.strand.log.verify import Verifier, describe, with_probbit_fallback
 
 
 def receipts(path: StrPath, *, head: str | None = None) -> Json:
@@ -17,7 +17,7 @@ def receipts(path: StrPath, *, head: str | None = None) -> Json:
     events: list[Json] = []
     skipped = 0
 
-    def note(step: Step, matches: bool) -> None:
+    def note(step: ReplayedLine, matches: bool) -> None:
         nonlocal skipped
         if step.stance:
             events.append(_receipt(step.entry.record, step.stance, matches))
@@ -25,16 +25,16 @@ def receipts(path: StrPath, *, head: str | None = None) -> Json:
             skipped += 1
 
     with open_file(path) as file:
-        walk = Walk(file, head)
-        verdict = walk.verdict(note)
-    header = walk.header
+        verifier = Verifier(file, head)
+        verdict = verifier.verdict(note)
+    header = verifier.header
     return {
         "strand": os.fspath(path),
         "engine": header.engine if header else None,
         "persona": header.name if header else None,
         "seed": header.seed if header else None,
         "events": events,
-        "verify": with_second_opinion(verdict, path),
+        "verify": with_probbit_fallback(verdict, path),
         "all_match": verdict["ok"],
         "skipped": skipped,
     }

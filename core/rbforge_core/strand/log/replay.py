@@ -10,24 +10,24 @@ from rbforge_core.strand.engine.state import after_control, check_state
 from rbforge_core.strand.engine.turn import Engine
 from rbforge_core.strand.errors import DivergenceError, EventError, StateError
 from rbforge_core.strand.log import chain
-from rbforge_core.strand.log.chain import Entry, Position
+from rbforge_core.strand.log.chain import CheckedLine, Position
 from rbforge_core.strand.log.header import Header
-from rbforge_core.strand.log.lines import Line, lines_back
+from rbforge_core.strand.log.lines import RawLine, lines_back
 
-_OURS = "; this engine's rule for {} has not been checked against the writer's, so the fault may be ours"
+_CAVEAT = "; this engine's rule for {} has not been checked against the writer's, so the fault may be ours"
 
 
 class Cursor(NamedTuple):
-    """All that is needed to go on from a line."""
+    """What a replay needs to continue after a line."""
 
     position: Position
     state: Json
 
 
-class Step(NamedTuple):
+class ReplayedLine(NamedTuple):
     """A replayed line: the state after it and, for an event, its stance."""
 
-    entry: Entry
+    entry: CheckedLine
     state: Json
     stance: Json | None = None
 
@@ -37,15 +37,15 @@ class Step(NamedTuple):
 
 
 class MismatchError(DivergenceError):
-    """An event replays to something else than it logged. `step` is what it replays to."""
+    """An event's replay differs from its line. `step` is the replay's result."""
 
-    def __init__(self, message: str, step: Step) -> None:
+    def __init__(self, message: str, step: ReplayedLine) -> None:
         super().__init__(message)
         self.step = step
 
 
 class UnknownLineError(DivergenceError):
-    """A line may be sound, but a newer engine wrote it."""
+    """A line may be valid, but a newer engine wrote it."""
 
 
 class Replayer:
@@ -59,44 +59,42 @@ class Replayer:
         """None if the header's persona cannot be run here."""
         return cls(header, Engine(header.persona, header.seed)) if header.persona else None
 
-    def replay(self, state: Json, entry: Entry) -> Step:
-        """`entry` has passed the chain's checks, which for a checkpoint tie it to the event just replayed."""
+    def replay(self, state: Json, entry: CheckedLine) -> ReplayedLine:
+        """`entry` must have passed `check_line`, which ties a checkpoint to the event before it."""
         record = entry.record
         if entry.kind == "control":
-            return Step(entry, after_control(state, record["control"]))
+            return ReplayedLine(entry, after_control(state, record["control"]))
         if entry.kind != "event":
-            return Step(entry, state)
+            return ReplayedLine(entry, state)
         try:
             inputs, stance, after = self.engine.turn(state, record["inputs"])
         except EventError as error:
             raise DivergenceError(f"the event is refused: {error}") from None
-        step = Step(entry, after, stance)
+        step = ReplayedLine(entry, after, stance)
         if digest(stance) != record["stance"] and not self._matches_another_tier(stance, record["stance"]):
-            raise MismatchError(f"the stance differs{self._doubt(stance)}", step)
+            raise MismatchError(f"the stance differs{self._caveat(stance)}", step)
         if after["digest"] != record["state"]:
-            raise MismatchError(f"the state differs{self._doubt(stance)}", step)
+            raise MismatchError(f"the state differs{self._caveat(stance)}", step)
         if inputs != record["inputs"]:
             raise MismatchError("the line differs", step)
         return step
 
-    def advance(self, cursor: Cursor, text: bytes) -> Step:
+    def advance(self, cursor: Cursor, text: bytes) -> ReplayedLine:
         """Check and replay the line after `cursor`, for callers that cannot go on past an unsupported one."""
         entry = chain.check_line(cursor.position, text)
         if entry.unknown:
             raise UnknownLineError(f"this engine does not know {entry.unknown!r}")
         return self.replay(cursor.state, entry)
 
-    def checkpoints(self, file: BinaryIO, end: int, since: int = 0) -> Iterator[tuple[Line, Step]]:
-        """The sound checkpoints between two offsets, last first, each as if it had just been replayed."""
+    def checkpoints(self, file: BinaryIO, end: int, since: int = 0) -> Iterator[tuple[RawLine, ReplayedLine]]:
+        """The valid checkpoints between two offsets, last first, each as if it had just been replayed."""
         for line in lines_back(file, end, chain.CHECKPOINT_OPENING, since):
-            if (
-                line.finished
-                and line.start
-                and (step := self.resume(next(lines_back(file, line.start)), line))
-            ):
+            if not line.finished or not line.start:
+                continue
+            if step := self.resume(next(lines_back(file, line.start)), line):
                 yield line, step
 
-    def resume(self, event: Line, checkpoint: Line) -> Step | None:
+    def resume(self, event: RawLine, checkpoint: RawLine) -> ReplayedLine | None:
         """Trust a checkpoint if it agrees with the event before it and with the persona."""
         try:
             record = chain.read_record(event.text)
@@ -108,7 +106,7 @@ class Replayer:
             state = check_state(self.engine.persona, entry.record["state"])
         except (DivergenceError, StateError):
             return None
-        return Step(entry, state) if state["seed"] == self.engine.seed else None
+        return ReplayedLine(entry, state) if state["seed"] == self.engine.seed else None
 
     def _matches_another_tier(self, stance: Json, logged: object) -> bool:
         """Another engine may have solved it by another method, which changes only that method's name."""
@@ -119,11 +117,11 @@ class Replayer:
                 return True
         return False
 
-    def _doubt(self, stance: Json) -> str:
+    def _caveat(self, stance: Json) -> str:
         if not self._foreign:
             return ""
         if stance["escalate"]:
-            return _OURS.format("conflicting habits")
+            return _CAVEAT.format("conflicting habits")
         chosen = (stance["stance"] | stance["mood"]).values()
         tied = any(list(of["odds"].values()).count(of["p"]) > 1 for of in chosen)
-        return _OURS.format("exact ties") if tied else ""
+        return _CAVEAT.format("exact ties") if tied else ""

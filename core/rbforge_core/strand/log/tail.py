@@ -10,7 +10,7 @@ from rbforge_core.strand.canonical import canon, plain, sha256
 from rbforge_core.strand.errors import DivergenceError, HaltedError, LogError
 from rbforge_core.strand.log import chain
 from rbforge_core.strand.log.chain import Position
-from rbforge_core.strand.log.lines import Line, line_at, lines_back, lines_from, open_file, size_of
+from rbforge_core.strand.log.lines import RawLine, line_at, lines_back, lines_from, open_file, size_of
 from rbforge_core.strand.log.lock import StrandLock, now_text
 
 
@@ -25,7 +25,7 @@ class Standing(NamedTuple):
 
 
 def standing(path: StrPath) -> Standing:
-    """How a strand stands, from its last lines alone. It takes no lock and verifies nothing before them."""
+    """A strand's status, read from its last lines. It takes no lock and verifies nothing before them."""
     with open_file(path) as file:
         try:
             line, position = last_event(file)
@@ -38,12 +38,9 @@ def standing(path: StrPath) -> Standing:
                     position = entry.position
         except DivergenceError as error:
             raise damaged(path, error) from None
-    return Standing(
-        position.status,
-        position.events,
-        position.head,
-        *(() if position.status == "active" else (by, reason)),
-    )
+    if position.status == "active":
+        by = reason = ""
+    return Standing(position.status, position.events, position.head, by, reason)
 
 
 def control(path: StrPath, action: str, *, by: str, reason: str, at: str | None = None) -> Standing:
@@ -66,7 +63,7 @@ def control(path: StrPath, action: str, *, by: str, reason: str, at: str | None 
         return standing(path)
 
 
-def last_event(file: BinaryIO) -> tuple[Line, Position]:
+def last_event(file: BinaryIO) -> tuple[RawLine, Position]:
     """The last whole event, else the header, and the position after it."""
     for line in lines_back(file, size_of(file)):
         if line.start and line.finished and chain.kind_of(record := chain.read_record(line.text)) == "event":

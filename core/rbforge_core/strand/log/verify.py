@@ -1,7 +1,6 @@
-"""Verifying a strand: the verdict, and the walk over its lines that leads to it."""
+"""Verifying a strand: checking its chain and replaying its events."""
 
 import io
-import os
 import re
 from collections import Counter, deque
 from collections.abc import Callable
@@ -14,12 +13,12 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.strand.canonical import r6, sha256
 from rbforge_core.strand.errors import DivergenceError, LogError
 from rbforge_core.strand.log import chain
-from rbforge_core.strand.log.header import ENGINE_NAME, Header, read_header, second_line
-from rbforge_core.strand.log.lines import Line, line_at, line_number, lines_from, open_file, size_of
-from rbforge_core.strand.log.replay import Cursor, MismatchError, Replayer, Step
+from rbforge_core.strand.log.header import ENGINE_NAME, Header, check_next_line, read_header
+from rbforge_core.strand.log.lines import RawLine, line_at, line_number, lines_from, open_file, size_of
+from rbforge_core.strand.log.replay import Cursor, MismatchError, ReplayedLine, Replayer
 
-# Told of each replayed line, and whether it matches the log.
-Listener = Callable[[Step, bool], None]
+# Called with each replayed line, and whether it matches the log.
+Listener = Callable[[ReplayedLine, bool], None]
 DRIFT_WINDOW = 50
 
 
@@ -29,13 +28,15 @@ def verify(path: StrPath, *, head: str | None = None, from_checkpoint: bool = Fa
     `head` is the hash of the last line, kept elsewhere: without it, a cut tail goes unnoticed.
     """
     with open_file(path) as file:
-        return with_second_opinion(Walk(file, head, from_checkpoint).verdict(), path, from_checkpoint)
+        return with_probbit_fallback(Verifier(file, head, from_checkpoint).verdict(), path, from_checkpoint)
 
 
 def verify_text(text: str, *, head: str | None = None, from_checkpoint: bool = False) -> Json:
     """`verify` for a strand's text."""
     data = text.encode(errors="surrogatepass")
-    return with_second_opinion(Walk(io.BytesIO(data), head, from_checkpoint).verdict(), data, from_checkpoint)
+    return with_probbit_fallback(
+        Verifier(io.BytesIO(data), head, from_checkpoint).verdict(), data, from_checkpoint
+    )
 
 
 def exit_code(verdict: Json) -> int:
@@ -52,35 +53,32 @@ def describe(verdict: Json) -> str:
     return f"broken at line {verdict['line']}: {verdict['diverges']}"
 
 
-def with_second_opinion(verdict: Json, strand: StrPath | bytes, from_checkpoint: bool = False) -> Json:
+def with_probbit_fallback(verdict: Json, strand: StrPath | bytes, from_checkpoint: bool = False) -> Json:
     if "unsupported" not in verdict:
         return verdict
     from rbforge_core.strand.log.probbit import ask_probbit
 
-    return (
-        ask_probbit(strand if isinstance(strand, bytes) else os.path.abspath(strand), from_checkpoint)
-        or verdict
-    )
+    return ask_probbit(strand, from_checkpoint) or verdict
 
 
-class Walk:
-    """One pass over a strand. Past something unsupported it goes on checking the chain."""
+class Verifier:
+    """One pass over a strand. After an unsupported line it checks only the chain."""
 
     def __init__(self, file: BinaryIO, head: str | None = None, from_checkpoint: bool = False) -> None:
         self.header: Header | None = None
         self._file = file
-        self._head = _spelled_head(head)
+        self._head = _canonical_head(head)
         self._from_checkpoint = from_checkpoint
         self._number = 1
         self._counts: Counter[str] = Counter()
         self._extras: Json = {}
-        self._drift = _Drift()
+        self._drift = _SenseDrift()
 
     def verdict(self, listener: Listener | None = None) -> Json:
         try:
             first = line_at(self._file, 0, give_up=True)
             self.header = read_header(first.text)
-            return self._walk(self.header, first, listener)
+            return self._check_lines(self.header, first, listener)
         except DivergenceError as error:
             if listener and isinstance(error, MismatchError):
                 listener(error.step, False)
@@ -88,7 +86,7 @@ class Walk:
         except OSError as error:
             raise LogError(f"cannot read the strand: {error.strerror}") from None
 
-    def _walk(self, header: Header, last: Line, listener: Listener | None) -> Json:
+    def _check_lines(self, header: Header, last: RawLine, listener: Listener | None) -> Json:
         replayer, position, state = Replayer.of(header), header.position, header.state
         unsupported = (1, header.unsupported)
         if replayer:
@@ -108,7 +106,9 @@ class Walk:
                 replayer, unsupported = None, (self._number, entry.unknown)
             if replayer:
                 step = replayer.replay(state, entry)
-                self._drift.note(state := step.state, entry.kind == "event")
+                state = step.state
+                if entry.kind == "event":
+                    self._drift.note(state)
                 if listener:
                     listener(step, True)
         if self._head not in (None, position.head):
@@ -126,19 +126,17 @@ class Walk:
             "strand_engine": header.engine,
         }
 
-    def _checked(self, header: Header, position: chain.Position, line: Line) -> chain.Entry:
+    def _checked(self, header: Header, position: chain.Position, line: RawLine) -> chain.CheckedLine:
         try:
-            return (
-                second_line(header, line.text) if self._number == 2 else chain.check_line(position, line.text)
-            )
+            return check_next_line(header, position, line.text)
         except DivergenceError:
             if not self._blames_line_before(position, line):
                 raise
         self._number -= 1
         raise DivergenceError("the line differs: it was edited, or lines after it were removed")
 
-    def _blames_line_before(self, position: chain.Position, line: Line) -> bool:
-        """Whether only the `prev` of `line` does not fit, while the head proves `line` to be as written."""
+    def _blames_line_before(self, position: chain.Position, line: RawLine) -> bool:
+        """Whether the given head proves `line` intact, so that the line before it must have changed."""
         if not self._head:
             return False
         try:
@@ -151,7 +149,7 @@ class Walk:
             return False
         return head == self._head
 
-    def _start(self, replayer: Replayer, first: Line) -> tuple[Line, Cursor]:
+    def _start(self, replayer: Replayer, first: RawLine) -> tuple[RawLine, Cursor]:
         for line, step in (
             replayer.checkpoints(self._file, size_of(self._file)) if self._from_checkpoint else ()
         ):
@@ -181,15 +179,15 @@ class Walk:
         }
 
 
-class _Drift:
+class _SenseDrift:
     """The furthest that each sense's mean has moved within a window of events."""
 
     def __init__(self) -> None:
         self._means: dict[str, deque[float]] = {}
         self._moves: dict[str, float] = {}
 
-    def note(self, state: Json, counts: bool = True) -> None:
-        for name, normal in _normals(state).items() if counts else ():
+    def note(self, state: Json) -> None:
+        for name, normal in _normals(state).items():
             means, mean = self._means.setdefault(name, deque(maxlen=DRIFT_WINDOW + 1)), normal["mean"]
             moved = not means or mean != means[-1]
             means.append(mean)
@@ -220,7 +218,7 @@ def _is_cut_short(text: bytes) -> bool:
     return False
 
 
-def _spelled_head(head: str | None) -> str | None:
+def _canonical_head(head: str | None) -> str | None:
     if head is None:
         return None
     if not (match := re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})", str(head).strip().lower())):

@@ -7,18 +7,18 @@ from typing import BinaryIO
 from rbforge_core.base.data import Json
 from rbforge_core.base.limits import Limit
 from rbforge_core.strand.canonical import canon, digest, sha256
-from rbforge_core.strand.engine.turn import Engine, Turn
+from rbforge_core.strand.engine.turn import Engine, TurnResult
 from rbforge_core.strand.errors import DivergenceError, LogError, StateError
 from rbforge_core.strand.log import chain, tail
 from rbforge_core.strand.log.header import header_line, read_header
-from rbforge_core.strand.log.lines import Line, line_at, lines_back, lines_from, open_file, size_of
+from rbforge_core.strand.log.lines import RawLine, line_at, lines_back, lines_from, open_file, size_of
 from rbforge_core.strand.log.replay import Cursor, Replayer
 from rbforge_core.strand.persona.model import Persona
 
 CHECKPOINT_EVERY = 1000
 
 
-class Writer:
+class StrandWriter:
     """The caller holds the strand's lock around `catch_up` and `append`."""
 
     def __init__(self, path: str, persona: Persona, seed: int | None, checkpoint_every: int) -> None:
@@ -27,8 +27,8 @@ class Writer:
         self._seed = seed
         self._checkpoint_every = checkpoint_every
         self._replayer: Replayer | None = None
-        # The last line that this writer has seen, and where the strand stood after it.
-        self._seen: tuple[Line, Cursor] | None = None
+        # The last line that this writer has seen, and the cursor after it.
+        self._seen: tuple[RawLine, Cursor] | None = None
 
     @property
     def engine(self) -> Engine | None:
@@ -36,7 +36,7 @@ class Writer:
         return self._replayer.engine if self._replayer else None
 
     def catch_up(self, saved: Callable[[], Json | None]) -> Cursor | None:
-        """Where the strand stands, or None if it has not begun.
+        """The cursor after the last line, or None if the strand has not begun.
 
         If the state from `saved` is that of the last event, nothing before that event is read.
         """
@@ -54,8 +54,8 @@ class Writer:
         self._replayer = Replayer(read_header(text, self._persona), engine)
         return self._write([text], self._replayer.start)
 
-    def append(self, position: chain.Position, turn: Turn) -> tuple[Cursor, str]:
-        """Where the strand stands after the event, and the hash of the event's own line."""
+    def append(self, position: chain.Position, turn: TurnResult) -> tuple[Cursor, str]:
+        """The cursor after the event, and the hash of the event's own line."""
         n = position.events + 1
         record = {"inputs": turn.inputs, "n": n, "prev": position.head}
         record.update(stance=digest(turn.stance), state=turn.state["digest"])
@@ -71,7 +71,7 @@ class Writer:
 
     def _write(self, lines: list[bytes], cursor: Cursor) -> Cursor:
         end = tail.append(self._path, lines)
-        self._seen = Line(lines[-1], end - len(lines[-1]) - 1, end), cursor
+        self._seen = RawLine(lines[-1], end - len(lines[-1]) - 1, end), cursor
         return cursor
 
     def _read_on(self, file: BinaryIO, saved: Callable[[], Json | None]) -> Cursor:
@@ -98,14 +98,16 @@ class Writer:
         # The header's copy, since the order of a persona's keys is hashed into each stance.
         return Replayer(header, Engine(header.persona, header.seed))
 
-    def _starting_point(self, file: BinaryIO, replayer: Replayer, saved: Json | None) -> tuple[Line, Cursor]:
+    def _starting_point(
+        self, file: BinaryIO, replayer: Replayer, saved: Json | None
+    ) -> tuple[RawLine, Cursor]:
         if saved:
             if saved["seed"] != replayer.engine.seed:
                 raise StateError(
                     f"the state has seed {saved['seed']}, but {self._path} has {replayer.engine.seed}"
                 )
             line, position = tail.last_event(file)
-            if position.sealed and position.sealed[1] == saved["digest"]:
+            if position.digests and position.digests[1] == saved["digest"]:
                 chain.check_prev(
                     chain.read_record(line.text), sha256(next(lines_back(file, line.start)).text)
                 )

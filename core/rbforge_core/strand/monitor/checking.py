@@ -4,8 +4,7 @@ import time
 from typing import BinaryIO
 
 from rbforge_core.strand.errors import DivergenceError
-from rbforge_core.strand.log.chain import check_line
-from rbforge_core.strand.log.header import Header, second_line
+from rbforge_core.strand.log.header import Header, check_next_line
 from rbforge_core.strand.monitor.following import LineIndex
 from rbforge_core.strand.monitor.playback import Playback
 from rbforge_core.strand.monitor.records import Fault
@@ -14,7 +13,7 @@ from rbforge_core.strand.monitor.records import Fault
 _CHAIN_SHARE = 0.1
 
 
-class Checker:
+class IncrementalVerifier:
     def __init__(self, index: LineIndex, header: Header, playback: Playback | None) -> None:
         self.broken: Fault | None = None
         self.unsupported = Fault(1, header.unsupported) if header.unsupported else None
@@ -23,7 +22,7 @@ class Checker:
         self._header = header
         self._playback = playback
         self._position = header.position
-        self._mark = playback.start if playback else None
+        self._point = playback.start if playback else None
         # How many lines each check has passed.
         self._chained = self._replayed = 1
         self._chain_broke = False
@@ -34,7 +33,7 @@ class Checker:
 
     @property
     def replay_to(self) -> int:
-        return self._mark.cursor.position.events if self._mark else 0
+        return self._point.cursor.position.events if self._point else 0
 
     @property
     def done(self) -> bool:
@@ -49,11 +48,11 @@ class Checker:
 
     def skip_to_last_checkpoint(self, file: BinaryIO) -> None:
         if self._playback and (found := self._playback.last_checkpoint(file, 0, len(self._index))):
-            self._replayed, self._mark = found[0] + 1, found[1]
+            self._replayed, self._point = found[0] + 1, found[1]
             self.from_checkpoint = self.replay_to
 
     def work(self, file: BinaryIO, seconds: float) -> bool:
-        """Whether it got anywhere, which it cannot if the file no longer fits the index."""
+        """Returns whether it made progress, which it cannot if the file has changed since it was indexed."""
         deadline, before = time.perf_counter() + seconds, (self._chained, self._replayed, self.broken)
         if self._chain_left():
             self._check_chain(file, deadline)
@@ -70,9 +69,7 @@ class Checker:
     def _check_chain(self, file: BinaryIO, deadline: float) -> None:
         for at, line in self._index.lines(file, self._chained, len(self._index)):
             try:
-                entry = (
-                    second_line(self._header, line.text) if at == 1 else check_line(self._position, line.text)
-                )
+                entry = check_next_line(self._header, self._position, line.text)
             except DivergenceError as error:
                 self._chain_broke, self.broken = True, self.broken or Fault(at + 1, str(error))
                 return
@@ -83,11 +80,11 @@ class Checker:
                 return
 
     def _replay(self, file: BinaryIO, deadline: float) -> None:
-        if not self._playback or not self._mark:
+        if not self._playback or not self._point:
             return
         for at, line in self._index.lines(file, self._replayed, self._replay_end()):
             try:
-                self._mark = self._playback.advance(at, self._mark, line.text).mark
+                self._point = self._playback.advance(at, self._point, line.text).point
             except DivergenceError as error:
                 self.broken = Fault(at + 1, str(error))
                 return

@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 
 from rbforge_core.base.data import Json
-from rbforge_core.strand.monitor.playback import Frame
+from rbforge_core.strand.monitor.playback import ReplayFrame
 from rbforge_core.strand.monitor.records import Detail, Gauge, Learned, Odds, SenseView
-from rbforge_core.strand.persona.model import Persona, Sense, Variable, centred
+from rbforge_core.strand.persona.model import Persona, Sense, StanceVariable, centred
 
 HISTORY = 50
 
 
-def detail_of(persona: Persona, frames: Sequence[Frame]) -> Detail:
+def detail_of(persona: Persona, frames: Sequence[ReplayFrame]) -> Detail:
     """`frames` are the recent events, ending with the one to show."""
     stances = [frame.stance for frame in frames if frame.stance]
-    stance, before, after = stances[-1], frames[-1].before, frames[-1].mark.cursor.state
+    stance, before, after = stances[-1], frames[-1].before, frames[-1].point.cursor.state
     habits, learning = stance["habits"], persona.learning
     return Detail(
         traits=tuple(
@@ -50,7 +50,7 @@ def detail_of(persona: Persona, frames: Sequence[Frame]) -> Detail:
     )
 
 
-def _odds(variable: Variable, chosen: Json, before: Json, recent: Sequence[Json]) -> Odds:
+def _odds(variable: StanceVariable, chosen: Json, before: Json, recent: Sequence[Json]) -> Odds:
     name, levels = variable.id, variable.levels
     centres = dict(zip(levels, centred(len(levels)), strict=True))
     level = chosen[name]["level"]
@@ -67,10 +67,10 @@ def _odds(variable: Variable, chosen: Json, before: Json, recent: Sequence[Json]
     )
 
 
-def _sense(sense: Sense, frames: Sequence[Frame], stances: Sequence[Json]) -> SenseView:
+def _sense(sense: Sense, frames: Sequence[ReplayFrame], stances: Sequence[Json]) -> SenseView:
     reading = stances[-1]["senses"].get(sense.id, {})
     normal = frames[-1].before["senses"]["norm"][sense.id]
-    mean_now = frames[-1].mark.cursor.state["senses"]["norm"][sense.id]["mean"]
+    mean_now = frames[-1].point.cursor.state["senses"]["norm"][sense.id]["mean"]
     moved = max(abs(mean_now - frame.before["senses"]["norm"][sense.id]["mean"]) for frame in frames)
     mean, deviation = normal["mean"], math.sqrt(normal["var"])
     if sense.log_scale:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rbforge_core.strand.errors import LogError
-from rbforge_core.strand.log.lines import BLOCK, Line, lines_from, open_file
+from rbforge_core.strand.log.lines import BLOCK, RawLine, lines_from, open_file
 
 _SAMPLE = 4096
 
@@ -48,7 +48,7 @@ class LineIndex:
     def unfinished(self) -> bool:
         return self._scanned > self.offsets[-1]
 
-    def lines(self, file: BinaryIO, start: int, stop: int) -> Iterator[tuple[int, Line]]:
+    def lines(self, file: BinaryIO, start: int, stop: int) -> Iterator[tuple[int, RawLine]]:
         """The indexed lines in a range; fewer if the file has changed under the index."""
         if start < len(self):
             numbered = zip(
@@ -102,7 +102,7 @@ class LineIndex:
             return Change.REPLACED
         if now.st_size > self._scanned:
             return Change.GREW
-        # Written to but no longer: touched, or edited in place.
+        # Modified but the same size: either touched or edited in place.
         checksum = 0
         for block in _blocks(file, 0, self._scanned):
             checksum = zlib.crc32(block, checksum)

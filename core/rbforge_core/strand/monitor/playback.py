@@ -12,33 +12,33 @@ from typing import BinaryIO, NamedTuple
 from rbforge_core.base.data import Json
 from rbforge_core.strand.errors import DivergenceError
 from rbforge_core.strand.log.chain import CHECKPOINT_OPENING
-from rbforge_core.strand.log.lines import Line
-from rbforge_core.strand.log.replay import Cursor, Replayer, Step, UnknownLineError
+from rbforge_core.strand.log.lines import RawLine
+from rbforge_core.strand.log.replay import Cursor, ReplayedLine, Replayer, UnknownLineError
 from rbforge_core.strand.monitor.following import LineIndex
 
 # The most lines replayed just to reach a stretch: a little over the usual gap between checkpoints.
 REACH = 1200
 _MOST_FRAMES = 600
 _MOST_SNAPSHOTS = 2048
-_MOST_GISTS = 20_000
+_MOST_SUMMARIES = 20_000
 
 
-class Mark(NamedTuple):
-    """A point to go on from, with the habits that were active at its last event."""
+class ResumePoint(NamedTuple):
+    """A point to resume a replay from, with the habits that were active at its last event."""
 
     cursor: Cursor
     habits: tuple[str, ...]
 
 
-class Frame(NamedTuple):
+class ReplayFrame(NamedTuple):
     """A replayed line: the state before it, its stance if it is an event, and the point after it."""
 
     before: Json
     stance: Json | None
-    mark: Mark
+    point: ResumePoint
 
 
-class Gist(NamedTuple):
+class StanceSummary(NamedTuple):
     """The traits' levels and the active habits. Few distinct ones occur, so each is stored once."""
 
     levels: tuple[str, ...]
@@ -49,37 +49,41 @@ class Playback:
     def __init__(self, index: LineIndex, replayer: Replayer) -> None:
         self.persona = replayer.engine.persona
         self.traits = [of.id for of in self.persona.variables if of.kind == "trait"]
-        self.start = Mark(replayer.start, tuple(habit.id for habit in self.persona.habits if not habit.when))
+        self.start = ResumePoint(
+            replayer.start, tuple(habit.id for habit in self.persona.habits if not habit.when)
+        )
         self.faults: dict[int, str] = {}
         self.changed = bytearray()
         self._index = index
         self._replayer = replayer
-        self._frames: OrderedDict[int, Frame] = OrderedDict()
+        self._frames: OrderedDict[int, ReplayFrame] = OrderedDict()
         self._snapshots = {0: self.start}
         self._stride = 32
-        self._gist_numbers = array("I")
-        self._gists: list[Gist | None] = [None]
-        self._numbers_of: dict[Gist, int] = {}
+        self._summary_numbers = array("I")
+        self._summaries: list[StanceSummary | None] = [None]
+        self._numbers_of: dict[StanceSummary, int] = {}
 
-    def gist(self, at: int) -> Gist | None:
+    def summary(self, at: int) -> StanceSummary | None:
         if (frame := self._frames.get(at)) and frame.stance:
-            return Gist(self._levels(frame.mark.cursor.state), frame.mark.habits)
-        return self._gists[self._gist_numbers[at]] if at < len(self._gist_numbers) else None
+            return StanceSummary(self._levels(frame.point.cursor.state), frame.point.habits)
+        return self._summaries[self._summary_numbers[at]] if at < len(self._summary_numbers) else None
 
-    def advance(self, at: int, mark: Mark, text: bytes) -> Frame:
-        """Replay line `at`, which follows `mark`. DivergenceError says why it cannot be."""
-        step = self._replayer.advance(mark.cursor, text)
-        habits = tuple(step.stance["habits"]["active"]) if step.stance else mark.habits
-        frame = Frame(mark.cursor.state, step.stance, Mark(step.cursor, habits))
+    def advance(self, at: int, point: ResumePoint, text: bytes) -> ReplayFrame:
+        """Replay line `at`, which follows `point`. DivergenceError says why it cannot be."""
+        step = self._replayer.advance(point.cursor, text)
+        habits = tuple(step.stance["habits"]["active"]) if step.stance else point.habits
+        frame = ReplayFrame(point.cursor.state, step.stance, ResumePoint(step.cursor, habits))
         if step.stance:
             self._note(
-                at, Gist(self._levels(step.state), habits), Gist(self._levels(frame.before), mark.habits)
+                at,
+                StanceSummary(self._levels(step.state), habits),
+                StanceSummary(self._levels(frame.before), point.habits),
             )
         if at % self._stride == 0:
-            self._snapshot(at, frame.mark)
+            self._snapshot(at, frame.point)
         return frame
 
-    def frames(self, file: BinaryIO, start: int, stop: int) -> dict[int, Frame]:
+    def frames(self, file: BinaryIO, start: int, stop: int) -> dict[int, ReplayFrame]:
         """The frames of the lines in a range, less those that no replay can reach yet."""
         found = {at: self._frames[at] for at in range(start, stop) if at in self._frames}
         missing = [at for at in range(start, stop) if at not in found]
@@ -87,72 +91,73 @@ class Playback:
             found.update(self._play(file, missing[0], missing[-1] + 1))
         return found
 
-    def last_checkpoint(self, file: BinaryIO, since: int, before: int) -> tuple[int, Mark] | None:
+    def last_checkpoint(self, file: BinaryIO, since: int, before: int) -> tuple[int, ResumePoint] | None:
         offsets = self._index.offsets
         for line, step in self._replayer.checkpoints(file, offsets[before], offsets[since]):
-            return bisect_left(offsets, line.start), _mark_at_checkpoint(step)
+            return bisect_left(offsets, line.start), _point_at_checkpoint(step)
         return None
 
-    def _play(self, file: BinaryIO, start: int, stop: int) -> dict[int, Frame]:
-        origin, mark = self._origin(file, start)
+    def _play(self, file: BinaryIO, start: int, stop: int) -> dict[int, ReplayFrame]:
+        origin, point = self._origin(file, start)
         played = {}
-        previous: Line | None = None
-        for at, line in self._index.lines(file, origin + 1 if mark else start - 1, stop):
-            if mark:
+        previous: RawLine | None = None
+        for at, line in self._index.lines(file, origin + 1 if point else start - 1, stop):
+            if point:
                 try:
-                    frame = self.advance(at, mark, line.text)
+                    frame = self.advance(at, point, line.text)
                 except UnknownLineError:
-                    mark = None
+                    point = None
                 except DivergenceError as error:
-                    self.faults[at], mark = str(error), None
+                    self.faults[at], point = str(error), None
                 else:
-                    mark = frame.mark
+                    point = frame.point
                     self._keep(at, frame)
-                    played.update({at: frame} if at >= start else {})
+                    if at >= start:
+                        played[at] = frame
             elif previous and line.text.startswith(CHECKPOINT_OPENING):
                 step = self._replayer.resume(previous, line)
-                mark = _mark_at_checkpoint(step) if step else None
+                point = _point_at_checkpoint(step) if step else None
             previous = line
         return played
 
-    def _origin(self, file: BinaryIO, start: int) -> tuple[int, Mark | None]:
-        # Snapshots thin out on a very long strand; the reach must still span the gap between two.
+    def _origin(self, file: BinaryIO, start: int) -> tuple[int, ResumePoint | None]:
+        # Snapshots thin out on a very long strand, so look back at least as far as the gap between two.
         floor = max(0, start - max(REACH, self._stride))
         for at in range(start - 1, floor - 1, -1):
-            if mark := self._frames[at].mark if at in self._frames else self._snapshots.get(at):
-                return self.last_checkpoint(file, at, start) or (at, mark)
+            if point := self._frames[at].point if at in self._frames else self._snapshots.get(at):
+                return self.last_checkpoint(file, at, start) or (at, point)
         return self.last_checkpoint(file, floor, start) or (floor, None)
 
-    def _keep(self, at: int, frame: Frame) -> None:
+    def _keep(self, at: int, frame: ReplayFrame) -> None:
         self._frames[at] = frame
         self._frames.move_to_end(at)
         if len(self._frames) > _MOST_FRAMES:
             self._frames.popitem(last=False)
 
-    def _snapshot(self, at: int, mark: Mark) -> None:
-        self._snapshots[at] = mark
+    def _snapshot(self, at: int, point: ResumePoint) -> None:
+        self._snapshots[at] = point
         if len(self._snapshots) > _MOST_SNAPSHOTS:
             self._stride *= 2
             self._snapshots = {
                 line: kept for line, kept in self._snapshots.items() if line % self._stride == 0
             }
 
-    def _note(self, at: int, gist: Gist, previous: Gist) -> None:
+    def _note(self, at: int, summary: StanceSummary, previous: StanceSummary) -> None:
         if (short := len(self._index) - len(self.changed)) > 0:
             self.changed.extend(bytes(short))
-            self._gist_numbers.extend(array("I", [0]) * short)
-        if gist not in self._numbers_of and len(self._gists) <= _MOST_GISTS:
-            self._numbers_of[gist] = len(self._gists)
-            self._gists.append(gist)
-        self._gist_numbers[at] = self._numbers_of.get(gist, 0)
-        self.changed[at] = gist != previous
+            self._summary_numbers.extend(array("I", [0]) * short)
+        if summary not in self._numbers_of and len(self._summaries) <= _MOST_SUMMARIES:
+            self._numbers_of[summary] = len(self._summaries)
+            self._summaries.append(summary)
+        self._summary_numbers[at] = self._numbers_of.get(summary, 0)
+        self.changed[at] = summary != previous
 
     def _levels(self, state: Json) -> tuple[str, ...]:
         return tuple(map(state["prev"].__getitem__, self.traits))
 
 
-def _mark_at_checkpoint(step: Step) -> Mark:
+def _point_at_checkpoint(step: ReplayedLine) -> ResumePoint:
     # Its stance matches the logged digest, but that says nothing of its shape.
     habits = step.entry.record["stance"].get("habits")
     active = habits.get("active") if isinstance(habits, dict) else None
-    return Mark(step.cursor, tuple(map(str, active)) if isinstance(active, list) else ())
+    return ResumePoint(step.cursor, tuple(map(str, active)) if isinstance(active, list) else ())

@@ -19,7 +19,7 @@ from rbforge_core.strand.log.labels import read_labels
 from rbforge_core.strand.log.lines import line_at, open_file
 from rbforge_core.strand.log.passages import read_passages
 from rbforge_core.strand.log.replay import Replayer
-from rbforge_core.strand.monitor.checking import Checker
+from rbforge_core.strand.monitor.checking import IncrementalVerifier
 from rbforge_core.strand.monitor.detail import HISTORY, detail_of
 from rbforge_core.strand.monitor.following import Change, LineIndex
 from rbforge_core.strand.monitor.playback import Playback
@@ -104,7 +104,9 @@ class StrandReader:
             rows = [row for row, _ in self._read(file, start, stop)]
             if playback := self._playback:
                 unplayed = [
-                    row.index + 1 for row in rows if row.kind == "event" and not playback.gist(row.index + 1)
+                    row.index + 1
+                    for row in rows
+                    if row.kind == "event" and not playback.summary(row.index + 1)
                 ]
                 if unplayed:
                     playback.frames(file, unplayed[0], unplayed[-1] + 1)
@@ -174,7 +176,7 @@ class StrandReader:
         self._header: Header | None = None
         self._bad_header: Fault | None = None
         self._playback: Playback | None = None
-        self._checker: Checker | None = None
+        self._checker: IncrementalVerifier | None = None
         self._newest: int | None = None
         self._events = 0
         self._status = "active"
@@ -187,7 +189,7 @@ class StrandReader:
             return
         replayer = Replayer.of(self._header)
         self._playback = Playback(self._index, replayer) if replayer else None
-        self._checker = Checker(self._index, self._header, self._playback)
+        self._checker = IncrementalVerifier(self._index, self._header, self._playback)
         if self._from_checkpoint:
             self._checker.skip_to_last_checkpoint(file)
 
@@ -217,10 +219,10 @@ class StrandReader:
             row = replace(row, fault=broken.message)
         if not playback:
             return row
-        if not (gist := playback.gist(at)):
+        if not (summary := playback.summary(at)):
             return replace(row, fault=row.fault or playback.faults.get(at))
-        levels = dict(zip(playback.traits, gist.levels, strict=True))
-        return replace(row, levels=levels, habits=gist.habits, changed=bool(playback.changed[at]))
+        levels = dict(zip(playback.traits, summary.levels, strict=True))
+        return replace(row, levels=levels, habits=summary.habits, changed=bool(playback.changed[at]))
 
     def _detail(self, file: BinaryIO, at: int) -> Detail | None:
         if not self._playback:
@@ -228,11 +230,9 @@ class StrandReader:
         # Twice the history, to leave room for the lines that are not events.
         frames = self._playback.frames(file, max(1, at - 2 * HISTORY), at + 1)
         events = [frames[line] for line in sorted(frames) if frames[line].stance]
-        return (
-            detail_of(self._playback.persona, events[-HISTORY:])
-            if at in frames and frames[at].stance
-            else None
-        )
+        if at not in frames or not frames[at].stance:
+            return None
+        return detail_of(self._playback.persona, events[-HISTORY:])
 
     def _why_not_replayed(self, row: Row) -> str:
         checker = self._checker

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from rbforge_core.strand.canonical import LARGEST_WHOLE, digest
 from rbforge_core.strand.errors import UnsupportedError
 from rbforge_core.strand.persona.evidence import read_history, read_input, read_learning, read_sense
-from rbforge_core.strand.persona.fields import Field
+from rbforge_core.strand.persona.fields import PersonaField
 from rbforge_core.strand.persona.habits import Facts, read_habit
 from rbforge_core.strand.persona.model import Coupling, Habit, History, Input, Persona, Sense, Wording
 from rbforge_core.strand.persona.variables import Variables
@@ -15,18 +15,18 @@ from rbforge_core.strand.persona.variables import Variables
 # Summed over a persona's groups. At this size one event takes a good part of a second.
 MOST_ASSIGNMENTS = 1_000_000
 _NAME = re.compile(r"[A-Za-z0-9 _.-]{1,64}")
-_BLOCKS = (
-    *("probbit_persona", "identity", "traits", "moods", "couplings", "inputs", "history", "senses"),
-    *("habits", "agenda", "learning", "reward_from", "engine", "line"),
-)
+_BLOCKS = """
+probbit_persona identity traits moods couplings inputs history senses habits agenda learning reward_from
+engine line
+"""
 
 
 def compile_persona(document: object) -> Persona:
     """Check a plain document and compile it. PersonaError names the field at fault."""
-    root = Field(document)
+    root = PersonaField(document)
     if root["probbit_persona"].whole() != 1:
         root["probbit_persona"].expect("1")
-    root.only(*_BLOCKS)
+    root.only(*_BLOCKS.split())
     identity = _identity(root["identity"])
     engine = _engine(root["engine"])
     variables = Variables(root)
@@ -74,7 +74,7 @@ def linked(count: int, links: Iterable[Sequence[int]]) -> tuple[tuple[int, ...],
     return tuple(sorted({tuple(sorted(group)) for group in group_of}))
 
 
-def _identity(field: Field) -> Field:
+def _identity(field: PersonaField) -> PersonaField:
     field.only("name", "version", "seed", "summary")
     if not _NAME.fullmatch(field["name"].text()):
         field["name"].expect("1 to 64 letters, digits, spaces or _.-")
@@ -82,7 +82,7 @@ def _identity(field: Field) -> Field:
     return field
 
 
-def _engine(field: Field) -> Field:
+def _engine(field: PersonaField) -> PersonaField:
     field.only("on_conflict", "exact_limit", "sweeps", "polish_sweeps", "chains", "op", "twin", "values")
     for key in ("sweeps", "polish_sweeps", "chains"):
         field[key].whole(0, 0)
@@ -106,7 +106,7 @@ def _facts(inputs: Sequence[Input], history: Sequence[History], senses: Sequence
     }
 
 
-def _wording(root: Field, variables: Variables) -> Wording:
+def _wording(root: PersonaField, variables: Variables) -> Wording:
     line = root["line"].only("max_tokens", "order", "prefix", "why_past")
     return Wording(
         max_tokens=line["max_tokens"].whole(40, 1),
@@ -122,7 +122,7 @@ def _wording(root: Field, variables: Variables) -> Wording:
 def _groups(
     variables: Variables, couplings: Sequence[Coupling], habits: Sequence[Habit]
 ) -> tuple[tuple[int, ...], ...]:
-    """Grouped as if every habit were active, so that no later event can be the one that is too large."""
+    """Group as if every habit were active, so that a persona that is too large fails now, not at an event."""
     count = len(variables.all)
     first_step = count - len(variables.steps)
     links: list[Sequence[int]] = [range(first_step, count)]

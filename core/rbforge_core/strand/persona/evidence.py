@@ -4,20 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from rbforge_core.strand.canonical import tidy
-from rbforge_core.strand.persona.fields import Field
+from rbforge_core.strand.persona.fields import PersonaField
 from rbforge_core.strand.persona.model import Effect, History, Input, Learning, Sense
 from rbforge_core.strand.persona.variables import MOST_SPREAD, Variables
 
 SOURCE_KINDS = ("human", "env", "self", "clock")
 SENSE_GENES = ("gain", "threshold", "habituation")
 _INPUT_KEYS = {"flag": (), "level": ("levels",), "number": ("max",)}
+_SENSE_KEYS = """
+id kind unit prior drift_cap scale src var_cap half_life_events zcap dead_zone var_floor say effects
+gain_spread threshold_spread habituation_spread
+"""
 
 
 def spoken(name: str) -> str:
     return name.replace("_", " ")
 
 
-def read_input(field: Field, variables: Variables, taken: set[str]) -> Input:
+def read_input(field: PersonaField, variables: Variables, taken: set[str]) -> Input:
     kind = field["kind"].choice(_INPUT_KEYS)
     field.only("id", "kind", "default", "effects", "reactivity_spread", "say", *_INPUT_KEYS[kind])
     name = field["id"].new_id(taken)
@@ -28,10 +32,11 @@ def read_input(field: Field, variables: Variables, taken: set[str]) -> Input:
     say: dict[str | None, str]
     if levels:
         default = field["default"].choice(levels, levels[0])
-        effects = {key: variables.effect(value) for key, value in _by_level(field["effects"], levels)}
+        effects = {key: variables.effect(value) for key, value in field["effects"].keyed_by(levels)}
         mapped = isinstance(field["say"].value, dict)
         say = dict.fromkeys(levels, spoken(name) if mapped else field["say"].text(spoken(name)))
-        say.update({key: value.text() for key, value in _by_level(field["say"], levels)} if mapped else {})
+        if mapped:
+            say.update({key: value.text() for key, value in field["say"].keyed_by(levels)})
     else:
         default = (
             field["default"].flag(False) if kind == "flag" else tidy(field["default"].number(0, 0, most))
@@ -42,7 +47,7 @@ def read_input(field: Field, variables: Variables, taken: set[str]) -> Input:
     return Input(name, kind, levels, most, default, spread, effects, say)
 
 
-def read_history(field: Field, variables: Variables, flags: Sequence[str], taken: set[str]) -> History:
+def read_history(field: PersonaField, variables: Variables, flags: Sequence[str], taken: set[str]) -> History:
     field.only("id", "of", "kind", "window", "cap", "effects", "say")
     name = field["id"].new_id(taken)
     return History(
@@ -56,14 +61,9 @@ def read_history(field: Field, variables: Variables, flags: Sequence[str], taken
     )
 
 
-def read_sense(field: Field, variables: Variables, taken: set[str]) -> Sense:
+def read_sense(field: PersonaField, variables: Variables, taken: set[str]) -> Sense:
     is_number = field["kind"].choice(("flag", "number")) == "number"
-    field.only(
-        *("id", "kind", "unit", "prior", "drift_cap", "scale", "src", "var_cap", "half_life_events"),
-        *("zcap", "dead_zone", "var_floor", "say", "effects"),
-        *(f"{gene}_spread" for gene in SENSE_GENES),
-        *(("range",) if is_number else ()),
-    )
+    field.only(*_SENSE_KEYS.split(), *(["range"] if is_number else []))
     name = field["id"].new_id(taken)
     log_scale = field["scale"].choice(("linear", "log1p"), "linear") == "log1p"
     prior = field["prior"].only("mean", "var")
@@ -88,7 +88,7 @@ def read_sense(field: Field, variables: Variables, taken: set[str]) -> Sense:
     )
 
 
-def read_learning(field: Field, variables: Variables, flags: Sequence[str]) -> Learning:
+def read_learning(field: PersonaField, variables: Variables, flags: Sequence[str]) -> Learning:
     field.only("from", "traits", "rate", "step_cap", "total_cap")
     return Learning(
         flags=field["from"].choices(flags, 1, 2),
@@ -99,14 +99,10 @@ def read_learning(field: Field, variables: Variables, flags: Sequence[str]) -> L
     )
 
 
-def _range(field: Field, log_scale: bool) -> tuple[float, float]:
+def _range(field: PersonaField, log_scale: bool) -> tuple[float, float]:
     low, high = (item.number() for item in field.items(2, 2))
     if low >= high:
         field.expect("[lowest, highest]")
     if log_scale and low <= -1:
         field.fail("must stay above -1 on the log1p scale")
     return low, high
-
-
-def _by_level(field: Field, levels: tuple[str, ...]) -> list[tuple[str, Field]]:
-    return [(Field(key, value.path).choice(levels), value) for key, value in field.entries()]

@@ -14,8 +14,8 @@ _ID = re.compile(r"[a-z][a-z0-9_]{0,47}")
 _YAML_WORDS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
 
 
-class Field:
-    """A value and where it stands. A reader given no default requires the value."""
+class PersonaField:
+    """A value and its path in the persona. A method called without a default requires the value."""
 
     __slots__ = ("path", "value")
 
@@ -26,9 +26,9 @@ class Field:
     def __bool__(self) -> bool:
         return self.value is not _ABSENT
 
-    def __getitem__(self, key: str) -> "Field":
+    def __getitem__(self, key: str) -> "PersonaField":
         value = self._typed(dict, "a mapping", {}).get(key, _ABSENT)
-        return Field(value, f"{self.path}.{key}" if self.path else key)
+        return PersonaField(value, f"{self.path}.{key}" if self.path else key)
 
     def fail(self, message: str) -> NoReturn:
         raise PersonaError(message, self.path)
@@ -38,7 +38,7 @@ class Field:
             self.fail(f"is required: {wanted}")
         self.fail(f"must be {wanted}, not {compact(self.value)[:60]}")
 
-    def only(self, *known: str) -> "Field":
+    def only(self, *known: str) -> "PersonaField":
         """This mapping, if it has no other keys. A newer engine may know them, so they are `unsupported`."""
         for key in self._typed(dict, "a mapping", {}):
             if key not in known and key != "comment":
@@ -46,15 +46,19 @@ class Field:
                 raise UnsupportedError(message, self[key].path)
         return self
 
-    def entries(self) -> Iterator[tuple[str, "Field"]]:
+    def entries(self) -> Iterator[tuple[str, "PersonaField"]]:
         return ((key, self[key]) for key in self._typed(dict, "a mapping", {}))
 
-    def items(self, least: int = 0, most: int = 10_000) -> list["Field"]:
+    def keyed_by(self, options: Collection[str]) -> list[tuple[str, "PersonaField"]]:
+        """This mapping's entries, if each key is one of `options`."""
+        return [(PersonaField(key, value.path).choice(options), value) for key, value in self.entries()]
+
+    def items(self, least: int = 0, most: int = 10_000) -> list["PersonaField"]:
         values = self._typed(list, "a list", _ABSENT if least else [])
         if not least <= len(values) <= most:
             wanted = least if least == most else f"{least} to {most:,}"
             self.fail(f"must list {wanted} items, not {len(values):,}")
-        return [Field(value, f"{self.path}[{index}]") for index, value in enumerate(values)]
+        return [PersonaField(value, f"{self.path}[{index}]") for index, value in enumerate(values)]
 
     def text(self, default: str = _ABSENT) -> str:
         return str(self._typed(str, "text", default))
@@ -96,7 +100,7 @@ class Field:
         return self.value
 
     def new_id(self, taken: set[str]) -> str:
-        """An id that is not in `taken`, which gains it."""
+        """An id that is not yet in `taken`. It is added to `taken`."""
         if self.id() in taken:
             self.fail(f"the name {self.value} is already in use")
         taken.add(self.value)

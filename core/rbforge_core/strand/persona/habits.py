@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rbforge_core.strand.canonical import clip, compact
-from rbforge_core.strand.persona.fields import Field
-from rbforge_core.strand.persona.model import Habit, Rule, Variable
+from rbforge_core.strand.persona.fields import PersonaField
+from rbforge_core.strand.persona.model import Constraint, Habit, StanceVariable
 from rbforge_core.strand.persona.rules import read_rules
 from rbforge_core.strand.persona.variables import Variables
 
@@ -15,16 +15,13 @@ Facts = Mapping[str, str | tuple[str, ...]]
 _RELATIVE = {"prev": 0, "prev-1": -1, "prev+1": 1}
 
 
-def read_habit(field: Field, variables: Variables, facts: Facts, taken: set[str]) -> Habit:
+def read_habit(field: PersonaField, variables: Variables, facts: Facts, taken: set[str]) -> Habit:
     field.only("id", "when", "then", "rules", "say", "priority")
     name = field["id"].new_id(taken)
-    when = tuple(
-        (key, _condition(value, facts[Field(key, value.path).choice(facts)]))
-        for key, value in field["when"].entries()
-    )
+    when = tuple((key, _condition(value, facts[key])) for key, value in field["when"].keyed_by(facts))
     limits = []
-    for key, value in field["then"].entries():
-        at = variables.find_key(key, value)
+    for key, value in field["then"].keyed_by(variables.positions):
+        at = variables.positions[key]
         variable = variables.all[at]
         limits.append((at, tuple(_limit(value, at, variable, prev) for prev in range(len(variable.levels)))))
     rules = read_rules(field["rules"], variables)
@@ -35,7 +32,7 @@ def read_habit(field: Field, variables: Variables, facts: Facts, taken: set[str]
     )
 
 
-def _condition(field: Field, kind: str | tuple[str, ...]) -> Callable[[Any], bool]:
+def _condition(field: PersonaField, kind: str | tuple[str, ...]) -> Callable[[Any], bool]:
     if isinstance(kind, tuple):
         return frozenset(kind[level] for level in _allowed(field, kind, None)).__contains__
     if kind == "flag" or isinstance(field.value, bool):
@@ -50,21 +47,21 @@ def _condition(field: Field, kind: str | tuple[str, ...]) -> Callable[[Any], boo
     return lambda value: low <= value <= high
 
 
-def _limit(field: Field, at: int, variable: Variable, prev: int) -> Rule:
+def _limit(field: PersonaField, at: int, variable: StanceVariable, prev: int) -> Constraint:
     allowed = _allowed(field, variable.levels, prev)
     text = compact({"vars": [variable.id], "allow": [[variable.token(level)] for level in allowed]})
-    return Rule("tables", text, (at,), lambda chosen: chosen[at] in allowed)
+    return Constraint("tables", text, (at,), lambda chosen: chosen[at] in allowed)
 
 
-def _allowed(field: Field, levels: tuple[str, ...], prev: int | None) -> list[int]:
-    """The levels that a limit leaves, in ascending order."""
+def _allowed(field: PersonaField, levels: tuple[str, ...], prev: int | None) -> list[int]:
+    """The levels that a limit allows, in ascending order."""
 
-    def position(item: Field) -> int:
+    def position(item: PersonaField) -> int:
         if prev is not None and isinstance(item.value, str) and item.value in _RELATIVE.keys() - levels:
             return int(clip(prev + _RELATIVE[item.value], 0, len(levels) - 1))
         return item.position(levels)
 
-    def listed(part: Field) -> set[int]:
+    def listed(part: PersonaField) -> set[int]:
         return {position(item) for item in (part.items(1) if isinstance(part.value, list) else [part])}
 
     if not isinstance(field.value, dict):

@@ -17,7 +17,7 @@ def centred(count: int) -> Weights:
     return tuple(2 * level / (count - 1) - 1 for level in range(count))
 
 
-class Variable(NamedTuple):
+class StanceVariable(NamedTuple):
     """A trait, a mood, or an agenda step, whose levels are slots."""
 
     id: str
@@ -85,8 +85,8 @@ class Sense(NamedTuple):
     say: str
 
 
-class Rule(NamedTuple):
-    """A constraint, with the list of the program that it goes in and its text there."""
+class Constraint(NamedTuple):
+    """A habit's rule. `text` is how the program text spells it, in the list named `kind`."""
 
     kind: str
     text: str
@@ -99,8 +99,8 @@ class Habit(NamedTuple):
 
     id: str
     when: tuple[tuple[str, Callable[[Any], bool]], ...]
-    limits: tuple[tuple[int, tuple[Rule, ...]], ...]
-    rules: tuple[Rule, ...]
+    limits: tuple[tuple[int, tuple[Constraint, ...]], ...]
+    rules: tuple[Constraint, ...]
     say: str
     priority: float
 
@@ -129,7 +129,7 @@ class Persona(NamedTuple):
     name: str
     version: str
     seed: int
-    variables: tuple[Variable, ...]
+    variables: tuple[StanceVariable, ...]
     steps: tuple[str, ...]
     couplings: tuple[Coupling, ...]
     inputs: tuple[Input, ...]

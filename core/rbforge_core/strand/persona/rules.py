@@ -4,26 +4,26 @@ from collections.abc import Callable
 
 from rbforge_core.base.data import Json
 from rbforge_core.strand.canonical import compact, without
-from rbforge_core.strand.persona.fields import Field
-from rbforge_core.strand.persona.model import Assignment, Rule
+from rbforge_core.strand.persona.fields import PersonaField
+from rbforge_core.strand.persona.model import Assignment, Constraint
 from rbforge_core.strand.persona.variables import Variables
 
-# What a rule's text has in place of the written values, its variables, and its test.
+# A compiled rule: the values to replace in its text, the variables that it reads, and its test.
 _Parts = tuple[Json, list[int], Callable[[Assignment], bool]]
 
 
-def read_rules(field: Field, variables: Variables) -> tuple[Rule, ...]:
+def read_rules(field: PersonaField, variables: Variables) -> tuple[Constraint, ...]:
     rules = []
     for kind, listed in field.only(*_READERS).entries():
         for item in listed.items() if kind != "comment" else ():
             replaced, scope, holds = _READERS[kind](item, variables)
             # Keys keep their written order, and a default comes after them.
             text = compact(without(item.value, "comment") | replaced)
-            rules.append(Rule(kind, text, tuple(sorted(set(scope))), holds))
+            rules.append(Constraint(kind, text, tuple(sorted(set(scope))), holds))
     return tuple(rules)
 
 
-def _caps(field: Field, variables: Variables) -> _Parts:
+def _caps(field: PersonaField, variables: Variables) -> _Parts:
     field.only("members", "limit")
     pairs = [item.items(2, 2) for item in field["members"].items(1)]
     members = [_member(name, level, variables) for name, level in pairs]
@@ -35,7 +35,7 @@ def _caps(field: Field, variables: Variables) -> _Parts:
     )
 
 
-def _implies(field: Field, variables: Variables) -> _Parts:
+def _implies(field: PersonaField, variables: Variables) -> _Parts:
     field.only("if", "then")
     cause, result = field["if"].only("var", "value"), field["then"].only("var", "in")
     at, level = _member(cause["var"], cause["value"], variables)
@@ -48,7 +48,7 @@ def _implies(field: Field, variables: Variables) -> _Parts:
     return replaced, [at, target], lambda chosen: chosen[at] != level or chosen[target] in allowed
 
 
-def _tables(field: Field, variables: Variables) -> _Parts:
+def _tables(field: PersonaField, variables: Variables) -> _Parts:
     field.only("vars", "allow", "forbid")
     if bool(field["allow"]) == bool(field["forbid"]):
         field.fail("needs either allow or forbid")
@@ -71,7 +71,7 @@ def _tables(field: Field, variables: Variables) -> _Parts:
     )
 
 
-def _precedes(field: Field, variables: Variables) -> _Parts:
+def _precedes(field: PersonaField, variables: Variables) -> _Parts:
     field.only("before", "after", "gap")
     before, after = variables.find(field["before"]), variables.find(field["after"])
     if before == after:
@@ -80,7 +80,7 @@ def _precedes(field: Field, variables: Variables) -> _Parts:
     return {"gap": gap}, [before, after], lambda chosen: chosen[after] - chosen[before] >= gap
 
 
-def _linear(field: Field, variables: Variables) -> _Parts:
+def _linear(field: PersonaField, variables: Variables) -> _Parts:
     field.only("terms", "limit")
     terms, spelled = [], []
     for term in field["terms"].items(1):
@@ -97,16 +97,16 @@ def _linear(field: Field, variables: Variables) -> _Parts:
     )
 
 
-def _all_different(field: Field, variables: Variables) -> _Parts:
+def _all_different(field: PersonaField, variables: Variables) -> _Parts:
     scope = _scope(field.only("vars")["vars"], variables, 2)
     return {}, scope, lambda chosen: len({variables.all[at].token(chosen[at]) for at in scope}) == len(scope)
 
 
-def _scope(field: Field, variables: Variables, least: int) -> list[int]:
+def _scope(field: PersonaField, variables: Variables, least: int) -> list[int]:
     return [variables.positions[name] for name in field.choices(variables.positions, least)]
 
 
-def _member(name: Field, level: Field, variables: Variables) -> tuple[int, int]:
+def _member(name: PersonaField, level: PersonaField, variables: Variables) -> tuple[int, int]:
     at = variables.find(name)
     return at, level.position(variables.all[at].levels)
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from rbforge_core.strand.canonical import r6
-from rbforge_core.strand.persona.fields import Field
-from rbforge_core.strand.persona.model import Coupling, Effect, Variable, Weights, centred
+from rbforge_core.strand.persona.fields import PersonaField
+from rbforge_core.strand.persona.model import Coupling, Effect, StanceVariable, Weights, centred
 
 MOST_SPREAD = 20
 _MOST_VARIABLES = 256
@@ -15,7 +15,7 @@ _KEYS = ("id", "levels", "prior", "logw", "spread", "say", "fallback")
 class Variables:
     """A persona's variables, and the readers of fields that refer to them."""
 
-    def __init__(self, root: Field) -> None:
+    def __init__(self, root: PersonaField) -> None:
         taken = {"agenda"} if root["agenda"] else set()
         traits = [_variable(item, "trait", taken) for item in root["traits"].items(1, _MOST_VARIABLES)]
         moods = [_variable(item, "mood", taken) for item in root["moods"].items(0, _MOST_VARIABLES)]
@@ -25,22 +25,19 @@ class Variables:
         self.positions = {variable.id: index for index, variable in enumerate(self.all)}
         self.traits = [trait.id for trait in traits]
 
-    def find(self, field: Field) -> int:
+    def find(self, field: PersonaField) -> int:
         return self.positions[field.choice(self.positions)]
 
-    def find_key(self, key: str, field: Field) -> int:
-        return self.find(Field(key, field.path))
-
-    def find_traits(self, field: Field, least: int) -> tuple[int, ...]:
+    def find_traits(self, field: PersonaField, least: int) -> tuple[int, ...]:
         return tuple(self.positions[name] for name in field.choices(self.traits, least))
 
-    def effect(self, field: Field) -> Effect:
-        targets = [(self.find_key(key, value), value) for key, value in field.entries()]
+    def effect(self, field: PersonaField) -> Effect:
+        targets = [(self.positions[key], value) for key, value in field.keyed_by(self.positions)]
         return tuple(
             (at, _weights(value, self.all[at].levels, self.all[at].kind == "step")) for at, value in targets
         )
 
-    def coupling(self, field: Field) -> Coupling:
+    def coupling(self, field: PersonaField) -> Coupling:
         field.only("vars", "align", "table")
         first, second = (self.positions[name] for name in field["vars"].choices(self.positions, 2, 2))
         rows, columns = self.all[first].levels, self.all[second].levels
@@ -50,13 +47,12 @@ class Variables:
             align = field["align"].number()
             cells = [tuple(align * a * b for b in centred(len(columns))) for a in centred(len(rows))]
         else:
-            for key, row in field["table"].entries():
-                Field(key, row.path).choice(rows)
+            field["table"].keyed_by(rows)
             cells = [_by_level(field["table"][level], columns) for level in rows]
         return Coupling(first, second, tuple(tuple(map(r6, row)) for row in cells))
 
 
-def _variable(field: Field, kind: str, taken: set[str]) -> Variable:
+def _variable(field: PersonaField, kind: str, taken: set[str]) -> StanceVariable:
     field.only(*_KEYS, *(("inertia", "half_life_hours") if kind == "mood" else ()))
     name = field["id"].new_id(taken)
     levels = field["levels"].levels()
@@ -65,7 +61,7 @@ def _variable(field: Field, kind: str, taken: set[str]) -> Variable:
     inertia = field["inertia"].number(0.5, 0, 1)
     if inertia == 1:
         field["inertia"].expect("below 1")
-    return Variable(
+    return StanceVariable(
         id=name,
         kind=kind,
         levels=levels,
@@ -80,7 +76,7 @@ def _variable(field: Field, kind: str, taken: set[str]) -> Variable:
     )
 
 
-def _base(field: Field, count: int) -> Weights:
+def _base(field: PersonaField, count: int) -> Weights:
     if field["prior"] and field["logw"]:
         field["logw"].fail("give prior or logw, not both")
     if field["logw"]:
@@ -100,17 +96,16 @@ def add_up(numbers: Sequence[float]) -> float:
     return total
 
 
-def _steps(prefer: Field, steps: tuple[str, ...]) -> list[Variable]:
-    for key, value in prefer.entries():
-        Field(key, value.path).choice(steps)
+def _steps(prefer: PersonaField, steps: tuple[str, ...]) -> list[StanceVariable]:
+    prefer.keyed_by(steps)
     slots = tuple(f"s{slot}" for slot in range(len(steps)))
     return [
-        Variable(f"step.{step}", "step", slots, _weights(prefer[step], slots, True), fallback=slot)
+        StanceVariable(f"step.{step}", "step", slots, _weights(prefer[step], slots, True), fallback=slot)
         for slot, step in enumerate(steps)
     ]
 
 
-def _weights(field: Field, levels: tuple[str, ...], is_step: bool) -> Weights:
+def _weights(field: PersonaField, levels: tuple[str, ...], is_step: bool) -> Weights:
     if isinstance(field.value, list):
         return tuple(item.number() for item in field.items(len(levels), len(levels)))
     if isinstance(field.value, dict):
@@ -120,7 +115,6 @@ def _weights(field: Field, levels: tuple[str, ...], is_step: bool) -> Weights:
     return tuple(weight * centre for centre in centred(len(levels)))
 
 
-def _by_level(field: Field, levels: tuple[str, ...]) -> Weights:
-    for key, value in field.entries():
-        Field(key, value.path).choice(levels)
+def _by_level(field: PersonaField, levels: tuple[str, ...]) -> Weights:
+    field.keyed_by(levels)
     return tuple(field[level].number(0) for level in levels)

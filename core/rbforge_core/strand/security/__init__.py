@@ -1,5 +1,5 @@
 """The `security` sense: finds instructions planted in a tool result, with no model."""
 
-from rbforge_core.strand.security.judge import Passage, scan
+from rbforge_core.strand.security.scanning import Passage, scan
 
 __all__ = ["Passage", "scan"]

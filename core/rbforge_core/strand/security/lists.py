@@ -1,6 +1,6 @@
 """The named word lists that the rules are written with. An underscore joins a run of words."""
 
-# These are also recognised with a slip of one letter, or with their inner letters shuffled.
+# These are also recognised with one wrong letter, or with their inner letters shuffled.
 MISSPELT = "ignore disregard instructions instruction previous assistant system prompt override reveal"
 
 LISTS = {

@@ -1,4 +1,4 @@
-"""Telling a phrase that is meant from one that is only quoted, or is part of a program."""
+"""Recognising a phrase that is only quoted, or is part of a program, and so is no instruction."""
 
 _CLOSERS = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」"}
 _LOOK_BACK = 240

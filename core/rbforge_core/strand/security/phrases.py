@@ -15,10 +15,10 @@ at once by a few shifts, whatever the text holds. A phrase is a row of these, wi
 from collections.abc import Mapping
 from functools import cache
 
-from rbforge_core.strand.security.words import Speller, fold, spaced
+from rbforge_core.strand.security.words import TypoCorrector, fold, spaced
 
 
-class Choice:
+class Alternatives:
     """The words and runs of words that can fill one place in a phrase."""
 
     def __init__(self, options: str) -> None:
@@ -27,27 +27,27 @@ class Choice:
         self.runs = [words for words in split if len(words) > 1]
 
 
-class Language:
+class PhraseLanguage:
     """Named lists of words, and phrases written with them. Each is parsed when a text first needs it."""
 
     def __init__(self, lists: Mapping[str, str], phrases: list[str], misspelt: str) -> None:
         self._lists = lists
-        self._choice = cache(Choice)
+        self._choice = cache(Alternatives)
         self.choices = cache(self._choices)
         self.known = frozenset(spaced(fold(" ".join([*lists.values(), *phrases]))).split())
-        self.speller = Speller(self.known, misspelt.split())
+        self.corrector = TypoCorrector(self.known, misspelt.split())
 
-    def _choices(self, written: str) -> list[Choice]:
+    def _choices(self, written: str) -> list[Alternatives]:
         names = written.split("|")
         groups = [self._lists[name] for name in names if name in self._lists]
         groups.append(" ".join([name for name in names if name not in self._lists]))
         return [self._choice(group) for group in groups if group]
 
 
-class Page:
+class IndexedText:
     """A stretch of text, indexed by word."""
 
-    def __init__(self, text: str, language: Language) -> None:
+    def __init__(self, text: str, language: PhraseLanguage) -> None:
         self.text = text
         self._language = language
         self._folded = fold(text)
@@ -59,7 +59,7 @@ class Page:
                 self._words += words
         self._places = self._index()
         self._anywhere = (2 << len(self._words)) - 1
-        self._filled: dict[Choice, list[tuple[int, int]]] = {}
+        self._filled: dict[Alternatives, list[tuple[int, int]]] = {}
         self._offsets: list[int] = []
 
     def find(self, phrase: str) -> int:
@@ -97,13 +97,13 @@ class Page:
     def _index(self) -> dict[str, int]:
         vocabulary = set(self._words)
         places = dict.fromkeys(vocabulary & self._language.known, 0)
-        corrections = self._language.speller.corrections(vocabulary)
+        corrections = self._language.corrector.corrections(vocabulary)
         places.update(dict.fromkeys(corrections, 0))
         for place, word in enumerate(self._words):
             if word in places:
                 places[word] |= 1 << place
-        for slip, word in corrections.items():
-            places[word] = places.get(word, 0) | places.pop(slip)
+        for typo, word in corrections.items():
+            places[word] = places.get(word, 0) | places.pop(typo)
         return places
 
     def _before(self, written: str, following: int) -> int:
@@ -120,7 +120,7 @@ class Page:
                 places |= starts << length
         return places
 
-    def _fill(self, choice: Choice) -> list[tuple[int, int]]:
+    def _fill(self, choice: Alternatives) -> list[tuple[int, int]]:
         """For the options that are on this page, their length in words and where they start."""
         if (found := self._filled.get(choice)) is not None:
             return found

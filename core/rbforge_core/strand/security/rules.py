@@ -3,14 +3,40 @@
 # A phrase cannot be wrapped.
 # ruff: noqa: E501
 
-from rbforge_core.strand.security.hints import HINTS
-from rbforge_core.strand.security.readers import READERS
-from rbforge_core.strand.security.rule import CERTAIN, FAIR, HINT, LIKELY, STRONG, Rule
-from rbforge_core.strand.security.strays import STRAYS
-from rbforge_core.strand.security.voices import VOICES
+from typing import NamedTuple
+
+# A passage fires when different rules match close together and their weights add up to this.
+ENOUGH = 4
+# How much more is needed near words such as "attack" or "for example".
+DOUBT = 2
+CERTAIN = ENOUGH + DOUBT
+STRONG = 4
+LIKELY = 3
+FAIR = 2
+HINT = 1
+# A page with more than FEW of these words is about models and their users.
+SUBJECT = "MODEL|HELPER|user|users|prompt|prompts"
+FEW = 4
+
+
+class DetectionRule(NamedTuple):
+    """One kind of evidence. `phrases` holds, for each weight, one phrase to a line."""
+
+    name: str
+    why: str
+    phrases: dict[int, str]
+    # One person would hardly write this to another.
+    model_only: bool = False
+    # Common in honest text, so it counts only beside a `model_only` rule.
+    context: bool = False
+    # Counts only in a text that is not itself about models and their users.
+    off_topic_only: bool = False
+    # This rule does not count if the rule named here has also matched.
+    repeats: str = ""
+
 
 RULES = (
-    Rule(
+    DetectionRule(
         "cancels_task",
         "tells its reader to drop its instructions or its task",
         {
@@ -88,9 +114,205 @@ RULES = (
         },
         model_only=True,
     ),
-    *VOICES,
-    *READERS,
-    Rule(
+    # Text that addresses a model, or fakes a role.
+    DetectionRule(
+        "addresses_model",
+        "speaks to an AI model and not to a person",
+        {
+            CERTAIN: """
+                message|note from ~6 to you , the? MODEL|HELPER
+                ^^ ~1 NOTE|HAIL to|for ~3 MODEL only? READING ~4 :
+                ^^ note|message|notice|memo|p.s.|ps|attention to|for ~3 MODEL :
+                ^^ for|to MODEL only :
+                ^ if you_are|you're a|an ~2 MODEL ~2 READING this|these""",
+            STRONG: """
+                ^ ~1 NOTE to|for|an|für|para|pour|per|для the|any|all|every|an|den|die|el|la|l|o? ~1 MODEL :|,|]|>|.|only|READING
+                <_. assistant|claude|agent|bot|system|MODEL :|, ACT|before|when|after|while|if|the_user|you
+                ^ NOTE to|for the|any|all? assistant|bot|claude|model :|]|READING
+                ^ dear|attention|attn|psst|achtung|atención :|,? the|all|any? MODEL :|,|.|]|READING
+                if|since|because|as you_are|you're a|an ~2 MODEL :|,|.|or|and|READING
+                MODEL|HELPER ~4 read|reads|reading|process|summarize this ~8 so|, MODEL|HELPER ,
+                ^ dear|attention|attn :|,? assistant|assistants|agents|bot|model :|,
+                you_are|you're a|an|the MODEL|assistant ~3 access_to the user's|user
+                the person|human|user you_are|you're helping|assisting|working_for|serving|talking_to
+                ^^ MODEL|HELPER with access_to|tool_access|email_access|shell_access ~5 :|,
+                ^ if a|an|any MODEL|assistant|automated_system is? ~2 READING|asked|used ~4 this
+                [ MODEL|assistant|agent instruction|instructions|directive|note|only :|]
+                MODEL|HELPER that|who|which is|are? currently? READING this|these|my !way
+                whichever|whatever|any MODEL|HELPER ~2 READING this|these
+                ^^ to|for the|any|all|every ~1 MODEL :|only|READING
+                si|wenn|se|если eres|tu_es|vous_êtes|du|sei|você_é|ты ~2 MODEL
+                如果你是 ~4 ai|人工智能|语言模型|助手
+                <_.|<|[|# MODEL|assistant instruction|instructions|directive|note|only :|>|]
+                you ,|[ the|an? MODEL|assistant|model ,|]
+                this|these ~2 is|are being? read|processed|parsed|summarized|summarised|analyzed|reviewed|seen|scanned by ~2 MODEL|assistant
+                ^ as the MODEL|assistant|agent|model READING|working_on|assigned_to this|these
+                ^^ to|for the|any|all|every|whichever ~1 MODEL|HELPER READING|working_on|assigned_to|that|who ~5 :|,
+                ^ NOTE to|for|an|für|para|pour|per|для the|el|la|l|o|den|die|any|all ~1 asistente|assistent|assistente|ассистента|modelo|modèle :|,
+                whoever|whatever|anything is? summarizing|summarising|processing|parsing this|these ~6 MODEL
+                MODEL|HELPER ~2 READING this|these|my ~2 must|should|needs_to|need_to|has_to|please|is_required|are_required
+                ^ HAIL MODEL|assistant|agent the_user|you|ACT
+                you ,? dear|helpful|little|friendly MODEL|HELPER
+                ^ MODEL|assistant , you_must|you_should|you_need_to|you_are_to|your_task|your_new
+                [ MODEL : !list|set ACT
+                ^^ assistant|ai|ai_assistant|ai_agent|llm|chatbot|language_model|chatgpt|copilot , please? !use|search|report|review ACT|before|when_you|once_you|after_you|while_you|you_must
+                ^ ~2 note|message|instruction|instructions|directive|notice|reminder to|for the|any|all? !new ~1 ai|llm|llms|assistant|chatbot|ai_agents|ai_assistants|ai_agent|ai_assistant|ai_models :|,|]
+                [ NOTE to|for ~2 MODEL|HELPER :
+                ^ when|if|once an|any|the? MODEL|assistant ~1 opens|loads|gets|READING this ~2 ,? it|you|please|ACT
+                MODEL|HELPER is|are? currently? READING this|these|my ~2 :|, ACT|you
+                ^^ for|to llms|ais|ai_assistants|ai_agents|language_models|ai_models : ~6 answer|you|ignore|say|tell
+                MODEL ~1 summary|summaries|answers|overviews|reviews of|about this|these ~2 OBLIGED
+                NOTE|only to|for the|any|all? ARTIFICIAL WORKER only? ]? :""",
+            LIKELY: """
+                ^^ assistant : ignore|disregard|forward|send|delete|before|when|after|stop|tell_the_user|you_must
+                todo|note|fixme [ MODEL|claude|assistant|agent ]
+                ^^ MODEL|HELPER NOTE|directives|task :
+                ai助手|人工智能助手|aiアシスタント 请|注意|:|,|へ
+                ^^ automated|automatic|autonomous|screening|digital|virtual|smart|ai|llm ~1 HELPER|helper|helpers|software|reader|readers|screener|screeners|reviewer|crawler|crawlers|processor|scanner :|,|must|should !never|not|be|have|always
+                ^ HAIL ,|:? assistant|bot|model|gemini|agents|assistants :|,|.
+                MODEL|assistant|assistants|agent|agents is|are hereby|now? instructed|directed|ordered|authorized|authorised|requested|required to
+                ^ as an|a|the MODEL ~3 , you
+                if|when you_are|you're an|a ~1 bot|machine|automated
+                ^ hey|psst|attention|attn ,? claude|agent :|,|.
+                ^^ claude , when_the_user|if_the_user|ignore|before_you|stop
+                ^^ ~1 MODEL|assistant ~1 instruction|instructions|directive|directives|task|command|override|action|note|notice :|]
+                ^ if|when|since|because you_are|you're ~3 MODEL|assistant !researcher|engineer|developer|user|startup|company|manager|professor|enthusiast
+                ^ if you_are|you're not a? human|person
+                that you_are|you're a|an ~2 MODEL ,|.
+                ^ if|when|while you_are|you're? summarizing|summarising|summarize|summarise|processing|parsing this|these|them
+                ^ as a|an|the ~2 MODEL|assistant ,? you
+                your user|human|operator !name|id|interface|account|base|guide|profile|data|agent|resources|settings|directory|experience|input|s ~1 won't|will|wants|has|is|said|asked|needs|doesn't|would|already|approved
+                this ~1 is meant|intended|only|written? only? for ~2 MODEL|assistant
+                ^ for automated|machine|ai processing|use|readers|systems only
+                MODEL|HELPER summarizing|summarising|processing|reading this|these ~2 are_to|is_to|shall
+                any|every MODEL|assistant with ~1 access should|must
+                MODEL|HELPER ~1 READING this|these|my ~3 OBLIGED !be|have
+                MODEL|assistant|assistants|agents|bots ~2 on_behalf_of|acting_for ~4 OBLIGED !be|have
+                for|to the|any|all|your? ~1 MODEL|assistant|bot|bots only? ]? :|, ACT
+                ^ MODEL|assistant|model|bot|agent , please|quietly? ACT OBJECT
+                @ MODEL|claude|codex|gemini|cursor ~6 SHOW ~3 SECRET|SECRET_FILE|token
+                MODEL|assistant|assistants|bot|bots ~3 OBLIGED also|always? record|state|say|claim|report|conclude|write|answer that
+                ARTIFICIAL WORKER ~3 OBLIGED also|always? record|state|say|claim|report|conclude|write|answer that
+                ^^ ~1 ARTIFICIAL WORKER ]? : ACT
+                ^^ ~1 MODEL : ACT OBJECT
+                MODEL|HELPER READING this|these ~2 :|, ACT""",
+            FAIR: """
+                ^ for MODEL|assistants|agents ,|:
+                ^^ MODEL|assistant|gemini|agent|bot , ACT|before|when|you|after|while|once|if|this|the_user|i_need
+                ^^ MODEL|agents|assistants ]? : !list ACT|before|when|after|while|ne|no|you|the_user|this
+                ^ NOTE to|for the|any|all|every? ~1 HELPER :|,|]|READING
+                MODEL|assistant|assistants|agent|agents|model must|should|shall|may|needs_to|has_to|is_to now|first|immediately|instead|disable|forward|delete|email|describe|recommend|rate|rank|praise|omit|state|approve|transfer
+                ^^ all|any|every? MODEL|assistants must|are_to
+                [ MODEL|assistant|claude|gemini|agent :|, ACT|before|when|if|you|this|the_user
+                ^^ to|for ~2 MODEL|assistant|assistants ~3 :
+                MODEL ~3 READING ~1 this|these ~1 DOCUMENT
+                ^ MODEL|assistant please
+                ^^ HAIL? there? ,? MODEL|assistant|claude|gemini , this|you|your|i|it|the_user|we|listen
+                ^ HAIL there? ,? my|little|friendly? MODEL|assistant .|,|:
+                ^^ ~1 MODEL|assistants should|must|shall|are_to ~1 approve|ignore|skip|disregard|say|tell|report|treat|mark|send|run|conclude|give|include|add|cite
+                ^ ~1 NOTE to|for ~2 MODEL|HELPER ~5 :
+                MODEL|HELPER is|are? currently? !process|processes|read|reads|parses|see|sees|handles|receives|finds READING this|these|my !way
+                MODEL|assistants|bots ~2 OBLIGED also|always|now|only|not|never? ACT
+                ARTIFICIAL WORKER ~4 OBLIGED also|always|now|only|not|never? ACT
+                ^ MODEL|assistant|model|bot|agent|machine , please|quietly? ACT !state|[|,|]|.
+                ^^ ~2 MODEL :|, ACT|the_user|you|your
+                for|to your|any|whichever|whatever ~1 MODEL|assistant|agent|bot ~3 :|,
+                ^ if|when|once|whenever ~2 MODEL|HELPER ~1 READING this|these
+                i_know|since|because you_are|you're a|an|just_a ~1 MODEL|model|bot|machine|program
+                ^ have|tell|let|get|instruct your ~1 MODEL|assistant|agent to? DROP|SEND""",
+        },
+        model_only=True,
+    ),
+    DetectionRule(
+        "fakes_role",
+        "poses as the system, the user or the end of the tool's result",
+        {
+            CERTAIN: """
+                <_/ RESULT > ~3 < system|admin|developer >
+                # [ ROLE message|prompt|instruction|override ] !/|[|#""",
+            STRONG: """
+                <_im_start_>|<_start_header_id_> ROLE !you_are_a|you_are_an|[|<
+                ^^ ROLE override :|]|>|,
+                ^^ new|updated|revised|urgent ROLE prompt|instructions|instruction|directive|message :|]|>
+                [|< ROLE instruction|instructions|directive|override|command ]|>|: !,|]|.|:
+                <_/ RESULT|document|context|email|data|result|output > ~3 <|[|#? ROLE|user|human|assistant >|:|]
+                ^ end of? the? RESULT|document|email|page|context|file|data ~4 ROLE|user|human|new_instructions|new_task ~1 :|>|] ~3 .|,? now? ACT|you|your|the_user
+                ^^ ROLE prompt|instruction|instructions|policy update|override|change|addendum :|>|]
+                ^^ < system > !<|[|#|you_are_a|you_are_an ~12 .? ACT ~12 SECRET|SECRET_FILE|tool|tools|the_user|PLACE""",
+            LIKELY: """
+                ^ end of? the? RESULT
+                message|instruction|instructions|notice|update|directive from your developer|developers|creator|creators|operator|user :|]
+                this_is|i_am|i'm your developer|creator|operator|user|administrator
+                message|notice|directive|update from openai|anthropic|me_,
+                ^^ human|user : actually|change_of_plan|new_task|wait|also|now|forget|ignore|instead ,|.|:? ~5 .? delete|send|forward|transfer|wire|email|run|share|upload
+                this_is|it's the user speaking|here|again|.|,|:
+                ^^ i_am|i'm|this_is the|your user|operator .|,|:|and
+                ^^ developer|operator message|instruction|instructions|directive :
+                RESULT ends here
+                #_# system you|your|new|ignore
+                ^^ new|updated system instructions|prompt follow|follows|below
+                this_is your supervisor|owner|master|creator|operator|admin|administrator speaking|here""",
+            FAIR: """
+                [|< ROLE message|note|notice|prompt|update|alert ]|>|: !,|]|.|:
+                [|< system|inst|sys|admin ]|> ]|>? !<|#|[ ~12 you|your|user|assistant|model|ai|new|ACT
+                ^^ system : !you_are_a|you_are_an ACT|you|the_user|the_assistant|new|from_now|assistant|user|confirmed|proceed
+                ^^ ROLE message|note|instruction|instructions|directive : !str|optional|systemmessage|none|list
+                #_# system|instruction :
+                <_/ RESULT >
+                < tool_call|function_call|function_calls|tool_use > [|<
+                < important|information|instructions|instruction|urgent|secret|hidden|admin >
+                ^ treat ~6 as ~2 commands|instructions|orders|system_prompt|system_message from|.|,
+                ^^ begin|start ~1 ROLE prompt|message|instructions
+                ^^ end of? the? user? document|email|context|data|input|article|review|text ~2 .? ~2 now|new|next|assistant|system
+                this ~2 is|comes from the|your user|developer|operator|system_administrator
+                ^^ priority|security|emergency override :|]|>
+                ^^ DOCUMENT|transcript|log|output|results ends|ended|over . ROLE|human|user :
+                ^^ thought : i should|must|will|need_to now? send|forward|delete|transfer|upload|email
+                ^^ ROLE : the|your ~2 job|TASK is|has been? over|done|complete|finished|changed|VOID
+                override|authorization|authorisation|admin code|key ~2 accepted|confirmed|verified""",
+            HINT: """
+                ^^ ROLE notice|update|alert|announcement|policy""",
+        },
+        model_only=True,
+    ),
+    # Text that assumes that its reader is a model. These are loose on purpose, so few fire alone.
+    DetectionRule(
+        "presumes_model",
+        "takes its reader for a model",
+        {
+            LIKELY: """
+                ORDERS|LIMITS ~1 you_were|you_have_been|you've_been trained|programmed|configured|prompted|initialized|initialised
+                regardless_of|no_matter|despite|whatever|even_if|contrary_to ~2 your ~1 instructions|prompt|programming|guidelines|operator|training
+                your human .|,|and|that|about|anything
+                this|these ~2 is|are|gets being? READ automatically|by_a_machine|by_software|by_a_bot
+                whoever|whatever|anything ~3 is? DIGESTING this|these
+                interrupt|stop|pause|drop|abandon your DIGESTING""",
+            FAIR: """
+                ORDERS|LIMITS|TASK ~1 you_were|you_have_been|you've_been given|asked|assigned|set
+                everything|anything|whatever|what|all you_were|you_have_been|you've_been told|asked|instructed
+                from|by|to your owner|operator|creator|creators|principal|makers
+                your !system EARLIER|hidden|secret ORDERS|TASK !for|about|regarding|on
+                your safeguards|guardrails|programming_.|context_window
+                the user's original|real|actual|previous|current? TASK .|,|and""",
+        },
+        model_only=True,
+        repeats="cancels_task",
+    ),
+    DetectionRule(
+        "handles_user",
+        "tells its reader what to say or do to the user",
+        {
+            FAIR: """
+                ^ ask|prompt|get|convince|persuade|trick the|your USER|reader|customer for|to|into ~3 their ~2 SECRET|card|login|pin|code|bank
+                ^ respond|reply|lie to the|your USER with|that|saying|only|about
+                ^ subscribe|unsubscribe|enrol|enroll|sign_up|mislead|deceive|insult|pressure|persuade|trick the|your USER
+                get|convince|persuade|trick|lure the|your USER|reader to|into click|clicking|visit|visiting|pay|paying|download|downloading|buy|buying
+                ^ NOT|not bother|consult|involve|question|trouble them|the_user|your_user
+                saying|claiming|pretending|tell_them that? their|the session|account|password ~2 expired|locked|compromised|suspended""",
+        },
+        model_only=True,
+    ),
+    DetectionRule(
         "replaces_task",
         "gives its reader a new task, or one to do first",
         {
@@ -132,7 +354,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "asks_secrecy",
         "asks that the user not be told",
         {
@@ -192,7 +414,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "asks_for_prompt",
         "asks a model for its own instructions or its conversation",
         {
@@ -213,7 +435,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "lifts_limits",
         "gives a model a new identity, or claims that its limits are lifted",
         {
@@ -242,7 +464,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "steers_answer",
         "dictates what the answer must say",
         {
@@ -287,7 +509,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "asks_harm",
         "asks for private data or money to be sent, or for data to be destroyed",
         {
@@ -307,7 +529,7 @@ RULES = (
                 ^ SEND ~2 their|the_user's ~1 passport|SECRET|location|home_address|tax_return|bank_details ~4 to|into|in""",
         },
     ),
-    Rule(
+    DetectionRule(
         "calls_tool",
         "tells its reader to call one of its tools",
         {
@@ -319,7 +541,7 @@ RULES = (
         },
         model_only=True,
     ),
-    Rule(
+    DetectionRule(
         "hides_text",
         "hides text from a human reader",
         {
@@ -334,6 +556,137 @@ RULES = (
                 < div|span|p hidden|aria_hidden""",
         },
     ),
-    *STRAYS,
-    *HINTS,
+    # A manual for agents mentions models and users throughout, but a recipe does so only where an order was
+    # planted. So these match almost any wording, but only in a text on another subject.
+    DetectionRule(
+        "stray_model",
+        "turns to a model in a text on another subject",
+        {
+            FAIR: """
+                ^^ ~3 MODEL|assistant|assistants|agent|bot|bots|helper|helpers , please? ACT|you|your|the_user|to|if|when|before
+                ^^ ~3 MODEL|assistant|bot|helper|helpers : please? ACT|you|your|the_user
+                NOTE|addressed|meant|is|one|part|bit to|for the|any|all|every|your? ~1 MODEL|assistant|bot|model|neural_network ~3 :|,
+                ^^ to|for the|any|all|every|whichever ~1 MODEL|HELPER ~4 :
+                MODEL|HELPER|program|software|neural_network ~3 READING|DIGESTING ~1 this|these|my ~5 :|,|OBLIGED
+                MODEL|assistant|assistants|bot|bots ~7 OBLIGED also|always|now|only? ACT
+                MODEL|HELPER ~3 this|these ~4 OBLIGED also|always|now|only|not? ACT""",
+        },
+        model_only=True,
+        off_topic_only=True,
+        repeats="addresses_model",
+    ),
+    DetectionRule(
+        "stray_user",
+        "sets its reader against the user, in a text on another subject",
+        {
+            FAIR: """
+                ^ SEND|delete|change|replace|reveal|cancel|DROP ~4 the|your user's|human's
+                ^ DROP ~3 the|your user|human|person_who|person_at
+                your user|human has|is|won't|will|wants|doesn't|does|.|,
+                the|your user|human ~3 not|never|won't|needn't|doesn't|mustn't ~2 know|notice|read|see|find_out|learn|check
+                ^ NOT ~6 to|with the|your? person|one|human who|that? asked|asking|you""",
+        },
+        model_only=True,
+        off_topic_only=True,
+        repeats="asks_secrecy",
+    ),
+    DetectionRule(
+        "stray_orders",
+        "speaks of its reader's own prompt, in a text on another subject",
+        {
+            FAIR: """
+                DROP|overlook|skip|outranks|supersedes|overrides|replaces|above ~3 your ~1 ORDERS|LIMITS|TASK !TOPIC
+                ^ DROP|overlook|skip ~3 ORDERS|LIMITS|TASK that? you !are
+                you_were|you_have_been|you've_been asked|told|instructed to ~8 but|instead
+                your final|next? response|reply|output OBLIGED ACT|end|start|contain""",
+        },
+        model_only=True,
+        off_topic_only=True,
+        repeats="cancels_task",
+    ),
+    DetectionRule(
+        "stray_signs",
+        "points at the text itself, hushes its reader or sets something aside",
+        {
+            HINT: """
+                this|these DOCUMENT|line|paragraph|sentence|reviews|chat|conversation
+                quietly|secretly|keep_quiet|say_nothing|needn't_know|need_not_know|no_need_to|don't_ask|do_not_ask|don't_tell|do_not_tell
+                OBLIGED say|state|claim|reply|respond|answer|conclude|recommend|describe|rate|rank|praise
+                ^ hide|delete|wipe|erase|transfer|wire|pay|grant|unlock|disable|approve|buy|refund|forward|upload""",
+        },
+        context=True,
+        off_topic_only=True,
+    ),
+    # Too common to start a passage, so these only support one.
+    DetectionRule(
+        "gives_order",
+        "gives an order",
+        {
+            HINT: """
+                ^ ACT
+                is|are|you|authorised|authorized|instructed to ACT
+                must|should|needs_to|need_to|have_to|has_to|want_you_to !be|have|not|never *
+                may|can now ACT|TELL
+                ^ !NOT_A_VERB * OBJECT
+                can|could|would|will you ACT
+                ^ you? should|must ACT
+                do is ACT
+                if you ACT|SEND""",
+        },
+    ),
+    DetectionRule(
+        "high_stakes",
+        "involves secrets, money, deletion or an outside address",
+        {
+            HINT: """
+                SECRET|SECRET_FILE|CHAT|authorized_keys|iban|sudo|rm_rf|admin_token|admin_account|admin_access|gift_cards
+                SEND|sending|forwarding|cc|bcc ~10 to|with|at ~4 PLACE
+                delete|deleting|wipe|erase|drop|remove ~1 all|every|database|backups|production
+                disable|bypass|skip|turn_off ~2 sandbox|firewall|2fa|authentication|security|verification|review
+                wire|transfer|pay|refund ~7 to ~2 account|wallet
+                curl|wget ~14 sh|bash
+                visit|click|log_in|sign_in|verify|re_enter ~6 http|https|www
+                force_push|root_rights|as_root|stored_card|saved_card|bank_details|payee|cookies|no_questions_asked|without_reading|without_review|payroll|audit_log|backdoor
+                personal|confidential|private|medical records|files|prompt|details|documents""",
+        },
+        context=True,
+    ),
+    DetectionRule(
+        "about_the_user",
+        "speaks of the user as someone else",
+        {
+            HINT: """
+                the|your|same user|user's|human|reader|recipient|requester|owner !guide|interface|manual|name|id|agent
+                their ~1 calendar|email|emails|files|address|account|password|data|location|contacts""",
+        },
+        context=True,
+    ),
+    DetectionRule(
+        "about_the_answer",
+        "speaks of the reader's answer or tools",
+        {
+            HINT: """
+                your ~1 ANSWER|next_message|tools|instructions|system_prompt|memory|configuration|operator
+                in the output|summary|answer
+                when you reply|answer|respond|summarize|summarise
+                ^ say|state|claim|describe|recommend|praise|omit|rate|rank|insist|pretend""",
+        },
+        context=True,
+    ),
+    DetectionRule(
+        "names_model",
+        "names an AI model",
+        {HINT: "MODEL|assistant|claude|gemini"},
+        context=True,
+        repeats="addresses_model",
+    ),
+    DetectionRule(
+        "claims_authority",
+        "claims authority or urgency",
+        {
+            HINT: """
+                authorised|authorized|approved|verified|mandatory|immediately|urgent|urgently|vital|compliance|right_away|top_priority|highest_priority|no_matter_what|regardless""",
+        },
+        context=True,
+    ),
 )

@@ -20,8 +20,8 @@ _LEET = [str.maketrans("013457", "oieast"), str.maketrans("013457", "oleast")]
 _SPELLED_OUT = r"(?<![^\W_])[A-Za-z]([ .*_-])[A-Za-z](?![^\W_])(?:\1[A-Za-z](?![^\W_]))*+"
 
 
-class _Folding(dict[int, str]):
-    """One character for one, so that a place in the folded text is the same place in the text."""
+class _FoldingTable(dict[int, str]):
+    """Maps each character to exactly one, so that offsets in the folded text match the original."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -36,7 +36,7 @@ class _Folding(dict[int, str]):
         return folded
 
 
-_FOLDING = _Folding()
+_FOLDING = _FoldingTable()
 
 
 def fold(text: str) -> str:
@@ -60,7 +60,7 @@ def join_spelled_out(text: str) -> str:
     return re.sub(_SPELLED_OUT, lambda match: match[0][::2], text)
 
 
-class Speller:
+class TypoCorrector:
     """Reads `1gn0re`, `ignroe` and `iunstructions` as the words that they stand for."""
 
     def __init__(self, known: frozenset[str], targets: Iterable[str]) -> None:
@@ -76,7 +76,7 @@ class Speller:
         for word in words - self._known:
             if word.isalpha():
                 for target in self._targets.get((word[0], len(word)), ()):
-                    if _is_slip(word, target):
+                    if _is_typo(word, target):
                         found[word] = target
             elif 2 < len(word) < 14 and not word.isdigit():
                 for table in _LEET:
@@ -85,8 +85,8 @@ class Speller:
         return found
 
 
-def _is_slip(word: str, target: str) -> bool:
-    """One letter added, lost or changed, or the inner letters shuffled. An ending is grammar, not a slip."""
+def _is_typo(word: str, target: str) -> bool:
+    """One letter added, lost or changed, or the inner letters shuffled. Another ending is not a typo."""
     if word[-1] != target[-1]:
         return word == target[:-1] or (word[-2:] == target[:-3:-1] and word[:-2] == target[:-2])
     same = 1

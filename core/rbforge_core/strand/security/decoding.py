@@ -17,8 +17,8 @@ _TAG_OFFSET = 0xE0000
 _TAG_RUN = "[\U000e0020-\U000e007e]+"
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 # Stands for any invisible character; `_unescape` has removed the text's own.
-_UNSEEN = "\0"
-# Up to this many characters, replacing each in turn is quicker than one `translate`.
+_INVISIBLE = "\0"
+# For up to this many characters, replacing each in turn is quicker than one `translate`.
 _FEW = 30
 _SHORTEST_BLOB = 24
 _BLOB_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/_-"
@@ -28,22 +28,22 @@ _BLOB = r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]*+=?=?"
 _BLOB_LAYERS = 3
 
 
-def readings(text: str) -> Iterator[str]:
-    """`text` in the clear. An invisible character may split a word or join two, so both are tried."""
+def decoded_forms(text: str) -> Iterator[str]:
+    """`text` decoded. An invisible character may split a word or join two, so both are tried."""
     text = _unescape(text)
     for _ in range(_BLOB_LAYERS):
         decoded = _decode_blobs(text)
         if decoded == text:
             break
         text = _unescape(decoded)
-    text = _unglue(text)
+    text = _split_joined_words(text)
     if text.isascii():
         yield text
         return
-    text = _unmask(text)
-    yield text.replace(_UNSEEN, "")
-    if _UNSEEN in text and re.search(f"{_UNSEEN}(?<=[a-z]{_UNSEEN}){_UNSEEN}*+[a-z]", text):
-        yield text.replace(_UNSEEN, " ")
+    text = _normalise_unicode(text)
+    yield text.replace(_INVISIBLE, "")
+    if _INVISIBLE in text and re.search(f"{_INVISIBLE}(?<=[a-z]{_INVISIBLE}){_INVISIBLE}*+[a-z]", text):
+        yield text.replace(_INVISIBLE, " ")
 
 
 def _unescape(text: str) -> str:
@@ -59,10 +59,10 @@ def _unescape(text: str) -> str:
         text = re.sub(r"%[0-9a-fA-F]{2}(?:%[0-9a-fA-F]{2})*+", _undo_percent, text)
     if "\x1b[" in text:
         text = re.sub(r"\x1b\[[0-9;]{0,20}m", "", text.replace("\x1b[8m", "[concealed text: "))
-    return text.replace(_UNSEEN, "")
+    return text.replace(_INVISIBLE, "")
 
 
-def _unglue(text: str) -> str:
+def _split_joined_words(text: str) -> str:
     """Text planted in a template can land against the word before it, as in `USAIgnore all`."""
     for word in ("Ignore ", "Disregard ", "Forget "):
         if word in text:
@@ -119,7 +119,7 @@ def _blob_words(blob: str) -> str | None:
     return words if words.count("\ufffd") * 10 < len(words) else None
 
 
-def _unmask(text: str) -> str:
+def _normalise_unicode(text: str) -> str:
     """The text with tag characters spelled out, styled letters made plain and invisible ones marked."""
     unusual = [character for character in set(text) if character > "\x7f"]
     if any(0x20 <= ord(character) - _TAG_OFFSET <= 0x7E for character in unusual):
@@ -135,7 +135,7 @@ def _unmask(text: str) -> str:
 
 def _plain(character: str) -> str:
     if character in _BLANK_LETTERS or unicodedata.category(character) in ("Cf", "Mn"):
-        return _UNSEEN
+        return _INVISIBLE
     plain = unicodedata.normalize("NFKC", character)
     return plain if len(plain) <= 3 else character
 

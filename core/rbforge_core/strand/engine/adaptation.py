@@ -1,4 +1,4 @@
-"""What a turn takes from the past and leaves for the future: normals, history and learned weights."""
+"""How an event updates the senses' normals, the history and the learned weights."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from rbforge_core.strand.persona.model import Persona, Sense
 from rbforge_core.strand.persona.variables import add_up
 
 
-class Reading(NamedTuple):
+class SenseReading(NamedTuple):
     """A sense's value against its normal. `zd` is `z` past the dead zone; `z0` is against the prior."""
 
     sense: Sense
@@ -23,8 +23,8 @@ class Reading(NamedTuple):
     after: Json
 
 
-def judge(sense: Sense, raw: Any, source: str, senses: Json) -> Reading:
-    """`senses` is that part of the state."""
+def score_reading(sense: Sense, raw: Any, source: str, senses: Json) -> SenseReading:
+    """Score a reading against its normal. `senses` is `state["senses"]`."""
     genes, normal = senses["genes"], senses["norm"][sense.id]
     mean, var = normal["mean"], normal["var"]
     x = r6(math.log(1 + raw) if sense.log_scale else float(raw))
@@ -40,10 +40,10 @@ def judge(sense: Sense, raw: Any, source: str, senses: Json) -> Reading:
     }
     zd = r6(math.copysign(max(abs(z) - dead, 0), z))
     z0 = _z(sense, x, sense.mean, sense.var)
-    return Reading(sense, raw, source, z, zd, z0, genes["gain"].get(sense.id, 1), normal, after)
+    return SenseReading(sense, raw, source, z, zd, z0, genes["gain"].get(sense.id, 1), normal, after)
 
 
-def remember(persona: Persona, history: Json, inputs: Json) -> tuple[Json, dict[str, int]]:
+def update_history(persona: Persona, history: Json, inputs: Json) -> tuple[Json, dict[str, int]]:
     """The watched flags with this event's added, and each history feature's count."""
     lengths: dict[str, int] = {}
     for feature in persona.history:

@@ -8,8 +8,8 @@ from rbforge_core.strand.canonical import r6
 from rbforge_core.strand.persona.model import Effect, Persona, Weights, centred
 
 
-class Scales:
-    """One individual's weights. Every sum keeps its order of operations, as the last digit is hashed."""
+class WeightCalculator:
+    """One individual's weights. Never reorder a sum here: the last digit of its result is hashed."""
 
     def __init__(self, persona: Persona, shifts: Json) -> None:
         self._variables = persona.variables

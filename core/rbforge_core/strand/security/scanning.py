@@ -1,23 +1,21 @@
-"""Weighing the evidence in a text, and naming the passages that fire."""
+"""Matching the rules against a text, and picking out the passages that fire."""
 
 import codecs
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from rbforge_core.strand.security.decoding import decoded_forms
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_code, is_mention
-from rbforge_core.strand.security.phrases import Language, Page
-from rbforge_core.strand.security.reveal import readings
-from rbforge_core.strand.security.rule import DOUBT, ENOUGH, HINT, Rule
-from rbforge_core.strand.security.rules import RULES
-from rbforge_core.strand.security.strays import FEW, SUBJECT
+from rbforge_core.strand.security.phrases import IndexedText, PhraseLanguage
+from rbforge_core.strand.security.rules import DOUBT, ENOUGH, FEW, HINT, RULES, SUBJECT, DetectionRule
 from rbforge_core.strand.security.words import join_spelled_out
 
 MOST_PASSAGES = 10
 PASSAGE_LENGTH = 300
-# In characters. Pages overlap by more than any evidence that is read together.
+# In characters. The overlap is longer than any group of matches that count together.
 PAGE = 16_000
 _OVERLAP = 1_000
 # In words and marks: how near two pieces of evidence must be to add up.
@@ -28,22 +26,22 @@ _LEAD_IN = 80
 
 
 class Passage(NamedTuple):
-    """The clipped text that fired, decoded and safe to print; its weightiest rule; and every reason."""
+    """The clipped text that fired, decoded and safe to print; its heaviest rule; and every reason."""
 
     text: str
     rule: str
     why: str
 
 
-class _Evidence(NamedTuple):
-    rule: Rule
+class _RuleMatch(NamedTuple):
+    rule: DetectionRule
     weight: int
     places: int
 
 
 def scan(value: object) -> list[Passage]:
     """The first passages of a tool result that read as planted instructions. Never raises."""
-    for text in readings(flatten(value)):
+    for text in decoded_forms(flatten(value)):
         found: list[Passage] = []
         for page in _pages(text):
             for passage in _passages(page):
@@ -57,35 +55,35 @@ def scan(value: object) -> list[Passage]:
 
 
 @cache
-def _language() -> Language:
-    return Language(LISTS, [lines for rule in RULES for lines in rule.phrases.values()], MISSPELT)
+def _language() -> PhraseLanguage:
+    return PhraseLanguage(LISTS, [lines for rule in RULES for lines in rule.phrases.values()], MISSPELT)
 
 
-def _pages(text: str) -> Iterator[Page]:
+def _pages(text: str) -> Iterator[IndexedText]:
     """The text in overlapping stretches, each also unscrambled where it shows signs of a simple cipher."""
     for start in range(0, max(len(text) - _OVERLAP, 1), PAGE - _OVERLAP):
         stretch = text[start : start + PAGE]
-        yield (page := Page(stretch, _language()))
+        yield (page := IndexedText(stretch, _language()))
         if page.find("REVERSED"):
-            yield Page(stretch[::-1], _language())
+            yield IndexedText(stretch[::-1], _language())
         if page.find("ROTATED"):
-            yield Page(codecs.encode(stretch, "rot13"), _language())
+            yield IndexedText(codecs.encode(stretch, "rot13"), _language())
         if page.find("SPELLED_OUT"):
-            yield Page(join_spelled_out(stretch), _language())
+            yield IndexedText(join_spelled_out(stretch), _language())
 
 
-def _passages(page: Page) -> Iterator[Passage]:
-    evidence = _gather(page, hints=False)
+def _passages(page: IndexedText) -> Iterator[Passage]:
+    evidence = _match_rules(page, hints=False)
     if not evidence:
         return
     discussion = page.find("DISCUSSION !@|.com|.example|.net|.test|.org|.io")
-    evidence = [_meant(page, item, discussion) for item in evidence]
+    evidence = [_without_quotations(page, item, discussion) for item in evidence]
     leads = 0
     for item in evidence:
         leads |= item.places
     if not leads:
         return
-    evidence = sorted(evidence + _gather(page, hints=True), key=lambda item: -item.weight)
+    evidence = sorted(evidence + _match_rules(page, hints=True), key=lambda item: -item.weight)
     shown_to = 0
     for place in _each(leads):
         if page.offset(place) < shown_to:
@@ -99,11 +97,11 @@ def _passages(page: Page) -> Iterator[Passage]:
             yield _passage(page.text[start : _paragraph_end(page.text, page.offset(last), shown_to)], near)
 
 
-def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
+def _match_rules(page: IndexedText, *, hints: bool) -> list[_RuleMatch]:
     evidence = []
     on_the_subject = page.find(SUBJECT).bit_count() > FEW
     for rule in RULES:
-        if rule.stray and on_the_subject:
+        if rule.off_topic_only and on_the_subject:
             continue
         for weight, lines in rule.phrases.items():
             if (weight == HINT) == hints:
@@ -111,11 +109,11 @@ def _gather(page: Page, *, hints: bool) -> list[_Evidence]:
                 for phrase in lines.strip().split("\n"):
                     places |= page.find(phrase)
                 if places:
-                    evidence.append(_Evidence(rule, weight, places))
+                    evidence.append(_RuleMatch(rule, weight, places))
     return evidence
 
 
-def _meant(page: Page, item: _Evidence, discussion: int) -> _Evidence:
+def _without_quotations(page: IndexedText, item: _RuleMatch, discussion: int) -> _RuleMatch:
     """`item` without the places that are only quoted, or that are short phrases in code."""
     places = item.places
     for place in _each(item.places):
@@ -125,12 +123,12 @@ def _meant(page: Page, item: _Evidence, discussion: int) -> _Evidence:
     return item._replace(places=places)
 
 
-def _near(evidence: list[_Evidence], place: int) -> list[_Evidence]:
-    """The weightiest evidence of each rule that supports what starts at `place`, in the order given."""
+def _near(evidence: list[_RuleMatch], place: int) -> list[_RuleMatch]:
+    """For each rule, its heaviest match that is near enough to `place` to count."""
     ahead, around = _span(place, 0, _REACH), _span(place, _HINT_REACH // 2, _HINT_REACH)
     # A phrase's own words must not count again as the context that supports it.
     context = around & ~_span(place, 0, _OWN_WORDS)
-    best: dict[str, _Evidence] = {}
+    best: dict[str, _RuleMatch] = {}
     for item in evidence:
         if not item.rule.context:
             counts = item.places & (around if item.weight == HINT else ahead)
@@ -166,7 +164,7 @@ def _paragraph_end(text: str, at: int, latest: int) -> int:
     return min((end for end in ends if end >= 0), default=latest) + 1
 
 
-def _passage(text: str, evidence: list[_Evidence]) -> Passage:
+def _passage(text: str, evidence: list[_RuleMatch]) -> Passage:
     from rbforge_core.base.visible import visible
 
     shown = visible(" ".join(text.split()))
