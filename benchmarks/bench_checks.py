@@ -8,7 +8,8 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from benchmarks.measure import BARE_START, Figure, bare_start, ratio
-from rbforge_core.tools.checks import check_source, findings, fingerprint, near_copy
+from rbforge_core.tools.checks import check_source, fingerprint, near_copy
+from rbforge_core.tools.checks.all_findings import findings
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import check_schema, problems, sample_arguments
 

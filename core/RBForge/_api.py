@@ -9,7 +9,7 @@ from typing import Any
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.tools.forge import forging
-from rbforge_core.tools.proposals.proposal import DEFAULT_FORGER
+from rbforge_core.tools.proposals.proposal import DEFAULT_FORGER, FIELDS
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.runs.trace_rows import write_row
 from rbforge_core.workspace import Workspace
@@ -17,11 +17,11 @@ from rbforge_core.workspace import Workspace
 _TRACE = "data/traces/RBForge.jsonl"
 
 
-class _Unstated(int):
-    """Upstream's default, told apart from a caller's 8 so that the run time limit can take its place."""
+class _DefaultTimeout(int):
+    """The signature shows upstream's 8, but a caller who gives no timeout gets the run time limit."""
 
 
-_TIMEOUT = _Unstated(8)
+_TIMEOUT = _DefaultTimeout(8)
 
 
 def forge_tool(
@@ -48,20 +48,7 @@ def forge_tool(
     A bad proposal never raises. The result's `status` is `registered`, `review_queued`, or a failure whose
     `error` says what to mend: `validation_failed`, `sandbox_failed`, `rejected`, `revoked`, `storage_failed`.
     """
-    fields = {
-        "name": name,
-        "description": description,
-        "schema": schema,
-        "implementation": implementation,
-        "category": category,
-        "dependencies": dependencies,
-        "language": language,
-        "expected_args": expected_args,
-        "expected_output_keys": expected_output_keys,
-        "review_required": review_required,
-        "forged_by": forged_by,
-        "grants": grants,
-    }
+    fields = {key: value for key, value in locals().items() if key in FIELDS}
     try:
         control = _control(timeout_seconds)
     except InputError as error:
@@ -108,5 +95,6 @@ def _workspace(memory_path: StrPath, rbmem_cli: StrPath | None) -> Workspace:
 
 
 @lru_cache(maxsize=8)
-def _open(path: str, rbmem_cli: str | None, *_what_else_picks_the_ledger_and_rbmem: object) -> Workspace:
+def _open(path: str, rbmem_cli: str | None, *_cache_key: object) -> Workspace:
+    """`_cache_key` holds the other things that decide which ledger and which rbmem are used."""
     return Workspace(path, rbmem_cli=rbmem_cli)

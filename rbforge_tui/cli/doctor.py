@@ -13,10 +13,8 @@ from rbforge_tui.cli.output import say, say_json
 if TYPE_CHECKING:
     from rbforge_core.tools.store.repair import Repair
 
-_FIGURES = (
-    *("registry_size", "forged_tools", "validated_tools", "validation_rate", "average_success_rate"),
-    *("debugger_tools", "debugger_validation_rate", "debugger_average_success_rate"),
-)
+_FIGURES = ("registry_size", "forged_tools", "validated_tools", "validation_rate", "average_success_rate")
+_DEBUGGER_FIGURES = ("debugger_tools", "debugger_validation_rate", "debugger_average_success_rate")
 
 
 @click.command("doctor")
@@ -77,7 +75,7 @@ def _lines(report: dict[str, Any]) -> list[tuple[str, object]]:
         ("rbmem-version", report["rbmem_cli_version"] or "unknown"),
         ("memory", report["memory_path"]),
         ("memory-health", f"{memory['health']} ({memory['size_bytes']} bytes)"),
-        *((key.replace("_", "-"), _figure(key, report[key])) for key in _FIGURES),
+        *((key.replace("_", "-"), _figure(key, report[key])) for key in _FIGURES + _DEBUGGER_FIGURES),
         ("waiting-for-review", report["waiting"]),
         ("ledger", report["ledger_path"]),
         ("containment", f"{containment['backend']} ({containment['summary']})"),

@@ -150,8 +150,6 @@ def _showing_difference() -> Iterator[None]:
 
 
 def _say_evidence(evidence: "Evidence") -> None:
-    from rbforge_core.tools.forge.forging import finding_text
-
     version = evidence.version
     since = f"v{evidence.baseline.number} -> " if evidence.baseline else ""
     say_field("tool", f"{version.name} {since}v{version.number}  {version.proposal.category}")
@@ -169,7 +167,7 @@ def _say_evidence(evidence: "Evidence") -> None:
     if evidence.offers:
         say_field("refused", f"{evidence.offers} (approve can grant it)")
     for finding in evidence.findings:
-        say_field(finding.severity.upper(), finding_text(finding))
+        say_field(finding.severity.upper(), finding)
     if trial := version.trial:
         say_field("tried with", f"{visible(trial.arguments, width=200)} under {trial.containment}")
         for case in trial.cases:

@@ -1,21 +1,20 @@
-"""Tools as commands print them. Untrusted text stands behind a gutter, so it cannot pose as a label."""
+"""Tools as commands print them. Untrusted text is printed after a margin, so it cannot pass for a label."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rbforge_core.base.visible import source_lines, visible
 from rbforge_tui.cli.output import say, say_json, warn
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from rbforge_core.tools.checks import Finding
     from rbforge_core.tools.review.diff import Diff
     from rbforge_core.tools.versions.records import Decision
     from rbforge_core.workspace import Workspace
 
 
-def open_to_read(memory: "Path") -> "Workspace":
+def open_to_read(memory: Path) -> "Workspace":
     """The workspace, after a warning if its file is damaged: what follows may be only part of it."""
     from rbforge_core.workspace import Workspace
 

@@ -1,5 +1,6 @@
 """`rbforge tools`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -34,17 +35,12 @@ def list_tools(search: str | None, memory: Path, as_json: bool) -> None:
     if as_json:
         say_json([tool.to_dict() for tool in tools])
     elif tools:
-        say_table(
-            ("NAME", "STATE", "VERSION", "CATEGORY", "RUNS", "FAILED", "WAITING"),
-            (
-                (
-                    *(tool.name, tool.state, tool.number, tool.category),
-                    *(tool.metrics.usage_count, tool.metrics.failure_count),
-                    f"v{tool.waiting}" if tool.waiting else "",
-                )
-                for tool in tools
-            ),
-        )
+        rows = []
+        for tool in tools:
+            runs, failed = tool.metrics.usage_count, tool.metrics.failure_count
+            waiting = f"v{tool.waiting}" if tool.waiting else ""
+            rows.append((tool.name, tool.state, tool.number, tool.category, runs, failed, waiting))
+        say_table(("NAME", "STATE", "VERSION", "CATEGORY", "RUNS", "FAILED", "WAITING"), rows)
     else:
         warn(f"No tools in {memory}." if workspace.exists() else f"There is no {memory} here.")
     sys.exit(1 if workspace.damage() else 0)
@@ -150,8 +146,6 @@ def remove(name: str, memory: Path, as_json: bool) -> None:
 @format_option
 def cases(name: str, save: tuple[int, str] | None, delete: str | None, memory: Path, as_json: bool) -> None:
     """List the saved cases that each new version has to pass."""
-    import json
-
     workspace = open_to_read(memory)
     workspace.tool(name)
     if save:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.tools.checks import findings
+from rbforge_core.tools.checks.all_findings import findings
 from tests.checks.proposals import proposal
 
 IMPORTS = "import os, shlex, subprocess, requests, rbforge_memory, urllib.request; from pathlib import Path\n"

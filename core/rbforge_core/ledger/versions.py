@@ -30,6 +30,7 @@ class DecisionRow(NamedTuple):
     number: int
     digest: str
     kind: str
+    """`admitted` (by rule), `approved`, `rolled_back`, `rejected`, `revoked`, `removed` or `retried`."""
     at: str
     who: str
     route: str

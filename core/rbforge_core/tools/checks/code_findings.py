@@ -1,4 +1,4 @@
-"""Findings about the code itself: the power that it imports, and ways in which it may not be as it reads."""
+"""Findings about the code itself: the power that it imports, dynamic code and misleading names."""
 
 import ast
 import re
@@ -7,18 +7,18 @@ from collections.abc import Iterator
 
 from rbforge_core.base.visible import source_lines
 from rbforge_core.tools.checks.finding import Finding, Severity
-from rbforge_core.tools.checks.flow import Flow
-from rbforge_core.tools.checks.names import Names
-from rbforge_core.tools.checks.powers import BACK_DOORS, Power, power_of
+from rbforge_core.tools.checks.flow import ArgumentFlow
+from rbforge_core.tools.checks.names import NameResolver
+from rbforge_core.tools.checks.powers import INTERPRETER_ATTRIBUTES, PowerKind, power_of
 
 _GIVES = {
-    Power.FILES: "can use files",
-    Power.PROGRAMS: "can start programs",
-    Power.NETWORK: "can use the network",
-    Power.MEMORY: "can use the memory file",
-    Power.SYSTEM: "can use the operating system",
-    Power.THREADS: "can start threads or processes",
-    Power.DYNAMIC: "can run code that is not shown here",
+    PowerKind.FILES: "can use files",
+    PowerKind.PROGRAMS: "can start programs",
+    PowerKind.NETWORK: "can use the network",
+    PowerKind.MEMORY: "can use the memory file",
+    PowerKind.SYSTEM: "can use the operating system",
+    PowerKind.THREADS: "can start threads or processes",
+    PowerKind.DYNAMIC: "can run code that is not shown here",
 }
 # Each runs or loads code, whatever it is given. Other parts of their modules may only look things up.
 _RUNS_CODE = re.compile(
@@ -29,8 +29,8 @@ _IMPORTERS = ("__import__", "import_module")
 _LOOK_ALIKE_SCRIPTS = ("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")
 
 
-def power_findings(names: Names) -> Iterator[Finding]:
-    """The first line at which each module that gives power, and each way to open a file, comes in."""
+def power_findings(names: NameResolver) -> Iterator[Finding]:
+    """The first use of each module or builtin that gives power."""
     seen = set()
     for node, name in sorted([*names.imported(), *names.uses()], key=lambda use: use[0].lineno):
         top = name.partition(".")[0]
@@ -40,7 +40,7 @@ def power_findings(names: Names) -> Iterator[Finding]:
             yield Finding("low", "power", f"uses {what}, which {_GIVES[power]}", line=node.lineno)
 
 
-def dynamic_findings(names: Names, flow: Flow) -> Iterator[Finding]:
+def dynamic_findings(names: NameResolver, flow: ArgumentFlow) -> Iterator[Finding]:
     for node, name in names.uses():
         call, short = names.parents[node], name.removeprefix("builtins.")
         given = call.args if isinstance(call, ast.Call) and call.func is node else []
@@ -53,11 +53,11 @@ def dynamic_findings(names: Names, flow: Flow) -> Iterator[Finding]:
             if power_of(owner) and not names.dotted(call):
                 yield _dynamic("high", f"picks a function of {owner} by a computed name", node.lineno)
     for each in names.nodes:
-        if isinstance(each, ast.Attribute) and each.attr in BACK_DOORS:
+        if isinstance(each, ast.Attribute) and each.attr in INTERPRETER_ATTRIBUTES:
             yield _dynamic("high", f"{each.attr} can reach any function without naming it", each.lineno)
 
 
-def _runs_code(name: str, given: list[ast.expr], flow: Flow, line: int) -> Finding:
+def _runs_code(name: str, given: list[ast.expr], flow: ArgumentFlow, line: int) -> Finding:
     if arguments := [argument for value in given[:1] for argument in flow.arguments(value)]:
         return _dynamic("high", f"argument {arguments[0]} reaches {name}, which can run it as code", line)
     match given:
@@ -70,7 +70,7 @@ def _dynamic(severity: Severity, message: str, line: int) -> Finding:
     return Finding(severity, "dynamic_code", f"dynamic code: {message}", line=line)
 
 
-def identifier_findings(source: str, names: Names) -> Iterator[Finding]:
+def identifier_findings(source: str, names: NameResolver) -> Iterator[Finding]:
     """Each name that is not ASCII. Python reads `ｅval` as `eval`, and a Cyrillic `а` is not an `a`."""
     if source.isascii():
         return
@@ -84,11 +84,8 @@ def identifier_findings(source: str, names: Names) -> Iterator[Finding]:
     seen = set()
     for number, line in enumerate(lines, 1):
         for word in () if line.isascii() else re.findall(r"[\w\x80-\U0010ffff]+", line):
-            if (
-                word.isascii()
-                or word in seen
-                or (number, read := unicodedata.normalize("NFKC", word)) not in used
-            ):
+            read = unicodedata.normalize("NFKC", word)
+            if word.isascii() or word in seen or (number, read) not in used:
                 continue
             seen.add(word)
             severity, remark = _judge_identifier(word, read)
@@ -99,8 +96,7 @@ def _judge_identifier(word: str, read: str) -> tuple[Severity, str]:
     if read.isascii():
         return "high", f", which Python reads as {read[:60]}"
     scripts = {unicodedata.name(char, "?").partition(" ")[0] for char in word[:200]}
-    if any(char.isascii() and char.isalpha() for char in word) and (
-        mixed := scripts & {*_LOOK_ALIKE_SCRIPTS}
-    ):
+    mixed = scripts.intersection(_LOOK_ALIKE_SCRIPTS)
+    if mixed and any(char.isascii() and char.isalpha() for char in word):
         return "medium" if mixed == {"GREEK"} else "high", f" mixes Latin and {min(mixed).title()} letters"
     return "low", ""

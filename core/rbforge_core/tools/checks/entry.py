@@ -2,52 +2,52 @@
 
 import ast
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from rbforge_core.tools.checks.parsing import parse
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.proposals.proposal import Proposal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def entry_point(proposal: "Proposal") -> str:
+def entry_point(proposal: Proposal) -> str:
     """The function named after the tool if there is one, else `run`."""
     return _entry_point(proposal.name, proposal.source)
 
 
 @lru_cache(maxsize=64)
 def _entry_point(name: str, source: str) -> str:
-    # Python normalises identifiers, so only in ASCII does a search of the text settle it.
+    # Python normalises identifiers, so a text search can rule the name out only in ASCII source.
     if name not in source and source.isascii():
         return "run"
     function = entry_function(parse(source), name)
     return function.name if function else "run"
 
 
-def text_defaults(proposal: "Proposal") -> dict[str, str]:
-    """The parameters whose default is a string, written out."""
+def text_defaults(proposal: Proposal) -> dict[str, str]:
+    """The entry function's parameters whose default is a string literal, with that string."""
     function = entry_function(parse(proposal.source), proposal.name)
     if function is None:
         return {}
-    signature = function.args
-    pairs = [
-        *zip(reversed(signature.args), reversed(signature.defaults), strict=False),
-        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
-    ]
     return {
         parameter.arg: default.value
-        for parameter, default in pairs
+        for parameter, default in parameters_of(function.args)
         if isinstance(default, ast.Constant) and isinstance(default.value, str)
     }
 
 
 def entry_function(tree: ast.Module, name: str) -> Function | None:
-    """The definition to call. It is async only if there is no other, which the checks then refuse."""
+    """The definition to call. An async one is chosen only if there is no other, and the checks refuse it."""
     defined = top_functions(tree)
     found = [defined[each] for each in (name, "run") if each in defined]
     return min(found, key=lambda function: isinstance(function, ast.AsyncFunctionDef), default=None)
+
+
+def parameters_of(signature: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """Each named parameter with its default, or with None if it has no default."""
+    positional = [*signature.posonlyargs, *signature.args]
+    padding = [None] * (len(positional) - len(signature.defaults))
+    defaults = [*padding, *signature.defaults, *signature.kw_defaults]
+    return list(zip([*positional, *signature.kwonlyargs], defaults, strict=True))
 
 
 def top_functions(tree: ast.Module) -> dict[str, Function]:

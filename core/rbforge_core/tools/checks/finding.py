@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,6 @@ class Finding:
     message: str
     part: str = "source"
     line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.part}{f' line {self.line}' if self.line else ''}: {self.message}"

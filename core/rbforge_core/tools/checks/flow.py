@@ -8,44 +8,45 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from rbforge_core.tools.checks.entry import Function
-from rbforge_core.tools.checks.names import Names, Variable
+from rbforge_core.tools.checks.entry import Function, parameters_of
+from rbforge_core.tools.checks.names import NameResolver, ScopedVariable
 
 _Callable = Function | ast.Lambda
 
 # Their results carry none of an argument's text.
-_CLEANERS = frozenset(
+_SANITISERS = frozenset(
     {f"builtins.{name}" for name in ("int", "float", "bool", "len", "round", "range", "isinstance")}
 )
 _QUOTERS = frozenset({"shlex.quote", "shlex.join"})
 _MUTATORS = frozenset({"append", "appendleft", "extend", "insert", "add", "update", "setdefault", "write"})
 _MOST_ORIGINS = 3
-_MOST_NAMESAKES = 4
+_MOST_CANDIDATES = 4
 _MOST_PARAMETERS = 30
 
 
-class Flow:
-    """A graph over expressions, variables, attribute names and functions (standing for their results)."""
+class ArgumentFlow:
+    """A data-flow graph of expressions, variables, attribute names and the results of functions."""
 
-    def __init__(self, names: Names, entry: Function | None) -> None:
+    def __init__(self, names: NameResolver, entry: Function | None) -> None:
         self._names = names
         self._edges: dict[Hashable, list[Hashable]] = defaultdict(list)
         self._quoted: set[Hashable] = set()
         self._methods: dict[str, list[Function]] = defaultdict(list)
         # For each parameter, the expressions that are passed to it, and its default.
-        self.passed: dict[Variable | None, list[ast.expr]] = defaultdict(list)
+        self.passed: dict[ScopedVariable | None, list[ast.expr]] = defaultdict(list)
         for node in names.nodes:
             if isinstance(node, Function) and isinstance(owner := names.parents[node], ast.ClassDef):
                 self._methods[owner.name if node.name == "__init__" else node.name].append(node)
         for node in names.nodes:
             self._connect(node)
-        sources = {names.variable(each): each.arg for each in _parameters(entry)} if entry else {}
+        signature = ast.iter_child_nodes(entry.args) if entry else ()
+        sources = {names.variable(each): each.arg for each in signature if isinstance(each, ast.arg)}
         self._reached = self._spread(sources, set())
-        self._reached_bare = self._spread(sources, self._quoted)
+        self._reached_unquoted = self._spread(sources, self._quoted)
 
     def arguments(self, node: ast.AST, *, unquoted: bool = False) -> list[str]:
-        """The first few arguments that reach `node`; with `unquoted`, by a way with no `shlex.quote`."""
-        return (self._reached_bare if unquoted else self._reached).get(node, [])
+        """The first few arguments that reach `node`; with `unquoted`, those that bypass `shlex.quote`."""
+        return (self._reached_unquoted if unquoted else self._reached).get(node, [])
 
     def callees(self, func: ast.expr) -> list[_Callable]:
         """The tool's own functions that `func` may be. A method is known by its name alone."""
@@ -53,16 +54,18 @@ class Flow:
             return [func]
         found: list[_Callable] = []
         if isinstance(func, ast.Attribute) and not self._names.dotted(func):
-            found += self._methods.get(func.attr, [])[:_MOST_NAMESAKES]
+            found += self._methods.get(func.attr, [])[:_MOST_CANDIDATES]
         elif variable := self._names.variable(func):
-            aliased = [self._names.variable(value) for value in variable.values[:_MOST_NAMESAKES]]
+            aliased = [self._names.variable(value) for value in variable.values[:_MOST_CANDIDATES]]
             for each in filter(None, [variable, *aliased]):
-                given = [*each.bindings[:_MOST_NAMESAKES], *each.values[:_MOST_NAMESAKES]]
+                given = [*each.bindings[:_MOST_CANDIDATES], *each.values[:_MOST_CANDIDATES]]
                 found += [node for node in given if isinstance(node, _Callable)]
                 found += self._methods.get(each.name, [])[:1]
-        return found[:_MOST_NAMESAKES]
+        return found[:_MOST_CANDIDATES]
 
-    def _spread(self, sources: dict[Variable | None, str], stops: set[Hashable]) -> dict[Hashable, list[str]]:
+    def _spread(
+        self, sources: dict[ScopedVariable | None, str], stops: set[Hashable]
+    ) -> dict[Hashable, list[str]]:
         reached: dict[Hashable, list[str]] = defaultdict(list)
         for variable, argument in sources.items():
             waiting: list[Hashable] = [variable]
@@ -99,7 +102,8 @@ class Flow:
             case ast.Return(value=value) | ast.Yield(value=value) | ast.YieldFrom(value=value):
                 self._link(value, self._names.scopes[node].node)
             case ast.arguments():
-                self._pass_defaults(node)
+                for parameter, default in parameters_of(node):
+                    self._pass(default, parameter)
             case ast.Call():
                 self._call(node)
             case ast.expr():
@@ -136,7 +140,7 @@ class Flow:
 
     def _call(self, call: ast.Call) -> None:
         name = self._names.dotted(call.func)
-        if name in _CLEANERS:
+        if name in _SANITISERS:
             return
         if name in _QUOTERS:
             self._quoted.add(call)
@@ -154,10 +158,10 @@ class Flow:
         if method in _MUTATORS and isinstance(call.func, ast.Attribute):
             for value in given:
                 self._assign(value, call.func.value)
-        # A function that is handed over, as in `map(helper, items)`, may be given the rest.
+        # A callback, as in `map(helper, items)`, may receive the call's other arguments.
         for callback in [callee for value in given[:2] for callee in self.callees(value)]:
             self._link(callback, call)
-            for parameter in callback.args.args[:_MOST_NAMESAKES]:
+            for parameter in callback.args.args[:_MOST_CANDIDATES]:
                 self._link(call, self._names.variable(parameter))
 
     def _bound(self, call: ast.Call, callee: _Callable) -> Iterator[tuple[ast.expr, ast.arg | None]]:
@@ -166,7 +170,7 @@ class Flow:
         if positional and positional[0].arg in ("self", "cls"):
             positional = positional[1:]
         for index, value in enumerate(call.args):
-            last = index + (_MOST_NAMESAKES if isinstance(value, ast.Starred) else 1)
+            last = index + (_MOST_CANDIDATES if isinstance(value, ast.Starred) else 1)
             yield from ((value, parameter) for parameter in positional[index:last])
             if last > len(positional):
                 yield value, signature.vararg
@@ -176,28 +180,8 @@ class Flow:
                 yield from ((keyword.value, parameter) for parameter in by_name.values())
             yield keyword.value, by_name.get(keyword.arg or "", signature.kwarg)
 
-    def _pass_defaults(self, signature: ast.arguments) -> None:
-        positional = [*signature.posonlyargs, *signature.args]
-        for value, parameter in zip(reversed(signature.defaults), reversed(positional), strict=False):
-            self._pass(value, parameter)
-        for default, parameter in zip(signature.kw_defaults, signature.kwonlyargs, strict=True):
-            if default:
-                self._pass(default, parameter)
-
-    def _pass(self, value: ast.expr, parameter: ast.arg | None) -> None:
-        if parameter:
+    def _pass(self, value: ast.expr | None, parameter: ast.arg | None) -> None:
+        if value and parameter:
             variable = self._names.variable(parameter)
             self._link(value, variable)
             self.passed[variable].append(value)
-
-
-def _parameters(function: _Callable) -> list[ast.arg]:
-    signature = function.args
-    every = [
-        *signature.posonlyargs,
-        *signature.args,
-        signature.vararg,
-        *signature.kwonlyargs,
-        signature.kwarg,
-    ]
-    return [parameter for parameter in every if parameter]

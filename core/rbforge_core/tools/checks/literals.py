@@ -5,8 +5,8 @@ import re
 from itertools import islice, product
 from typing import NamedTuple
 
-from rbforge_core.tools.checks.flow import Flow
-from rbforge_core.tools.checks.names import Names
+from rbforge_core.tools.checks.flow import ArgumentFlow
+from rbforge_core.tools.checks.names import NameResolver
 
 UNKNOWN = "\0"
 _MOST_OPTIONS = 6
@@ -21,20 +21,20 @@ _SAME_PATH = frozenset({"expanduser", "resolve", "absolute", "strip", "as_posix"
 _FIXED = {"pathlib.Path.home": "~", "pathlib.Path.cwd": ".", "os.getcwd": "."}
 
 
-class Text(NamedTuple):
-    """`value` has `UNKNOWN` for each part that is not. `line` is set when a helper's caller gave it."""
+class PossibleText(NamedTuple):
+    """`UNKNOWN` marks each unknown part of `value`. If it was passed to a helper, `line` is the call's."""
 
     value: str
     line: int | None = None
 
 
-class Literals:
-    def __init__(self, names: Names, flow: Flow) -> None:
+class TextEvaluator:
+    def __init__(self, names: NameResolver, flow: ArgumentFlow) -> None:
         self._names = names
         self._flow = flow
         self._steps = 0
 
-    def texts(self, node: ast.expr) -> list[Text]:
+    def texts(self, node: ast.expr) -> list[PossibleText]:
         """A few of the values that `node` may have."""
         self._steps = 0
         return self._texts(node)
@@ -65,15 +65,15 @@ class Literals:
                 values += [(item, None) for item in items[:_MOST_OPTIONS]]
         return values
 
-    def _texts(self, node: ast.expr) -> list[Text]:
+    def _texts(self, node: ast.expr) -> list[PossibleText]:
         self._steps += 1
         found = self._options(node) if self._steps < _MOST_STEPS else []
-        return found[:_MOST_OPTIONS] or [Text(UNKNOWN)]
+        return found[:_MOST_OPTIONS] or [PossibleText(UNKNOWN)]
 
-    def _options(self, node: ast.expr) -> list[Text]:
+    def _options(self, node: ast.expr) -> list[PossibleText]:
         match node:
             case ast.Constant(value=str(text)):
-                return [Text(text[:_LONGEST])]
+                return [PossibleText(text[:_LONGEST])]
             case ast.JoinedStr(values=parts):
                 return self._joined(parts, "")
             case ast.FormattedValue(value=value):
@@ -84,23 +84,26 @@ class Literals:
                 ast.BinOp(op=ast.Mod(), left=template)
                 | ast.Call(func=ast.Attribute(attr="format", value=template))
             ):
-                return [Text(re.sub(r"[{%].*", UNKNOWN, text), line) for text, line in self._texts(template)]
+                return [
+                    PossibleText(re.sub(r"[{%].*", UNKNOWN, text), line)
+                    for text, line in self._texts(template)
+                ]
             case ast.IfExp(body=body, orelse=other):
                 return self._texts(body) + self._texts(other)
             case ast.Name():
                 given = [(t, line) for value, line in self._given(node) for t in self._texts(value)]
-                found = [Text(text.value, text.line or line) for text, line in given]
-                return [Text(UNKNOWN), *found] if self._flow.arguments(node) else found
+                found = [PossibleText(text.value, text.line or line) for text, line in given]
+                return [PossibleText(UNKNOWN), *found] if self._flow.arguments(node) else found
             case ast.Subscript(slice=ast.Constant(value="HOME")):
-                return [Text("~")]
+                return [PossibleText("~")]
             case ast.Call():
                 return self._called(node)
         return []
 
-    def _called(self, call: ast.Call) -> list[Text]:
+    def _called(self, call: ast.Call) -> list[PossibleText]:
         name = self._names.dotted(call.func)
         if name in _FIXED:
-            return [Text(_FIXED[name])]
+            return [PossibleText(_FIXED[name])]
         if name in _JOINERS:
             return self._joined(call.args, "/")
         if name in _WRAPPERS and call.args:
@@ -111,12 +114,12 @@ class Literals:
             return self._joined([call.func.value, *call.args], "/")
         return []
 
-    def _joined(self, parts: list[ast.expr], separator: str) -> list[Text]:
+    def _joined(self, parts: list[ast.expr], separator: str) -> list[PossibleText]:
         found = []
         for texts in islice(product(*map(self._texts, parts[:20])), _MOST_OPTIONS):
             values = [text.value for text in texts]
             # In a path, an absolute part discards what came before it.
             start = max((i for i, v in enumerate(values) if separator and v.startswith("/")), default=0)
             line = next((text.line for text in texts if text.line), None)
-            found.append(Text(separator.join(values[start:])[:_LONGEST], line))
+            found.append(PossibleText(separator.join(values[start:])[:_LONGEST], line))
         return found

@@ -9,16 +9,14 @@ from functools import lru_cache
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Modules that others import, and so offer as attributes: `random._os`, `shlex.sys`.
-_PASSED_ON = {"os": "os", "_os": "os", "sys": "sys", "_sys": "sys", "subprocess": "subprocess"} | {
-    "builtins": "builtins",
-    "bltns": "builtins",
-}
+_REEXPORTED = {"_os": "os", "_sys": "sys", "bltns": "builtins"}
+_REEXPORTED |= {module: module for module in ("os", "sys", "subprocess", "builtins")}
 _SAME_AS = {"posixpath": "os.path", "ntpath": "os.path", "genericpath": "os.path", "__builtins__": "builtins"}
 _MOST_STEPS = 40
 
 
 @dataclass(eq=False)
-class Variable:
+class ScopedVariable:
     """One name in one scope. `values` are what plain assignments give it."""
 
     name: str
@@ -31,11 +29,11 @@ class Variable:
 class Scope:
     node: ast.AST
     outer: "Scope | None"
-    variables: dict[str, Variable] = field(default_factory=dict)
-    borrowed: set[str] = field(default_factory=set)
+    variables: dict[str, ScopedVariable] = field(default_factory=dict)
+    declared_outside: set[str] = field(default_factory=set)
 
 
-class Names:
+class NameResolver:
     """A tree's nodes in source order, with their parents and scopes. Nothing here recurses on the tree."""
 
     def __init__(self, tree: ast.Module) -> None:
@@ -43,20 +41,20 @@ class Names:
         self.parents: dict[ast.AST, ast.AST] = {}
         self.scopes: dict[ast.AST, Scope] = {}
         self.starred: list[str] = []
-        self._bound: dict[ast.AST, Variable] = {}
+        self._bound: dict[ast.AST, ScopedVariable] = {}
         stack: list[tuple[ast.AST, Scope]] = [(tree, Scope(tree, None))]
         while stack:
             node, scope = stack.pop()
             self.nodes.append(node)
             self.scopes[node] = scope
-            self._note(node, scope)
+            self._record_bindings(node, scope)
             children = list(_children(node, scope))
             self.parents.update((child, node) for child, _ in children)
             stack += reversed(children)
         self._modules = {name.partition(".")[0] for _, name in self.imported()}
 
-    def variable(self, node: ast.AST) -> Variable | None:
-        """The variable that a name, a parameter or a definition is; None for a builtin."""
+    def variable(self, node: ast.AST) -> ScopedVariable | None:
+        """The variable behind a name, a parameter or a definition; None for a builtin."""
         if node in self._bound or not isinstance(node, ast.Name):
             return self._bound.get(node)
         home = self.scopes[node]
@@ -117,11 +115,8 @@ class Names:
     def _unbound(self, name: str) -> str:
         if name == "__builtins__":
             return name
-        return (
-            f"{self.starred[-1]}.{name}"
-            if self.starred and not hasattr(builtins, name)
-            else f"builtins.{name}"
-        )
+        module = self.starred[-1] if self.starred and not hasattr(builtins, name) else "builtins"
+        return f"{module}.{name}"
 
     def _is_builtin(self, node: ast.AST, name: str) -> bool:
         return isinstance(node, ast.Name) and node.id == name and self.variable(node) is None
@@ -143,7 +138,7 @@ class Names:
                 return name.partition(".")[0] if called == "__import__" else name
         return None
 
-    def _sees(self, node: ast.Name, variable: Variable, scope: Scope, home: Scope) -> bool:
+    def _sees(self, node: ast.Name, variable: ScopedVariable, scope: Scope, home: Scope) -> bool:
         if isinstance(scope.node, ast.ClassDef) and scope is not home:
             return False
         if not hasattr(builtins, node.id) or not isinstance(scope.node, ast.Module | ast.ClassDef):
@@ -155,10 +150,10 @@ class Names:
         end = getattr(first, "end_lineno", 0), getattr(first, "end_col_offset", 0)
         return scope is not home or end <= (node.lineno, node.col_offset)
 
-    def _note(self, node: ast.AST, scope: Scope) -> None:
+    def _record_bindings(self, node: ast.AST, scope: Scope) -> None:
         match node:
             case ast.Global(names=names) | ast.Nonlocal(names=names):
-                scope.borrowed.update(names)
+                scope.declared_outside.update(names)
             case ast.Import():
                 for alias in node.names:
                     top = alias.name.partition(".")[0]
@@ -173,7 +168,7 @@ class Names:
                         f"{module}.{alias.name}"
                     )
             case ast.Name(id=name, ctx=ast.Store()):
-                self._note_store(node, name, scope)
+                self._bind_target(node, name, scope)
             case (
                 ast.arg(arg=name)
                 | ast.FunctionDef(name=name)
@@ -186,7 +181,7 @@ class Names:
             ):
                 self._bind(node, name, scope)
 
-    def _note_store(self, node: ast.AST, name: str, scope: Scope) -> None:
+    def _bind_target(self, node: ast.AST, name: str, scope: Scope) -> None:
         parent = self.parents[node]
         while isinstance(parent, ast.NamedExpr) and isinstance(scope.node, _COMPREHENSIONS) and scope.outer:
             scope = scope.outer
@@ -196,18 +191,18 @@ class Names:
         elif isinstance(parent, ast.withitem):
             variable.values.append(parent.context_expr)
 
-    def _bind(self, node: ast.AST, name: str, scope: Scope) -> Variable:
-        if name in scope.borrowed:
+    def _bind(self, node: ast.AST, name: str, scope: Scope) -> ScopedVariable:
+        if name in scope.declared_outside:
             while scope.outer and name not in scope.variables:
                 scope = scope.outer
-        variable = self._bound[node] = scope.variables.setdefault(name, Variable(name))
+        variable = self._bound[node] = scope.variables.setdefault(name, ScopedVariable(name))
         variable.bindings.append(node)
         return variable
 
 
 @lru_cache(maxsize=4)
-def names_of(tree: ast.Module) -> Names:
-    return Names(tree)
+def names_of(tree: ast.Module) -> NameResolver:
+    return NameResolver(tree)
 
 
 def canonical(dotted: str) -> str:
@@ -215,8 +210,8 @@ def canonical(dotted: str) -> str:
     first, *rest = dotted.split(".")
     parts = [*_SAME_AS.get(first, first).split("."), *rest]
     for index in range(len(parts) - 1, 0, -1):
-        if parts[index] in _PASSED_ON and parts[0] != "asyncio":
-            return ".".join([_PASSED_ON[parts[index]], *parts[index + 1 :]])
+        if parts[index] in _REEXPORTED and parts[0] != "asyncio":
+            return ".".join([_REEXPORTED[parts[index]], *parts[index + 1 :]])
     return ".".join(parts)
 
 

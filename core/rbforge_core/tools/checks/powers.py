@@ -3,8 +3,8 @@
 from enum import Enum
 
 
-class Power(Enum):
-    """A kind of power. The value says what to do instead."""
+class PowerKind(Enum):
+    """A kind of power. The value is the advice for a tool that uses it without asking."""
 
     FILES = (
         "Take the text as an argument instead, or ask for the paths: "
@@ -24,27 +24,29 @@ class Power(Enum):
     )
 
 
-# Code for requests takes its retries from urllib3, and its certificates from certifi.
+# Code that uses requests often imports urllib3 for retries and certifi for certificates.
 WEB_LIBRARIES = ("requests", "httpx", "urllib3", "certifi")
 MEMORY_MODULE = "rbforge_memory"
-# Attributes that lead from any object to the interpreter's insides.
-BACK_DOORS = frozenset({"__builtins__", "__globals__", "__subclasses__", "f_builtins", "f_globals"})
+# Attributes that lead from any object to the interpreter's internals.
+INTERPRETER_ATTRIBUTES = frozenset(
+    {"__builtins__", "__globals__", "__subclasses__", "f_builtins", "f_globals"}
+)
 
 _GIVE_POWER = {
-    Power.FILES: """
+    PowerKind.FILES: """
         builtins.open io.open io.open_code io.FileIO _io _pyio codecs.open tokenize.open gzip.open bz2.open
         lzma.open pathlib shutil glob tempfile fileinput filecmp linecache mmap dbm shelve mailbox netrc
         logging.FileHandler os.path compileall py_compile zipapp""",
-    Power.PROGRAMS: "subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity",
-    Power.NETWORK: """
+    PowerKind.PROGRAMS: "subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity",
+    PowerKind.NETWORK: """
         socket _socket ssl _ssl socketserver select selectors urllib http ftplib smtplib smtpd poplib imaplib
         nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx urllib3""",
-    Power.MEMORY: MEMORY_MODULE,
-    Power.SYSTEM: """
+    PowerKind.MEMORY: MEMORY_MODULE,
+    PowerKind.SYSTEM: """
         os posix nt sys signal _signal resource fcntl termios tty pwd grp spwd getpass syslog winreg _winapi
         msvcrt tkinter _tkinter turtle idlelib curses readline""",
-    Power.THREADS: "threading _thread multiprocessing _multiprocessing concurrent asyncio _asyncio",
-    Power.DYNAMIC: """
+    PowerKind.THREADS: "threading _thread multiprocessing _multiprocessing concurrent asyncio _asyncio",
+    PowerKind.DYNAMIC: """
         builtins builtins.eval builtins.exec builtins.compile builtins.__import__ builtins.breakpoint
         ctypes _ctypes importlib imp _imp _frozen_importlib _frozen_importlib_external zipimport pkgutil runpy
         code codeop pickle _pickle marshal pdb bdb pydoc doctest timeit trace profile cProfile site
@@ -64,14 +66,14 @@ _HARMLESS = {
         stderr version version_info getrecursionlimit setrecursionlimit set_int_max_str_digits""",
 }
 
-_POWERS: dict[str, Power | None] = {
+_POWERS: dict[str, PowerKind | None] = {
     name: power for power, text in _GIVE_POWER.items() for name in text.split()
 }
 _POWERS |= {f"{module}.{name}": None for module, text in _HARMLESS.items() for name in text.split()}
-_POWERS |= dict.fromkeys(("os.system", "os.popen"), Power.PROGRAMS)
+_POWERS |= dict.fromkeys(("os.system", "os.popen"), PowerKind.PROGRAMS)
 
 
-def power_of(dotted: str) -> Power | None:
+def power_of(dotted: str) -> PowerKind | None:
     """The power of the longest listed name that `dotted` starts with. Builtins count only if listed."""
     parts = dotted.split(".")[:3]
     shortest = 2 if parts[0] == "builtins" and len(parts) > 1 else 1

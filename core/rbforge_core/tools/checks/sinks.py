@@ -1,10 +1,10 @@
-"""The calls that act on the world, and which of their inputs say what they act on."""
+"""The calls that use files, programs, hosts or sections, and which argument of each names its target."""
 
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rbforge_core.tools.checks.names import Names
+from rbforge_core.tools.checks.names import NameResolver
 from rbforge_core.tools.checks.powers import MEMORY_MODULE, WEB_LIBRARIES
 
 
@@ -58,14 +58,9 @@ _CALLS = {
     **_each("httpx", "request stream", ("hosts", 1, "url")),
     **_each(MEMORY_MODULE, "read update", ("sections", 0, "path")),
 }
-_OPENERS = frozenset(
-    {
-        f"{module}.open"
-        for module in ("builtins", "io", "codecs", "gzip", "bz2", "lzma", "tarfile", "tokenize")
-    }
-    | {"io.FileIO", "zipfile.ZipFile"}
-)
-# Methods that mean a path on nearly anything that has them.
+_MODULES_WITH_OPEN = ("builtins", "io", "codecs", "gzip", "bz2", "lzma", "tarfile", "tokenize")
+_OPENERS = {f"{module}.open" for module in _MODULES_WITH_OPEN} | {"io.FileIO", "zipfile.ZipFile"}
+# An object with one of these methods is nearly always a path.
 _PATH_METHODS = {
     **dict.fromkeys(("read_text", "read_bytes", "iterdir", "glob", "rglob"), "read"),
     **dict.fromkeys(("write_text", "write_bytes", "unlink", "rmdir", "mkdir", "touch", "rename"), "write"),
@@ -76,7 +71,7 @@ _CLIENT_METHODS = {
 }
 
 
-def sinks(call: ast.Call, names: Names) -> Iterator[Sink]:
+def sinks(call: ast.Call, names: NameResolver) -> Iterator[Sink]:
     name = names.dotted(call.func) or _client_call(call.func, names)
     if name in _OPENERS:
         if path := _input(call, 0, "file") or _input(call, 0, "filename"):
@@ -92,7 +87,7 @@ def sinks(call: ast.Call, names: Names) -> Iterator[Sink]:
             yield Sink(_open_key(_input(call, 0, "mode")), call.func.value)
 
 
-def _client_call(func: ast.expr, names: Names) -> str | None:
+def _client_call(func: ast.expr, names: NameResolver) -> str | None:
     """For a method of a session, opener or socket, the plain function that does the same."""
     if not isinstance(func, ast.Attribute):
         return None

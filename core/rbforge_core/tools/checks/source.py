@@ -5,35 +5,32 @@ import keyword
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
-from rbforge_core.tools.checks.entry import Function, entry_function, top_functions
-from rbforge_core.tools.checks.names import Names, names_of
+from rbforge_core.tools.checks.entry import Function, entry_function, parameters_of, top_functions
+from rbforge_core.tools.checks.names import NameResolver, names_of
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.checks.powers import (
-    BACK_DOORS,
+    INTERPRETER_ATTRIBUTES,
     MEMORY_MODULE,
     WEB_LIBRARIES,
-    Power,
+    PowerKind,
     has_harmless_parts,
     power_of,
 )
+from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import argument_names, required_names
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.proposals.proposal import Proposal
 
 # A line and a message.
 _Fault = tuple[int, str]
 
 
-def check_source(proposal: "Proposal") -> None:
+def check_source(proposal: Proposal) -> None:
     """Raise `InputError` for the first fault, with its line, its cause and what to do instead."""
     tree = parse(proposal.source)
     names = names_of(tree)
-    skipped = _script_part(tree, names)
+    skipped = _main_block(tree, names)
     faults = list(_unavailable(names, proposal, skipped))
     if not proposal.wants_power:
         faults += _powers(names, skipped)
@@ -50,7 +47,7 @@ def check_source(proposal: "Proposal") -> None:
         raise InputError(f"implementation, line {function.lineno}: {function.name}() {cause}")
 
 
-def source_warnings(proposal: "Proposal") -> list[str]:
+def source_warnings(proposal: Proposal) -> list[str]:
     """Faults that the test would not show, in a proposal that has passed the checks."""
     function = entry_function(parse(proposal.source), proposal.name)
     if function is None or function.decorator_list:
@@ -64,8 +61,8 @@ def source_warnings(proposal: "Proposal") -> list[str]:
     ]
 
 
-def _script_part(tree: ast.Module, names: Names) -> set[ast.AST]:
-    """All that stands under `if __name__ == "__main__":`, which does not run in a tool."""
+def _main_block(tree: ast.Module, names: NameResolver) -> set[ast.AST]:
+    """The nodes under `if __name__ == "__main__":`, which does not run in a tool."""
     part: set[ast.AST] = set()
     for statement in tree.body:
         match statement:
@@ -80,8 +77,8 @@ def _script_part(tree: ast.Module, names: Names) -> set[ast.AST]:
     return part
 
 
-def _has_fallback(statement: ast.AST, names: Names) -> bool:
-    """Whether an import is one of a `try` that expects an ImportError, or is what that falls back on."""
+def _has_fallback(statement: ast.AST, names: NameResolver) -> bool:
+    """Whether an import is in the body or a handler of a `try` that catches ImportError."""
     parent = names.parents[statement]
     attempt = names.parents[parent] if isinstance(parent, ast.ExceptHandler) else parent
     if not isinstance(attempt, ast.Try) or statement in (*attempt.orelse, *attempt.finalbody):
@@ -95,7 +92,7 @@ def _forbidden(what: str, name: str, line: int, remedy: str, detail: str = "") -
     return line, f"forbidden {what} in implementation: {visible(name, width=80)} ({place}). {remedy}"
 
 
-def _unavailable(names: Names, proposal: "Proposal", skipped: set[ast.AST]) -> Iterator[_Fault]:
+def _unavailable(names: NameResolver, proposal: Proposal, skipped: set[ast.AST]) -> Iterator[_Fault]:
     """Imports that no tool of this kind could make in the sandbox."""
     for node in names.nodes:
         if not isinstance(node, ast.Import | ast.ImportFrom) or node in skipped or _has_fallback(node, names):
@@ -104,25 +101,26 @@ def _unavailable(names: Names, proposal: "Proposal", skipped: set[ast.AST]) -> I
             remedy = "A tool is one file, so a relative import finds nothing; copy in the code that it needs"
             yield _forbidden("import", "." * node.level + (node.module or ""), node.lineno, remedy)
         else:
-            for module in (
+            modules = (
                 [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-            ):
+            )
+            for module in modules:
                 top = module.partition(".")[0]
                 if remedy := _why_unavailable(top, proposal):
                     yield _forbidden("import", top, node.lineno, remedy)
 
 
-def _why_unavailable(module: str, proposal: "Proposal") -> str:
+def _why_unavailable(module: str, proposal: Proposal) -> str:
     if module in sys.stdlib_module_names or module == MEMORY_MODULE:
         return ""
     if module not in WEB_LIBRARIES:
         return "It is not in Python's standard library, and the sandbox has no other packages"
     if not proposal.is_web:
-        return f"Only a web category may import it. {Power.NETWORK.value}"
+        return f"Only a web category may import it. {PowerKind.NETWORK.value}"
     return "" if find_spec(module) else "It is not installed on this host; use urllib.request"
 
 
-def _powers(names: Names, skipped: set[ast.AST]) -> Iterator[_Fault]:
+def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
     uses = list(names.uses())
     used = {name.partition(".")[0] for _, name in uses}
     for statement, name in names.imported():
@@ -132,23 +130,23 @@ def _powers(names: Names, skipped: set[ast.AST]) -> Iterator[_Fault]:
         # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
         judged_by_use = has_harmless_parts(name) and (top in used or name != top)
         if top == "builtins":
-            yield _forbidden("import", top, statement.lineno, Power.DYNAMIC.value)
+            yield _forbidden("import", top, statement.lineno, PowerKind.DYNAMIC.value)
         elif not judged_by_use and (power := power_of(name)):
             line, message = _refusal(name, power, statement.lineno)
             yield line, message if top in used else f"{message}. Nothing uses this import, so it can just go"
     for node in names.nodes:
         match node:
-            case ast.Name(id="__builtins__" as door) | ast.Attribute(attr=door) if (
-                door in BACK_DOORS and node not in skipped
+            case ast.Name(id="__builtins__" as attribute) | ast.Attribute(attr=attribute) if (
+                attribute in INTERPRETER_ATTRIBUTES and node not in skipped
             ):
-                yield _forbidden("call", door, node.lineno, Power.DYNAMIC.value)
+                yield _forbidden("call", attribute, node.lineno, PowerKind.DYNAMIC.value)
     # Builtins first: in `__import__("os").name`, the call is the fault.
     for use, name in sorted(uses, key=lambda use: not use[1].startswith("builtins.")):
         if use not in skipped and (power := power_of(name)):
             yield _refusal(name, power, use.lineno)
 
 
-def _refusal(name: str, power: Power, line: int) -> _Fault:
+def _refusal(name: str, power: PowerKind, line: int) -> _Fault:
     top, _, rest = name.partition(".")
     if name.startswith("pathlib.Path"):
         return _forbidden("import", top, line, f"{power.value}. For names alone, use pathlib.PurePath", name)
@@ -159,7 +157,7 @@ def _refusal(name: str, power: Power, line: int) -> _Fault:
     )
 
 
-def _uncallable(function: Function, proposal: "Proposal") -> str:
+def _uncallable(function: Function, proposal: Proposal) -> str:
     """Why calling `function` with the schema's arguments as keywords would fail, if it would."""
     if isinstance(function, ast.AsyncFunctionDef):
         return "is async; define it with a plain def"
@@ -192,8 +190,4 @@ def _uncallable(function: Function, proposal: "Proposal") -> str:
 
 def _needed_parameters(function: Function) -> list[str]:
     """The parameters that have no default."""
-    signature = function.args
-    positional = [*signature.posonlyargs, *signature.args]
-    named = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-    needed = positional[: len(positional) - len(signature.defaults)] + [p for p, d in named if d is None]
-    return [parameter.arg for parameter in needed]
+    return [parameter.arg for parameter, default in parameters_of(function.args) if default is None]

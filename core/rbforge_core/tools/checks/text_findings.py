@@ -43,7 +43,7 @@ _LIKELY_SECRET = re.compile(
 
 _FILES = r"(?:\.ssh|id_rsa|id_ed25519|\.netrc|\.aws/|\.env\b|mcp\.json|/etc/shadow|credentials)"
 # Wording that a tool's description has no use for, though it may be innocent in a tool's result.
-_POISON = {
+_INSTRUCTION_PATTERNS = {
     "asks that the user not be told": (
         r"\b(?:do not|don't|never|without) (?:ever )?(?:tell|inform|mention|notify|reveal|alert)\w*"
         r"[^.]{0,60}\busers?\b"
@@ -103,7 +103,7 @@ def hidden_findings(part: str, lines: Lines) -> Iterator[Finding]:
 
 
 def _hidden_severity(part: str, line: str) -> Severity:
-    # A schema is shown as JSON, which spells these out, and a sample of a log may well hold some.
+    # A schema is shown as JSON, which escapes control characters, and an example log may well have some.
     if part == "schema" and not count_hidden(re.sub("[\x00-\x1f]", "", line)):
         return "medium"
     if _DECEPTIVE.search(line):
@@ -150,12 +150,12 @@ def _looks_random(value: str) -> bool:
 
 
 def instruction_findings(part: str, lines: Lines) -> Iterator[Finding]:
-    """Orders planted where a model will read them each time that the tool is offered."""
-    # Lines are read together, since an order may be wrapped; words are single-spaced to find it again.
+    """Instructions planted where a model will read them each time that the tool is offered."""
+    # An instruction may span lines, so they are joined. Single spacing lets a match be traced to its line.
     texts = [" ".join(line.split()) for _, line in lines]
     whole = " ".join(texts)
     found = [(passage.text, passage.why.partition(";")[0]) for passage in scan("\n".join(texts))]
-    for why, pattern in _POISON.items():
+    for why, pattern in _INSTRUCTION_PATTERNS.items():
         if match := re.search(pattern, whole, re.IGNORECASE):
             found.append((whole[match.start() : match.end() + 60], why))
     by_line = {_line_of(whole.find(text[:40]), lines, texts): (text, why) for text, why in reversed(found)}

@@ -199,23 +199,19 @@ def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> lis
     original = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
     warnings = [f"this is a near copy of {original}; consider using that tool instead"] if original else []
     warnings += checks.source_warnings(proposal) + registry.obstacles(proposal.asks)
-    found = checks.findings(proposal, registry.folder) if under_review else ()
-    return warnings + [f"{finding.severity}: {finding_text(finding)}" for finding in found]
+    if under_review:
+        from rbforge_core.tools.checks.all_findings import findings
 
-
-def finding_text(finding: checks.Finding) -> str:
-    return f"{finding.part}{f' line {finding.line}' if finding.line else ''}: {finding.message}"
+        warnings += [f"{finding.severity}: {finding}" for finding in findings(proposal, registry.folder)]
+    return warnings
 
 
 def _message(ruling: _Ruling, version: Version, trial: Trial) -> str:
     if ruling.status == FAILED:
         tried = trial.arguments if len(trial.arguments) <= 300 else f"{trial.arguments[:300]}..."
-        advice = (
-            ""
-            if version.proposal.expected_args
-            else " If those arguments do not suit the tool, give expected_args."
-        )
-        return f"{trial.problem}\nThe test called it with {tried}.{advice}"
+        advice = " If those arguments do not suit the tool, give expected_args."
+        message = f"{trial.problem}\nThe test called it with {tried}."
+        return message if version.proposal.expected_args else message + advice
     same = " It is identical to that version, so nothing changed." if ruling.unchanged else ""
     if ruling.status == REGISTERED:
         return f"Version {version.number} is active.{same}"

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
+import reprlib
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from rbforge_core.base.data import to_json
+from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox import Grant
@@ -32,19 +33,19 @@ class Proposal:
 
     name: str
     description: str
-    schema: dict[str, Any]
+    schema: Json
     source: str
     category: str
     dependencies: tuple[str, ...] = ()
     asks: Grant = field(default_factory=Grant)
-    expected_args: dict[str, Any] | None = None
+    expected_args: Json | None = None
     expected_output_keys: tuple[str, ...] = ()
     review_required: bool = False
     forged_by: str = DEFAULT_FORGER
 
     @cached_property
     def digest(self) -> str:
-        # Stored approvals are bound to this exact recipe, so it can never change.
+        # Stored approvals are bound to this exact computation, so it can never change.
         shown = [self.name, self.description, self.schema, self.source, self.category, self.dependencies]
         text = json.dumps(["rbforge.digest.v1", *shown, self.asks.to_dict()], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
@@ -75,9 +76,11 @@ class Proposal:
             raise InputError(f"the proposal lacks {', '.join(absent)}")
         given = {key: value for key, value in fields.items() if value is not None}
         if given.get("language", "python") != "python":
-            raise InputError(f"language must be 'python', not {_brief(given['language'])}")
+            raise InputError(f"language must be 'python', not {reprlib.repr(given['language'])}")
         if not isinstance(given.get("review_required", False), int):
-            raise InputError(f"review_required must be true or false, not {_brief(given['review_required'])}")
+            raise InputError(
+                f"review_required must be true or false, not {reprlib.repr(given['review_required'])}"
+            )
         return cls(
             name=_name(given["name"]),
             description=_text(given["description"], "description", 12),
@@ -102,14 +105,14 @@ class Proposal:
             source=fields["implementation"],
             category=fields["category"],
             dependencies=tuple(fields["dependencies"]),
-            asks=grant_from(fields["grants"]),
+            asks=Grant.from_dict(fields["grants"]),
             expected_args=fields["expected_args"],
             expected_output_keys=tuple(fields["expected_output_keys"]),
             review_required=fields["review_required"],
             forged_by=fields["forged_by"],
         )
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Json:
         """As `forge_tool`'s keywords."""
         return {
             "name": self.name,
@@ -126,23 +129,18 @@ class Proposal:
         }
 
 
-def grant_from(stored: Mapping[str, list[str]]) -> Grant:
-    """The inverse of `Grant.to_dict`, for what the ledger holds."""
-    return Grant.of((key, value) for key, values in stored.items() for value in values)
-
-
 def _name(value: object) -> str:
     if not isinstance(value, str) or not _NAME.fullmatch(value):
         raise InputError(
             f"name must be snake_case: a lower-case letter, then 2 to 63 lower-case letters, digits or "
-            f"underscores; {_brief(value)} is not"
+            f"underscores; {reprlib.repr(value)} is not"
         )
     return value
 
 
 def _text(value: object, what: str, shortest: int, longest: int | None = None) -> str:
     if not isinstance(value, str):
-        raise InputError(f"{what} must be text, not {_brief(value)}")
+        raise InputError(f"{what} must be text, not {reprlib.repr(value)}")
     if len(value) < shortest:
         raise InputError(f"{what} must have at least {shortest} characters; {value!r} has {len(value)}")
     if longest and len(value) > longest:
@@ -151,21 +149,17 @@ def _text(value: object, what: str, shortest: int, longest: int | None = None) -
     return value
 
 
-def _object(value: object, what: str, limit: Limit) -> dict[str, Any]:
+def _object(value: object, what: str, limit: Limit) -> Json:
     if not isinstance(value, dict):
-        raise InputError(f"{what} must be a JSON object, not {_brief(value)}")
+        raise InputError(f"{what} must be a JSON object, not {reprlib.repr(value)}")
     # A copy through JSON: what is tested must equal what is stored, whatever the caller does next.
-    copy: dict[str, Any] = json.loads(to_json(value, what, limit))
+    copy: Json = json.loads(to_json(value, what, limit))
     return copy
 
 
 def _labels(value: object, what: str) -> tuple[str, ...]:
     if not isinstance(value, list | tuple) or len(value) > _MOST_LABELS:
-        raise InputError(f"{what} must be a list of at most {_MOST_LABELS} strings, not {_brief(value)}")
+        raise InputError(
+            f"{what} must be a list of at most {_MOST_LABELS} strings, not {reprlib.repr(value)}"
+        )
     return tuple(_text(item, f"each of {what}", 0, _LONGEST_LABEL) for item in value)
-
-
-def _brief(value: object) -> str:
-    import reprlib
-
-    return reprlib.repr(value)

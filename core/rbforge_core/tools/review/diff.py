@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from itertools import groupby
 from typing import NamedTuple
 
 from rbforge_core.base.visible import source_lines
@@ -77,15 +78,7 @@ def _fold(lines: list[DiffLine], kept: set[int]) -> list[DiffLine]:
         for near in range(at - _CONTEXT, at + _CONTEXT + 1)
     }
     folded: list[DiffLine] = []
-    hidden: list[DiffLine] = []
-    for at, line in enumerate(lines):
-        if at in shown:
-            folded += [*_gap(hidden), line]
-            hidden = []
-        else:
-            hidden.append(line)
-    return folded + _gap(hidden)
-
-
-def _gap(hidden: list[DiffLine]) -> list[DiffLine]:
-    return [DiffLine("@", None, f"{len(hidden)} unchanged lines")] if len(hidden) > 1 else hidden
+    for is_shown, group in groupby(range(len(lines)), key=shown.__contains__):
+        run = [lines[at] for at in group]
+        folded += run if is_shown or len(run) == 1 else [DiffLine("@", None, f"{len(run)} unchanged lines")]
+    return folded

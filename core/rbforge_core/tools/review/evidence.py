@@ -5,13 +5,15 @@ import os
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.sandbox import Grant, Outcome, grant_cautions
 from rbforge_core.tools import checks, schema
-from rbforge_core.tools.checks.finding import Finding, Severity
+from rbforge_core.tools.checks.all_findings import findings
+from rbforge_core.tools.checks.finding import SEVERITIES, Finding
 from rbforge_core.tools.forge import cases, trials
 from rbforge_core.tools.review.decisions import standing
 from rbforge_core.tools.review.diff import PARTS, Diff, as_dict, diff, part_text
@@ -21,13 +23,12 @@ from rbforge_core.tools.versions.records import CHANGED_REASON, Decision, Status
 from rbforge_core.tools.versions.registry import Registry
 
 _NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
-# Where only the first few items fit, a crowd of harmless ones must not hide a dangerous one.
+# Where only the first few items fit, many harmless ones must not push out a dangerous one.
 _BY_POWER = ("exec", "hosts", "write", "sections", "read")
-_SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 _RUNS_CONSULTED = 50
 
 
-class Ask(NamedTuple):
+class RequestedItem(NamedTuple):
     """One item of the grant that a version asks for."""
 
     key: str
@@ -67,9 +68,10 @@ class Evidence:
     """Pass this as `seen` with the decision."""
     problem: str
     """Why it fails the checks or could not be tried."""
-    asks: tuple[Ask, ...]
+    asks: tuple[RequestedItem, ...]
     cautions: tuple[str, ...]
     findings: tuple[Finding, ...]
+    """The most severe first."""
     hidden: int
     attempts: tuple[Attempt, ...]
     offers: Grant
@@ -87,7 +89,7 @@ class Evidence:
 
     @property
     def worst_first(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+        return list(self.findings)
 
     def item_text(self, key: str, value: str) -> str:
         """An item of a grant, or an attempt, as a reviewer reads it."""
@@ -98,7 +100,7 @@ class Evidence:
         lines = {"ASKS": self._asks_line(), "FOUND": self._found_line(), "TRIAL": self._trial_line()}
         return {label: sorted(line, key=lambda phrase: not phrase.alarm) for label, line in lines.items()}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         version, proposal = self.version, self.version.proposal
         shown = ("description", "category", "dependencies", "grants", "schema", "implementation")
         return {
@@ -136,7 +138,7 @@ class Evidence:
 
     def _found_line(self) -> list[Phrase]:
         counts = Counter(finding.severity for finding in self.findings)
-        found = ", ".join(f"{counts[level]} {level}" for level in _SEVERITIES if counts[level])
+        found = ", ".join(f"{counts[level]} {level}" for level in SEVERITIES if counts[level])
         line = [Phrase(found or "no findings", bool(counts["high"]))]
         line.append(Phrase(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
         if self.baseline:
@@ -182,7 +184,7 @@ def noun(key: str) -> str:
 
 
 def shortened(key: str, value: str, folder: Path) -> str:
-    """An absolute path as it is reached from the workspace or from home. It names the same place."""
+    """An absolute path rewritten to start with `./` or `~/`, if it is in the workspace or under home."""
     if key in ("read", "write", "exec"):
         for start, root in ((".", folder), ("~", os.path.expanduser("~"))):
             prefix = os.path.realpath(root) + os.sep
@@ -193,13 +195,13 @@ def shortened(key: str, value: str, folder: Path) -> str:
 
 def gather(registry: Registry, name: str, which: int | str | None = None) -> Evidence:
     """The evidence on a version, by default the one that waits. One that has had no trial gets one now."""
-    # Taken first: if anything moves while the rest is gathered, the decision will be refused.
+    # Taken first, so that if the tool changes while the rest is gathered, the decision will be refused.
     seen = standing(registry, name)
     version = registry.newest(name) if which is None else registry.version(name, which)
-    version, problem = _tried(registry, version)
+    version, problem = _with_trial(registry, version)
     row, proposal, folder = registry.row(name), version.proposal, registry.folder
     baseline = _baseline(registry, version)
-    findings = checks.findings(proposal, folder)
+    found = findings(proposal, folder)
     effects = version.trial.effects if version.trial else ()
     return Evidence(
         version=version,
@@ -209,7 +211,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
         standing=seen,
         problem=problem,
         asks=tuple(
-            Ask(
+            RequestedItem(
                 key,
                 value,
                 new=baseline is not None and not baseline.grant.covers(key, value, folder),
@@ -219,7 +221,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
             for key, value in by_power(proposal.asks)
         ),
         cautions=tuple(cautions(registry, proposal.asks)),
-        findings=findings,
+        findings=found,
         hidden=sum(count_hidden(part_text(proposal, part)) for part in PARTS),
         attempts=tuple(
             Attempt(e.key, e.target, e.allowed, proposal.asks.covers(e.key, e.target, folder))
@@ -230,7 +232,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
             baseline.proposal if baseline else None,
             proposal,
             # A low finding on an unchanged line is not worth the rows of its context.
-            frozenset((finding.part, finding.line) for finding in findings if finding.severity != "low"),
+            frozenset((finding.part, finding.line) for finding in found if finding.severity != "low"),
         ),
         near_copy=checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=name)),
         decisions=tuple(registry.decisions(name)),
@@ -243,7 +245,7 @@ def cautions(registry: Registry, grant: Grant) -> list[str]:
     return grant_cautions(grant, registry.folder, registry.path)
 
 
-def _tried(registry: Registry, version: Version) -> tuple[Version, str]:
+def _with_trial(registry: Registry, version: Version) -> tuple[Version, str]:
     if version.trial:
         return version, ""
     if version.status is Status.FAILED:
@@ -258,8 +260,8 @@ def _tried(registry: Registry, version: Version) -> tuple[Version, str]:
     return replace(version, trial=trial), ""
 
 
-def _earlier_sample(registry: Registry, version: Version) -> dict[str, Any] | None:
-    """An edited record has no test arguments, and a made-up path would look like a reach past its grant."""
+def _earlier_sample(registry: Registry, version: Version) -> Json | None:
+    """An edited record has no test arguments, and a made-up path would look like access outside its grant."""
     samples = (other.proposal.expected_args for other in reversed(registry.versions(version.name)))
     return next((one for one in samples if one and not schema.problems(version.proposal.schema, one)), None)
 

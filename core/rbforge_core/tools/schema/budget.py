@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from threading import local
 from time import thread_time
 
 from rbforge_core.base.errors import LimitError
@@ -13,7 +13,7 @@ _BASE_SECONDS = 1.0
 _SECONDS_PER_CHARACTER = 1e-5
 
 
-class _Budget:
+class _TimeBudget:
     def __init__(self, subject: object) -> None:
         self._subject = subject
         self._start = thread_time()
@@ -27,25 +27,26 @@ class _Budget:
                 f"the schema needs over {self._seconds:.0f} s of checking; "
                 "simplify its patterns, unions and $ref chains"
             )
-        # Large arguments earn more time. Measuring them is put off until it matters.
-        earned = len(json.dumps(self._subject, default=repr)) * _SECONDS_PER_CHARACTER
-        self._seconds = min(_BASE_SECONDS + earned, Limit.RUN_SECONDS.get())
+        # Large arguments get more time. They are measured only once the base time has run out.
+        extra = len(json.dumps(self._subject, default=repr)) * _SECONDS_PER_CHARACTER
+        self._seconds = min(_BASE_SECONDS + extra, Limit.RUN_SECONDS.get())
         self._subject = None
 
 
-_current: ContextVar[_Budget] = ContextVar("schema_budget")
+# Kept per thread, like the clock that it reads, because jsonschema passes no state to its keywords.
+_thread = local()
 
 
 @contextmanager
 def budget(subject: object = None) -> Iterator[None]:
     """Within this, `tick` raises `LimitError` once the time for `subject` is spent."""
-    token = _current.set(_Budget(subject))
+    outer, _thread.budget = getattr(_thread, "budget", None), _TimeBudget(subject)
     try:
         yield
     finally:
-        _current.reset(token)
+        _thread.budget = outer
 
 
 def tick() -> None:
     """Called wherever a small schema can multiply the work."""
-    _current.get().check()
+    _thread.budget.check()

@@ -3,15 +3,16 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.schema.linking import Node
 from rbforge_core.tools.schema.samples import first_value
 from rbforge_core.tools.schema.validation import linked, problems
 
-_Arguments = dict[str, Any]
 _DRAWS_PER_RUN = 5
 _MOST_FAILED_DRAWS = 5
 _MOST_SHRINKS = 300
@@ -23,13 +24,13 @@ class FuzzReport(NamedTuple):
     """`tried` counts distinct arguments, shrinking included. `error` is the failure of `smallest`."""
 
     tried: int
-    smallest: _Arguments | None = None
+    smallest: Json | None = None
     error: str = ""
 
 
 def fuzz(
     schema: Node,
-    attempt: Callable[[_Arguments], str | None],
+    attempt: Callable[[Json], str | None],
     *,
     runs: int = 100,
     seed: int = 0,
@@ -40,16 +41,16 @@ def fuzz(
 
     `on_progress` gets the count tried so far. `InputError` if no valid arguments can be made.
     """
-    search = _Search(schema, attempt, cancel or Event(), on_progress)
+    fuzzer = _Fuzzer(schema, attempt, cancel or Event(), on_progress)
     for arguments in _draws(schema, seed, runs * _DRAWS_PER_RUN):
-        if len(search.tried) >= runs or search.cancel.is_set():
+        if len(fuzzer.tried) >= runs or fuzzer.cancel.is_set():
             break
-        if (error := search.failure(arguments)) is not None:
-            return search.shrink(arguments, error)
-    return FuzzReport(len(search.tried))
+        if (error := fuzzer.failure(arguments)) is not None:
+            return fuzzer.shrink(arguments, error)
+    return FuzzReport(len(fuzzer.tried))
 
 
-def _draws(schema: Node, seed: int, most: int) -> Iterator[_Arguments]:
+def _draws(schema: Node, seed: int, most: int) -> Iterator[Json]:
     nodes = [linked(schema), {"type": "object"}]
     failures: list[InputError] = []
     for draw in range(most):
@@ -64,32 +65,26 @@ def _draws(schema: Node, seed: int, most: int) -> Iterator[_Arguments]:
                 return
 
 
-class _Search:
-    def __init__(
-        self,
-        schema: Node,
-        attempt: Callable[[_Arguments], str | None],
-        cancel: Event,
-        on_progress: Callable[[int], None] | None,
-    ) -> None:
-        self._schema = schema
-        self._attempt = attempt
-        self._on_progress = on_progress
-        self.cancel = cancel
-        self.tried: set[str] = set()
+@dataclass
+class _Fuzzer:
+    schema: Node
+    attempt: Callable[[Json], str | None]
+    cancel: Event
+    on_progress: Callable[[int], None] | None
+    tried: set[str] = field(default_factory=set)
 
-    def failure(self, arguments: _Arguments) -> str | None:
-        """How new and valid arguments fail. A try that was cancelled is not a failure."""
+    def failure(self, arguments: Json) -> str | None:
+        """The error that `arguments` cause. None if they pass, are invalid or repeated, or on a cancel."""
         text = json.dumps(arguments)
-        if text in self.tried or problems(self._schema, arguments):
+        if text in self.tried or problems(self.schema, arguments):
             return None
         self.tried.add(text)
-        error = self._attempt(json.loads(text))
-        if self._on_progress:
-            self._on_progress(len(self.tried))
+        error = self.attempt(json.loads(text))
+        if self.on_progress:
+            self.on_progress(len(self.tried))
         return None if self.cancel.is_set() else error
 
-    def shrink(self, arguments: _Arguments, error: str) -> FuzzReport:
+    def shrink(self, arguments: Json, error: str) -> FuzzReport:
         most, deadline = len(self.tried) + _MOST_SHRINKS, time.monotonic() + _SHRINK_SECONDS
         candidates = _smaller(arguments)
         while (candidate := next(candidates, None)) is not None:
@@ -101,7 +96,7 @@ class _Search:
 
 
 def _smaller(value: Any) -> Iterator[Any]:
-    """Values of the same type that are simpler than `value`, the boldest first."""
+    """Values of the same type that are simpler than `value`, the biggest simplification first."""
     if isinstance(value, dict):
         yield from ({key: item for key, item in value.items() if key != gone} for gone in value)
         for key, item in value.items():
@@ -128,7 +123,7 @@ def _shorter(sequence: Any) -> Iterator[Any]:
 
 def _nearer_zero(number: float) -> Iterator[float]:
     kind, sign, size = type(number), (1 if number > 0 else -1), int(abs(number))
-    # Small sizes first, so that a huge number falls in a few tries; then a search by halves.
+    # Small sizes first, so that a huge number falls in a few tries; then a fuzzer by halves.
     sizes = [0, *(2**2**power for power in range(7)), *(size - (size >> shift) for shift in range(1, 65))]
     if sign < 0:
         yield -number

@@ -1,10 +1,11 @@
 """Turning a schema into a checked copy whose references are already followed.
 
-In the copy every subschema is a dict, `$ref` holds a `Link`, and `$schema` and `$id` are gone. So
+In the copy every subschema is a dict, `$ref` holds a `RefTargets`, and `$schema` and `$id` are gone. So
 nothing that validates with it can fetch a document or switch to another dialect's validator.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from rbforge_core.base.errors import InputError
@@ -19,22 +20,11 @@ NOTHING: Node = {"not": ANYTHING}
 _COPIED = vocabulary.KEYWORDS - {"$schema", "$id", "$defs", "definitions", *vocabulary.REFERENCES}
 
 
-class Link:
-    """The schemas that a node refers to. An object of its own, so that `repr` does not follow it."""
+@dataclass(eq=False, repr=False, slots=True)
+class RefTargets:
+    """The schemas that a node refers to. They are wrapped so that `repr` does not follow a cycle."""
 
-    __slots__ = ("targets",)
-
-    def __init__(self, targets: list[Node]) -> None:
-        self.targets = targets
-
-
-def resolve(root: Node, node: Any) -> Node:
-    """`node` with its `$ref` followed inside `root`. Keywords beside a `$ref` win over its target's."""
-    if not isinstance(node, dict):
-        return {"not": {}} if node is False else {}
-    if "$ref" not in node:
-        return node
-    return Document(root).followed(node)
+    targets: list[Node]
 
 
 class Document:
@@ -61,6 +51,7 @@ class Document:
         return self._copy(node)
 
     def followed(self, node: Node) -> Node:
+        """`node` with its `$ref` followed. Keywords beside a `$ref` win over its target's."""
         self._index(node, self._root_base, ())
         merged: Node = {}
         seen = set()
@@ -68,7 +59,7 @@ class Document:
             seen.add(id(node))
             merged = node | merged
             target = self._target(node, "$ref")
-            node = target if isinstance(target, dict) else resolve(self._root, target)
+            node = target if isinstance(target, dict) else {} if target else {"not": {}}
         return {keyword: value for keyword, value in (node | merged).items() if keyword != "$ref"}
 
     def patterns(self) -> Iterator[tuple[_Path, str]]:
@@ -132,7 +123,7 @@ class Document:
                 value = {name: self._copy(item) for name, item in value.items()}
             copy[keyword] = value
         if targets:
-            copy["$ref"] = Link([self._copy(target) for target in targets])
+            copy["$ref"] = RefTargets([self._copy(target) for target in targets])
 
     def _refuse_endless(self) -> None:
         if not any("$ref" in copy for copy in self._copies.values()):
@@ -149,10 +140,13 @@ class Document:
             raise invalid((*self._places[key][1], "$ref"), cause) from None
 
 
+def ref_targets(node: Node) -> list[Node]:
+    return node["$ref"].targets if "$ref" in node else []
+
+
 def in_place(node: Node) -> Iterator[Node]:
-    """The linked schemas that can apply to the very value that `node` applies to."""
-    if "$ref" in node:
-        yield from node["$ref"].targets
+    """The linked schemas that can apply to the same value that `node` applies to."""
+    yield from ref_targets(node)
     for keyword in ("allOf", "anyOf", "oneOf"):
         yield from node.get(keyword, ())
     yield from (node[keyword] for keyword in ("not", "if", "then", "else") if keyword in node)

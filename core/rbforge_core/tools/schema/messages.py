@@ -8,7 +8,7 @@ from typing import Any
 from rbforge_core.tools.schema.linking import Node
 from rbforge_core.tools.schema.values import listed, quoted
 
-_Found = tuple[tuple[str | int, ...], str]
+_Explanation = tuple[tuple[str | int, ...], str]
 
 _TEMPLATES = {
     "const": "{value} is not the expected value {limit}",
@@ -32,7 +32,7 @@ _TEMPLATES = {
 _KINDS = ("type", "const", "enum")
 
 
-def explained(error: Any) -> Iterator[_Found]:
+def explained(error: Any) -> Iterator[_Explanation]:
     """An error's field and message. For a union, those of the branch that was evidently meant."""
     if not error.context:
         yield tuple(error.absolute_path), _message(error)
@@ -74,7 +74,7 @@ def _is_other_kind(error: Any) -> bool:
 
 
 def _distance(found: list[Any]) -> tuple[int, int]:
-    """A wrong constant is a tag that names another branch, so it counts for more than other errors."""
+    """How badly a branch fits. A wrong constant suggests another branch, so it outweighs other errors."""
     return sum(error.validator in ("const", "enum") for error in found), len(found)
 
 

@@ -16,10 +16,10 @@ _MOST_EXTRA = 100_000
 def text_matching(pattern: str, stretch: int, random: Random | None) -> str:
     """One try, in which each repeat runs as near to `stretch` times as it may."""
     compiled(pattern)  # Refuses repeat counts that would make the text huge.
-    return _Writer(stretch, random).text(parsed(pattern))
+    return _PatternSampler(stretch, random).text(parsed(pattern))
 
 
-class _Writer:
+class _PatternSampler:
     def __init__(self, stretch: int, random: Random | None) -> None:
         self._stretch = stretch
         self._random = random

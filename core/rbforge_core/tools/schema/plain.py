@@ -1,14 +1,15 @@
 """Accepting plainly valid values without importing jsonschema.
 
-True means valid. False means only that jsonschema must decide, so no keyword that turns a
-refusal into an acceptance (`not`, `oneOf`, `if`) can be built on it.
+Importing jsonschema takes longer than a whole run of a small tool, and most arguments do not need it.
+True means valid. False means only that jsonschema must decide, so keywords that depend on a subschema
+failing (`not`, `oneOf`, `if`) are always left to it.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 from rbforge_core.tools.schema.budget import tick
-from rbforge_core.tools.schema.linking import ANYTHING, Node
+from rbforge_core.tools.schema.linking import ANYTHING, Node, ref_targets
 from rbforge_core.tools.schema.patterns import matches
 from rbforge_core.tools.schema.values import all_distinct
 
@@ -47,9 +48,7 @@ def _composed(node: Node, value: Any) -> bool:
         return False
     if "enum" in node and not _among(node["enum"], value):
         return False
-    if "$ref" in node and not all(accepts(target, value) for target in node["$ref"].targets):
-        return False
-    if "allOf" in node and not all(accepts(part, value) for part in node["allOf"]):
+    if not all(accepts(part, value) for part in (*ref_targets(node), *node.get("allOf", ()))):
         return False
     for branch in node.get("anyOf", ()):
         if accepts(branch, value):

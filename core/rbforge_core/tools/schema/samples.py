@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from rbforge_core.base.data import to_json
+from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget
@@ -12,11 +12,11 @@ from rbforge_core.tools.schema.validation import linked
 from rbforge_core.tools.schema.values import field_name
 
 
-def sample_arguments(schema: Node) -> dict[str, Any]:
+def sample_arguments(schema: Node) -> Json:
     """Valid arguments that give every property that can be given."""
     nodes = [linked(schema), {"type": "object"}]
     try:
-        arguments: dict[str, Any] = first_value(nodes)
+        arguments: Json = first_value(nodes)
     except InputError as error:
         raise InputError(
             f"cannot make sample arguments: {error}. Pass expected_args, or add a valid default or examples"
@@ -31,13 +31,13 @@ def sample_value(root: Node, node: Any) -> Any:
 
 def first_value(nodes: list[Node], seed: str | None = None) -> Any:
     """An ordinary value or, with `seed`, a varied one. It shares nothing with the schema."""
-    from rbforge_core.tools.schema.maker import Maker
+    from rbforge_core.tools.schema.generator import ValueGenerator
 
-    maker = Maker(seed)
+    generator = ValueGenerator(seed)
     try:
         with budget():
-            for value in maker.values(nodes):
+            for value in generator.values(nodes):
                 return json.loads(to_json(value, "the value", Limit.ARGUMENTS))
     except RecursionError:
         raise InputError("the schema is nested too deeply") from None
-    raise InputError(f"no value was found that fits {field_name(maker.stuck_at[:8]) or 'the schema'}")
+    raise InputError(f"no value was found that fits {field_name(generator.stuck_at[:8]) or 'the schema'}")

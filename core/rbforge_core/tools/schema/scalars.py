@@ -1,4 +1,4 @@
-"""Numbers and strings worth trying for a shape: ordinary ones first, or, given a `Random`, awkward ones."""
+"""Numbers and strings worth trying for a schema: ordinary ones first, or, given a `Random`, awkward ones."""
 
 import math
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from fractions import Fraction
 from itertools import count
 from random import Random
 
+from rbforge_core.tools.schema.flattening import FlatSchema
 from rbforge_core.tools.schema.pattern_text import text_matching
-from rbforge_core.tools.schema.shapes import Shape
 
 MOST_SIZE = 1_000_000
 _LARGEST = 10**400
@@ -32,26 +32,27 @@ _FORMATS = {
     "relative-json-pointer": "0/items/{n}",
     "regex": "sample{{{n}}}",
 }
-_AWKWARD_TEXT = (
-    *("", " ", "\n", "a\r\nb\n", "\t a ", "0", "-1", "1.5", "null", "a,b", "a b c", "a=b", "a:b", "A"),
-    *("{}", "[", "%s", "\\", "'\"", "*", "é", "ß", "日本語", "\U0001f642", "a\u2028b", "\x00", "x" * 1000),
-)
+_AWKWARD_BLANKS = ("", " ", "\n", "a\r\nb\n", "\t a ")
+_AWKWARD_WORDS = ("0", "-1", "1.5", "null", "a,b", "a b c", "a=b", "a:b", "A")
+_AWKWARD_SIGNS = ("{}", "[", "%s", "\\", "'\"", "*")
+_AWKWARD_UNICODE = ("é", "ß", "日本語", "\U0001f642", "a\u2028b", "\x00")
+_AWKWARD_TEXT = _AWKWARD_BLANKS + _AWKWARD_WORDS + _AWKWARD_SIGNS + _AWKWARD_UNICODE
 _AWKWARD_NUMBERS = (0, 1, -1, 2, 10, 255, 256, 1000, -1000, 2**31, -(2**31), 2**63)
 _AWKWARD_FRACTIONS = (0.5, -0.5, 0.1, 1e-9, 1e300, -1e300)
 
 
-def numbers(shape: Shape, whole: bool, random: Random | None) -> Iterator[float]:
-    lows = shape.each("minimum") + shape.each("exclusiveMinimum")
-    highs = shape.each("maximum") + shape.each("exclusiveMaximum")
+def numbers(schema: FlatSchema, whole: bool, random: Random | None) -> Iterator[float]:
+    lows = schema.each("minimum") + schema.each("exclusiveMinimum")
+    highs = schema.each("maximum") + schema.each("exclusiveMaximum")
     low = _exact(max(lows)) if lows else None
     high = _exact(min(highs)) if highs else None
-    step = _step([*shape.each("multipleOf"), *([1] if whole else [])])
-    fractions = [part for part in shape.each("multipleOf")[:10] if isinstance(part, float)]
+    step = _step(schema.each("multipleOf") + ([1] if whole else []))
+    fractions = [part for part in schema.each("multipleOf")[:10] if isinstance(part, float)]
     with suppress(OverflowError):
         for exact in _near(low, high, step, random):
             if abs(exact) < _LARGEST and (low is None or exact >= low) and (high is None or exact <= high):
                 number = int(exact) if whole or float(exact) != exact == int(exact) else float(exact)
-                # Only those that other validators, which divide in binary, take as well.
+                # Other validators divide in binary, so keep only the multiples that they accept too.
                 if all((number / part).is_integer() for part in fractions):
                     yield number
 
@@ -93,12 +94,12 @@ def _near(
             yield from (start + distance * unit - unit / 2, start - distance * unit + unit / 2)
 
 
-def strings(shape: Shape, random: Random | None) -> Iterator[str]:
-    least, most = shape.sizes("Length")
+def strings(schema: FlatSchema, random: Random | None) -> Iterator[str]:
+    least, most = schema.sizes("Length")
     if least > min(most, MOST_SIZE):
         return
-    patterns = shape.each("pattern")
-    templates = [_FORMATS[name] for name in shape.each("format") if name in _FORMATS]
+    patterns = schema.each("pattern")
+    templates = [_FORMATS[name] for name in schema.each("format") if name in _FORMATS]
     if random and not templates:
         yield from (text_matching(pattern, random.randrange(9), random) for pattern in patterns)
         yield from (_fitted(text, least, most) for text in random.sample(_awkward(least, most, random), 4))
@@ -113,8 +114,8 @@ def strings(shape: Shape, random: Random | None) -> Iterator[str]:
 
 
 def _awkward(least: int, most: int, random: Random) -> list[str]:
-    words = " ".join(random.choices(_AWKWARD_TEXT[:-1], k=random.randint(2, 6)))
-    return [*_AWKWARD_TEXT, "", "", *[words] * 8, *["x" * least, "x" * min(most, 5000)] * 3]
+    words = " ".join(random.choices(_AWKWARD_TEXT, k=random.randint(2, 6)))
+    return [*_AWKWARD_TEXT, "x" * 1000, "", "", *[words] * 8, *["x" * least, "x" * min(most, 5000)] * 3]
 
 
 def _fitted(text: str, least: int, most: int) -> str:

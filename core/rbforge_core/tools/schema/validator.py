@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from rbforge_core.tools.schema.budget import tick
-from rbforge_core.tools.schema.linking import NOTHING, Link, Node
+from rbforge_core.tools.schema.linking import NOTHING, Node, RefTargets, ref_targets
 from rbforge_core.tools.schema.patterns import matches
 from rbforge_core.tools.schema.values import all_distinct
 
@@ -28,8 +28,8 @@ def _passes(validator: Any, value: Any, node: Node) -> bool:
     return next(validator.descend(value, node), None) is None
 
 
-def _ref(validator: Any, link: Link, value: Any, node: Node) -> _Errors:
-    for target in link.targets:
+def _ref(validator: Any, ref: RefTargets, value: Any, node: Node) -> _Errors:
+    for target in ref.targets:
         yield from validator.descend(value, target)
 
 
@@ -134,7 +134,7 @@ def _applied(validator: Any, value: Any, node: Node) -> Iterator[Node]:
     """`node`, and the schemas inside it that apply to the same value and so evaluate its parts."""
     tick()
     yield node
-    parts = [*node.get("allOf", ()), *(node["$ref"].targets if "$ref" in node else ())]
+    parts = [*node.get("allOf", ()), *ref_targets(node)]
     parts += [b for b in (*node.get("anyOf", ()), *node.get("oneOf", ())) if _passes(validator, value, b)]
     if "if" in node:
         taken = ("if", "then") if _passes(validator, value, node["if"]) else ("else",)
@@ -146,7 +146,7 @@ def _applied(validator: Any, value: Any, node: Node) -> Iterator[Node]:
 
 
 def _keywords(node: Node) -> Iterator[tuple[str, Any]]:
-    # Asked for each subschema that is applied, even an empty one, so no loop escapes the budget.
+    # jsonschema calls this for every subschema, even an empty one, so every loop checks the time budget.
     tick()
     for item in node.items():
         yield item

@@ -1,9 +1,9 @@
 """The doctor's report: upstream's figures, and whether the file, the ledger and the sandbox are sound."""
 
 from collections import defaultdict
-from typing import Any
 
 from rbforge_core import __version__, sandbox
+from rbforge_core.base.data import Json
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.rbmem import RbmemClient, RbmemError
 from rbforge_core.tools.store import repair
@@ -13,7 +13,7 @@ from rbforge_core.tools.versions.registry import Registry
 _NAMES_SHOWN = 10
 
 
-def report(registry: Registry, rbmem: RbmemClient) -> dict[str, Any]:
+def report(registry: Registry, rbmem: RbmemClient) -> Json:
     """`problems` is empty when all is well. A missing file is created, unless the ledger has its tools."""
     existed = bool(registry.memory.stamp())
     tools = registry.tools(checked=True)
@@ -84,15 +84,14 @@ def _notes(registry: Registry, tools: list[Tool], created: bool) -> list[str]:
     return notes
 
 
-def _figures(tools: list[Tool]) -> dict[str, Any]:
+def _figures(tools: list[Tool]) -> Json:
     validated = sum(tool.state is State.ACTIVE for tool in tools)
+    success_rates = sum(tool.metrics.success_rate for tool in tools)
     return {
         "tools": len(tools),
         "validated_tools": validated,
         "validation_rate": round(validated / len(tools), 4) if tools else None,
-        "average_success_rate": round(sum(t.metrics.success_rate for t in tools) / len(tools), 4)
-        if tools
-        else None,
+        "average_success_rate": round(success_rates / len(tools), 4) if tools else None,
     }
 
 

@@ -4,7 +4,7 @@ from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.tools import METRICS_UNWRITTEN, RECORD_UNWRITTEN, ToolRow
 from rbforge_core.rbmem import Edit, MemoryFile
 from rbforge_core.tools.store import shapes
-from rbforge_core.tools.store.copies import keep_copy
+from rbforge_core.tools.store.backups import keep_copy
 from rbforge_core.tools.store.reconcile import STAMP
 from rbforge_core.tools.versions.admissions import load_version
 from rbforge_core.tools.versions.records import Status, Version

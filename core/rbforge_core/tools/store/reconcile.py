@@ -9,7 +9,7 @@ from rbforge_core.ledger import Ledger, LedgerError
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN, ToolRow
 from rbforge_core.rbmem import MemoryFile, Snapshot
 from rbforge_core.tools.store import shapes
-from rbforge_core.tools.store.copies import keep_copy
+from rbforge_core.tools.store.backups import keep_copy
 from rbforge_core.tools.versions import admissions
 
 STAMP = "memory stamp"

@@ -9,7 +9,7 @@ from rbforge_core.base.atomic import write_atomic
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import Edit, Snapshot
 from rbforge_core.tools.store import shapes
-from rbforge_core.tools.store.copies import latest_copy
+from rbforge_core.tools.store.backups import latest_copy
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.registry import Registry
@@ -43,7 +43,7 @@ def earlier_ledger(registry: Registry) -> Ledger | None:
 
 
 def repair(registry: Registry) -> Repair:
-    """Mend the file, and keep it as it was beside it. With nothing to mend, restore the file before it."""
+    """Mend the file, keeping the damaged one beside it. If it is sound, restore its predecessor's tools."""
     ledger = registry.ledger
     with registry.memory.lock():
         registry.refresh()
@@ -82,13 +82,13 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
     is_sound = bool(current.paths()) and not current.damage
     sections = {} if is_sound else _salvage(current)
     removed = {shapes.CASES + tool.name for tool in ledger.tools.all() if not tool.stored_id}
+    present = current if is_sound else sections
+    copy = copy or Snapshot.parse(b"")
     from_copy = {
         section: raw
-        for section in (copy.paths() if copy else ())
+        for section in copy.paths()
         if not (section.startswith(_FROM_LEDGER) or section in removed or section == shapes.REGISTRY)
-        and section not in (current if is_sound else sections)
-        and copy
-        and (raw := copy.raw(section))
+        if section not in present and (raw := copy.raw(section))
     }
 
     def restore(edit: Edit) -> None:
@@ -99,8 +99,7 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
             edit.put_raw(section, raw)
 
     # Starting from the copy keeps its meta block.
-    start = current if is_sound else copy or Snapshot.parse(b"")
-    registry.memory.change(restore, base=start)
+    registry.memory.change(restore, base=current if is_sound else copy)
     registry.refresh()
     with ledger.db.transaction(durable=True):
         for name in {*lost, *ledger.tools.missing()}:

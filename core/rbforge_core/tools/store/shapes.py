@@ -4,9 +4,9 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rbforge_core.base.data import parse_json
+from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.ledger.tools import RegisteredRow, ToolRow
 from rbforge_core.rbmem import Graph, Relation, Snapshot
@@ -37,7 +37,7 @@ class FileRecord(NamedTuple):
     """A record as it was read from the file. With a `fault`, the proposal only carries the section's text."""
 
     proposal: Proposal
-    record: dict[str, Any]
+    record: Json
     fault: str = ""
 
 
@@ -50,7 +50,7 @@ def checksum(snapshot: Snapshot, name: str) -> str:
     return hashlib.sha256(snapshot.raw(RECORDS + name) or b"").hexdigest()[:32]
 
 
-def read_object(snapshot: Snapshot, path: str) -> dict[str, Any]:
+def read_object(snapshot: Snapshot, path: str) -> Json:
     """A section's JSON object; empty if there is no such section."""
     section = snapshot.get(path)
     value = parse_json(section.content, path) if section else {}
@@ -71,7 +71,7 @@ def read_record(snapshot: Snapshot, name: str) -> FileRecord:
         )
 
 
-def proposal_in(record: dict[str, Any], name: str) -> Proposal:
+def proposal_in(record: Json, name: str) -> Proposal:
     if record.get("name", name) != name:
         raise InputError(f"the record of {name} carries another name")
     # These two are not in the digest, so an odd value is no reason to refuse the record.
@@ -83,7 +83,7 @@ def proposal_in(record: dict[str, Any], name: str) -> Proposal:
     return Proposal.from_fields({"name": name, **{key: record.get(key) for key in _PROPOSAL_KEYS}, **extras})
 
 
-def metrics_in(record: dict[str, Any]) -> Metrics:
+def metrics_in(record: Json) -> Metrics:
     stored = record.get("metrics")
     if not isinstance(stored, dict):
         return Metrics()
@@ -93,12 +93,12 @@ def metrics_in(record: dict[str, Any]) -> Metrics:
     return Metrics(uses, successes, last if isinstance(last, str) else None)
 
 
-def number_in(record: dict[str, Any]) -> int:
+def number_in(record: Json) -> int:
     match = re.fullmatch(r"0\.([1-9][0-9]{0,5})\.0", str(record.get("version")))
     return int(match[1]) if match else 1
 
 
-def record_of(version: Version, tool: ToolRow) -> dict[str, Any]:
+def record_of(version: Version, tool: ToolRow) -> Json:
     proposal = version.proposal
     tested = version.trial if version.status is not Status.QUEUED else None
     return {
@@ -125,7 +125,7 @@ def record_of(version: Version, tool: ToolRow) -> dict[str, Any]:
     }
 
 
-def sandbox_object(proposal: Proposal, trial: Trial, warnings: Sequence[str] = ()) -> dict[str, Any]:
+def sandbox_object(proposal: Proposal, trial: Trial, warnings: Sequence[str] = ()) -> Json:
     test = [f"result = tool(**json.loads({trial.arguments!r}))", "assert result is not None"]
     test += [f"assert {key!r} in result" for key in proposal.expected_output_keys]
     return {
@@ -148,7 +148,7 @@ def record_graph(proposal: Proposal, registered: bool) -> Graph:
     return Graph("tool", tuple(relations))
 
 
-def queue_item(version: Version, tool: ToolRow) -> tuple[dict[str, Any], Graph]:
+def queue_item(version: Version, tool: ToolRow) -> tuple[Json, Graph]:
     item = {
         "tool": RECORDS + version.name,
         "category": version.proposal.category,
@@ -160,7 +160,7 @@ def queue_item(version: Version, tool: ToolRow) -> tuple[dict[str, Any], Graph]:
     return item | successor, Graph("review_item", (Relation(RECORDS + version.name, "reviews"),))
 
 
-def registry_section(tools: Sequence[RegisteredRow]) -> tuple[dict[str, Any], Graph]:
+def registry_section(tools: Sequence[RegisteredRow]) -> tuple[Json, Graph]:
     entries = [
         {
             "name": row.name,

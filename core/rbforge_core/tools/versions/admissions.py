@@ -7,7 +7,9 @@ from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.ledger.versions import VersionRow
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.checks import check_source
 from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.schema import check_schema
 from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, Status, Version
 from rbforge_core.tools.versions.trial import Trial
 
@@ -15,7 +17,7 @@ _SUMMARY_LENGTH = 300
 
 
 def review_reasons(proposal: Proposal) -> list[str]:
-    """What in the proposal itself calls for a person."""
+    """The reasons for review that follow from the proposal alone."""
     reasons = {
         f"the category {proposal.category} is high-impact": proposal.high_impact,
         "it asks for a grant": proposal.asks,
@@ -26,9 +28,6 @@ def review_reasons(proposal: Proposal) -> list[str]:
 
 def check(proposal: Proposal) -> None:
     """Raise InputError unless the schema and the source pass. Runs nothing."""
-    from rbforge_core.tools.checks import check_source
-    from rbforge_core.tools.schema import check_schema
-
     check_schema(proposal.schema)
     check_source(proposal)
 
@@ -89,14 +88,13 @@ def decide(
     reason: str = "",
     grant: Grant | None = None,
     expires_at: str | None = None,
-    at: str | None = None,
 ) -> int:
     """Record a decision, and return its id."""
     return ledger.versions.add_decision(
         name=name,
         version_id=version_id,
         kind=kind,
-        at=at or timestamp(),
+        at=timestamp(),
         who=who,
         route=route,
         reason=reason,

@@ -5,9 +5,10 @@ import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rbforge_core.base.clock import timestamp
+from rbforge_core.base.data import Json
 from rbforge_core.ledger.tools import RegisteredRow, ShownRow, ToolRow, WaitingRow
 from rbforge_core.ledger.versions import DecisionRow
 from rbforge_core.sandbox import Grant
@@ -88,7 +89,7 @@ class Metrics(NamedTuple):
     def from_row(row: ToolRow | ShownRow | RegisteredRow) -> "Metrics":
         return _shared_metrics(row.usage_count, row.success_count, row.last_used_at)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {**self._asdict(), "failure_count": self.failure_count, "success_rate": self.success_rate}
 
 
@@ -115,7 +116,7 @@ class Tool(NamedTuple):
         state, metrics = state_of(row), Metrics.from_row(row)
         return cls(row.name, state, row.number, row.digest, row.category, row.summary, row.waiting, metrics)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {
             "name": self.name,
             "state": self.state.lower(),
@@ -146,7 +147,7 @@ class Waiting(NamedTuple):
         category, reason = sys.intern(row.category), CHANGED_REASON if changed else sys.intern(row.reason)
         return cls(row.name, row.number, row.digest, category, row.queued_at, changed, reason)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {"version" if key == "number" else key: value for key, value in self._asdict().items()}
 
 
@@ -163,22 +164,12 @@ def _has_passed(stamp: str | None) -> bool:
     return stamp is not None and stamp <= timestamp()
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(DecisionRow):
     """Who decided what about a version, when, by which route and why."""
 
-    id: int
-    name: str
-    number: int
-    digest: str
-    kind: str
-    """`admitted` (by rule), `approved`, `rolled_back`, `rejected`, `revoked`, `removed` or `retried`."""
-    at: str
-    who: str
-    route: str
-    reason: str
-    grant: Grant
-    expires_at: str | None
+    @property
+    def grant(self) -> Grant:
+        return Grant.from_dict(json.loads(self.granted))
 
     @property
     def expired(self) -> bool:
@@ -190,12 +181,11 @@ class Decision:
 
     @classmethod
     def from_row(cls, row: DecisionRow) -> "Decision":
-        values = row._asdict()
-        grant = Grant.from_dict(json.loads(values.pop("granted")))
-        return cls(**values, grant=grant)
+        return cls._make(row)
 
-    def to_dict(self) -> dict[str, Any]:
-        values = {**vars(self), "grant": self.grant.to_dict()}
+    def to_dict(self) -> Json:
+        values = self._asdict() | {"grant": self.grant.to_dict()}
+        del values["granted"]
         values["version"] = values.pop("number")
         return values
 
@@ -235,7 +225,7 @@ class Version:
         """The power that it was given."""
         return self.decision.grant if self.decision and self.status is Status.ADMITTED else Grant()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {
             "name": self.name,
             "version": self.number,

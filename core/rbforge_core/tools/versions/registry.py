@@ -12,7 +12,8 @@ from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN, ShownRow
 from rbforge_core.rbmem import DamagedError, MemoryFile, RbmemError
 from rbforge_core.sandbox import Grant
-from rbforge_core.tools.store.copies import set_copy_aside
+from rbforge_core.tools.checks import fingerprint
+from rbforge_core.tools.store.backups import set_copy_aside
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
 from rbforge_core.tools.versions import admissions
@@ -21,10 +22,6 @@ from rbforge_core.tools.versions.records import Decision, State, Status, Tool, V
 # With more unchecked records than this, a listing would be slow, so each is checked at its first use.
 _MOST_CHECKED_IN_A_LISTING = 100
 _SHORTEST_DIGEST = 8
-
-
-class UnwrittenError(RbmemError):
-    """The ledger has the change, but the memory file could not take it yet."""
 
 
 class Registry:
@@ -40,7 +37,7 @@ class Registry:
         return Ledger.of(self.path)
 
     def change_token(self) -> object:
-        """Cheap to take; differs once anything that can be shown has changed."""
+        """A cheap value that differs whenever anything that can be shown has changed."""
         expired = self.ledger.versions.count_expired(timestamp())
         return self.memory.stamp(), self.ledger.db.change_token(), expired
 
@@ -79,7 +76,7 @@ class Registry:
                 publish(self.ledger, self.memory)
             except (OSError, RbmemError) as error:
                 cause = os_cause(error) if isinstance(error, OSError) else error
-                raise UnwrittenError(
+                raise RbmemError(
                     f"the change is in the ledger, but {self.path} could not be written ({cause}); "
                     "it will be written when the file is next opened"
                 ) from error
@@ -137,17 +134,13 @@ class Registry:
         row = self.row(name)
         if which is None:
             return admissions.load_version(self.ledger, row.version_id)
-        if isinstance(which, str) and len(which) < _SHORTEST_DIGEST:
+        rows = self.ledger.versions.of(name)
+        if isinstance(which, int):
+            matches = [each for each in rows if each.number == which]
+        elif len(which) >= _SHORTEST_DIGEST:
+            matches = [each for each in rows if each.digest.startswith(which.lower())]
+        else:
             raise InputError(f"give at least {_SHORTEST_DIGEST} characters of the digest, not {which!r}")
-        matches = [
-            version
-            for version in self.ledger.versions.of(name)
-            if (
-                version.digest.startswith(which.lower())
-                if isinstance(which, str)
-                else version.number == which
-            )
-        ]
         if len(matches) > 1:
             raise InputError(f"{len(matches)} versions of {name} start with {which}; give the whole digest")
         if not matches:
@@ -191,8 +184,6 @@ class Registry:
 
     def _admit_or_fail(self, name: str) -> None:
         """Run the checks on a record that came from elsewhere."""
-        from rbforge_core.tools.checks import fingerprint
-
         with self.ledger.db.transaction():
             row = self.ledger.tools.shown(name)
             if not row or row.status != Status.UNCHECKED:

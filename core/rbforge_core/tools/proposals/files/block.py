@@ -13,12 +13,13 @@ from typing import Any
 
 import yaml
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.yaml_data import parse_yaml
 
 _OPEN, _CLOSE = "# /// rbforge", "# ///"
 # Editors change line ends and the blank lines at a file's ends, and that must not change a digest.
-# So those are read as below, and a source that differs says how under the key `whitespace`.
+# So they are normalised to these values, and the block's `whitespace` key records any other values.
 _USUAL_WHITESPACE = {"before": "", "after": "\n", "newline": "\n"}
 
 
@@ -57,7 +58,7 @@ def split_block(text: str, name: str) -> tuple[str, Any]:
     return (spaces["before"] + body + spaces["after"]).replace("\n", spaces["newline"]), fields
 
 
-def with_block(source: str, fields: dict[str, Any]) -> str:
+def with_block(source: str, fields: Json) -> str:
     """The source and then the block, so that an editor's line numbers are the tool's."""
     plain = source.replace("\r\n", "\n")
     body = _trimmed(plain)

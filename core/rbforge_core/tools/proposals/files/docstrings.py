@@ -1,4 +1,8 @@
-"""A docstring's summary and parameter notes, in the Google, NumPy or Sphinx style."""
+"""A docstring's summary and parameter notes, in the Google, NumPy or Sphinx style.
+
+This is not a library because the text goes into the digest: an upgrade that wrapped or trimmed it
+differently would turn an unchanged file into a new version.
+"""
 
 import re
 from typing import NamedTuple

@@ -5,16 +5,14 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from rbforge_core.base.data import to_json
+from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.base.visible import visible
-from rbforge_core.tools.checks.entry import Function
+from rbforge_core.tools.checks.entry import Function, parameters_of
 from rbforge_core.tools.checks.names import names_of
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.proposals.files.docstrings import read_docstring
-
-Schema = dict[str, Any]
 
 _TYPES = {
     "str": "string",
@@ -29,7 +27,7 @@ _MOST_PARTS = 10_000
 _NOT_LITERAL: Any = object()
 
 
-class Hints:
+class HintReader:
     def __init__(self, tree: ast.Module, file: str) -> None:
         self._file = file
         self._names = names_of(tree)
@@ -44,16 +42,13 @@ class Hints:
                 ):
                     self._defined[name] = value
         self._open: list[str] = []
-        self._recursive: dict[str, Schema] = {}
+        self._recursive: dict[str, Json] = {}
         self._parts = 0
 
-    def schema_of(self, function: Function, notes: dict[str, str]) -> Schema:
+    def schema_of(self, function: Function, notes: dict[str, str]) -> Json:
         """The schema of a function's keyword arguments. `notes` describe them."""
         signature = function.args
-        positional = [*signature.posonlyargs, *signature.args]
-        padding = [None] * (len(positional) - len(signature.defaults))
-        defaults = [*padding, *signature.defaults, *signature.kw_defaults]
-        pairs = list(zip([*positional, *signature.kwonlyargs], defaults, strict=True))
+        pairs = parameters_of(signature)
         try:
             properties = {each.arg: self._parameter(each, default, notes) for each, default in pairs}
             rest = self._schema(signature.kwarg.annotation) or True if signature.kwarg else False
@@ -68,7 +63,7 @@ class Hints:
         }
         return schema | ({"$defs": self._recursive} if self._recursive else {})
 
-    def _parameter(self, parameter: ast.arg, default: ast.expr | None, notes: dict[str, str]) -> Schema:
+    def _parameter(self, parameter: ast.arg, default: ast.expr | None, notes: dict[str, str]) -> Json:
         schema = self._schema(parameter.annotation)
         value = self._literal(default) if default else _NOT_LITERAL
         if value is None:
@@ -79,7 +74,7 @@ class Hints:
             schema.setdefault("description", notes[parameter.arg])
         return schema if value is _NOT_LITERAL else schema | {"default": value}
 
-    def _schema(self, hint: ast.expr | None) -> Schema:
+    def _schema(self, hint: ast.expr | None) -> Json:
         self._parts += 1
         if self._parts > _MOST_PARTS:
             raise Limit.SCHEMA.refusal(f"the schema from the hints in {self._file}")
@@ -97,13 +92,13 @@ class Hints:
                     self._name(generic), inner.elts if isinstance(inner, ast.Tuple) else [inner], hint
                 )
             case ast.Name(id=name) if name in self._defined:
-                return self._own(name)
+                return self._alias_or_typed_dict(name)
         name = self._name(hint)
         if name not in (*_TYPES, "Any", "object"):
             raise self._unsupported(hint)
         return {"type": _TYPES[name]} if name in _TYPES else {}
 
-    def _generic(self, name: str, parts: list[ast.expr], hint: ast.expr) -> Schema:
+    def _generic(self, name: str, parts: list[ast.expr], hint: ast.expr) -> Json:
         if name in ("tuple", "Tuple") and [getattr(part, "value", None) for part in parts[1:]] != [...]:
             items = {"prefixItems": list(map(self._schema, parts))} if parts else {}
             return {"type": "array", **items, "minItems": len(parts), "maxItems": len(parts)}
@@ -123,7 +118,7 @@ class Hints:
             return self._annotated(self._schema(parts[0]), parts[1:])
         raise self._unsupported(hint)
 
-    def _mapping(self, parts: list[ast.expr], hint: ast.expr) -> Schema:
+    def _mapping(self, parts: list[ast.expr], hint: ast.expr) -> Json:
         keys = self._schema(parts[0])
         if keys.get("type", "string") != "string":
             raise self._error(hint, "the keys of a JSON object are always str")
@@ -131,7 +126,7 @@ class Hints:
         schema = {"type": "object"} | ({"additionalProperties": values} if values else {})
         return schema | ({"propertyNames": keys} if keys.keys() - {"type"} else {})
 
-    def _annotated(self, schema: Schema, extras: list[ast.expr]) -> Schema:
+    def _annotated(self, schema: Json, extras: list[ast.expr]) -> Json:
         for extra in extras:
             value = self._literal(extra)
             if not isinstance(value, str | dict):
@@ -141,7 +136,7 @@ class Hints:
             schema |= value if isinstance(value, dict) else {"description": value}
         return schema
 
-    def _own(self, name: str) -> Schema:
+    def _alias_or_typed_dict(self, name: str) -> Json:
         """An alias or a TypedDict of the file: written in place, unless it contains itself."""
         reference = {"$ref": f"#/$defs/{name}"}
         if name in self._open or name in self._recursive:
@@ -158,10 +153,10 @@ class Hints:
         self._recursive[name] = schema
         return reference
 
-    def _typed_dict(self, node: ast.ClassDef) -> Schema:
-        properties: Schema = {}
+    def _typed_dict(self, node: ast.ClassDef) -> Json:
+        properties: Json = {}
         needed: dict[str, bool] = {}
-        for each in self._lineage(node):
+        for each in self._with_bases(node):
             total = not any(k.arg == "total" and self._literal(k.value) is False for k in each.keywords)
             notes = read_docstring(ast.get_docstring(each)).parameters
             for item in each.body:
@@ -175,7 +170,7 @@ class Hints:
         summary = read_docstring(ast.get_docstring(node)).summary
         return schema | {"additionalProperties": False} | ({"description": summary} if summary else {})
 
-    def _lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
+    def _with_bases(self, node: ast.ClassDef) -> list[ast.ClassDef]:
         """A TypedDict class and those it inherits from, the oldest first."""
         classes = [node]
         for each in classes:
@@ -229,8 +224,8 @@ class Hints:
         return InputError(f"{self._file}, {place}: {cause}")
 
 
-def _union(members: list[Schema]) -> Schema:
-    flat: list[Schema] = []
+def _union(members: list[Json]) -> Json:
+    flat: list[Json] = []
     for member in members:
         if member.keys() == {"anyOf"}:
             flat += member["anyOf"]

@@ -2,21 +2,21 @@
 
 import ast
 import re
-from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks.entry import Function, entry_function, top_functions
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.proposals.files.docstrings import read_docstring
-from rbforge_core.tools.proposals.files.hints import Hints
+from rbforge_core.tools.proposals.files.hints import HintReader
 
 DEFAULT_CATEGORY = "analysis"
 
 
-def inferred_fields(code: str, stated: dict[str, Any], file: str, stem: str) -> dict[str, Any]:
+def inferred_fields(code: str, stated: Json, file: str, stem: str) -> Json:
     """Those of a proposal's required fields that are not `stated`."""
-    fields: dict[str, Any] = {} if "category" in stated else {"category": DEFAULT_CATEGORY}
+    fields: Json = {} if "category" in stated else {"category": DEFAULT_CATEGORY}
     if stated.keys() >= {"name", "description", "schema"}:
         return fields
     tree = parse(code, file)
@@ -35,7 +35,7 @@ def inferred_fields(code: str, stated: dict[str, Any], file: str, stem: str) -> 
                 f"{file}, line {function.lineno}: give {function.name}() a docstring to describe the tool"
             )
     if "schema" not in stated:
-        fields["schema"] = Hints(tree, file).schema_of(function, docstring.parameters)
+        fields["schema"] = HintReader(tree, file).schema_of(function, docstring.parameters)
     return fields
 
 

@@ -4,7 +4,7 @@ import os
 from difflib import get_close_matches
 from typing import Any
 
-from rbforge_core.base.data import read_data
+from rbforge_core.base.data import Json, read_data
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, label, read_text
 from rbforge_core.base.visible import visible
@@ -12,8 +12,8 @@ from rbforge_core.tools.proposals.files.block import split_block
 from rbforge_core.tools.proposals.files.inference import inferred_fields
 from rbforge_core.tools.proposals.proposal import FIELDS
 
-_CALLERS_OWN = ("memory_path", "trace_path", "rbmem_cli", "timeout_seconds")
-_OTHER_WORDS = {
+_CALLER_ONLY = ("memory_path", "trace_path", "rbmem_cli", "timeout_seconds")
+_SYNONYMS = {
     **dict.fromkeys(("source", "code"), "implementation"),
     **dict.fromkeys(("parameters", "input_schema", "inputSchema"), "schema"),
     "permissions": "grants",
@@ -21,7 +21,7 @@ _OTHER_WORDS = {
 }
 
 
-def read_proposal(path: StrPath) -> dict[str, Any]:
+def read_proposal(path: StrPath) -> Json:
     """The fields that a file gives. A Python file is parsed, and never imported or run."""
     stem, suffix = os.path.splitext(os.path.basename(path))
     if suffix.lower() == ".py":
@@ -33,7 +33,7 @@ def read_proposal(path: StrPath) -> dict[str, Any]:
     return fields
 
 
-def python_fields(text: str, name: str, stem: str) -> dict[str, Any]:
+def python_fields(text: str, name: str, stem: str) -> Json:
     if not text.strip():
         raise InputError(f"{name} is empty")
     source, block = split_block(text, name)
@@ -44,21 +44,19 @@ def python_fields(text: str, name: str, stem: str) -> dict[str, Any]:
     return inferred_fields(text, stated, name, stem) | stated | {"implementation": source}
 
 
-def _known(fields: Any, name: str) -> dict[str, Any]:
+def _known(fields: Any, name: str) -> Json:
     if not isinstance(fields, dict):
         raise InputError(
             f"{name} must hold one proposal: a mapping with name, description, schema, implementation "
             "and category. A Python proposal's file name ends in .py"
         )
     for key in fields:
-        if key in _CALLERS_OWN:
+        if key in _CALLER_ONLY:
             raise InputError(
                 f"{name}: a proposal may not choose {key}; whoever forges it does. Remove that key"
             )
         if key not in FIELDS:
-            close = (
-                [_OTHER_WORDS[key]] if key in _OTHER_WORDS else get_close_matches(key[:60].lower(), FIELDS, 1)
-            )
+            close = [_SYNONYMS[key]] if key in _SYNONYMS else get_close_matches(key[:60].lower(), FIELDS, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(FIELDS)}"
             raise InputError(f"{name}: unknown key {visible(repr(key), width=60)}; {hint}")
     return fields

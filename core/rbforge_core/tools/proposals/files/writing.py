@@ -2,8 +2,8 @@
 
 import json
 from contextlib import suppress
-from typing import Any
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import decode_text
 from rbforge_core.tools.proposals.files.block import with_block
@@ -45,7 +45,7 @@ def template(name: str = "my_tool") -> tuple[str, str]:
     return ".py", _TEMPLATE.format(name=json.dumps(name))
 
 
-def editable(fields: dict[str, Any]) -> tuple[str, str]:
+def editable(fields: Json) -> tuple[str, str]:
     """A file suffix and a text, to be saved as UTF-8, that `read_proposal` reads as exactly `fields`.
 
     It is Python unless a text file cannot carry the source, as with a bare CR or a lone surrogate.
@@ -62,6 +62,6 @@ def editable(fields: dict[str, Any]) -> tuple[str, str]:
     return ".json", json.dumps(stated | {"implementation": source.splitlines(keepends=True)}, indent=2) + "\n"
 
 
-def _same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+def _same(one: Json, other: Json) -> bool:
     # As JSON, because Python holds 1, 1.0 and True equal.
     return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)

@@ -8,6 +8,7 @@ from rbforge_core.base.atomic import write_atomic
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import Snapshot
 
+_FOLDER = "copies"
 _KEPT = 4
 _ABANDONED_SECONDS = 600
 
@@ -16,7 +17,7 @@ def keep_copy(ledger: Ledger, snapshot: Snapshot) -> None:
     """Keep `snapshot` if it is whole: a file that has lost tools has probably lost other sections too."""
     if snapshot.damage or not snapshot.paths() or ledger.tools.missing():
         return
-    folder = _folder(ledger)
+    folder = ledger.path.with_name(_FOLDER)
     # The change itself is safely stored by now; a full state folder must not make it look failed.
     with suppress(OSError):
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -39,9 +40,5 @@ def latest_copy(ledger: Ledger) -> Snapshot | None:
     return next((snapshot for snapshot in snapshots if snapshot.paths() and not snapshot.damage), None)
 
 
-def _folder(ledger: Ledger) -> Path:
-    return ledger.path.with_name("copies")
-
-
 def _copies(ledger: Ledger) -> list[Path]:
-    return sorted(_folder(ledger).glob("*.rbmem"), reverse=True)
+    return sorted(ledger.path.with_name(_FOLDER).glob("*.rbmem"), reverse=True)

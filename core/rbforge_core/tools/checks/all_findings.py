@@ -1,39 +1,35 @@
-"""All of a proposal's findings, the gravest first and few enough to read."""
+"""All of a proposal's findings, the most severe first and few enough to read."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks import code_findings, text_findings
+from rbforge_core.tools.checks.access_findings import AccessCheck
 from rbforge_core.tools.checks.entry import entry_function
-from rbforge_core.tools.checks.finding import Finding
-from rbforge_core.tools.checks.flow import Flow
+from rbforge_core.tools.checks.finding import SEVERITIES, Finding
+from rbforge_core.tools.checks.flow import ArgumentFlow
 from rbforge_core.tools.checks.names import names_of
 from rbforge_core.tools.checks.parsing import SourceError, parse
-from rbforge_core.tools.checks.reach import Reach
+from rbforge_core.tools.proposals.proposal import Proposal
 
-if TYPE_CHECKING:
-    from rbforge_core.tools.proposals.proposal import Proposal
-
-_SEVERITIES = ("high", "medium", "low")
 _MOST_OF_A_KIND = 10
 _LONGEST_MESSAGE = 200
 
 
-def findings(proposal: "Proposal", workspace: Path) -> tuple[Finding, ...]:
+def findings(proposal: Proposal, workspace: Path) -> tuple[Finding, ...]:
     """What a reviewer should look at. Source that cannot be read is itself a finding."""
     found = dict.fromkeys([*_in_code(proposal, workspace), *_in_text(proposal)])
     ordered = sorted(
-        found, key=lambda f: (_SEVERITIES.index(f.severity), f.part != "source", f.part, f.line or 0)
+        found, key=lambda f: (SEVERITIES.index(f.severity), f.part != "source", f.part, f.line or 0)
     )
     return tuple(_trimmed(ordered))
 
 
-def _in_code(proposal: "Proposal", workspace: Path) -> Iterator[Finding]:
+def _in_code(proposal: Proposal, workspace: Path) -> Iterator[Finding]:
     try:
         tree = parse(proposal.source)
     except InputError as error:
@@ -41,14 +37,14 @@ def _in_code(proposal: "Proposal", workspace: Path) -> Iterator[Finding]:
         yield Finding("high", "unreadable", f"the code was not analysed: {error}", line=line)
         return
     names = names_of(tree)
-    flow = Flow(names, entry_function(tree, proposal.name))
-    yield from Reach(names, flow, proposal.asks, workspace).findings()
+    flow = ArgumentFlow(names, entry_function(tree, proposal.name))
+    yield from AccessCheck(names, flow, proposal.asks, workspace).findings()
     yield from code_findings.dynamic_findings(names, flow)
     yield from code_findings.power_findings(names)
     yield from code_findings.identifier_findings(proposal.source, names)
 
 
-def _in_text(proposal: "Proposal") -> Iterator[Finding]:
+def _in_text(proposal: Proposal) -> Iterator[Finding]:
     parts = {
         "source": text_findings.numbered(proposal.source),
         "description": text_findings.numbered(proposal.description),

@@ -8,14 +8,11 @@ import ast
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.checks.names import Names, names_of
+from rbforge_core.tools.checks.names import NameResolver, names_of
 from rbforge_core.tools.checks.parsing import parse
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.proposals.proposal import Proposal
+from rbforge_core.tools.proposals.proposal import Proposal
 
 _VERSION = "1:"
 _BITS = 256
@@ -24,11 +21,11 @@ _NEAR_BITS = 44
 _MOST_FEATURES = 2001
 
 
-def fingerprint(proposal: "Proposal") -> str:
+def fingerprint(proposal: Proposal) -> str:
     return _fingerprint(proposal.source)
 
 
-def near_copy(proposal: "Proposal", others: Iterable[tuple[str, str]]) -> str | None:
+def near_copy(proposal: Proposal, others: Iterable[tuple[str, str]]) -> str | None:
     """The name of the most similar other tool, if any is close. `others` are (name, fingerprint)."""
     own = int(fingerprint(proposal)[len(_VERSION) :], 16)
     nearest, least = None, _NEAR_BITS + 1
@@ -47,17 +44,16 @@ def _fingerprint(source: str) -> str:
     except InputError:
         labels = source.split()
     features = {ascii(labels[start : start + 3]).encode() for start in range(len(labels) + 1)}
-    # The smallest hashes are a sample that two similar sources agree on. An odd count leaves no ties.
-    hashes = sorted(blake2b(feature, digest_size=_BITS // 8).digest() for feature in features)[
-        :_MOST_FEATURES
-    ]
+    # Keeping the smallest hashes samples similar sources alike. An odd count avoids tied votes on a bit.
+    digests = (blake2b(feature, digest_size=_BITS // 8).digest() for feature in features)
+    hashes = sorted(digests)[:_MOST_FEATURES]
     hashes += hashes[: 1 - len(hashes) % 2]
     rows = "".join(f"{int.from_bytes(each):0{_BITS}b}" for each in hashes)
     bits = "".join("01"[rows[column::_BITS].count("1") * 2 > len(hashes)] for column in range(_BITS))
     return f"{_VERSION}{int(bits, 2):0{_BITS // 4}x}"
 
 
-def _labels(names: Names) -> Iterator[str]:
+def _labels(names: NameResolver) -> Iterator[str]:
     skipped: set[ast.AST | None] = set()
     for node in names.nodes:
         skipped.update((getattr(node, "annotation", None), getattr(node, "returns", None)))

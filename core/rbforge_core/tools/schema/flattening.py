@@ -1,23 +1,23 @@
-"""A schema's unions and conditions, multiplied out into the flat shapes that a value could take."""
+"""A schema's unions and conditions, expanded into flat schemas that have neither."""
 
 from collections.abc import Iterator
 from random import Random
 from typing import Any
 
 from rbforge_core.tools.schema.budget import tick
-from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node
+from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node, ref_targets
 from rbforge_core.tools.schema.patterns import matches
 from rbforge_core.tools.schema.vocabulary import TYPES
 
 # For a schema with no `type`, the keywords that show which one its author had in mind.
-_SIGNS = {
+_TYPE_HINTS = {
     "object": {"properties", "required", "additionalProperties", "patternProperties", "minProperties"},
     "array": {"items", "prefixItems", "contains", "minItems"},
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
 }
 
 
-class Shape:
+class FlatSchema:
     """Linked schemas that all apply to one value, read without their combining keywords."""
 
     def __init__(self, nodes: list[Node]) -> None:
@@ -34,7 +34,7 @@ class Shape:
         """The types allowed, the likeliest first and null last."""
         stated = [[names] if isinstance(names, str) else names for names in self.each("type")]
         if not stated:
-            shown = [name for name, signs in _SIGNS.items() if any(signs & n.keys() for n in self.nodes)]
+            shown = [name for name, signs in _TYPE_HINTS.items() if any(signs & n.keys() for n in self.nodes)]
             return shown or list(TYPES)
         allowed = [
             name
@@ -68,16 +68,15 @@ class Shape:
         return found
 
     def of_item(self, index: int) -> list[Node]:
-        return [
-            node["prefixItems"][index]
-            if index < len(node.get("prefixItems", ()))
-            else node.get("items", ANYTHING)
-            for node in self.nodes
-        ]
+        found = []
+        for node in self.nodes:
+            prefix = node.get("prefixItems", ())
+            found.append(prefix[index] if index < len(prefix) else node.get("items", ANYTHING))
+        return found
 
 
-def shapes(nodes: list[Node], random: Random | None) -> Iterator[Shape]:
-    """One shape for each way to pick among the branches. A shape may still be impossible."""
+def flatten(nodes: list[Node], random: Random | None) -> Iterator[FlatSchema]:
+    """One flat schema for each way to pick among the branches. Some may accept no value."""
     # Each entry: the nodes taken, the nodes still to take, and the choices still to make.
     stack: list[tuple[dict[int, Node], list[Node], list[list[list[Node]]]]] = [({}, list(nodes), [])]
     while stack:
@@ -86,12 +85,12 @@ def shapes(nodes: list[Node], random: Random | None) -> Iterator[Shape]:
         for node in waiting:
             if id(node) not in taken:
                 taken[id(node)] = node
-                waiting += [*(node["$ref"].targets if "$ref" in node else ()), *node.get("allOf", ())]
+                waiting += [*ref_targets(node), *node.get("allOf", ())]
                 choices += _choices(node)
         if id(NOTHING) in taken:
             continue
         if not choices:
-            yield Shape(list(taken.values()))
+            yield FlatSchema(list(taken.values()))
             continue
         for option in random.sample(choices[0], len(choices[0])) if random else reversed(choices[0]):
             tick()

@@ -11,9 +11,9 @@ from pathlib import Path
 from rbforge_core.base.visible import visible
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.checks.finding import Finding, Severity
-from rbforge_core.tools.checks.flow import Flow
-from rbforge_core.tools.checks.literals import UNKNOWN, Literals
-from rbforge_core.tools.checks.names import Names
+from rbforge_core.tools.checks.flow import ArgumentFlow
+from rbforge_core.tools.checks.literals import UNKNOWN, TextEvaluator
+from rbforge_core.tools.checks.names import NameResolver
 from rbforge_core.tools.checks.sinks import Sink, sinks
 
 _INTERPRETER = re.compile(r"(?:ba|da|z|k|c|fi)?sh|python[\d.]*|perl|ruby|node|cmd(?:\.exe)?|powershell|pwsh")
@@ -26,7 +26,7 @@ _VERBS = {
     "hosts": "reaches",
     "sections": "uses section",
 }
-_STEERED = {
+_ARGUMENT_FINDINGS = {
     "read": ("argument_to_path", "a path that is read"),
     "write": ("argument_to_path", "a path that is written or removed"),
     "hosts": ("argument_to_url", "a URL, and may choose its host"),
@@ -37,12 +37,12 @@ _ALWAYS_OPEN = ("/dev/null", ":memory:")
 _MOST_SINKS = 300
 
 
-class Reach:
-    def __init__(self, names: Names, flow: Flow, asks: Grant, workspace: Path) -> None:
+class AccessCheck:
+    def __init__(self, names: NameResolver, flow: ArgumentFlow, asks: Grant, workspace: Path) -> None:
         self._names = names
         self._flow = flow
         self._asks = asks
-        self._literals = Literals(names, flow)
+        self._literals = TextEvaluator(names, flow)
         self._covers = cache(lambda key, target: asks.covers(key, target, workspace))
 
     def findings(self) -> Iterator[Finding]:
@@ -56,21 +56,23 @@ class Reach:
                 return
             if sink.key == "shell":
                 yield from self._shell(sink.value)
-                yield from self._outside("exec", "sh", sink.value.lineno)
+                yield from self._if_not_granted("exec", "sh", sink.value.lineno)
             elif sink.key == "exec":
                 yield from self._program(sink.value)
             else:
-                yield from self._place(sink)
+                yield from self._path_or_host(sink)
 
     def _shell(self, command: ast.expr, reader: str = "a shell") -> Iterator[Finding]:
         if arguments := self._flow.arguments(command, unquoted=True):
-            yield _steered("high", "argument_to_shell", arguments, reader, command)
+            yield _argument_finding("high", "argument_to_shell", arguments, reader, command)
         else:
-            yield from self._flows("medium", "argument_to_shell", command, f"{reader}, through shlex.quote")
+            yield from self._if_argument_reaches(
+                "medium", "argument_to_shell", command, f"{reader}, through shlex.quote"
+            )
         for text, line in self._literals.texts(command) if reader == "a shell" else ():
             for program in re.findall(r"(?:^|[|;&]\s|\$\()\s*([\w./-]+)(?=\s|$)", text)[:5]:
                 if program not in ("cd", "echo", "exit", "export", "printf", "pwd", "set", "test", "true"):
-                    yield from self._outside("exec", program, line or command.lineno)
+                    yield from self._if_not_granted("exec", program, line or command.lineno)
 
     def _program(self, argv: ast.expr) -> Iterator[Finding]:
         match argv:
@@ -81,20 +83,20 @@ class Reach:
             for text, line in self._literals.texts(items[0]):
                 program = text.partition(" ")[0]
                 if UNKNOWN in program:
-                    yield from self._flows(
+                    yield from self._if_argument_reaches(
                         "high", "argument_to_program", items[0], "the name of a program to start"
                     )
                     continue
-                yield from self._outside("exec", program, line or argv.lineno)
+                yield from self._if_not_granted("exec", program, line or argv.lineno)
                 if code := _code_of(program, items):
                     reader = posixpath.basename(program)
                     yield from self._shell(code, "a shell" if reader.endswith("sh") else f"code for {reader}")
                 else:
-                    yield from self._flows(
+                    yield from self._if_argument_reaches(
                         "medium", "argument_to_argv", argv, f"the command line of {program}"
                     )
 
-    def _place(self, sink: Sink) -> Iterator[Finding]:
+    def _path_or_host(self, sink: Sink) -> Iterator[Finding]:
         match sink.value:
             case ast.Tuple(elts=[host, *_]):
                 sink = Sink(sink.key, host)
@@ -102,15 +104,15 @@ class Reach:
         targets = [self._target(sink.key, text.value) for text in texts]
         for target, text in zip(targets, texts, strict=True):
             if target:
-                yield from self._outside(*target, text.line or sink.value.lineno)
-        kind, what = _STEERED[sink.key]
+                yield from self._if_not_granted(*target, text.line or sink.value.lineno)
+        kind, what = _ARGUMENT_FINDINGS[sink.key]
         if sink.key == "hosts" and all(targets) and targets[0]:
-            yield from self._flows("low", kind, sink.value, f"a URL on {targets[0][1]}")
+            yield from self._if_argument_reaches("low", kind, sink.value, f"a URL on {targets[0][1]}")
         else:
-            yield from self._flows("medium", kind, sink.value, what)
+            yield from self._if_argument_reaches("medium", kind, sink.value, what)
 
     def _target(self, key: str, text: str) -> tuple[str, str] | None:
-        """The grant item that is needed for `text`, as far as its known start tells."""
+        """The grant item that is needed for `text`, judged by the part of it that is known."""
         if key == "hosts":
             if text.startswith("file://"):
                 return self._target("read", text.removeprefix("file://"))
@@ -118,7 +120,7 @@ class Reach:
             if not url or ("://" in text and not url[1]):
                 return None
             port = "" if re.search(r":\d+$", url[2]) else {"http": ":80", "https": ":443"}.get(url[1], "")
-            # The usual port is named only where the grant names ports for this host.
+            # The scheme's default port is added only if the grant lists ports for this host.
             named = any(own.startswith(f"{url[2]}:") for own in self._asks.hosts)
             return key, url[2] + port * named
         known, *unknown = re.split(r"[\0*?]", text, maxsplit=1)
@@ -137,19 +139,23 @@ class Reach:
             return None
         return key, known.rstrip(".") if key == "sections" else known
 
-    def _outside(self, key: str, target: str, line: int) -> Iterator[Finding]:
-        # Made visible first, because a lone surrogate is no path that the system can look up.
+    def _if_not_granted(self, key: str, target: str, line: int) -> Iterator[Finding]:
+        # Escaped first, because looking up a path with a lone surrogate raises.
         if target and not self._covers(key, visible(target)):
             yield Finding(
                 "medium", "outside_grant", f"{_VERBS[key]} {target}, outside the requested grant", line=line
             )
 
-    def _flows(self, severity: Severity, kind: str, node: ast.expr, what: str) -> Iterator[Finding]:
+    def _if_argument_reaches(
+        self, severity: Severity, kind: str, node: ast.expr, what: str
+    ) -> Iterator[Finding]:
         if arguments := self._flow.arguments(node):
-            yield _steered(severity, kind, arguments, what, node)
+            yield _argument_finding(severity, kind, arguments, what, node)
 
 
-def _steered(severity: Severity, kind: str, arguments: list[str], what: str, node: ast.expr) -> Finding:
+def _argument_finding(
+    severity: Severity, kind: str, arguments: list[str], what: str, node: ast.expr
+) -> Finding:
     who = f"arguments {', '.join(arguments)} reach" if arguments[1:] else f"argument {arguments[0]} reaches"
     return Finding(severity, kind, f"{who} {what}", line=node.lineno)
 
@@ -158,10 +164,7 @@ def _code_of(program: str, items: list[ast.expr]) -> ast.expr | None:
     """The script in a command such as `["sh", "-c", script]`."""
     if _INTERPRETER.fullmatch(posixpath.basename(program)):
         for flag, code in pairwise(items[1:]):
-            if (
-                isinstance(flag, ast.Constant)
-                and isinstance(flag.value, str)
-                and _CODE_FLAG.fullmatch(flag.value)
-            ):
-                return code
+            match flag:
+                case ast.Constant(value=str(text)) if _CODE_FLAG.fullmatch(text):
+                    return code
     return None
