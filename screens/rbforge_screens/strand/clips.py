@@ -2,14 +2,14 @@
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.clips import Copyable
-from rbforge_screens.strand.scene import Scene
+from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets.code import json_text
 
 
-def clips_of(scene: Scene, address: Address) -> list[Copyable]:
-    if not (view := scene.view):
+def clips_of(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
+    if not (view := snapshot.view):
         return []
-    detail, stem = view.detail, f"{scene.wanted.path.stem}-{view.row.n}"
+    detail, stem = view.detail, f"{snapshot.query.path.stem}-{view.row.n}"
     event: dict[str, object] = {
         "address": str(address),
         "inputs": view.inputs,

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from rbforge_core.strand.monitor import Detail, EventView, Gauge, Learned, Odds, Overview, Row, SenseView
 from rbforge_screens.strand import words
-from rbforge_screens.strand.scene import Scene
+from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.charts import deviation, meter, share_bar, signed_bar
 from rbforge_widgets.code import text_view
@@ -26,11 +26,11 @@ class EventDetail(TextView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._scene: Scene | None = None
+        self._snapshot: StrandSnapshot | None = None
         self._drawn_for: object = None
 
-    def stage(self, scene: Scene) -> None:
-        self._scene = scene
+    def show_snapshot(self, snapshot: StrandSnapshot) -> None:
+        self._snapshot = snapshot
         self._lay_out()
 
     def on_resize(self) -> None:
@@ -40,25 +40,25 @@ class EventDetail(TextView):
         self._lay_out()
 
     def _lay_out(self) -> None:
-        # Just after it is opened it has the focus and no size yet, and a key may already be waiting.
+        # It gets the focus before it gets a size, and a key typed ahead may already scroll it.
         width = self.size.width or (self.app.size.width if self.in_focus else 0)
-        if not (scene := self._scene) or not width:
+        if not (snapshot := self._snapshot) or not width:
             return
-        row, view = scene.selected.row if scene.selected else None, scene.view
-        wanted = (row, view, view and _standing(view.row, scene.overview), width)
-        if wanted != self._drawn_for:
-            self._drawn_for = wanted
-            self.show(_lines(scene, width - 2), keep_place=True)
+        row, view = snapshot.selected.row if snapshot.selected else None, snapshot.view
+        inputs = (row, view, view and _verification(view.row, snapshot.overview), width)
+        if inputs != self._drawn_for:
+            self._drawn_for = inputs
+            self.show(_lines(snapshot, width - 2), keep_place=True)
 
 
-def _lines(scene: Scene, width: int) -> list[Line]:
-    sheet = _Sheet(width, scene.view.detail if scene.view else None)
-    row = scene.selected.row if scene.selected else None
-    lines = list(sheet.other_line(row)) if row and (row.fault or row.kind != "event") else []
-    return lines + (list(sheet.event(scene.view, scene.overview)) if scene.view else [])
+def _lines(snapshot: StrandSnapshot, width: int) -> list[Line]:
+    layout = _DetailLayout(width, snapshot.view.detail if snapshot.view else None)
+    row = snapshot.selected.row if snapshot.selected else None
+    lines = list(layout.other_line(row)) if row and (row.fault or row.kind != "event") else []
+    return lines + (list(layout.event(snapshot.view, snapshot.overview)) if snapshot.view else [])
 
 
-class _Sheet:
+class _DetailLayout:
     """Lines in three columns: a name, a chart, and words that wrap under themselves."""
 
     def __init__(self, width: int, detail: Detail | None) -> None:
@@ -80,7 +80,7 @@ class _Sheet:
 
     def event(self, view: EventView, overview: Overview) -> Iterator[Line]:
         row, detail = view.row, view.detail
-        yield self._title(f"event {row.n:,}", dotted(words.hours(row.hours), _standing(row, overview)))
+        yield self._title(f"event {row.n:,}", dotted(words.hours(row.hours), _verification(row, overview)))
         if detail:
             yield from self._reasons(detail)
             yield from self._section("sensed", *map(self._sense, detail.senses), self._inputs(detail.inputs))
@@ -94,11 +94,11 @@ class _Sheet:
         yield from self._section("record", self._record(view, overview))
 
     def _reasons(self, detail: Detail) -> Iterator[Line]:
-        yield self._said("why", detail.why)
-        yield self._said("line", detail.line)
-        yield self._said("habits", dotted(*words.habits(detail)) or ("none active", tones.QUIET))
+        yield self._labelled("why", detail.why)
+        yield self._labelled("line", detail.line)
+        yield self._labelled("habits", dotted(*words.habits(detail)) or ("none active", tones.QUIET))
         if detail.status != "ok" or detail.escalate:
-            yield self._said("status", safe(dotted(detail.status, detail.escalate), tones.WARN))
+            yield self._labelled("status", safe(dotted(detail.status, detail.escalate), tones.WARN))
 
     def _sense(self, sense: SenseView) -> Iterator[Line]:
         tone = words.sense_tone(sense, sense.z)
@@ -114,7 +114,7 @@ class _Sheet:
 
     def _inputs(self, inputs: Sequence[Gauge]) -> Iterator[Line]:
         if plain := [_input(of) for of in inputs if of.most is None]:
-            yield self._said("inputs", Content("  ").join(plain))
+            yield self._labelled("inputs", Content("  ").join(plain))
         for of in inputs:
             if of.most is not None:
                 figure = styled(words.spelled(of.value), (f" of {of.most:g}", tones.QUIET))
@@ -135,11 +135,11 @@ class _Sheet:
         if history := words.mood_history(of, self._width - self._label - self._chart - 2):
             yield self._charted("", was or safe(f"last {len(history)}", tones.QUIET), history)
         if note := dotted(None if history else was, (of.phrase, f"{tones.QUIET} italic")):
-            yield self._said("", note)
+            yield self._labelled("", note)
 
     def _agenda(self, steps: Sequence[str]) -> Iterator[Line]:
         if steps:
-            yield self._said("agenda", " → ".join(steps))
+            yield self._labelled("agenda", " → ".join(steps))
 
     def _learned(self, of: Learned) -> Iterator[Line]:
         for place, (level, weight) in enumerate(zip(of.levels, of.weights, strict=True)):
@@ -153,19 +153,21 @@ class _Sheet:
             yield line((f"{counted(left, 'more input')}; copy or save the event to get them all", tones.WARN))
 
     def _record(self, view: EventView, overview: Overview) -> Iterator[Line]:
-        yield self._said("link", view.row.link or ("not recorded", tones.QUIET))
+        yield self._labelled("link", view.row.link or ("not recorded", tones.QUIET))
         if view.detail:
-            yield self._said("habits", counted(view.detail.violations, "violation"))
+            yield self._labelled("habits", counted(view.detail.violations, "violation"))
         for name, digest in (("state", view.state), ("stance", view.stance)):
             yield Line(
-                fit(digest.removeprefix("sha256:"), self._width - self._label), self._said(name).gutter
+                fit(digest.removeprefix("sha256:"), self._width - self._label), self._labelled(name).gutter
             )
-        yield self._said(
+        yield self._labelled(
             "file", dotted(f"line {view.row.line:,}", safe(f"written by {overview.engine}", limit=200))
         )
-        yield self._said("persona", words.persona(overview))
+        yield self._labelled("persona", words.persona(overview))
         if overview.labels:
-            yield self._said("labels", dotted(*(f"{key} {value}" for key, value in overview.labels.items())))
+            yield self._labelled(
+                "labels", dotted(*(f"{key} {value}" for key, value in overview.labels.items()))
+            )
 
     def _section(self, title: str, *parts: Iterable[Line]) -> list[Line]:
         body = [one for part in parts for one in part]
@@ -174,14 +176,14 @@ class _Sheet:
     def _title(self, title: str, note: Text) -> Line:
         return line((title.upper(), tones.STRONG), "  ", safe(note, tones.QUIET))
 
-    def _said(self, label: str, *parts: Part) -> Line:
+    def _labelled(self, label: str, *parts: Part) -> Line:
         return labelled(label, *parts, width=self._label)
 
     def _charted(self, name: str, chart: Text, text: Content) -> Line:
         return Line(text, styled(fit(name, self._label - 1), " ", fit(chart, self._chart), "  "))
 
 
-def _standing(row: Row, overview: Overview) -> Content:
+def _verification(row: Row, overview: Overview) -> Content:
     """An event may be replayed from a checkpoint long before the checks from the start reach it."""
     if overview.broken and overview.broken.line <= row.line:
         return safe(f"✗ not verified: the strand breaks at line {overview.broken.line:,}", tones.BAD)

@@ -1,18 +1,19 @@
 """The list of a strand's lines."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from textual.content import Content
 
+from rbforge_screens.log_viewer.rows import LogList
 from rbforge_screens.strand import words
-from rbforge_screens.strand.scene import Entry, Scene
+from rbforge_screens.strand.selection import StrandSelection
+from rbforge_screens.strand.snapshot import EventRow, StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line
-from rbforge_widgets.rows import Column, ListPlace, RowList
+from rbforge_widgets.rows import Column
 from rbforge_widgets.text import Text, fit, safe, styled
 
-# The cursor, the sign and the thumb.
+# The cursor, the sign and the scroll bar.
 _MARGINS = 5
 _TIME = 6
 _READ_SHARE = 0.48
@@ -23,78 +24,40 @@ _MORE = " …"
 _GAP = Content("  ")
 
 
-class EventList(RowList[int]):
-    """Its items are row indexes.
+class EventList(LogList[EventRow]):
+    """Its items are row indexes. A move shows at once, without waiting for the feed's answer."""
 
-    `chose` hears at once of the user's moves: a row, or None for the end. `when_listed` holds a move back
-    while these are not the rows that it was meant for.
-    """
-
-    def __init__(
-        self, chose: Callable[[int | None], None], when_listed: Callable[[Callable[[], object]], None]
-    ) -> None:
-        super().__init__([Column()], self._line, sign=self._mark)
-        self._chose, self._when_listed = chose, when_listed
-        self._entries: Mapping[int, Entry] = {}
+    def __init__(self, selection: StrandSelection) -> None:
+        super().__init__(self._line, self._mark)
+        self._selection = selection
         self._digits = 0
-        self._centred = False
 
-    def stage(self, scene: Scene, empty: Sequence[Line]) -> None:
-        """Take the scene's rows, and draw again only if that shows."""
-        digits = max(len("EVENT"), len(f"{scene.overview.lines:,}"))
-        top = self.index - self.place.row
-        on_screen = self.items[top : top + self.page]
-        same = all(self._entries.get(row) == scene.entries.get(row) for row in on_screen)
-        self._entries = scene.entries
-        if scene.rows != self.items or not scene.rows or digits != self._digits or not same:
-            self._digits = digits
-            self._entitle()
-            self.show(scene.rows, empty=empty)
-
-    def go_to(self, place: int) -> None:
-        """Select by place, which unlike selecting by id needs no search. A far row comes to the middle."""
-        if place != self.index:
-            top = self.index - self.place.row
-            self.select_index(place)
-            self._centred = not top - 1 <= place <= top + self.page
-            self._centre()
+    def show_snapshot(self, snapshot: StrandSnapshot, empty: Sequence[Line]) -> None:
+        before, self._digits = self._digits, max(len("EVENT"), len(f"{snapshot.overview.lines:,}"))
+        self.show_rows(snapshot.rows, snapshot.entries, empty, new_layout=before != self._digits)
 
     def select_index(self, index: int, *, by_user: bool = False) -> None:
         before = self.index
         super().select_index(index, by_user=by_user)
         if by_user and self.index != before:
             self._centred = False
-            self._chose(self.selected)
-
-    def move(self, rows: int) -> None:
-        self._when_listed(partial(super().move, rows))
-
-    def action_first(self) -> None:
-        self._when_listed(super().action_first)
+            self._selection.select(self.selected)
 
     def action_last(self) -> None:
-        self._when_listed(partial(self._chose, None))
+        self._selection.select(None)
 
-    def on_resize(self) -> None:
-        self._entitle()
-        self._centre()
-
-    def _centre(self) -> None:
-        if self._centred:
-            self.restore(ListPlace(self.selected, self.page // 2))
-
-    def _entitle(self) -> None:
+    def lay_out(self) -> None:
         self.columns = [Column(self._laid_out("EVENT", "AFTER", "READ", "STANCE", "").plain)]
 
     def _mark(self, index: int) -> Text:
-        if not (entry := self._entries.get(index)):
+        if not (entry := self.loaded.get(index)):
             return ""
         if entry.row.fault:
             return safe("✗", tones.ALARM)
         return safe("!", tones.ALARM if entry.row.alert else tones.WARN) if entry.alerts else ""
 
     def _line(self, index: int) -> list[Text]:
-        if not (entry := self._entries.get(index)):
+        if not (entry := self.loaded.get(index)):
             return [fit(safe("…", tones.QUIET), self._digits, right=True)]
         row = entry.row
         number = "" if row.n is None else f"{row.n:,}"
@@ -116,7 +79,7 @@ class EventList(RowList[int]):
         return _GAP.join(fit(cell, width, right=place < 2) for place, cell, width in shown)
 
     def _extras(self) -> tuple[int, int]:
-        """The widths of the columns that a narrow list does without."""
+        """The widths of the time and flag columns; 0 where the list is too narrow for one."""
         width = self.size.width
         return _TIME * (width >= _WIDE_FOR_TIME), len(_FLAG) * (width >= _WIDE_FOR_FLAG)
 
@@ -128,7 +91,7 @@ class EventList(RowList[int]):
         return read, spare - read
 
 
-def _other_line(entry: Entry) -> Content:
+def _other_line(entry: EventRow) -> Content:
     row = entry.row
     if row.fault:
         return styled((f"BROKEN at line {row.line:,}: ", tones.ALARM), (row.fault, tones.BAD))
@@ -143,7 +106,7 @@ def _readings(summary: str, width: int) -> Content:
         return safe("nothing", tones.QUIET)
     ordered = sorted(summary.split(" "), key=lambda word: word.endswith("=false") - word.endswith("=true"))
     off = sum(word.endswith("=false") for word in ordered)
-    return _whole([safe(word, _tone(word)) for word in ordered], " ", width, optional=off)
+    return _join_fitting([safe(word, _tone(word)) for word in ordered], " ", width, optional=off)
 
 
 def _tone(word: str) -> str:
@@ -152,7 +115,7 @@ def _tone(word: str) -> str:
     return tones.QUIET if "=" in word else ""
 
 
-def _stance(entry: Entry, width: int) -> Content:
+def _stance(entry: EventRow, width: int) -> Content:
     if (levels := entry.row.levels) is None:
         return safe("not replayed", f"{tones.QUIET} italic")
     news = [
@@ -161,16 +124,16 @@ def _stance(entry: Entry, width: int) -> Content:
         *(safe(f"-{habit}", tones.QUIET) for habit in entry.went_off),
     ]
     if not news:
-        return _whole(
+        return _join_fitting(
             [safe(level, tones.QUIET) for level in levels.values()], " ", width, optional=len(levels)
         )
     if entry.moved and news[0].cell_length + len(_MORE) * (len(news) > 1) > width:
         news[0] = styled("→ ", (levels[entry.moved[0]], tones.STRONG))
-    return _whole(news, ", ", width)
+    return _join_fitting(news, ", ", width)
 
 
-def _whole(parts: Sequence[Content], gap: str, width: int, *, optional: int = 0) -> Content:
-    """The parts that fit uncut, and a sign if any did not, the last `optional` aside."""
+def _join_fitting(parts: Sequence[Content], gap: str, width: int, *, optional: int = 0) -> Content:
+    """Join as many whole parts as fit. An ellipsis marks any left out, except the last `optional`."""
     needed, used, count = len(parts) - optional, parts[0].cell_length, 1
     for part in parts[1:]:
         used += len(gap) + part.cell_length

@@ -1,56 +1,31 @@
-"""The rows that speak of the whole strand: whose it is, whether it is followed, how far it is verified."""
+"""The strand's heading: whose it is, whether it is followed, how far it is verified."""
 
 from collections.abc import Iterator
 
 from textual.content import Content
 
 from rbforge_core.strand.monitor import Change, Overview, StrandFile
+from rbforge_screens.log_viewer.heading import NOTICE, file_change_notice
 from rbforge_screens.strand import words
-from rbforge_screens.strand.scene import Scene, Upset
+from rbforge_screens.strand.rail import as_listed
+from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.charts import meter
-from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import counted, dotted, safe, spread, styled
 
 _PROGRESS_WIDTH = 10
-_NOTICE = f"{tones.WARN} bold"
-_UPSETS = {
-    Change.TRUNCATED: ("TRUNCATED", "the file was cut short"),
-    Change.REPLACED: ("REPLACED", "the file's content changed"),
-    Change.REMOVED: ("REMOVED", "the file has gone"),
-    Change.APPEARED: ("RECREATED", "the file is back"),
-}
 
 
-class Heading(LineWidget):
-    """The strand's name, the verdict, and a row for each notice."""
-
-    DEFAULT_CSS = "Heading { height: 0; }"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._rows: list[tuple[Content, Content]] = []
-
-    def show(self, scene: Scene, strand: StrandFile, new_events: int | None) -> None:
-        """`new_events` is None while following."""
-        overview = scene.overview
-        rows = [
-            (_name(strand), _following(overview, new_events)),
-            (_verdict(overview), safe(words.persona(overview), tones.QUIET)),
-            *((notice, Content("")) for notice in _notices(scene)),
-        ]
-        if rows != self._rows:
-            self._rows = rows
-            self.styles.height = len(rows)
-            self.refresh()
-
-    def draw(self, y: int, width: int) -> Content:
-        if y >= len(self._rows):
-            return Content("")
-        left, right = self._rows[y]
-        # Below the first row, what stands at the right is the one to give way.
-        crowded = y and left.cell_length + right.cell_length + 4 > width
-        return spread(left, "" if crowded else right, width - 2).pad_left(1)
+def heading_rows(snapshot: StrandSnapshot, new_events: int | None, width: int) -> list[Content]:
+    """`new_events` is None while following."""
+    overview = snapshot.overview
+    verdict, persona = _verdict(overview), safe(words.persona(overview), tones.QUIET)
+    crowded = verdict.cell_length + persona.cell_length + 2 > width
+    return [
+        spread(_name(as_listed(overview)), _following(overview, new_events), width),
+        spread(verdict, "" if crowded else persona, width),
+        *(spread(notice, "", width) for notice in _notices(snapshot)),
+    ]
 
 
 def _name(strand: StrandFile) -> Content:
@@ -60,7 +35,7 @@ def _name(strand: StrandFile) -> Content:
 
 def _following(overview: Overview, new_events: int | None) -> Content:
     if new_events is not None:
-        return dotted(("○ VIEW PAUSED", _NOTICE), counted(new_events, "new event") if new_events else None)
+        return dotted(("○ VIEW PAUSED", NOTICE), counted(new_events, "new event") if new_events else None)
     last = (f"last {words.ago(overview.modified)} ago", tones.QUIET) if overview.modified else None
     return dotted(("● FOLLOWING", f"{tones.GOOD} bold"), last)
 
@@ -94,17 +69,13 @@ def _unfinished(overview: Overview) -> Content | None:
     return safe("the last line is unfinished", tones.WARN) if overview.unfinished else None
 
 
-def _notices(scene: Scene) -> Iterator[Content]:
-    overview = scene.overview
+def _notices(snapshot: StrandSnapshot) -> Iterator[Content]:
+    overview = snapshot.overview
     if (overview.broken or overview.unsupported) and (unfinished := _unfinished(overview)):
         yield unfinished
     if overview.status != "active":
-        yield styled((f" STRAND {overview.status.upper()} ", f"{_NOTICE} reverse"), " ", scene.halt)
-    if scene.upset:
-        yield _upset(scene.upset)
-
-
-def _upset(upset: Upset) -> Content:
-    word, what = _UPSETS[upset.change]
-    before = f"; it had {counted(upset.events_before, 'event')}" if upset.events_before else ""
-    return styled((f" {word} ", f"{_NOTICE} reverse"), f" {words.ago(upset.at)} ago: {what}{before}")
+        yield styled((f" STRAND {overview.status.upper()} ", f"{NOTICE} reverse"), " ", snapshot.halt)
+    if notice := snapshot.file_change:
+        kind = "recreated" if notice.change == Change.APPEARED else notice.change
+        before = f"; it had {counted(notice.events_before, 'event')}" if notice.events_before else ""
+        yield file_change_notice(kind, f"{words.ago(notice.at)} ago: ") + before

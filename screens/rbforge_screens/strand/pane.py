@@ -1,128 +1,248 @@
-"""The Strand pane: what can be done with the strand that the monitor shows."""
+"""The Strand pane."""
 
-import os
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
+from textual.content import Content
+
 from rbforge_core.base.addresses import Address, Link, parse_address
+from rbforge_core.strand.monitor import StrandFile
 from rbforge_screens.common.clips import Copyable
-from rbforge_screens.common.dialogs import Choice, Pick, Prompt
-from rbforge_screens.strand import words
+from rbforge_screens.common.dialogs import Choice
+from rbforge_screens.log_viewer.feed import FeedUpdated
+from rbforge_screens.log_viewer.pane import LogChoice, LogPane
+from rbforge_screens.log_viewer.viewer import LogViewer
+from rbforge_screens.strand import empty, words
 from rbforge_screens.strand.actions import STRAND
 from rbforge_screens.strand.clips import clips_of
-from rbforge_screens.strand.monitor import Monitor
-from rbforge_screens.strand.scene import Scene, Wanted
+from rbforge_screens.strand.detail import EventDetail
+from rbforge_screens.strand.events import EventList
+from rbforge_screens.strand.heading import heading_rows
+from rbforge_screens.strand.rail import STRAND_RAIL, StrandFolder, as_listed
+from rbforge_screens.strand.selection import StrandSelection
+from rbforge_screens.strand.snapshot import StrandAlert, StrandQuery, StrandSnapshot
+from rbforge_screens.strand.summary import AlertBanner, EventSummary, headline
+from rbforge_screens.strand.watcher import StrandWatcher
 from rbforge_widgets import tones
-from rbforge_widgets.rows import ListPlace
-from rbforge_widgets.text import dotted, styled
+from rbforge_widgets.actions import MOVE
+from rbforge_widgets.field import FilterField
+from rbforge_widgets.text import counted, dotted, styled
 from rbforge_widgets.viewer import TextPlace
 
-_ON_A_STRAND = {"links", "copy", "export", *(action.verb for action in STRAND.rows)} - {"choose"}
-_THE_STEP = "the trace step of this turn"
-_WORTH_WAITING_FOR = 2000
+_NEEDS_A_STRAND = {"links", "copy", "export", *(action.verb for action in STRAND.rows)} - {"choose"}
+_MOVES = {"older", "newer", *(action.verb for action in MOVE.rows)}
+_NEEDS_THE_EVENT = {"follow", "links", "copy", "export", "next_change", "previous_change"}
+_STEP_LINK = "the trace step of this turn"
+# Changes of stance are known only for replayed events. A key waits for the replay of up to this many.
+_QUICK_REPLAY_EVENTS = 2000
 
 
-class _Place(NamedTuple):
-    wanted: Wanted
-    rows: ListPlace
+class _StrandPosition(NamedTuple):
+    query: StrandQuery
+    screen_row: int
     detail: TextPlace
 
 
-class StrandPane(Monitor):
+class StrandPane(LogPane[StrandFile, StrandWatcher]):
     ACTIONS = STRAND
+    TICK_SECONDS = 1
 
     def __init__(self) -> None:
         super().__init__()
+        self.selection = StrandSelection(self.feed)
+        self.banner, self.summary, self.detail = AlertBanner(), EventSummary(), EventDetail()
+        self.field = FilterField("filter: alert, changed, a level, a habit, #number")
+        self.events = EventList(self.selection)
+        self.viewer = LogViewer(
+            STRAND_RAIL,
+            banners=[self.banner],
+            listing=[self.summary, self.field, self.events],
+            summary=self.summary,
+            detail=[self.detail],
+            share=0.42,
+            most=80,
+        )
+        self._folder = StrandFolder(self.shell.memory.parent)
+        self._verifying = False
+        self._announced: StrandAlert | None = None
         self._link: str | None = None
+
+    # Opening strands.
 
     @property
     def address(self) -> Address | None:
-        if not (scene := self.scene):
+        if not (snapshot := self.selection.snapshot):
             return None
-        return Address(
-            "strand", self.rail.name_of(scene.wanted.path), scene.view.row.n if scene.view else None
-        )
+        event = snapshot.view.row.n if snapshot.view else None
+        return Address("strand", self._folder.name_of(snapshot.query.path), event)
 
     def open(self, address: Address) -> None:
-        def arrived(scene: Scene) -> None:
-            if scene.wanted.event is None or not scene.overview.exists:
+        def select_event(snapshot: StrandSnapshot) -> None:
+            if snapshot.query.event is None or not snapshot.overview.exists:
                 return
-            found = scene.selected and scene.selected.row.n == address.number
-            self.select(scene.rows[scene.place] if found else None)
+            found = snapshot.selected and snapshot.selected.row.n == address.number
+            self.selection.select(snapshot.rows[snapshot.place] if found else None)
             if not found:
-                self.say(f"{scene.wanted.path.name} has no event {address.number}.", tones.WARN)
+                self.say(f"{snapshot.query.path.name} has no event {address.number}.", tones.WARN)
 
         try:
-            path = self._located(address.target)
+            path = self._folder.locate(address.target)
         except ValueError:
             self.say(f"{address.target} cannot be a file's name.", tones.BAD)
             return
-        self.watch_strand(path, address.number)
-        self.when_current(arrived)
+        self.field.value = ""
+        self.selection.open(StrandQuery(path, event=address.number), select_event)
 
-    def state(self) -> _Place | None:
-        return _Place(self.wanted, self.events.place, self.detail.place) if self.wanted else None
+    def open_log(self, log: StrandFile) -> None:
+        self.field.value = ""
+        self.selection.open(StrandQuery(log.path))
 
-    def restore(self, state: _Place | None) -> None:
-        def scroll(place: _Place, _scene: Scene) -> None:
-            self.events.restore(place.rows._replace(key=self.events.selected))
-            self.detail.restore(place.detail)
+    def state(self) -> _StrandPosition | None:
+        query = self.selection.query
+        return _StrandPosition(query, self.events.place.row, self.detail.place) if query else None
 
-        if state and state.wanted != self.wanted:
-            self.want(replace(state.wanted, reading=self.wanted.reading if self.wanted else 0))
-            self.when_current(partial(scroll, state))
+    def restore(self, state: _StrandPosition | None) -> None:
+        def scroll(position: _StrandPosition, _snapshot: StrandSnapshot) -> None:
+            self.events.scroll_selection_to(position.screen_row)
+            self.detail.restore(position.detail)
+
+        if state and state.query != self.selection.query:
+            self.field.value = state.query.filter
+            self.selection.open(state.query, partial(scroll, state))
+
+    def shown(self) -> None:
+        super().shown()
+        self._folder.next_listing = 0
+        self.tick()
+
+    def tick(self) -> None:
+        if monotonic() >= self._folder.next_listing:
+            self.list_logs()
+        self.viewer.rail.refresh_ages()
+        self._draw_heading()
+
+    def list_logs(self) -> None:
+        self.load("list", self._folder.strands, self._listed)
+
+    def _listed(self, strands: Sequence[StrandFile]) -> None:
+        new, key = self.show_listing(strands), self.key_for(STRAND, "choose")
+        if not self.selection.query and strands:
+            self.selection.open(StrandQuery(strands[0].path, filter=self.field.value))
+        elif not self.selection.query:
+            self.field.display = False
+            self.events.show((), empty=empty.no_strands(self._folder.path, key))
+        elif new:
+            self.say(f"New strand: {new[0].name}, in {self._folder.name_of(new[0].path)}. {key} opens it.")
+
+    # Drawing.
+
+    def on_feed_updated(self, event: FeedUpdated[StrandSnapshot]) -> None:
+        snapshot, query = event.snapshot, self.selection.query
+        if not query or snapshot.query.path != query.path:
+            return
+        overview = snapshot.overview
+        self.selection.receive(snapshot)
+        self._announce(snapshot.alert)
+        if self._verifying and snapshot.query.rereads == query.rereads and overview.done:
+            self._verifying = False
+            self.say(f"{query.path.name}: {overview.badge}.", tones.BAD if overview.broken else "")
+        self.show_open_log(as_listed(overview))
+        self.field.display = True
+        self.field.note(_count(snapshot))
+        self.events.show_snapshot(snapshot, empty.no_rows(snapshot, self._folder.name_of(query.path)))
+        if self.selection.current:
+            self.events.go_to(snapshot.place)
+        has_rows = overview.lines > 0
+        self.viewer.show_sides(has_rows=has_rows, has_detail=has_rows, has_summary=overview.events > 0)
+        self.summary.show(snapshot.view)
+        self.detail.show_snapshot(snapshot)
+        self.banner.show(snapshot, self.key_for(STRAND, "alert"))
+        self._draw_heading()
+        self.selection.drawn()
+        self.shell.refresh_keys()
+
+    def command_failed(self, cause: str) -> None:
+        # The only command is the query, so what is on screen no longer answers it.
+        self.failures["feed"] = cause
+        self.shell.refresh_keys()
+
+    def retry_failed(self) -> None:
+        super().retry_failed()
+        if "feed" in self.failures:
+            self.selection.reread()
+
+    def rail_hints(self) -> Sequence[Content]:
+        return [self.hint("next_strand", "next")] if len(self.viewer.rail.items) > 1 else []
+
+    def _draw_heading(self) -> None:
+        if snapshot := self.selection.snapshot:
+            self.viewer.heading.show(partial(heading_rows, snapshot, self.selection.new_events))
+
+    def _announce(self, alert: StrandAlert | None) -> None:
+        if alert and alert.live and alert != self._announced:
+            self._announced = alert
+            self.shell.alert(headline(alert))
+            if not self.display:
+                self.say(f"Strand alert at event {alert.entry.row.n:,}: {headline(alert)}.", tones.ALARM)
+
+    # Keys.
+
+    def ready_for(self, verb: str) -> bool:
+        if self.failures or (self.viewer.rail.listed and not self.selection.query):
+            return True
+        if verb in _MOVES:
+            return self.selection.rows_are_current
+        snapshot = self.selection.current
+        if verb == "alert":
+            return bool(snapshot and snapshot.alerts_searched)
+        if verb in ("next_change", "previous_change") and snapshot:
+            return snapshot.overview.done or snapshot.overview.events > _QUICK_REPLAY_EVENTS
+        return bool(snapshot) or verb not in _NEEDS_THE_EVENT
+
+    def offers(self, verb: str) -> bool:
+        rail, snapshot = self.viewer.rail, self.selection.snapshot
+        if verb == "zoom" or (verb == "open" and not rail.in_focus):
+            return bool(snapshot and snapshot.overview.lines) and super().offers(verb)
+        none_found = rail.listed and not self.selection.query
+        return not (none_found and verb in _NEEDS_A_STRAND) and super().offers(verb)
+
+    def label_of(self, verb: str) -> str:
+        query = self.selection.query
+        return "pause" if verb == "follow" and query and query.following else super().label_of(verb)
+
+    def footer_rank(self, verb: str) -> int | None:
+        if self.viewer.split.in_detail:
+            return {"leave": 1, "older": 4, "newer": 4, "choose": 0}.get(verb)
+        if verb == "open" and not self.viewer.split.single:
+            return 23
+        return super().footer_rank(verb)
+
+    def filter_changed(self, text: str) -> None:
+        self.selection.filter(text)
+
+    def copyables(self) -> Sequence[Copyable]:
+        snapshot = self.selection.snapshot
+        return clips_of(snapshot, self.address) if snapshot and self.address else ()
 
     def links(self, address: Address) -> Sequence[Link]:
         step = parse_address(self._link or "")
         if not step or step.kind != "trace":
-            return [Link("what its host tied it to" if step else _THE_STEP, step)]
-        return [Link(_THE_STEP, step), *self.workspace.links(step)]
+            return [Link("what its host tied it to" if step else _STEP_LINK, step)]
+        return [Link(_STEP_LINK, step), *self.workspace.links(step)]
 
-    def copyables(self) -> Sequence[Copyable]:
-        return clips_of(self.scene, self.address) if self.scene and self.address else ()
-
-    def offers(self, verb: str) -> bool:
-        if verb in ("open", "leave") and self.rail.in_focus:
-            return True
-        if verb in ("open", "zoom") and not (self.scene and self.scene.overview.lines):
-            return False
-        none_found = self.rail.listed and not self.wanted
-        return not (none_found and verb in _ON_A_STRAND) and super().offers(verb)
-
-    def label_of(self, verb: str) -> str:
-        if verb == "follow" and self.wanted and self.wanted.following:
-            return "pause"
-        return "detail" if verb == "open" and not self.rail.in_focus else ""
-
-    def footer_rank(self, verb: str) -> int | None:
-        if self.split.in_detail:
-            return {"leave": 1, "older": 4, "newer": 4, "choose": 0}.get(verb)
-        if verb == "open" and not self.split.single:
-            return 23
-        return super().footer_rank(verb)
-
-    def why_not(self, verb: str) -> str | None:
-        if verb in ("next_strand", "previous_strand") and len(self.rail.items) < 2:
-            return "there is no other strand"
-        if verb == "links":
-            return None
-        return super().why_not(verb)
-
-    def action_open(self) -> None:
-        self.enter() if self.rail.in_focus else super().action_open()
-
-    def action_leave(self) -> None:
-        self.enter() if self.rail.in_focus else super().action_leave()
+    def action_links(self) -> None:
+        # `links` runs later on a thread, when the selection may have moved.
+        snapshot = self.selection.snapshot
+        self._link = snapshot.view.row.link if snapshot and snapshot.view else None
+        super().action_links()
 
     def action_follow(self) -> None:
-        if self.wanted and self.wanted.following:
-            self.when_current(lambda _: self.select(self.events.selected or 0))
-        else:
-            self.select(None)
+        following = self.selection.query and self.selection.query.following
+        self.selection.select((self.events.selected or 0) if following else None)
 
     def action_older(self) -> None:
         self.events.move(-1)
@@ -131,105 +251,62 @@ class StrandPane(Monitor):
         self.events.move(1)
 
     def action_alert(self) -> None:
-        def go(scene: Scene) -> None:
-            if scene.alert:
-                self._go_to(scene, scene.alert.entry.row.index)
-            else:
-                self.say("No recent event raised an alert. The filter `alert` searches the whole strand.")
-
-        self.when_current(go, lambda scene: scene.alerts_sought)
+        if (snapshot := self.selection.current) and snapshot.alert:
+            self._go_to(snapshot, snapshot.alert.entry.row.index)
+        else:
+            self.say("No recent event raised an alert. The filter `alert` searches the whole strand.")
 
     def action_next_change(self) -> None:
-        self.when_current(lambda scene: self._go_to_change(scene, scene.change_after, "later"), _replayed)
+        if snapshot := self.selection.current:
+            self._go_to_change(snapshot, snapshot.change_after, "later")
 
     def action_previous_change(self) -> None:
-        self.when_current(lambda scene: self._go_to_change(scene, scene.change_before, "earlier"), _replayed)
+        if snapshot := self.selection.current:
+            self._go_to_change(snapshot, snapshot.change_before, "earlier")
 
     def action_verify(self) -> None:
-        self.verify_anew()
+        self._verifying = self.selection.query is not None
+        self.selection.reread()
 
     def action_next_strand(self) -> None:
-        self._step_strand(1)
+        self.step_rail(1)
 
     def action_previous_strand(self) -> None:
-        self._step_strand(-1)
+        self.step_rail(-1)
 
     def action_choose(self) -> None:
-        def ask_path() -> None:
-            prompt = Prompt(
-                "Open a strand",
-                placeholder="its path, with /N after it for event N",
-                verb="open",
-                check=lambda text: None if text.strip() else "Type a path.",
-            )
-            self.ask(
-                prompt, lambda text: self.open(parse_address(f"strand:{text.strip()}") or Address("", text))
-            )
-
-        choices: list[Choice[Callable[[], None]]] = [
+        choices: list[LogChoice] = [
             Choice(
-                styled((strand.name, tones.STRONG), "  ", self.rail.name_of(strand.path)),
-                partial(self.watch_strand, strand.path),
+                styled((strand.name, tones.STRONG), "  ", self._folder.name_of(strand.path)),
+                partial(self.open_log, strand),
                 dotted(f"{words.ago(strand.modified)} ago", words.labels(strand.labels)),
             )
-            for strand in sorted(self.rail.items, key=lambda strand: -strand.modified)
+            for strand in sorted(self.viewer.rail.items, key=lambda strand: -strand.modified)
             if strand.modified
         ]
-        if choices:
-            self.ask(
-                Pick("Open a strand", [*choices, Choice("Another, by its path…", ask_path)]),
-                lambda take: take(),
-            )
-        else:
-            ask_path()
+        self.choose_log(choices, "its path, with /N after it for event N")
 
-    def action_links(self) -> None:
-        def choose(scene: Scene) -> None:
-            self._link = scene.view.row.link if scene.view else None
-            Monitor.action_links(self)
-
-        self.when_current(choose)
-
-    def action_copy(self) -> None:
-        self.when_current(lambda _: Monitor.action_copy(self))
-
-    def action_export(self) -> None:
-        self.when_current(lambda _: Monitor.action_export(self))
-
-    def _step_strand(self, by: int) -> None:
-        self.rail.select_index((self.rail.index + by) % len(self.rail.items))
-        self.watch_strand(self.rail.items[self.rail.index].path)
-
-    def _go_to_change(self, scene: Scene, row: int | None, way: str) -> None:
-        overview = scene.overview
+    def _go_to_change(self, snapshot: StrandSnapshot, row: int | None, direction: str) -> None:
         if row is not None:
-            self._go_to(scene, row)
-        if overview.replay_to < overview.events:
+            self._go_to(snapshot, row)
+        if snapshot.overview.replay_to < snapshot.overview.events:
             found = "No change found." if row is None else "Changes may have been skipped."
             self.say(f"{found} They show only in replayed events.", tones.WARN)
         elif row is None:
-            self.say(f"The stance changes at no {way} event.")
+            self.say(f"The stance changes at no {direction} event.")
 
-    def _go_to(self, scene: Scene, row: int) -> None:
-        """The filter gives way if it hides the row."""
-        at = bisect_left(scene.rows, row)
-        listed = at < len(scene.rows) and scene.rows[at] == row
-        self.want(replace(scene.wanted, row=row, event=None, filter=scene.wanted.filter if listed else ""))
-        if listed:
+    def _go_to(self, snapshot: StrandSnapshot, row: int) -> None:
+        """Clears the filter if it hides the row."""
+        at = bisect_left(snapshot.rows, row)
+        if at < len(snapshot.rows) and snapshot.rows[at] == row:
             self.events.go_to(at)
-
-    def _located(self, target: str) -> Path:
-        """From the workspace, else from the working folder. ValueError if no file can have that name."""
-        given = Path(os.path.expanduser(target))
-        if b"\0" in os.fsencode(given):
-            raise ValueError(target)
-        path = next(
-            (one for one in (self.rail.folder / given, given) if os.path.lexists(one)),
-            self.rail.folder / given,
-        )
-        return Path(os.path.realpath(path.parent), path.name)
+            self.selection.select(row)
+        else:
+            self.field.value = ""
+            self.selection.open(replace(snapshot.query, row=row, event=None, filter=""))
 
 
-def _replayed(scene: Scene) -> bool:
-    """Changes show only in replayed events. A key waits for a short strand's, and not for a long one's."""
-    return scene.overview.done or scene.overview.events > _WORTH_WAITING_FOR
+def _count(snapshot: StrandSnapshot) -> str:
+    if not snapshot.query.filter.strip():
+        return f"{counted(snapshot.overview.events, 'event')} "
+    return f"{len(snapshot.rows):,} of {snapshot.overview.lines:,}{' so far' if snapshot.searching else ''} "

@@ -8,8 +8,8 @@ from rbforge_core.strand.monitor import Overview, StrandReader
 _SLICE = 100
 
 
-class Search:
-    """Levels and habits match only once replayed, so a pass that ran ahead of the replay is made again."""
+class StrandSearch:
+    """Levels and habits match only once replayed, so rows ahead of the replay are searched again."""
 
     def __init__(self, reader: StrandReader, text: str) -> None:
         self.text = text

@@ -1,4 +1,4 @@
-"""What is to be seen at a glance: the alert, and the selected event in a few rows."""
+"""The alert banner, and the selected event in a few rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from textual.content import Content
 
 from rbforge_core.strand.monitor import Detail, EventView
 from rbforge_screens.strand import words
-from rbforge_screens.strand.scene import Alert
+from rbforge_screens.strand.snapshot import StrandAlert, StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.lines import Line, labelled, wrap
@@ -19,18 +19,29 @@ _PASSAGE_ROWS = 2
 _WHY_ROWS = 2
 
 
-class Banner(LineWidget):
-    """An alert stays up when the agent has moved on, as its habit may be active for a single event."""
+class AlertBanner(LineWidget):
+    """An alert stays up after its event, because its habit may be active for that one event only."""
 
-    DEFAULT_CSS = f"Banner {{ height: {1 + _PASSAGE_ROWS}; background: $surface; }}"
+    DEFAULT_CSS = f"AlertBanner {{ height: {1 + _PASSAGE_ROWS}; background: $surface; }}"
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Alert, str, bool] | None = None
+        self._shown: tuple[StrandAlert, str, bool] | None = None
+        self._visited: StrandAlert | None = None
         self.display = False
 
-    def show(self, alert: Alert | None, key: str, *, loud: bool) -> None:
-        """`key` goes to the alert, and is empty when that is the selected event."""
+    def show(self, snapshot: StrandSnapshot, go_key: str) -> None:
+        """The selected event's alert, else the latest one, highlighted until the user has gone to it."""
+        view, latest = snapshot.view, snapshot.alert
+        entry = snapshot.entries.get(view.row.index) if view else None
+        if view and entry and entry.alerts:
+            if latest and latest.entry.row.index == entry.row.index and not snapshot.query.following:
+                self._visited = latest
+            self._show(StrandAlert(entry, view), "", loud=True)
+        else:
+            self._show(latest, go_key, loud=bool(latest and latest.live and latest != self._visited))
+
+    def _show(self, alert: StrandAlert | None, key: str, *, loud: bool) -> None:
         shown = (alert, key, loud) if alert else None
         if shown != self._shown:
             self._shown, self.display = shown, shown is not None
@@ -49,10 +60,10 @@ class Banner(LineWidget):
         return row.stylize(f"{tone} reverse") if loud else row
 
 
-class Summary(LineWidget):
+class EventSummary(LineWidget):
     """Stands in for the detail where there is no room for both it and the list."""
 
-    DEFAULT_CSS = f"Summary {{ height: {4 + _WHY_ROWS}; }}"
+    DEFAULT_CSS = f"EventSummary {{ height: {4 + _WHY_ROWS}; }}"
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,19 +88,19 @@ class Summary(LineWidget):
         return rows[y - 1].pad_left(1) if y <= len(rows) else Content("")
 
 
-def headline(alert: Alert) -> str:
+def headline(alert: StrandAlert) -> str:
     """The alert in a few words, for the terminal's title."""
     return f"{', '.join(alert.habits)} is on" if alert.habits else "the security sense fired"
 
 
-def _title(alert: Alert, *, now: bool) -> str:
+def _title(alert: StrandAlert, *, now: bool) -> str:
     row, habits = alert.entry.row, ", ".join(alert.habits)
     what = [f"HABIT ON {habits}" if now else f"{habits} came on"] if habits else []
     fired = ["security sense FIRED"] if row.alert and (now or not habits) else []
     return "  ·  ".join([f"! event {row.n:,}" if now else f"! ALERT at event {row.n:,}", *what, *fired])
 
 
-def _cause(alert: Alert, tone: str, width: int) -> list[Content]:
+def _cause(alert: StrandAlert, tone: str, width: int) -> list[Content]:
     view = alert.view
     if not view.passages:
         missing = ("no passage was kept", tones.QUIET) if view.row.alert else None
@@ -116,7 +127,7 @@ def _summary(view: EventView) -> Iterator[tuple[Line, int]]:
 
 
 def _sensed(detail: Detail) -> list[Content]:
-    """The most telling first. Only that one has room for its history."""
+    """Senses that fired or were noticed come first. Only the first has room for its history."""
     senses = sorted(detail.senses, key=lambda of: (of.raw is not True, not of.noticed))
     parts = [
         _named(of.id, "" if place else words.sense_history(of, _SPARK) + " ", words.reading(of))

@@ -13,7 +13,7 @@ from rbforge_widgets.charts import sparkline
 from rbforge_widgets.text import dotted, safe, styled
 
 SECURITY = "security"
-# In deviations: where the engine's wording says "far", and where the charts end.
+# In standard deviations: the distance that the engine calls "far", and the end of the charts' scale.
 FAR = 2
 FARTHEST = 4
 

@@ -1,14 +1,15 @@
 """Starting, resuming and cancelling goals from the pane."""
 
 import threading
+from collections.abc import Callable
 
 from rbforge_core import agent
 from rbforge_core.agent import Goal, GoalSettings, Model
 from rbforge_core.agent.models.choosing import destination
-from rbforge_core.traces import Player, TraceOverview
+from rbforge_core.traces import TraceOverview
 from rbforge_core.traces.wording import one_line
 from rbforge_screens.common.dialogs import Confirm, Prompt
-from rbforge_screens.traces.theatre import Theatre
+from rbforge_screens.common.pane import Pane
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled, line
 
@@ -16,11 +17,11 @@ _POWERS = "can change the workspace; commands run contained, with no network"
 _LIFE = "quitting the workbench cancels it; it can be resumed"
 
 
-class GoalDesk:
-    """A goal started here runs in this process, with none of the powers that only a flag can give."""
+class GoalControls:
+    """A goal started here runs in this process, without the extra powers that command-line flags give."""
 
-    def __init__(self, pane: Theatre) -> None:
-        self._pane = pane
+    def __init__(self, pane: Pane, follow: Callable[[str], object]) -> None:
+        self._pane, self._follow = pane, follow
         self._running: set[threading.Event] = set()
         self._closed = False
 
@@ -63,7 +64,7 @@ class GoalDesk:
         self._pane.act(create, lambda made: self._run(made[0].goal_id, made[1]))
 
     def _resume(self, goal: TraceOverview) -> None:
-        # At its limit a goal would only stop again.
+        # A goal that hit its step limit needs a higher one, or it would stop again at once.
         more = {"max_iterations": (goal.steps or 0) + GoalSettings.max_iterations}
         self._run(goal.target, None, more if goal.state == "max_iterations" else {})
 
@@ -73,7 +74,7 @@ class GoalDesk:
                 goal_id, model, resume=model is None, changes=changes, cancel=cancel, warn=self._warn
             )
 
-        def over(text: str, tone: str) -> None:
+        def ended(text: str, tone: str) -> None:
             self._running.discard(cancel)
             pane.say(text, tone)
 
@@ -82,8 +83,8 @@ class GoalDesk:
         pane, cancel = self._pane, threading.Event()
         self._running.add(cancel)
         pane.say("")
-        pane.watch_trace(goal_id, Player.follow)
-        pane.act(work, lambda goal: over(*_ending(goal)), lambda cause: over(cause, tones.BAD))
+        self._follow(goal_id)
+        pane.act(work, lambda goal: ended(*_ending(goal)), lambda cause: ended(cause, tones.BAD))
 
     def _cancelled(self, goal: Goal) -> None:
         self._pane.say("Asked its runner to stop." if goal.status == "running" else _ending(goal)[0])
@@ -91,6 +92,19 @@ class GoalDesk:
     def _warn(self, text: str) -> None:
         """From any thread."""
         self._pane.call_later(self._pane.say, text, tones.WARN)
+
+
+def is_active(overview: TraceOverview) -> bool:
+    return overview.source == "goal" and overview.state in ("running", "waiting")
+
+
+def why_not(verb: str, overview: TraceOverview) -> str | None:
+    """Why `cancel_goal` or `resume` does not apply to this trace."""
+    if overview.source != "goal":
+        return "this is a file, and not a goal in the ledger"
+    if verb == "cancel_goal":
+        return "it has ended" if overview.ended else None
+    return {"done": "it is done", "running": "it is running"}.get(overview.state)
 
 
 def _terms() -> list[Line]:

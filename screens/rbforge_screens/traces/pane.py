@@ -1,141 +1,281 @@
-"""The Traces pane: what can be done with the trace that is open."""
+"""The Traces pane. Keys become commands to the player on the feed's thread, which answers with snapshots."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from rbforge_core.base.addresses import Address, Link, parse_address
+from textual.content import Content
+
+from rbforge_core.base.addresses import Address, Link
 from rbforge_core.traces import Player, TraceOverview
 from rbforge_core.traces.player import PlayMode
+from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import copy, export
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
-from rbforge_screens.traces import words
+from rbforge_screens.log_viewer.feed import FeedUpdated
+from rbforge_screens.log_viewer.pane import LogChoice, LogPane
+from rbforge_screens.log_viewer.rows import message
+from rbforge_screens.log_viewer.viewer import LogViewer
+from rbforge_screens.traces import empty, goals, words
 from rbforge_screens.traces.actions import TRACES
 from rbforge_screens.traces.clips import clips_of
-from rbforge_screens.traces.goals import GoalDesk
-from rbforge_screens.traces.rail import about
-from rbforge_screens.traces.theatre import Theatre
+from rbforge_screens.traces.detail import StepSummary
+from rbforge_screens.traces.heading import heading_rows
+from rbforge_screens.traces.rail import TRACE_RAIL, about
+from rbforge_screens.traces.snapshot import TraceSnapshot
+from rbforge_screens.traces.steps import StepList
+from rbforge_screens.traces.watcher import PlayerCommand, TraceWatcher
 from rbforge_screens.traces.what_if import WhatIfDialog
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text
-from rbforge_widgets.viewer import TextPlace
+from rbforge_widgets.field import FilterField
+from rbforge_widgets.line_widget import Rule
+from rbforge_widgets.text import counted, styled
+from rbforge_widgets.viewer import TextPlace, TextView
 
+T = TypeVar("T")
+
+_MOST_LISTED = 200
+_SUMMARY_SHARE = 3
+_SUMMARY_MOST = 12
+_LONGEST_NAME = 40
 _WITHOUT_A_TRACE = ("choose", "start", "sample")
 _ON_A_TRACE = {"links", "copy", "export", "filter", "open", "zoom", *(one.verb for one in TRACES.rows)}
 _NO_STEP = "No step is selected."
 
 
-class _Spot(NamedTuple):
+class _PlayerState(NamedTuple):
     target: str
     row: int
     mode: PlayMode
     changes: Mapping[str, Any]
 
 
-class _Place(NamedTuple):
-    spot: Future[_Spot | None]
-    """Taken after the keys that were typed before."""
+class _TracePosition(NamedTuple):
+    player: Future[_PlayerState | None]
+    """Read on the feed's thread, once the keys typed earlier have taken effect."""
     filtered: str
     screen_row: int
     detail: TextPlace
 
 
-class TracesPane(Theatre):
+class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     ACTIONS = TRACES
+    # Only trace files need this: a change in the ledger reloads the pane at once.
+    TICK_SECONDS = 1.5
 
     def __init__(self) -> None:
         super().__init__()
-        self._goals = GoalDesk(self)
+        self.snapshot: TraceSnapshot | None = None
+        self.field = FilterField("filter: intervention, rescued, tool:NAME, any text")
+        self.field.display = False
+        self.steps, self.summary, self.detail = StepList(self._tell), StepSummary(), TextView()
+        self._step_title = Rule()
+        self.viewer = LogViewer(
+            TRACE_RAIL,
+            listing=[self.field, self.steps, self.summary],
+            summary=self.summary,
+            detail=[self._step_title, self.detail],
+            share=0.48,
+            most=84,
+        )
+        self._goals = goals.GoalControls(self, lambda goal_id: self._open_trace(goal_id, Player.follow))
+        self._drawn_opening = 0
+        self._on_arrival: Callable[[], object] | None = None
 
     def on_unmount(self) -> None:
         self._goals.stop_all()
 
+    def hidden(self) -> None:
+        super().hidden()
+        self._tell(_stop_playback)
+
+    # Opening traces.
+
     @property
     def address(self) -> Address | None:
-        if not (scene := self.scene):
+        if not (snapshot := self.snapshot):
             return None
-        return scene.overview.address._replace(number=scene.sheet.number if scene.sheet else None)
+        return snapshot.overview.address._replace(number=snapshot.detail.number if snapshot.detail else None)
 
     def open(self, address: Address) -> None:
         def seek(player: Player) -> None:
             if address.number is not None:
                 player.seek(address.number)
 
-        self.watch_trace(address.target, seek)
+        self._open_trace(address.target, seek)
 
-    def state(self) -> _Place:
-        return _Place(self.feed.promise(_spot), self.field.value, self.steps.place.row, self.detail.place)
+    def open_log(self, log: TraceOverview) -> None:
+        self._open_trace(log.target)
 
-    def restore(self, state: _Place) -> None:
-        def go_back(spot: _Spot, player: Player) -> None:
-            player.suppose(spot.changes)
-            player.follow() if spot.mode == "following" else player.select(spot.row)
+    def state(self) -> _TracePosition:
+        return _TracePosition(
+            self.feed.submit(lambda watcher: _player_state(watcher.player)),
+            self.field.value,
+            self.steps.place.row,
+            self.detail.place,
+        )
+
+    def restore(self, state: _TracePosition) -> None:
+        def go_back(saved: _PlayerState, player: Player) -> None:
+            player.suppose(saved.changes)
+            if saved.mode == "following":
+                player.follow()
+            else:
+                player.select(saved.row)
 
         def scroll() -> None:
-            self.steps.show_at(state.screen_row)
+            self.steps.scroll_selection_to(state.screen_row)
             self.detail.restore(state.detail)
 
-        def taken(spot: _Spot | None) -> None:
-            if spot:
-                self.watch_trace(
-                    spot.target, partial(go_back, spot), filtered=state.filtered, once_open=scroll
-                )
+        def reopen(saved: _PlayerState | None) -> None:
+            if saved:
+                self._open_trace(saved.target, partial(go_back, saved), state.filtered)
+                self._on_arrival = scroll
 
-        taken(state.spot.result()) if state.spot.done() else self.fetch(state.spot.result, taken)
+        if state.player.done():
+            reopen(state.player.result())
+        else:
+            self.fetch(state.player.result, reopen)
+
+    def reload(self) -> None:
+        self.feed.tell(TraceWatcher.clear_cache)
+        self.list_logs()
+
+    def list_logs(self) -> None:
+        failed = partial(self._show_failure, "The traces cannot be listed")
+        self.load("list", lambda: self.workspace.traces.recent(_MOST_LISTED), self._listed, failed)
+
+    def _listed(self, traces: Sequence[TraceOverview]) -> None:
+        new = self.show_listing(traces)
+        if not self.feed.opening and traces:
+            self.open_log(next((one for one in traces if one.state == "running"), traces[0]))
+        elif not self.feed.opening:
+            self.steps.show((), empty=empty.no_traces(self.shell.memory.parent, self.hint))
+        elif new and self._drawn_opening == self.feed.opening:
+            name = words.title(new[0])[:_LONGEST_NAME]
+            self.say(f"New trace: {name}. {self.key_for(TRACES, 'choose')} opens it.")
+
+    def _open_trace(self, target: str, then: PlayerCommand | None = None, filtered: str = "") -> None:
+        def watch(watcher: TraceWatcher | None) -> TraceWatcher:
+            trace = shell.workspace.traces.open(target)
+            if watcher and watcher.player.trace.overview().target == trace.overview().target:
+                watcher.player.poll()
+            else:
+                speed = watcher.player.speed if watcher else 1
+                watcher = TraceWatcher(Player(trace))
+                watcher.player.speed = speed
+            watcher.player.filter(filtered)
+            if then:
+                then(watcher.player)
+            return watcher
+
+        shell = self.shell
+        self.field.display, self._on_arrival = True, None
+        # Filter the current trace too, because it stays on screen if the new one cannot be opened.
+        self._set_filter(filtered)
+        self.feed.open(watch)
+
+    # Drawing.
+
+    def on_resize(self) -> None:
+        self.summary.styles.height = min(_SUMMARY_MOST, self.app.size.height // _SUMMARY_SHARE)
+
+    def on_feed_updated(self, event: FeedUpdated[TraceSnapshot]) -> None:
+        snapshot, before = event.snapshot, self.snapshot
+        if snapshot.notice:
+            self.say(snapshot.notice)
+        if event.opening != self.feed.opening:
+            return
+        self.snapshot, self._drawn_opening = snapshot, event.opening
+        self.viewer.heading.show(partial(heading_rows, snapshot, self.hint))
+        self.steps.show_snapshot(snapshot, [] if snapshot.count else empty.no_rows(snapshot))
+        self.field.note(_count(snapshot))
+        detail, shown = snapshot.detail, before.detail if before else None
+        if detail is not shown:
+            same_trace = before and before.overview.target == snapshot.overview.target
+            same_step = bool(same_trace and detail and shown and detail.row == shown.row)
+            self.detail.show(detail.lines if detail else (), keep_place=same_step)
+            self._step_title.show(detail.title if detail else "")
+            self.summary.show(detail, self.key_for(PANE, "open"))
+        self.viewer.show_sides(
+            has_rows=bool(snapshot.marks), has_detail=bool(detail), has_summary=bool(detail)
+        )
+        self.show_open_log(snapshot.overview)
+        if on_arrival := self._on_arrival:
+            self._on_arrival = None
+            on_arrival()
+        self.shell.refresh_keys()
+
+    def rail_hints(self) -> Sequence[Content]:
+        rail, open_target = self.viewer.rail, self.snapshot and self.snapshot.overview.target
+        hints = [self.hint("choose", "open")]
+        if len(rail.items) > 1:
+            hints.append(self.hint("next_trace", "next"))
+        # Where the rail has no room, its title names a goal that is running.
+        for trace in () if rail.display else rail.items:
+            if trace.state == "running" and trace.target != open_target:
+                return [*hints, styled(words.state(trace), " ", words.title(trace))]
+        return [*hints, self.hint("start", "start a goal")]
+
+    def command_failed(self, cause: str) -> None:
+        super().command_failed(cause)
+        self._show_failure("The trace cannot be opened", cause)
+
+    def _show_failure(self, title: str, cause: str) -> None:
+        if not self.snapshot:
+            self.steps.show((), empty=message(title, cause, tones.ALARM))
+
+    # Keys.
+
+    def filter_changed(self, text: str) -> None:
+        self._tell(lambda player: player.filter(text))
 
     def offers(self, verb: str) -> bool:
-        if verb in ("open", "leave") and self.rail.in_focus:
+        if verb == "open" and self.viewer.rail.in_focus:
             return True
         if not self.feed.opening and verb in _ON_A_TRACE:
             return verb in _WITHOUT_A_TRACE
-        if verb in ("open", "zoom") and self.scene and not self.scene.sheet:
+        if verb in ("open", "zoom") and self.snapshot and not self.snapshot.detail:
             return False
         return super().offers(verb)
 
     def label_of(self, verb: str) -> str:
-        if verb == "play" and (scene := self.scene):
-            if scene.mode == "playing" or (scene.mode == "following" and not scene.overview.ended):
+        if verb == "play" and (snapshot := self.snapshot):
+            if snapshot.mode == "playing" or (snapshot.mode == "following" and not snapshot.overview.ended):
                 return "pause"
-            return "replay" if scene.place == scene.count - 1 > 0 else ""
+            return "replay" if snapshot.place == snapshot.count - 1 > 0 else ""
         if verb == "cancel_goal":
             return "cancel"
-        return "detail" if verb == "open" and not self.rail.in_focus else ""
+        return super().label_of(verb)
 
     def footer_rank(self, verb: str) -> int | None:
-        overview = self.scene.overview if self.scene else None
-        if not self.scene or not self.scene.marks:
+        overview = self.snapshot.overview if self.snapshot else None
+        if not self.snapshot or not self.snapshot.marks:
             ranks = {"sample": 1 if not overview else 0, "start": 3, "choose": 4}
-            ranks |= {"cancel_goal": 2} if overview and _is_going(overview) else {}
+            ranks |= {"cancel_goal": 2} if overview and goals.is_active(overview) else {}
             return ranks.get(verb, 0)
-        if overview and _is_going(overview) and verb in ("cancel_goal", "what_if"):
+        if overview and goals.is_active(overview) and verb in ("cancel_goal", "what_if"):
             return 5 if verb == "cancel_goal" else 0
-        if self.split.in_detail:
+        if self.viewer.split.in_detail:
             return {"leave": 1, "test": 5, "what_if": 22}.get(verb)
-        if verb == "open" and not self.split.single:
+        if verb == "open" and not self.viewer.split.single:
             return 30
         if verb == "next_step":
-            return 0 if self.split.single else 3
-        return {"test": 6}.get(verb) if not self.split.single else super().footer_rank(verb)
+            return 0 if self.viewer.split.single else 3
+        return {"test": 6}.get(verb) if not self.viewer.split.single else super().footer_rank(verb)
 
     def why_not(self, verb: str) -> str | None:
-        if verb in ("next_trace", "previous_trace") and len(self.rail.items) < 2:
-            return "there is no other trace"
-        if verb in ("cancel_goal", "resume") and self.scene and self.scene.opening == self.feed.opening:
-            return _why_not_of_goal(verb, self.scene.overview)
-        return None if verb == "links" else super().why_not(verb)
-
-    def action_open(self) -> None:
-        self.enter() if self.rail.in_focus else super().action_open()
-
-    def action_leave(self) -> None:
-        self.enter() if self.rail.in_focus else super().action_leave()
+        if verb in ("cancel_goal", "resume") and self.snapshot and self._drawn_opening == self.feed.opening:
+            return goals.why_not(verb, self.snapshot.overview)
+        return super().why_not(verb)
 
     def action_play(self) -> None:
-        self.feed.tell(Player.play_or_pause)
+        self._tell(Player.play_or_pause)
 
     def action_follow(self) -> None:
-        self.feed.tell(Player.follow)
+        self._tell(Player.follow)
 
     def action_next_step(self) -> None:
         self.steps.move(1)
@@ -144,52 +284,52 @@ class TracesPane(Theatre):
         self.steps.move(-1)
 
     def action_next_intervention(self) -> None:
-        self.feed.tell(lambda player: player.next_intervention(1))
+        self._tell(lambda player: player.next_intervention(1))
 
     def action_previous_intervention(self) -> None:
-        self.feed.tell(lambda player: player.next_intervention(-1))
+        self._tell(lambda player: player.next_intervention(-1))
 
     def action_faster(self) -> None:
-        self.feed.tell(lambda player: player.change_speed(1))
+        self._tell(lambda player: player.change_speed(1))
 
     def action_slower(self) -> None:
-        self.feed.tell(lambda player: player.change_speed(-1))
+        self._tell(lambda player: player.change_speed(-1))
 
     def action_seek(self) -> None:
         def check(text: str) -> str | None:
             return None if _number(text) else "Type a step's number, from 1."
 
         def seek(text: str) -> None:
-            self.clear_filter()
-            self.feed.tell(lambda player: player.seek(_number(text)))
+            self._set_filter("")
+            self._tell(lambda player: player.seek(_number(text)))
 
         self.ask(Prompt("Go to step", placeholder="its number", verb="go", check=check), seek)
 
     async def action_what_if(self) -> None:
         def replay(changes: dict[str, Any]) -> None:
-            self.feed.tell(lambda player: player.suppose(changes))
+            self._tell(lambda player: player.suppose(changes))
             if changes:
-                self.clear_filter()
-                self.feed.tell(partial(Player.next_difference, from_start=True))
+                self._set_filter("")
+                self._tell(partial(Player.next_difference, from_start=True))
 
-        recorded, changes = await self.feed.ask(_settings) or ({}, {})
+        recorded, changes = await self._ask_player(_settings) or ({}, {})
         if recorded:
             self.ask(WhatIfDialog(recorded, changes), replay)
         else:
             self.say("There is nothing to replay: no guardrail settings were recorded here.", tones.WARN)
 
     def action_difference(self) -> None:
-        self.clear_filter()
-        self.feed.tell(Player.next_difference)
+        self._set_filter("")
+        self._tell(Player.next_difference)
 
     def action_as_recorded(self) -> None:
-        self.feed.tell(lambda player: player.suppose({}))
+        self._tell(lambda player: player.suppose({}))
 
     async def action_test(self) -> None:
         def trials(player: Player) -> list[tuple[Address, dict[str, Any] | None]] | None:
             return None if player.row is None else self.workspace.traces.trials(player.trace.step(player.row))
 
-        if (found := await self.feed.ask(trials)) is None:
+        if (found := await self._ask_player(trials)) is None:
             self.say(_NO_STEP, tones.WARN)
         elif not found:
             self.say("This step calls no forged tool of this workspace.", tones.WARN)
@@ -204,48 +344,39 @@ class TracesPane(Theatre):
             if player.row is None:
                 return None
             step = player.trace.step(player.row)
-            return player.trace.overview().address._replace(number=step.number), self.workspace.traces.links(
-                step
-            )
+            address = player.trace.overview().address._replace(number=step.number)
+            return address, self.workspace.traces.links(step)
 
-        if found := await self.feed.ask(links):
+        if found := await self._ask_player(links):
             self.choose_link(*found)
         else:
             self.say(_NO_STEP, tones.WARN)
 
     async def action_copy(self) -> None:  # type: ignore[override]
-        clips = await self.feed.ask(clips_of)
-        copy(self, clips[0]) if clips else self.say(_NO_STEP, tones.WARN)
+        if clips := await self._ask_player(clips_of):
+            copy(self, clips[0])
+        else:
+            self.say(_NO_STEP, tones.WARN)
 
     async def action_export(self) -> None:  # type: ignore[override]
-        clips = await self.feed.ask(clips_of)
-        export(self, clips) if clips else self.say(_NO_STEP, tones.WARN)
+        if clips := await self._ask_player(clips_of):
+            export(self, clips)
+        else:
+            self.say(_NO_STEP, tones.WARN)
 
     def action_choose(self) -> None:
-        def ask_path() -> None:
-            prompt = Prompt(
-                "Open a trace",
-                placeholder="a file's path or a goal's id, with /N after it for step N",
-                verb="open",
-                check=lambda text: None if _typed_address(text) else "Type a path.",
-            )
-            self.ask(prompt, lambda text: self.open(_typed_address(text) or Address("trace", text)))
-
-        choices: list[Choice[Callable[[], None]]] = [
-            Choice(words.title(trace), partial(self.watch_trace, trace.target), about(trace))
-            for trace in self.rail.items
+        choices: list[LogChoice] = [
+            Choice(words.title(trace), partial(self.open_log, trace), about(trace))
+            for trace in self.viewer.rail.items
         ]
-        if choices:
-            others = [Choice("Another, by its path…", ask_path), Choice("An example", self.action_sample)]
-            self.ask(Pick("Open a trace", [*choices, *others]), lambda take: take())
-        else:
-            ask_path()
+        placeholder = "a file's path or a goal's id, with /N after it for step N"
+        self.choose_log(choices, placeholder, Choice("An example", self.action_sample))
 
     def action_next_trace(self) -> None:
-        self._step_trace(1)
+        self.step_rail(1)
 
     def action_previous_trace(self) -> None:
-        self._step_trace(-1)
+        self.step_rail(-1)
 
     def action_sample(self) -> None:
         from rbforge_core.traces.sample import record_sample
@@ -262,18 +393,31 @@ class TracesPane(Theatre):
         await self._with_goal("resume", self._goals.ask_resume)
 
     async def _with_goal(self, verb: str, ask: Callable[[TraceOverview], None]) -> None:
-        if overview := await self.feed.ask(lambda player: player.trace.overview()):
-            why_not = _why_not_of_goal(verb, overview)
-            self.say(f"Not now: {why_not}.", tones.WARN) if why_not else ask(overview)
+        if overview := await self._ask_player(lambda player: player.trace.overview()):
+            if why_not := goals.why_not(verb, overview):
+                self.say(f"Not now: {why_not}.", tones.WARN)
+            else:
+                ask(overview)
 
-    def _step_trace(self, by: int) -> None:
-        self.rail.select_index((self.rail.index + by) % len(self.rail.items))
-        self.watch_trace(self.rail.items[self.rail.index].target)
+    def _set_filter(self, text: str) -> None:
+        self.field.value = text
+        self.filter_changed(text)
+
+    def _tell(self, command: PlayerCommand) -> None:
+        self.feed.tell(lambda watcher: command(watcher.player))
+
+    async def _ask_player(self, question: Callable[[Player], T]) -> T | None:
+        return await self.feed.ask(lambda watcher: question(watcher.player))
 
 
-def _spot(player: Player) -> _Spot:
+def _stop_playback(player: Player) -> None:
+    if player.mode == "playing":
+        player.pause()
+
+
+def _player_state(player: Player) -> _PlayerState:
     changes = player.what_if.changes if player.what_if else {}
-    return _Spot(player.trace.overview().target, player.row or 0, player.mode, changes)
+    return _PlayerState(player.trace.overview().target, player.row or 0, player.mode, changes)
 
 
 def _settings(player: Player) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
@@ -281,22 +425,12 @@ def _settings(player: Player) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
     return player.recorded_settings(), player.what_if.changes if player.what_if else {}
 
 
-def _is_going(overview: TraceOverview) -> bool:
-    return overview.source == "goal" and overview.state in ("running", "waiting")
-
-
-def _why_not_of_goal(verb: str, overview: TraceOverview) -> str | None:
-    if overview.source != "goal":
-        return "this is a file, and not a goal in the ledger"
-    if verb == "cancel_goal":
-        return "it has ended" if overview.ended else None
-    return {"done": "it is done", "running": "it is running"}.get(overview.state)
-
-
 def _number(text: str) -> int:
     digits = text.strip().lstrip("#").replace(",", "")
     return int(digits) if digits.isdecimal() and len(digits) <= 12 else 0
 
 
-def _typed_address(text: str) -> Address | None:
-    return parse_address(f"trace:{text.strip().removeprefix('trace:')}")
+def _count(snapshot: TraceSnapshot) -> str:
+    if not snapshot.filtered:
+        return f"{counted(snapshot.overview.steps or 0, 'step')} "
+    return f"{snapshot.count:,} of {len(snapshot.marks):,}{' so far' if snapshot.searching else ''} "

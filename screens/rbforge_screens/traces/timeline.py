@@ -1,4 +1,4 @@
-"""A whole trace in one row: a letter for each step, or for the gravest of those that share a cell."""
+"""A whole trace in one row: a letter for each step. Steps that share a cell show the most serious."""
 
 from functools import lru_cache
 
@@ -8,7 +8,7 @@ from rbforge_core.traces import marks
 from rbforge_widgets import tones
 from rbforge_widgets.text import styled
 
-# From the gravest: the filter's word for a mark, its letter and its tone.
+# Most serious first: the filter's word for a mark, its letter and its tone.
 _SIGNS = (
     ("alert", "!", tones.ALARM),
     ("fatal", "F", tones.ALARM),

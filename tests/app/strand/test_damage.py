@@ -150,5 +150,5 @@ async def test_absurd_values_are_drawn(size):
         await user.sees("BROKEN at line 3")
         for key in ("enter", "end", "h", "h", "h", "l", "y", "a", "escape", "n"):
             await user.press(key)
-            await user.until(lambda: user.pane.scene.wanted == user.pane.wanted)
+            await user.until(lambda: user.pane.selection.current)
             assert_harmless(user.screen())

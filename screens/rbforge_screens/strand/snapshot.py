@@ -1,4 +1,4 @@
-"""What the pane asks of a strand, and what it is given to draw. All text in these is untrusted."""
+"""What the pane asks of a strand, and the snapshot that answers it. All text in these is untrusted."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,15 @@ from rbforge_core.strand.monitor import Change, EventView, Overview, Row
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """With neither `row` nor `event`, the newest row is wanted, whichever that comes to be."""
+class StrandQuery:
+    """The strand, selection and filter to show. With neither `row` nor `event`, it follows the newest."""
 
     path: Path
     row: int | None = None
     event: int | None = None
     filter: str = ""
-    reading: int = 0
-    """Counts up to have the strand read and verified anew."""
+    rereads: int = 0
+    """Raise it to have the strand read and verified again from its start."""
 
     @property
     def following(self) -> bool:
@@ -24,7 +24,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Entry:
+class EventRow:
     """A row, and how it differs from the event before it."""
 
     row: Row
@@ -35,13 +35,13 @@ class Entry:
 
     @property
     def alerts(self) -> bool:
-        # A habit counts once it is active. At a first firing it is often not bound.
+        # An active habit is enough, because a habit is often not yet bound when it first fires.
         return self.row.alert or bool(self.came_on)
 
 
 @dataclass(frozen=True)
-class Alert:
-    entry: Entry
+class StrandAlert:
+    entry: EventRow
     view: EventView
     live: bool = False
     """Whether it was written while the strand was being watched."""
@@ -52,8 +52,8 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Upset:
-    """The file stopped being the one that had been read."""
+class FileChange:
+    """The file was truncated, replaced, removed or created again while it was open."""
 
     change: Change
     at: float
@@ -61,20 +61,20 @@ class Upset:
 
 
 @dataclass(frozen=True)
-class Scene:
-    """`rows` are the indexes that pass the filter, and `place` is the selected one's place among them."""
+class StrandSnapshot:
+    """`rows` are the indexes that pass the filter, and `place` is the selection's position in them."""
 
-    wanted: Wanted
+    query: StrandQuery
     overview: Overview
     rows: Sequence[int]
     place: int
-    entries: Mapping[int, Entry]
+    entries: Mapping[int, EventRow]
     view: EventView | None
     """The selected event, or for another kind of line the event before it."""
-    alert: Alert | None
-    alerts_sought: bool
-    """False while recent rows are still being looked through, when a better `alert` may turn up."""
-    upset: Upset | None
+    alert: StrandAlert | None
+    alerts_searched: bool
+    """False while recent rows are still being searched, so `alert` may yet change."""
+    file_change: FileChange | None
     halt: str
     """Who paused or retired the strand, and why."""
     searching: bool
@@ -82,5 +82,5 @@ class Scene:
     change_after: int | None
 
     @property
-    def selected(self) -> Entry | None:
+    def selected(self) -> EventRow | None:
         return self.entries.get(self.rows[self.place]) if self.rows else None

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from rbforge_core.traces import TraceStep, headlines, wording
 from rbforge_core.traces.wording import StepContext, StepFact
-from rbforge_screens.traces.scene import Sheet
+from rbforge_screens.traces.snapshot import StepDetail
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
@@ -18,18 +18,18 @@ _LABEL = 9
 _SHOWN_OF_PASSAGE = 12_000
 _SHOWN_OF_STEP = 40_000
 _SHOWN_AT_LEAST = 300
-# The passages give these in full.
-_GLIMPSED = {"model": 140, "rescued": 200}
-# The facts that a short summary does without, first to last.
-_SPARED = ("reward", "nudge", "steps", "ran", "budget", "warning", "model")
+# These facts are shortened, because the passages below give them in full.
+_PREVIEW_LENGTHS = {"model": 140, "rescued": 200}
+# The order in which a short summary drops facts.
+_DROP_ORDER = ("reward", "nudge", "steps", "ran", "budget", "warning", "model")
 _LABEL_TONES = {"ALERT": tones.ALARM, "what if": tones.KEY}
 
 
-def sheet_of(row: int, step: TraceStep, context: StepContext, *, among_others: bool) -> Sheet:
+def detail_of(row: int, step: TraceStep, context: StepContext, *, among_others: bool) -> StepDetail:
     first, *rest = headlines.place(step, among_others=among_others)
     title = dotted((first.upper(), tones.STRONG), *((part, tones.QUIET) for part in rest))
     facts = list(wording.facts(step, context))
-    lines = [Line(_glimpse(fact), _label(fact)) for fact in facts if fact.label != "nudge"]
+    lines = [Line(_preview(fact), _label(fact)) for fact in facts if fact.label != "nudge"]
     room = _SHOWN_OF_STEP
     for passage in wording.passages(step):
         limit = max(_SHOWN_AT_LEAST, min(room, _SHOWN_OF_PASSAGE))
@@ -42,31 +42,31 @@ def sheet_of(row: int, step: TraceStep, context: StepContext, *, among_others: b
         facts[first_reward : first_reward + len(context.points)] = [
             wording.rewards_at_a_glance(context.points)
         ]
-    return Sheet(row, step.number, title, facts, lines)
+    return StepDetail(row, step.number, title, facts, lines)
 
 
-class Summary(LineWidget):
+class StepSummary(LineWidget):
     """Stands in for the detail where there is no room for both it and the list. Its height never changes."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._sheet: Sheet | None = None
+        self._detail: StepDetail | None = None
         self._open_key = ""
 
-    def show(self, sheet: Sheet | None, open_key: str) -> None:
-        if sheet is not self._sheet:
-            self._sheet, self._open_key = sheet, open_key
+    def show(self, detail: StepDetail | None, open_key: str) -> None:
+        if detail is not self._detail:
+            self._detail, self._open_key = detail, open_key
             self.refresh()
 
     def draw(self, y: int, width: int) -> Content:
-        if not (sheet := self._sheet):
+        if not (detail := self._detail):
             return Content("")
-        facts = _fitting(sheet.facts, self.size.height - 1)
+        facts = _fitting(detail.facts, self.size.height - 1)
         if not y:
-            left_out = len(sheet.facts) - len(facts)
+            left_out = len(detail.facts) - len(facts)
             more = (f" for {left_out} more " if left_out else " for all of it ", tones.QUIET)
             hint = styled(" ", (self._open_key, tones.KEY), more, ("─", tones.RULE))
-            return rule(width - hint.cell_length, sheet.title) + hint
+            return rule(width - hint.cell_length, detail.title) + hint
         if y > len(facts):
             return Content("")
         return spread(_label(facts[y - 1]) + toned(facts[y - 1].words), "", width - 2).pad_left(1)
@@ -74,7 +74,7 @@ class Summary(LineWidget):
 
 def _fitting(facts: Sequence[StepFact], rows: int) -> list[StepFact]:
     kept = list(facts)
-    for label in _SPARED:
+    for label in _DROP_ORDER:
         for place in reversed([place for place, fact in enumerate(kept) if fact.label == label]):
             if len(kept) > rows:
                 del kept[place]
@@ -85,7 +85,7 @@ def _label(fact: StepFact) -> Content:
     return fit(safe(fact.label, _LABEL_TONES.get(fact.label, tones.QUIET)), _LABEL)
 
 
-def _glimpse(fact: StepFact) -> Content:
+def _preview(fact: StepFact) -> Content:
     text = toned(fact.words)
-    most = _GLIMPSED.get(fact.label, len(text))
+    most = _PREVIEW_LENGTHS.get(fact.label, len(text))
     return text[:most] + safe("… in full below", tones.QUIET) if len(text) > most else text

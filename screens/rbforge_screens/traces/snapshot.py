@@ -13,7 +13,7 @@ from rbforge_core.traces.wording import StepFact
 from rbforge_widgets.lines import Line
 
 
-class Entry(NamedTuple):
+class StepRow(NamedTuple):
     """A row of the list."""
 
     number: int | None
@@ -28,8 +28,8 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """The selected step. While it stays the same, so does this object."""
+class StepDetail:
+    """The selected step. The same object is reused until the step changes."""
 
     row: int
     number: int | None
@@ -38,7 +38,7 @@ class Sheet:
     lines: Sequence[Line]
 
 
-class Supposed(NamedTuple):
+class WhatIfStatus(NamedTuple):
     """Where a what-if stands. `first` is the number of the first step that differs."""
 
     changes: Mapping[str, Any]
@@ -49,17 +49,15 @@ class Supposed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
-    """`count` rows pass the filter, and `entries` has those near `place`, by their place among them."""
+class TraceSnapshot:
+    """`count` rows pass the filter, and `entries` has those near `place`, keyed by their position in them."""
 
-    opening: int
-    """Which of the feed's `open` calls it answers."""
     overview: TraceOverview
     marks: bytes
     count: int
     place: int
-    entries: Mapping[int, Entry]
-    sheet: Sheet | None
+    entries: Mapping[int, StepRow]
+    detail: StepDetail | None
     mode: PlayMode
     speed: float
     progress: float
@@ -67,6 +65,6 @@ class Scene:
     searching: bool
     seeking: bool
     reward: Content
-    supposed: Supposed | None
+    what_if: WhatIfStatus | None
     file_change: FileChangeKind
     notice: str

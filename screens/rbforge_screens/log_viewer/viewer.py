@@ -1,0 +1,49 @@
+"""The log viewer's layout: a heading, then the rows and the rail beside the selected row's detail."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from textual.widget import Widget
+
+from rbforge_screens.log_viewer.heading import LogHeading
+from rbforge_screens.log_viewer.rail import Rail, RailFormat, RailTitle
+from rbforge_widgets.split import Side, Split
+
+T = TypeVar("T")
+
+
+class LogViewer(Widget, Generic[T]):
+    """`summary` is one of `listing`. It replaces the detail when only one side fits on screen."""
+
+    DEFAULT_CSS = "LogViewer { width: 1fr; height: 1fr; } LogViewer FilterField { background: $surface; }"
+
+    def __init__(
+        self,
+        rail_format: RailFormat[T],
+        *,
+        banners: Sequence[Widget] = (),
+        listing: Sequence[Widget],
+        summary: Widget,
+        detail: Sequence[Widget],
+        share: float,
+        most: int,
+    ) -> None:
+        self.heading, self.rail, self.rail_title = LogHeading(), Rail(rail_format), RailTitle()
+        self.split = Split(Side(*listing, self.rail_title, self.rail), Side(*detail), share=share, most=most)
+        super().__init__(self.heading, *banners, self.split)
+        self._summary = summary
+        self._has_summary = summary.display = False
+
+    def on_mount(self) -> None:
+        self.split.set_alone(True)
+
+    def show_sides(self, *, has_rows: bool, has_detail: bool, has_summary: bool) -> None:
+        # Showing the list moves the focus, which a hidden pane must not do.
+        if not has_detail and self.split.in_detail and self.parent and self.parent.display:
+            self.split.show_list()
+        self.split.set_alone(not has_rows)
+        self._has_summary = has_summary
+        self.on_split_arranged()
+
+    def on_split_arranged(self) -> None:
+        self._summary.display = self._has_summary and not self.split.second.display
