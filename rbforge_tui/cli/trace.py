@@ -35,13 +35,11 @@ def list_traces(memory: Path, as_json: bool) -> None:
     if as_json:
         say_json([trace.to_dict() for trace in found])
     elif found:
-        rows = [
-            (
-                *(one.target, one.source, one.state or "-", "-" if one.steps is None else one.steps),
-                *(one.worker or "-", f"{one.updated_at[:19]}Z", one_line(one.title)[:60]),
-            )
-            for one in found
-        ]
+        rows = []
+        for one in found:
+            steps = "-" if one.steps is None else one.steps
+            written, title = f"{one.updated_at[:19]}Z", one_line(one.title)[:60]
+            rows.append((one.target, one.source, one.state or "-", steps, one.worker or "-", written, title))
         say_table(("TRACE", "KIND", "STATE", "STEPS", "WORKER", "WRITTEN", "TITLE"), rows)
     else:
         warn(_NONE_YET)

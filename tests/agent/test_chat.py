@@ -151,7 +151,8 @@ def _fragment(index, arguments, name=None, **fields):
 
 def test_a_stream_is_joined_by_index(server):
     reply = stream(
-        *({"content": "Two "}, {"content": "files."}),
+        {"content": "Two "},
+        {"content": "files."},
         _fragment(0, '{"path": "a", ', "write_file", id="first"),
         _fragment(1, '{"path": "b", ', "write_file"),
         _fragment(0, '"contents": "1\u2028"}'),

@@ -17,11 +17,13 @@ LIST = ("list_dir", {})
 
 def test_a_goal_leaves_its_events_in_order():
     ran = drive(["thinking", write("a.txt"), DONE], stance=False)
-    assert [(event.iteration, event.type) for event in ran.events] == [
-        *((0, "goal"), (0, "start"), (1, "tools"), (1, "guardrail"), (1, "action")),
-        *((2, "guardrail"), (2, "action"), (2, "tool_output")),
-        *((3, "guardrail"), (3, "action"), (3, "tool_output"), (3, "termination")),
+    assert [[event.type for event in ran.events if event.iteration == step] for step in range(4)] == [
+        ["goal", "start"],
+        ["tools", "guardrail", "action"],
+        ["guardrail", "action", "tool_output"],
+        ["guardrail", "action", "tool_output", "termination"],
     ]
+    assert ran.events == sorted(ran.events, key=lambda event: event.iteration)
     assert [event.id for event in ran.events] == list(range(1, 13))
     assert ran.payloads("action")[0] == {"message": "thinking"}
     assert ran.events[-1].payload == {"reason": "done", "iteration": 3, "details": "finished", "warnings": []}

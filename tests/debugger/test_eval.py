@@ -82,8 +82,13 @@ def test_supplied_figures_are_told_from_measured_ones(tmp_path):
     }
     ran = run("--cases", written(tmp_path, HIT | supplied, MISS | supplied))
     assert ran.stdout.splitlines()[1:9] == [
-        *("cases: 2", "families: 2", "debugger-use-rate: 100.0%", "root-cause-hit-rate: 50.0%"),
-        *("baseline-root-cause-hit-rate: 0.0%", "avg-turn-reduction: 25.0%", "estimated-turns-saved: 4"),
+        "cases: 2",
+        "families: 2",
+        "debugger-use-rate: 100.0%",
+        "root-cause-hit-rate: 50.0%",
+        "baseline-root-cause-hit-rate: 0.0%",
+        "avg-turn-reduction: 25.0%",
+        "estimated-turns-saved: 4",
         "reusable-debuggers-created: 2",
     ]
     assert "measured: root-cause-hit-rate, avg-debugger-signal-score; supplied by the case" in ran.stdout

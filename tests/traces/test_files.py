@@ -98,7 +98,10 @@ def test_a_forge_trace_has_a_step_for_each_stage():
     (tested,) = wording.facts(trace.step(2), wording.StepContext())
     assert wording.plain(tested.words) == f"tested · ok · {trace.step(2).payload['backend']}"
     assert [wording.verdict(step)[0] for step in steps_of(trace)][:4] == [
-        *("requested", "stored", "tested", "registered")
+        "requested",
+        "stored",
+        "tested",
+        "registered",
     ]
 
 

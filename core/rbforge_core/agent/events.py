@@ -8,15 +8,8 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Literal
 
-from rbforge_core.agent.payloads import (
-    PAYLOADS,
-    EndPayload,
-    GoalPayload,
-    StancePayload,
-    StartPayload,
-    VerdictPayload,
-    read_as,
-)
+from rbforge_core.agent import payloads
+from rbforge_core.agent.payloads import read_as
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 
@@ -43,13 +36,13 @@ class Event:
     @property
     def data(self) -> object:
         """The payload as its record from `payloads`. None for a type that this version does not know."""
-        return read_as(PAYLOADS[self.type], self.payload) if self.type in PAYLOADS else None
+        return read_as(payloads.PAYLOADS[self.type], self.payload) if self.type in payloads.PAYLOADS else None
 
     @property
     def intervention(self) -> str | None:
         """The action of a verdict that kept a reply from running."""
         data = self.data
-        return data.action if isinstance(data, VerdictPayload) and data.action != "execute" else None
+        return data.action if isinstance(data, payloads.VerdictPayload) and data.action != "execute" else None
 
     def require(self, *names: str) -> None:
         """Refuse the event if one of these fields is missing or has the wrong type, and so reads as empty."""
@@ -99,20 +92,22 @@ class Goal:
 
 
 def new_goal(first: Event) -> Goal:
-    return Goal(first.goal_id, read_as(GoalPayload, first.payload).goal, first.timestamp, first.timestamp)
+    return Goal(
+        first.goal_id, read_as(payloads.GoalPayload, first.payload).goal, first.timestamp, first.timestamp
+    )
 
 
 def goal_changes(event: Event) -> Json:
     """The fields of its `Goal` that an event sets."""
     changes: Json = {"events": event.id, "updated_at": event.timestamp}
     match event.data:
-        case StartPayload(model=model, worker=worker):
+        case payloads.StartPayload(model=model, worker=worker):
             changes.update(status="running", reason=None, details="", model=model, worker=worker)
-        case StancePayload(strand=strand, head=head):
+        case payloads.StancePayload(strand=strand, head=head):
             changes.update(strand=strand, head=head)
-        case VerdictPayload():
+        case payloads.VerdictPayload():
             changes.update(steps=event.iteration)
-        case EndPayload(reason=reason, details=details, head=head):
+        case payloads.EndPayload(reason=reason, details=details, head=head):
             changes.update(status="ended", reason=reason, details=details)
             if head:
                 changes.update(head=head)

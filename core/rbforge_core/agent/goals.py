@@ -47,10 +47,10 @@ class Goals:
         Limit.DOCUMENT.check(len(text), "the goal")
         if not isinstance(settings, GoalSettings):
             settings = GoalSettings.from_dict(settings or {})
-        settings = _anchored(settings)
+        settings = _with_absolute_paths(settings)
         guardrails = Guardrails((), DONE, **settings.guardrails).settings()
         check_setup(self._registry, settings)
-        # A ledger without its memory file counts as left over.
+        # Create the memory file, or the ledger would be taken for one whose file was deleted.
         self._registry.ensure()
         for goal_id in goal_ids(text):
             payload = {
@@ -94,11 +94,12 @@ class Goals:
             if resume:
                 self._store.ask_cancel(goal_id, False)
             state = GoalState(self.events(goal_id))
-            settings = _anchored(state.settings.changed(**(changes or {})))
+            settings = _with_absolute_paths(state.settings.changed(**(changes or {})))
             if settings.guardrails != state.settings.guardrails:
                 raise InputError("a goal keeps the guardrail settings that it was created with")
-            parts = (self._registry, self._rbmem, self._store, goal, settings, powers, warn or _ignore)
-            (runner or GoalRunner)(*parts).run(state, model, base_url, tuple(observers), cancel or Signal())
+            make_runner, warn = runner or GoalRunner, warn or (lambda _warning: None)
+            built = make_runner(self._registry, self._rbmem, self._store, goal, settings, powers, warn)
+            built.run(state, model, base_url, tuple(observers), cancel or Signal())
             return self.get(goal_id)
 
     def cancel(self, goal_id: str) -> Goal:
@@ -152,11 +153,7 @@ class Goals:
             yield from self._store.load(goal_id, start, min(last, start + _PAGE - 1))
 
 
-def _anchored(settings: GoalSettings) -> GoalSettings:
-    """With absolute paths, since the goal may be resumed from another folder."""
+def _with_absolute_paths(settings: GoalSettings) -> GoalSettings:
+    """The goal may be resumed from another folder."""
     paths = {"persona": settings.persona, "strand": settings.strand}
     return settings.changed(**{key: os.path.realpath(os.path.expanduser(v)) for key, v in paths.items() if v})
-
-
-def _ignore(_warning: str) -> None:
-    pass

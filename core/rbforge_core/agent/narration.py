@@ -1,14 +1,8 @@
 """An event in a line or two, for a person who watches a goal. The text is untrusted: make it visible."""
 
+from rbforge_core.agent import payloads
 from rbforge_core.agent.clipping import as_text
 from rbforge_core.agent.events import Event
-from rbforge_core.agent.payloads import (
-    ActionPayload,
-    OutputPayload,
-    PausedPayload,
-    StartPayload,
-    VerdictPayload,
-)
 
 _WIDTH = 100
 
@@ -16,23 +10,23 @@ _WIDTH = 100
 def narrate(event: Event, *, verbose: bool = False) -> list[str]:
     """Bookkeeping events give no lines. `verbose` gives tools' inputs and outputs whole."""
     match data := event.data:
-        case StartPayload():
+        case payloads.StartPayload():
             return [f"{'resuming' if data.resumed else 'starting'} goal {event.goal_id} with {data.model}"]
-        case PausedPayload():
+        case payloads.PausedPayload():
             lines = [f"waiting until the strand is resumed: {data.strand}"]
-        case VerdictPayload() if data.action != "execute":
+        case payloads.VerdictPayload() if data.action != "execute":
             lines = [f"{data.action}: {_short(data.nudge.content if data.nudge else data.reason)}"]
-        case ActionPayload(name=str(name)):
+        case payloads.ActionPayload(name=str(name)):
             arguments = as_text(data.arguments)
             lines = [f"{name} {arguments if verbose else _short(arguments)}"]
-        case OutputPayload():
+        case payloads.OutputPayload():
             lines = _of_output(data, verbose)
         case _:
             lines = []
     return [f"{event.iteration:>3}  {line}" for line in lines]
 
 
-def _of_output(answer: OutputPayload, verbose: bool) -> list[str]:
+def _of_output(answer: payloads.OutputPayload, verbose: bool) -> list[str]:
     output = answer.output
     if verbose:
         lines = [f"  -> {as_text(output)}"]

@@ -1,8 +1,9 @@
-"""Putting a kernel together from the real parts, and what has to go on beside it while it runs."""
+"""Running a goal in this process: building its kernel, and watching for a cancel."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from threading import Event as Signal
 from threading import Thread
 
@@ -75,22 +76,17 @@ class GoalRunner:
         tools = GoalTools(self.registry, self.rbmem, paths, goal, settings, self.powers, cancel)
         for problem in tools.problems():
             self.warn(problem)
-        warned: set[str] = set()
-
-        def observe(event: Event) -> None:
-            self._tell(observers, event, warned)
-
+        observe = partial(self._tell, observers, warned=set())
         resumed = goal.events > 1
         if not resumed:
             observe(self.store.load(goal.goal_id, 1, 1)[0])
         start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
         with self._watching_for(cancel):
-            Kernel(state, model, tools, stance, self.store.append, observe, cancel).run(
-                start | {"resumed": resumed}
-            )
+            kernel = Kernel(state, model, tools, stance, self.store.append, observe, cancel)
+            kernel.run(start | {"resumed": resumed})
 
     def _model(self, base_url: str | None, needed: bool) -> Model:
-        # The mock would write its file and call real work done.
+        # The mock must not resume a real model's goal: it would write hello.txt and report it done.
         begun_with = self.goal.model if needed and self.goal.model != MOCK else None
         return choose_model(self.settings, base_url, self.warn, goal=self.goal.goal, instead_of=begun_with)
 

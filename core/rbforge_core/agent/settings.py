@@ -8,8 +8,13 @@ from rbforge_core.base.errors import InputError
 
 MAX_TOKENS_FIELDS = ("max_completion_tokens", "max_tokens")
 _GUARDRAIL_KEYS = (
-    *("required_steps", "tool_prerequisites", "rescue_enabled"),
-    *("max_retries", "max_tool_errors", "max_premature_attempts", "max_prereq_violations"),
+    "required_steps",
+    "tool_prerequisites",
+    "rescue_enabled",
+    "max_retries",
+    "max_tool_errors",
+    "max_premature_attempts",
+    "max_prereq_violations",
 )
 _LEAST = {
     "max_iterations": 1,
@@ -25,7 +30,7 @@ _PATHS = ("persona", "strand")
 
 @dataclass(frozen=True)
 class Powers:
-    """What only a person's flag can give."""
+    """Permissions that only a person can give, with a command-line flag."""
 
     allow_net: bool = False
     uncontained: bool = False
@@ -43,7 +48,7 @@ class GoalSettings:
     guardrails: Mapping[str, Any] = field(default_factory=dict)
     """Keywords of `Guardrails`, such as `required_steps`."""
     max_tool_failures: int = 5
-    """How many steps running may have nothing but failed calls."""
+    """How many steps in a row may have only failed calls."""
     result_budget: int = 20_000
     """Characters of one tool result that the model reads."""
     history_budget: int = 160_000

@@ -22,7 +22,7 @@ def own_strand(folder: Path, goal_id: str) -> Path:
 
 
 class StrandStance:
-    """Making one checks the persona and the seed, and touches no strand."""
+    """Creating one checks the persona and the seed, but does not read or write the strand."""
 
     def __init__(self, folder: Path, goal_id: str, settings: GoalSettings) -> None:
         self._goal_id = goal_id
@@ -68,13 +68,13 @@ class StrandStance:
         }
 
     def has_lost(self, goal: Goal) -> bool:
-        """Whether the strand lacks the line whose hash the ledger kept. A replay cannot tell."""
+        """Whether the strand has lost the line whose hash the ledger kept. A cut strand still replays."""
         if goal.strand != self.path or not goal.head:
             return False
         return not _holds(self.path, goal.head)
 
     def _refuse_links(self) -> None:
-        # A command can put a link in its place, and the strand is written from outside the sandbox.
+        # A command could replace the strand with a link, which we would follow outside the sandbox.
         if os.path.realpath(self.path) != self.path:
             raise RefusedError(f"the strand {self.path} is reached through a link, so it is not written")
 

@@ -3,20 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+from rbforge_core.agent import payloads
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.history import MessageHistory
 from rbforge_core.agent.interfaces import DONE
-from rbforge_core.agent.payloads import (
-    ActionPayload,
-    EndPayload,
-    GoalPayload,
-    OutputPayload,
-    StancePayload,
-    StartPayload,
-    ToolsPayload,
-    VerdictPayload,
-    read_as,
-)
+from rbforge_core.agent.payloads import read_as
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.data import Json
 from rbforge_core.guardrails import ToolCall
@@ -24,17 +15,17 @@ from rbforge_core.tools.offering.offers import Offer
 
 # These differ from call to call even when nothing else does.
 _VOLATILE = frozenset({"run_id", "duration_ms", "metrics", "mtime"})
-_NO_STANCE = read_as(StancePayload, {})
+_NO_STANCE = read_as(payloads.StancePayload, {})
 
 
 class GoalState:
-    """Its size and the cost of an event do not grow with the goal."""
+    """Its size, and the time that an event takes to apply, do not grow with the goal's length."""
 
     def __init__(self, events: Iterable[Event]) -> None:
         events = iter(events)
         first = next(events)
         first.require("goal", "settings", "guardrails")
-        goal = read_as(GoalPayload, first.payload)
+        goal = read_as(payloads.GoalPayload, first.payload)
         self.goal_id = first.goal_id
         self.last_id = first.id
         self.settings = GoalSettings.from_dict(goal.settings)
@@ -64,32 +55,33 @@ class GoalState:
     def apply(self, event: Event) -> None:
         self.last_id = event.id
         match data := event.data:
-            case StartPayload():
+            case payloads.StartPayload():
                 event.require("settings")
                 self.settings = GoalSettings.from_dict(data.settings)
                 self.history.budget = self.settings.history_budget
                 self.stance = _NO_STANCE
-            case ToolsPayload(added, removed):
+            case payloads.ToolsPayload(added, removed):
+                event.require("added", "removed")
                 self.offered = {name: tool for name, tool in self.offered.items() if name not in removed}
                 for name, tool in added.items():
                     self.offered[name] = Offer(name, tool.description, tool.schema, tool.category or "")
-            case StancePayload():
+            case payloads.StancePayload():
                 self.stance = data
-            case VerdictPayload():
+            case payloads.VerdictPayload():
                 event.require("action", "calls", "call_ids", "state")
                 self.iteration = event.iteration
                 self._begin_step(data)
-            case ActionPayload():
+            case payloads.ActionPayload():
                 self.started = data.id
-            case OutputPayload():
+            case payloads.OutputPayload():
                 event.require("tool_call_id", "output", "ok")
                 self.outputs.append(event.payload)
                 self._answer(data)
-            case EndPayload():
+            case payloads.EndPayload():
                 # Whoever resumes a goal that has stalled wants it to try again.
                 self.repeats = self.failures = 0
 
-    def _begin_step(self, verdict: VerdictPayload) -> None:
+    def _begin_step(self, verdict: payloads.VerdictPayload) -> None:
         self.history.add_reply(verdict)
         self.guardrail_state = verdict.state
         self.started, self.outputs, self.succeeded = None, [], []
@@ -100,7 +92,7 @@ class GoalState:
         else:
             self.repeats = 0
 
-    def _answer(self, answer: OutputPayload) -> None:
+    def _answer(self, answer: payloads.OutputPayload) -> None:
         call, output = self.unanswered.pop(answer.tool_call_id), answer.output
         self.history.add_result(answer.tool_call_id, output)
         self._effects.append((call.tool, call.args, {k: v for k, v in output.items() if k not in _VOLATILE}))

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def call_cancellably(work: Callable[[], T], cancel: Event, seconds: float | None = None) -> T:
-    """The result of `work`, unless `cancel` or the time limit comes first. Then it is left to end alone."""
+    """The result of `work`. On `cancel` or at the time limit, raise and leave its thread running."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -24,7 +24,7 @@ def call_cancellably(work: Callable[[], T], cancel: Event, seconds: float | None
             future.set_exception(error)
 
     began = time.monotonic()
-    # A daemon, where an executor's thread would hold up the process's exit.
+    # A daemon thread, because an executor's thread would keep the process from exiting.
     Thread(target=run, name="goal-request", daemon=True).start()
     while not wait([future], _POLL_SECONDS).done:
         if cancel.is_set():

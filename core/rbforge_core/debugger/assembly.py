@@ -1,4 +1,7 @@
-"""A tool is one file, so each of the kit's is put together from the modules that it imports."""
+"""A tool is one file, so each of the kit's is put together from the modules that it imports.
+
+Any change to a kit module's code, comments or docstring changes the tools' digests. Its file name does not.
+"""
 
 import ast
 from importlib.resources import files

@@ -56,9 +56,9 @@ def kit_proposals() -> list[dict[str, Any]]:
 
 
 def without_copy_warnings(result: dict[str, Any]) -> dict[str, Any]:
-    """A kit tool's forge result. The tools share their reader, so the forge takes them for near copies."""
-    kin = tuple(f"near copy of {name};" for name in _TOOLS)
-    warnings = [text for text in result.get("warnings", ()) if not any(words in text for words in kin)]
+    """Drop the forge's warnings that the kit's tools are near copies: they share one log reader."""
+    copies = tuple(f"near copy of {name};" for name in _TOOLS)
+    warnings = [text for text in result.get("warnings", ()) if not any(words in text for words in copies)]
     return result | {"warnings": warnings}
 
 

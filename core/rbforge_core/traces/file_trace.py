@@ -7,14 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rbforge_core.agent import payloads
 from rbforge_core.agent.events import Event
-from rbforge_core.agent.payloads import (
-    EndPayload,
-    GoalPayload,
-    StartPayload,
-    VerdictPayload,
-    read_as,
-)
+from rbforge_core.agent.payloads import read_as
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError
 from rbforge_core.debugger import Point, Scorer
@@ -47,7 +42,7 @@ _FILE_CHANGES: dict[Change, FileChangeKind] = {
 
 @dataclass(slots=True)
 class _ConversationIndex:
-    """Its lines form a chain, from `first` to `last`, however other conversations interleave."""
+    """One conversation's lines, as a linked list from `first` to `last`, since conversations interleave."""
 
     name: str
     first: int
@@ -217,7 +212,7 @@ class FileTrace(Trace):
         line, turn = owner.last, record.turn
         same_turn = turn == owner.turn if record.event else record.type == "record"
         lost_verdict = record.event and not same_turn and record.type in ("action", "tool_output")
-        is_verdict = isinstance(record.data, VerdictPayload)
+        is_verdict = isinstance(record.data, payloads.VerdictPayload)
         if is_verdict or lost_verdict:
             # A log of one goal keeps that goal's numbers, even if it began at a resume or has lost a line.
             own = turn if turn and turn < _LAST_TURN and len(self._conversations) == 1 else 0
@@ -247,15 +242,15 @@ class FileTrace(Trace):
         """The file's state is that of the conversation that wrote last."""
         state, details = "unfinished", ""
         match data := record.data:
-            case GoalPayload():
+            case payloads.GoalPayload():
                 self._goal = data.goal[:_LONGEST_DETAILS]
-            case StartPayload():
+            case payloads.StartPayload():
                 self._runner = (data.model or None, data.worker or None)
-            case EndPayload():
+            case payloads.EndPayload():
                 state, details = data.reason[:40], data.details
             case RecordedCalls(done=True):
                 state = "done"
-            case VerdictPayload(action="fatal") if record.kind == "guardrails":
+            case payloads.VerdictPayload(action="fatal") if record.kind == "guardrails":
                 state, details = "fatal", data.reason
         self._state, self._details = state, details[:_LONGEST_DETAILS]
 
@@ -272,6 +267,6 @@ def _score(owner: _ConversationIndex, event: Event) -> None:
     if isinstance(scorer := owner.reward, Scorer) and event.id > owner.last_event:
         owner.last_event = event.id
         scorer.add(event)
-        if event.type == "termination" and read_as(EndPayload, event.payload).reason == "done":
+        if event.type == "termination" and read_as(payloads.EndPayload, event.payload).reason == "done":
             # Such a goal cannot be resumed, and a log may hold thousands.
             owner.reward = scorer.points()

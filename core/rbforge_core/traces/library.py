@@ -33,7 +33,7 @@ FOLDERS = (".", "traces", "data/traces", "logs", ".rx")
 _SUFFIXES = (".jsonl", ".ndjson", ".log")
 # A larger file is listed by its first lines alone.
 _READ_WHOLE = 256 * KB
-_SNIFFED_LINES = 20
+_PREVIEW_LINES = 20
 
 
 class Traces:
@@ -46,7 +46,7 @@ class Traces:
         """Up to `limit` goals and as many files, the last written first."""
         goals = self._goals.recent(limit) if self._registry.memory.stamp() else []
         files = sorted(self._files(), key=lambda file: -file[1].st_mtime)[:limit]
-        self._seen = {path: self._look(path, status) for path, status in files}
+        self._seen = {path: self._overview(path, status) for path, status in files}
         found = [*map(overview_of, goals), *(seen for _, seen in self._seen.values() if seen)]
         return sorted(found, key=lambda trace: trace.updated_at, reverse=True)
 
@@ -62,7 +62,7 @@ class Traces:
         return FileTrace(path, self._name(path))
 
     def links(self, step: TraceStep) -> list[Link]:
-        """By the ids that the step and the ledger have recorded."""
+        """Links to the runs, tools and strand event whose ids the step or the ledger recorded."""
         found = []
         if step.kind == "goal" and step.turn and self._is_goal(step.conversation):
             in_ledger = Address("trace", step.conversation, step.turn)
@@ -100,14 +100,12 @@ class Traces:
         return False
 
     def _located(self, target: str) -> Path:
-        """From the workspace, else from the working folder."""
+        """A relative path is tried in the workspace first, then in the working folder."""
         try:
             given = Path(os.path.expanduser(target))
-            path = (
-                given
-                if not os.path.lexists(self._folder / given) and os.path.lexists(given)
-                else self._folder / given
-            )
+            path = self._folder / given
+            if not os.path.lexists(path) and os.path.lexists(given):
+                path = given
             if b"\0" not in os.fsencode(path):
                 return Path(os.path.realpath(path.parent), path.name)
         except ValueError:
@@ -127,19 +125,19 @@ class Traces:
                         if entry.name.lower().endswith(_SUFFIXES) and entry.is_file():
                             yield Path(entry.path), entry.stat()
 
-    def _look(self, path: Path, status: os.stat_result) -> tuple[object, TraceOverview | None]:
+    def _overview(self, path: Path, status: os.stat_result) -> tuple[object, TraceOverview | None]:
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns)
         if (seen := self._seen.get(path)) and seen[0] == stamp:
             return seen
-        if not (found := self._sniffed(path, status)) or status.st_size > _READ_WHOLE:
+        if not (found := self._preview(path, status)) or status.st_size > _READ_WHOLE:
             return stamp, found
         trace = FileTrace(path, found.target)
         trace.read_all()
         return stamp, trace.overview()
 
-    def _sniffed(self, path: Path, status: os.stat_result) -> TraceOverview | None:
+    def _preview(self, path: Path, status: os.stat_result) -> TraceOverview | None:
         with suppress(InputError):
-            for _, line in islice(read_lines(path), _SNIFFED_LINES):
+            for _, line in islice(read_lines(path), _PREVIEW_LINES):
                 with suppress(InputError):
                     source = SOURCES[read_record(str(line)).kind]
                     modified = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))

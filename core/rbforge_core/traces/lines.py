@@ -53,7 +53,7 @@ class TraceLines:
         if change not in (Change.NONE, Change.GREW):
             self._begin()
         if change and not self._start:
-            self._sniff()
+            self._detect_encoding()
         return change
 
     def take(self) -> list[tuple[LineSpan, str | InputError]] | None:
@@ -93,11 +93,14 @@ class TraceLines:
 
     def beginning(self, start: int, end: int, size: int) -> str:
         """Up to `size` bytes of a line, whatever is wrong with it."""
+        return self._decode(self._bytes(start, min(end, start + size)), "replace")
+
+    def _bytes(self, start: int, end: int) -> bytes:
         try:
             with open_file(self.index.path) as file:
-                return self._decode(_read(file, start, min(end, start + size)), "replace")
+                return _read(file, start, end)
         except (OSError, LogError):
-            return ""
+            return b""
 
     def _text(self, file: BinaryIO, start: int, end: int, most: int) -> str | InputError:
         if (end - start) // len(self._newline) > most + 2:
@@ -114,12 +117,8 @@ class TraceLines:
         self._encoding, self._mark, self._newline = "utf-8", b"", b"\n"
         self._looked, self._start, self._number = 0, 0, 1
 
-    def _sniff(self) -> None:
-        try:
-            with open_file(self.index.path) as file:
-                head = file.read(4)
-        except (OSError, LogError):
-            return
+    def _detect_encoding(self) -> None:
+        head = self._bytes(0, 4)
         self._encoding = encoding_of(head).removesuffix("-sig")
         # Only the first line has the mark that gives the byte order, so it is put in front of the others.
         native_mark = "".encode(self._encoding)

@@ -1,4 +1,4 @@
-"""What stands out in a step, as one byte: all that is kept of it in memory besides its place."""
+"""A step's verdict and flags packed into one byte, so that a long trace's marks fit in memory."""
 
 from collections.abc import Callable
 

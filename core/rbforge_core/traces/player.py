@@ -16,16 +16,15 @@ PlayMode = Literal["paused", "playing", "following"]
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 """In steps a second."""
 
-# Enough for a trace of the usual size to be answered in full at once.
-_EAGER_SLICES = 12
+# Enough to read a trace of the usual size in one go.
+_SLICES_AT_ONCE = 12
 _STILL_WRITTEN = timedelta(minutes=1)
 
 
 class Player:
     """For one thread's use. A `place` counts among the rows that pass the filter.
 
-    A move to a part that has not been read yet waits as an errand, which `work` finishes and any other move
-    drops.
+    A move to a part that has not been read yet stays pending until `work` gets there or another move is made.
     """
 
     def __init__(self, trace: Trace) -> None:
@@ -36,7 +35,7 @@ class Player:
         self.edition = 0
         """Rises whenever a row is added or changed."""
         self._row = 0
-        self._errand: Callable[[], bool] | None = None
+        self._pending_move: Callable[[], bool] | None = None
         self._notice = ""
         self._touched: int | None = None
         self._generation = trace.generation
@@ -59,7 +58,7 @@ class Player:
 
     @property
     def seeking(self) -> bool:
-        return self._errand is not None
+        return self._pending_move is not None
 
     def take_notice(self) -> str:
         """Why the last move went nowhere, once."""
@@ -77,7 +76,7 @@ class Player:
             return False
         self._unread = True
         if self.trace.generation != self._generation:
-            self._generation, self._row, self._errand = self.trace.generation, 0, None
+            self._generation, self._row, self._pending_move = self.trace.generation, 0, None
             self.search = self.search and StepFilter(self.trace, self.search.text)
             self.what_if = self.what_if and WhatIf(self.trace, self.what_if.changes)
         self._catch_up()
@@ -93,12 +92,12 @@ class Player:
                 self.search.rewind(touched)
         busy |= bool(self.search and self.search.work())
         busy |= bool(self.what_if and self.what_if.work())
-        if self._errand and self._errand():
-            self._errand, busy = None, True
+        if self._pending_move and self._pending_move():
+            self._pending_move, busy = None, True
         return busy
 
     def select(self, row: int) -> None:
-        self._row, self.mode, self._errand = row, "paused", None
+        self._row, self.mode, self._pending_move = row, "paused", None
 
     def go_to(self, place: int) -> None:
         self.select(self.rows[max(0, min(place, len(self.rows) - 1))] if self.rows else self._row)
@@ -108,7 +107,7 @@ class Player:
             self.go_to(self.place + by)
 
     def follow(self) -> None:
-        self.mode, self._errand = "following", None
+        self.mode, self._pending_move = "following", None
 
     def pause(self) -> None:
         self.select(self._row if self.row is None else self.row)
@@ -122,12 +121,15 @@ class Player:
             self.mode = "playing"
 
     def advance(self) -> None:
-        """One beat of playback. At the end of what has been written so far, it follows."""
+        """Play one step. At the end of what has been written so far, it follows."""
         if self.place < len(self.rows) - 1:
             self._row = self.rows[self.place + 1]
         searched = not self.search or self.search.finished
         if self.place >= len(self.rows) - 1 and self.trace.progress == 1 and searched:
-            self.pause() if self.trace.overview().ended else self.follow()
+            if self.trace.overview().ended:
+                self.pause()
+            else:
+                self.follow()
 
     def change_speed(self, by: int) -> None:
         self.speed = SPEEDS[max(0, min(SPEEDS.index(self.speed) + by, len(SPEEDS) - 1))]
@@ -157,14 +159,14 @@ class Player:
                 return False
             return True
 
-        self._send(arrived)
+        self._move_when_read(arrived)
         if self.seeking and self.trace.progress == 1:
             self._notice = f"Step {number:,} has not been written yet. It is shown when it is."
 
     def next_intervention(self, way: Literal[1, -1]) -> None:
         """Among the rows that pass the filter."""
         trace, start = self.trace, self.row or 0
-        # The look goes on from here as more is read. The last row read may yet gain an alert.
+        # The search resumes here as more is read. It stops before the last row, which may gain an alert.
         looked = start + 1
 
         def arrived() -> bool:
@@ -181,7 +183,7 @@ class Player:
                 self._notice = f"No {'later' if way > 0 else 'earlier'} step has an intervention."
             return found is not None or whole or way < 0
 
-        self._send(arrived)
+        self._move_when_read(arrived)
 
     def recorded_settings(self) -> Mapping[str, Any]:
         """The guardrail settings of the selected step's conversation, else of the first."""
@@ -209,7 +211,7 @@ class Player:
                 self._row = firsts[after % len(firsts)]
             return after < len(firsts) or self.what_if.finished
 
-        self._send(arrived)
+        self._move_when_read(arrived)
 
     def _intervention(self, span: range) -> int | None:
         rows, marked = self.rows, self.trace.marks
@@ -222,11 +224,11 @@ class Player:
                 return row
         return None
 
-    def _send(self, errand: Callable[[], bool]) -> None:
+    def _move_when_read(self, move: Callable[[], bool]) -> None:
         self.pause()
-        self._errand = None if errand() else errand
+        self._pending_move = None if move() else move
 
-    def _catch_up(self, slices: int = _EAGER_SLICES) -> None:
+    def _catch_up(self, slices: int = _SLICES_AT_ONCE) -> None:
         for _ in range(slices):
             if not self.work():
                 return

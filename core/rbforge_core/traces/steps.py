@@ -4,23 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeVar
 
-from rbforge_core.agent.payloads import (
-    ActionPayload,
-    OutputAlert,
-    OutputPayload,
-    StancePayload,
-    VerdictPayload,
-    count_of,
-    object_of,
-    read_as,
-    text_of,
-)
+from rbforge_core.agent import payloads
+from rbforge_core.agent.payloads import count_of, object_of, read_as, text_of
 from rbforge_core.base.data import Json
 from rbforge_core.traces import marks
 from rbforge_core.traces.records import RecordedCalls, TraceKind, TraceRecord, repairs_of
 
 P = TypeVar("P")
-_NO_VERDICT = read_as(VerdictPayload, {})
+_NO_VERDICT = read_as(payloads.VerdictPayload, {})
 
 
 @dataclass(frozen=True)
@@ -32,7 +23,7 @@ class StepCall:
     ok: bool | None = None
     output: Json | None = None
     duration_ms: float | None = None
-    alert: OutputAlert | None = None
+    alert: payloads.OutputAlert | None = None
 
     @property
     def run_id(self) -> int | None:
@@ -66,14 +57,14 @@ class TraceStep:
     turn: int | None = None
     """Its number in its goal, which a file of several goals does not keep."""
     at: str = ""
-    verdict: VerdictPayload = _NO_VERDICT
+    verdict: payloads.VerdictPayload = _NO_VERDICT
     """A forge row's event is its `action`. A bad line's fault is its `reason`, and its start the `reply`."""
     calls: tuple[StepCall, ...] = ()
     records: tuple[TraceRecord, ...] = ()
 
     @property
-    def stance(self) -> StancePayload:
-        return read_as(StancePayload, self._last_stance())
+    def stance(self) -> payloads.StancePayload:
+        return read_as(payloads.StancePayload, self._last_stance())
 
     @property
     def steps_completed(self) -> tuple[str, ...]:
@@ -128,9 +119,11 @@ def step_of(records: Sequence[TraceRecord], number: int, line: int | None = None
     mark = 0
     for record in records:
         mark |= marks.mark_of(record)
-    lead = next((record for record in records if isinstance(record.data, VerdictPayload)), records[0])
+    lead = next(
+        (record for record in records if isinstance(record.data, payloads.VerdictPayload)), records[0]
+    )
     verdict = _NO_VERDICT._replace(action=lead.type) if lead.kind == "forge" else _NO_VERDICT
-    if isinstance(lead.data, VerdictPayload):
+    if isinstance(lead.data, payloads.VerdictPayload):
         verdict = lead.data._replace(repairs=repairs_of(lead.data))
     calls = _goal_calls(verdict, records) if lead.kind == "goal" else _guardrail_calls(verdict, records)
     return TraceStep(
@@ -142,21 +135,23 @@ def _all(kind: type[P], records: Sequence[TraceRecord]) -> list[P]:
     return [record.data for record in records if isinstance(record.data, kind)]
 
 
-def _goal_calls(verdict: VerdictPayload, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
+def _goal_calls(verdict: payloads.VerdictPayload, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
     """A goal's calls with their outputs. If the verdict's line was lost, its actions name them."""
     calls, ids = [StepCall(call.tool, call.args) for call in verdict.calls], verdict.call_ids
     if verdict is _NO_VERDICT:
-        actions = [action for action in _all(ActionPayload, records) if action.name is not None]
+        actions = [action for action in _all(payloads.ActionPayload, records) if action.name is not None]
         calls = [StepCall(action.name or "", action.arguments) for action in actions]
         ids = tuple(action.id or "" for action in actions)
-    answers = {answer.tool_call_id: answer for answer in _all(OutputPayload, records)}
+    answers = {answer.tool_call_id: answer for answer in _all(payloads.OutputPayload, records)}
     for place, (call, call_id) in enumerate(zip(calls, ids, strict=False)):
         if got := answers.get(call_id):
             calls[place] = StepCall(call.name, call.arguments, got.ok, got.output, got.duration_ms, got.alert)
     return tuple(calls)
 
 
-def _guardrail_calls(verdict: VerdictPayload, records: Sequence[TraceRecord]) -> tuple[StepCall, ...]:
+def _guardrail_calls(
+    verdict: payloads.VerdictPayload, records: Sequence[TraceRecord]
+) -> tuple[StepCall, ...]:
     """A guardrail trace records only which calls succeeded."""
     succeeded = [call.tool for recorded in _all(RecordedCalls, records) for call in recorded.calls]
     calls = []

@@ -1,6 +1,5 @@
-"""What every trace offers, whether it lies in the ledger or in a file."""
+"""The interface of a trace, whether it is stored in the ledger or in a file."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,7 +66,7 @@ class Trace(ABC):
         """One for each row; see `marks`."""
         self.file_change: FileChangeKind = ""
         self.generation = 0
-        """Rises when the rows are those of another file."""
+        """Goes up when the file is replaced or truncated, so that the rows start again."""
         self._touched: int | None = None
         self._settings: tuple[object, Json] = (None, {})
 
@@ -76,11 +75,6 @@ class Trace(ABC):
 
     def read_all(self) -> None:
         while self.work():
-            pass
-
-    def read_for(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.work() and time.monotonic() < deadline:
             pass
 
     def take_touched(self) -> int | None:
@@ -119,7 +113,7 @@ class Trace(ABC):
     @property
     @abstractmethod
     def marked(self) -> int:
-        """How many rows have their whole mark so far."""
+        """How many rows have their final mark so far."""
 
     @abstractmethod
     def poll(self) -> bool:

@@ -77,7 +77,7 @@ def spell_setting(value: object) -> str:
 
 
 class WhatIf:
-    """Each conversation is replayed apart. It keeps up with a trace that grows, and never alters it."""
+    """Each conversation is replayed separately. It keeps up with a trace that grows, and never alters it."""
 
     def __init__(self, trace: Trace, changes: Mapping[str, Any]) -> None:
         self.changes = changes
@@ -92,11 +92,11 @@ class WhatIf:
         self._distinct: dict[WhatIfVerdict, WhatIfVerdict] = {}
         self._replays: dict[str, Iterator[Replayed]] = {}
         self._pulled: dict[str, int] = {}
-        self._hopeless: set[str] = set()
+        self._failed: set[str] = set()
 
     @property
     def finished(self) -> bool:
-        return len(self._rows) >= self._settled() and self._trace.progress == 1
+        return len(self._rows) >= self._complete_rows() and self._trace.progress == 1
 
     def at(self, row: int) -> WhatIfVerdict | None:
         return self._rows[row] if row < len(self._rows) else None
@@ -104,7 +104,7 @@ class WhatIf:
     def work(self) -> bool:
         """False if there was nothing to do."""
         start = len(self._rows)
-        for row in range(start, min(start + _SLICE, self._settled())):
+        for row in range(start, min(start + _SLICE, self._complete_rows())):
             conversation = self._trace.conversation_of(row)
             found = None if conversation is None else self._next(conversation)
             self._rows.append(found)
@@ -113,13 +113,13 @@ class WhatIf:
                 self.firsts.append(row)
         return len(self._rows) > start
 
-    def _settled(self) -> int:
+    def _complete_rows(self) -> int:
         """An unfinished last line may yet become a step."""
         rows = len(self._trace)
         return rows - 1 if rows and self._trace.conversation_of(rows - 1) is None else rows
 
     def _next(self, conversation: str) -> WhatIfVerdict | None:
-        if conversation in self._hopeless:
+        if conversation in self._failed:
             return None
         pulled = self._pulled.get(conversation, 0)
         results = self._replays.pop(conversation, None) or islice(
@@ -129,7 +129,7 @@ class WhatIf:
             result = next(results)
         except (InputError, StopIteration) as error:
             self.problem = self.problem or str(error) or "the trace changed while it was replayed"
-            self._hopeless.add(conversation)
+            self._failed.add(conversation)
             return None
         self._replays[conversation], self._pulled[conversation] = results, pulled + 1
         if len(self._replays) > _OPEN_REPLAYS:

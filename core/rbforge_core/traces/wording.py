@@ -10,6 +10,7 @@ from rbforge_core.agent.payloads import (
     EndPayload,
     StartPayload,
     names_of,
+    object_of,
     text_of,
 )
 from rbforge_core.base.data import Json
@@ -74,7 +75,7 @@ class RecordedText(NamedTuple):
 
 @dataclass(frozen=True)
 class StepContext:
-    """What a step is shown against."""
+    """What is needed to show a step, besides the step itself."""
 
     budgets_before: Mapping[str, Budget] = field(default_factory=dict)
     settings: Json = field(default_factory=dict)
@@ -108,11 +109,9 @@ def action_word(action: str) -> tuple[str, Tone]:
 def verdict(step: TraceStep) -> tuple[str, Tone]:
     if step.kind == "bad":
         return "BAD LINE", "bad"
-    return (
-        _EVENTS.get(step.verdict.action, (one_line(step.verdict.action), ""))
-        if step.kind == "forge"
-        else action_word(step.verdict.action)
-    )
+    if step.kind == "forge":
+        return _EVENTS.get(step.verdict.action, (one_line(step.verdict.action), ""))
+    return action_word(step.verdict.action)
 
 
 def subject(step: TraceStep) -> tuple[str, Tone]:
@@ -162,9 +161,8 @@ def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
     if step.verdict.counters:
         yield StepFact("budget", _budgets(step, context))
     for point in context.points:
-        yield StepFact(
-            "reward", [reward([point]), (f" {point.signal}: ", ""), (one_line(point.why), "quiet")]
-        )
+        why = one_line(point.why)
+        yield StepFact("reward", [reward([point]), (f" {point.signal}: ", ""), (why, "quiet")])
     yield from _afterwards(step)
 
 
@@ -174,12 +172,9 @@ def rewards_at_a_glance(points: Sequence[Point]) -> StepFact:
 
 def passages(step: TraceStep) -> Iterator[RecordedText]:
     """What was recorded, in full. A reply that only repeats its calls' arguments comes after them."""
-    reply = RecordedText(
-        [("raw reply", "strong")], raw_reply(step), "text" if "text" in step.verdict.reply else "json"
-    )
-    repeats = (
-        "calls" in step.verdict.reply and step.verdict.action == "execute" and not step.mark & marks.RESCUED
-    )
+    sent = step.verdict.reply
+    reply = RecordedText([("raw reply", "strong")], raw_reply(step), "text" if "text" in sent else "json")
+    repeats = "calls" in sent and step.verdict.action == "execute" and not step.mark & marks.RESCUED
     if step.kind == "bad":
         yield RecordedText([("the start of the line", "strong")], raw_reply(step))
     elif step.kind == "forge":
@@ -221,15 +216,11 @@ def _joined(words: Words, gap: str = " · ") -> Words:
 
 
 def _cause(step: TraceStep) -> str:
-    if not step.verdict.nudge:
+    if not (nudge := step.verdict.nudge):
         return one_line(step.verdict.reason)
-    if step.verdict.nudge.kind == "step":
+    if nudge.kind == "step":
         return one_line(f"needs {', '.join(step.verdict.steps.pending)}")
-    return (
-        "the reply was cut off"
-        if step.verdict.cut_off
-        else _CAUSES.get(step.verdict.nudge.kind, one_line(step.verdict.nudge.kind))
-    )
+    return "the reply was cut off" if step.verdict.cut_off else _CAUSES.get(nudge.kind, one_line(nudge.kind))
 
 
 def _forge_note(payload: Json) -> Words:
@@ -277,15 +268,10 @@ def _reading(step: TraceStep) -> Iterator[StepFact]:
         syntaxes = ", ".join(name for name in step.verdict.syntaxes if name != "native")
         repairs = ", ".join(step.verdict.repairs).replace("_", " ")
         how = [f"from {syntaxes} in the text" if syntaxes else "", f"repaired: {repairs}" if repairs else ""]
-        yield StepFact(
-            "rescued",
-            _joined([*((one_line(part), "warn") for part in how), (one_line(_spelled(step.calls)), "")]),
-        )
-    if step.verdict.ignored:
-        yield StepFact(
-            "ignored",
-            [(one_line(f"call-like text: {', '.join(step.verdict.ignored)}").replace("_", " "), "warn")],
-        )
+        words: Words = [(one_line(part), "warn") for part in how]
+        yield StepFact("rescued", _joined([*words, (one_line(_spelled(step.calls)), "")]))
+    if ignored := ", ".join(step.verdict.ignored).replace("_", " "):
+        yield StepFact("ignored", [(one_line(f"call-like text: {ignored}"), "warn")])
     if step.verdict.cut_off:
         yield StepFact("cut off", [("the server ended the reply early", "warn")])
     if step.verdict.clipped:
@@ -362,11 +348,7 @@ def _budgets(step: TraceStep, context: StepContext) -> Words:
 
 def _values(title: Words, value: Any) -> Iterator[RecordedText]:
     """An object, with each of its strings of several lines set apart as text."""
-    long = (
-        {k: v for k, v in value.items() if isinstance(v, str) and "\n" in v.strip()}
-        if isinstance(value, dict)
-        else {}
-    )
+    long = {key: text for key, text in object_of(value).items() if "\n" in text_of(text).strip()}
     if not long or len(long) < len(value):
         rest = {key: item for key, item in value.items() if key not in long} if long else value
         yield RecordedText(title, _laid_out(rest), "json")

@@ -49,7 +49,7 @@ class ChatModel:
             # A stream that breaks raises whatever the SDK's HTTP library does.
             problem = f"{self._server} broke off its reply: {error or type(error).__name__}"
         if request.cancel.is_set():
-            # Else the request that was given up on could go on being retried.
+            # Close the client, or the SDK could keep retrying the cancelled request.
             self._client.close()
             self._client = self._connect()
         raise RBForgeError(problem.replace(self._key, "[the key]") if len(self._key) > 8 else problem)

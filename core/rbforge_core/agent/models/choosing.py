@@ -22,7 +22,7 @@ def choose_model(
     goal: str = "",
     instead_of: str | None = None,
 ) -> Model:
-    """A server if a key or an address is set, else the mock, which will not stand in for `instead_of`."""
+    """The server's model if a key or address is set. Otherwise the mock, unless `instead_of` is given."""
     key, base_url = _setting("OPENAI_API_KEY"), (base_url or "").strip() or _setting("OPENAI_BASE_URL")
     if not key and not base_url:
         if instead_of:

@@ -77,12 +77,7 @@ class _CallFragments:
     def joined(self) -> tuple[ToolCall, ...]:
         ordered = sorted(self._calls, key=lambda call: call["index"])
         return tuple(
-            _call(
-                {
-                    "id": call["id"],
-                    "function": {"name": call["name"], "arguments": _joined(call["arguments"])},
-                }
-            )
+            ToolCall.native(call["name"], _joined(call["arguments"]), _text(call["id"]) or None)
             for call in ordered
         )
 

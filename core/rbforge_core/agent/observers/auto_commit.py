@@ -66,7 +66,7 @@ real update-ref -m "commit: rbforge" HEAD "$commit" "$parent"
 
 
 class AutoCommit:
-    """Making one reads who the user is, so make it before the goal runs. `logs` stay out of commits."""
+    """Create it before the goal runs, since it reads git's identity then. `logs` are not committed."""
 
     def __init__(self, memory_file: Path, logs: Iterable[Path] = (), *, uncontained: bool = False) -> None:
         paths = WorkspacePaths(memory_file)
@@ -105,7 +105,7 @@ class AutoCommit:
         names = [
             path.relative_to(self._folder) for path in self._private if path.is_relative_to(self._folder)
         ]
-        # A log that is named after this goal has siblings from earlier ones.
+        # If a log is named after this goal, leave out the logs of earlier goals too.
         own = [glob.escape(name.as_posix()).replace(goal_id, _ANY_GOAL) for name in names]
         return [
             *(f":(exclude,glob){pattern}" for pattern in (*own, *_STRAND_FILES)),

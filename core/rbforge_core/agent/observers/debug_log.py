@@ -13,7 +13,7 @@ from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
 
 _SUFFIXES = (".jsonl", ".ndjson", ".log")
-# The most bytes that JSON's escapes make of one character.
+# One character takes at most this many bytes when escaped in JSON.
 _ESCAPED = 12
 
 
@@ -51,7 +51,7 @@ class DebugLog:
         confined = not self._trusted or self.path.is_relative_to(paths.folder)
         real = paths.inside(name) if confined else self.path.resolve()
         paths.refuse_records(real, name)
-        # A model's words, appended to a script or a settings file, could be made to run.
+        # The log holds the model's text, which could run if appended to a script or a settings file.
         if (not self._trusted or (confined and real != self.path)) and real.suffix not in _SUFFIXES:
             raise RefusedError(
                 f"a log that the workspace chooses must end in {' or '.join(_SUFFIXES)}: {real}"

@@ -4,6 +4,7 @@ import time
 import urllib.request
 from http.client import HTTPException
 from threading import Event
+from urllib.request import HTTPErrorProcessor, HTTPHandler, HTTPSHandler, ProxyHandler, UnknownHandler
 
 from rbforge_core import __version__
 from rbforge_core.agent.models.choosing import is_web_address
@@ -46,7 +47,7 @@ class _RedirectHandler(urllib.request.HTTPRedirectHandler):
     max_redirections = 5
 
     def http_error_302(self, req, fp, code, msg, headers):  # type: ignore[no-untyped-def]
-        # The standard handler reads a redirect's whole body, however long. Closed, it is empty.
+        # The standard handler would read a redirect's whole body, however long, so close it first.
         fp.close()
         return super().http_error_302(req, fp, code, msg, headers)
 
@@ -61,14 +62,8 @@ class _ErrorPageHandler(urllib.request.HTTPDefaultErrorHandler):
 def _opener() -> urllib.request.OpenerDirector:
     """Without the handlers for files and FTP, so that no redirect can lead to either."""
     opener = urllib.request.OpenerDirector()
-    for handler in (
-        *(urllib.request.ProxyHandler, urllib.request.HTTPHandler, urllib.request.HTTPSHandler),
-        *(
-            urllib.request.UnknownHandler,
-            urllib.request.HTTPErrorProcessor,
-            _RedirectHandler,
-            _ErrorPageHandler,
-        ),
-    ):
+    for handler in (ProxyHandler, HTTPHandler, HTTPSHandler, UnknownHandler, HTTPErrorProcessor):
         opener.add_handler(handler())
+    opener.add_handler(_RedirectHandler())
+    opener.add_handler(_ErrorPageHandler())
     return opener

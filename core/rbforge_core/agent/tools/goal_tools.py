@@ -45,13 +45,13 @@ class GoalTools:
         self._offers: dict[str, Offer] = {}
         self._stamp: str | None = None
         #: What this goal has named, forged or found, newest last. These are offered before any other.
-        self._wanted: list[str] = []
-        self._want(settings.tools or ())
-        self._want(row.name for row in registry.ledger.versions.forged_in(goal.goal_id))
-        sensitive_files.let_clock_pass(goal.created_at)
+        self._preferred: list[str] = []
+        self._prefer(settings.tools or ())
+        self._prefer(row.name for row in registry.ledger.versions.forged_in(goal.goal_id))
+        sensitive_files.wait_for_file_clock(goal.created_at)
 
     def problems(self) -> list[str]:
-        """What is amiss in the lists of tools to offer."""
+        """What is wrong with the lists of tools to offer."""
         enabled, disabled = self._settings.tools, self._settings.disabled_tools
         named = dict.fromkeys((*(enabled or ()), *disabled))
         unknown = [name for name in named if name not in _FIXED and not self._registry.find(name)]
@@ -67,9 +67,8 @@ class GoalTools:
         # Every forge and decision rewrites the memory file, so one stat says whether to look again.
         if (stamp := self._registry.memory.stamp()) != self._stamp:
             self._stamp = stamp
-            self._offers = {
-                name: offer for name, offer in _FIXED.items() if self._allows(name)
-            } | self._forged()
+            fixed = {name: offer for name, offer in _FIXED.items() if self._allows(name)}
+            self._offers = fixed | self._forged()
         return self._offers
 
     def call(self, name: str, arguments: Json, origin: Origin, executor: Executor = execute_here) -> Json:
@@ -78,13 +77,12 @@ class GoalTools:
             return self._call_own(name, _checked(OWN_TOOLS[name], arguments), origin)
         if name == RUN.name and (asked := arguments.get("name")) in self._settings.disabled_tools:
             raise RefusedError(f"{asked} is disabled for this goal")
-        output = self._toolbox.call(
-            name, arguments, Control(origin=origin, cancel=self._cancel, executor=executor)
-        )
+        control = Control(origin=origin, cancel=self._cancel, executor=executor)
+        output = self._toolbox.call(name, arguments, control)
         if name == FORGE.name and output["ok"]:
-            self._want([output["name"]])
+            self._prefer([output["name"]])
         elif name == SEARCH.name and output["ok"]:
-            self._want(tool["name"] for tool in reversed(output["tools"]))
+            self._prefer(tool["name"] for tool in reversed(output["tools"]))
         return output
 
     def warnings(self) -> list[str]:
@@ -97,13 +95,11 @@ class GoalTools:
                 with queueing_new_tools(self._registry, origin):
                     return commands.run(paths, given, settings.exec_seconds, self._powers, self._cancel)
             case "read_file":
-                return files.read_file(
-                    paths, given["path"], int(given.get("offset", 0)), settings.result_budget
-                )
+                offset = int(given.get("offset", 0))
+                return files.read_file(paths, given["path"], offset, settings.result_budget)
             case "write_file":
-                return files.write_file(
-                    paths, given["path"], given["contents"], given.get("mode", "overwrite")
-                )
+                mode = given.get("mode", "overwrite")
+                return files.write_file(paths, given["path"], given["contents"], mode)
             case "list_dir":
                 return files.list_dir(paths, given.get("path", "."))
             case "fetch":
@@ -123,14 +119,16 @@ class GoalTools:
         return enabled is None or name in enabled or (name not in _FIXED and RUN.name in enabled)
 
     def _forged(self) -> dict[str, Offer]:
-        wanted = [offer for name in reversed(self._wanted) if (offer := self._toolbox.offer(name))]
-        found = {offer.name: offer for offer in wanted + self._toolbox.forged(self._goal.goal, MOST_FORGED)}
+        preferred = [offer for name in reversed(self._preferred) if (offer := self._toolbox.offer(name))]
+        found = {
+            offer.name: offer for offer in preferred + self._toolbox.forged(self._goal.goal, MOST_FORGED)
+        }
         chosen = [name for name in found if self._allows(name)][:MOST_FORGED]
         return {name: found[name] for name in sorted(chosen)}
 
-    def _want(self, names: Iterable[str]) -> None:
+    def _prefer(self, names: Iterable[str]) -> None:
         new = [name for name in dict.fromkeys(names) if name not in _FIXED]
-        self._wanted = ([name for name in self._wanted if name not in new] + new)[-MOST_FORGED:]
+        self._preferred = ([name for name in self._preferred if name not in new] + new)[-MOST_FORGED:]
         self._stamp = None
 
 

@@ -12,7 +12,7 @@ _REASON = "it appeared in the memory file during a command, after the security s
 
 @contextmanager
 def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
-    """Send to Review each tool that turns up in the file during the block and would be admitted on sight."""
+    """Queue for Review each tool that appears in the file during the block and would need no approval."""
     if origin.alert is None:
         yield
         return
@@ -33,8 +33,8 @@ def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
 def _queue(registry: Registry, name: str, version_id: int, origin: Origin) -> None:
     ledger = registry.ledger
     version = admissions.load_version(ledger, version_id)
-    seen_by_another = version.decision is not None and version.decision.route == "memory file"
-    if version.status is Status.UNCHECKED or seen_by_another:
+    admitted_meanwhile = version.decision is not None and version.decision.route == "memory file"
+    if version.status is Status.UNCHECKED or admitted_meanwhile:
         ledger.versions.set_origin(version_id, **origin.columns())
         admissions.enqueue(ledger, name, version_id, _REASON)
         admissions.touch(ledger, name)

@@ -1,4 +1,4 @@
-"""Which files the agent may name: those in the workspace, but for the records that are kept about it."""
+"""Which files the agent may use: those in the workspace, except the memory file and strands."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _LABELS = ".labels.json"
 
 
 class WorkspacePaths:
-    """`strand` is the goal's own, which may have any name."""
+    """`strand` is the path of the goal's strand, which is protected whatever its name."""
 
     def __init__(self, memory_file: Path, strand: str | None = None) -> None:
         self.folder = memory_file.parent.resolve()
@@ -44,7 +44,7 @@ class WorkspacePaths:
             raise RefusedError(f"{name} belongs to a strand, which only its host may use")
 
     def require_memory_in_place(self) -> None:
-        """A command can put a link there, and the forge writes from outside the sandbox."""
+        """Refuse a link in the memory file's place: the forge would follow it, outside the sandbox."""
         named, real, lock = self.memory_files
         if Path(os.path.realpath(named)) != real or lock.is_symlink():
             raise RefusedError(f"{named} or its lock has been replaced by a link; remove the link")
@@ -56,7 +56,7 @@ class WorkspacePaths:
             linked = real.is_file() and real.stat().st_nlink > 1
         except OSError:
             return False
-        # Only a search finds a file's other names. Hard links are rare enough to pay for one.
+        # Finding a file's other names takes a search of the workspace, but hard links are rare.
         return linked and _is_among(real, tuple(filter(self._has_strand_name, self._every_file())))
 
     def _has_strand_name(self, path: Path) -> bool:

@@ -11,23 +11,17 @@ from pathlib import Path
 import rbforge_core
 
 _KINDS = {
-    "git hooks or settings": (
-        ".githooks",
-        ".husky",
-        ".pre-commit-config.yaml",
-        ".gitmodules",
-        "lefthook.yml",
-    ),
+    "git hooks or settings": ".githooks .husky .pre-commit-config.yaml .gitmodules lefthook.yml",
     "agent or editor settings": (
-        *(".rx", ".claude", ".mcp.json", "CLAUDE.md", "AGENTS.md", ".codex", ".cursor", ".gemini", ".hermes"),
-        *(".opencode", "opencode.json", ".vscode", ".idea", ".devcontainer"),
+        ".rx .claude .mcp.json CLAUDE.md AGENTS.md .codex .cursor .gemini .hermes .opencode opencode.json "
+        ".vscode .idea .devcontainer"
     ),
-    "shell start-up files": (".envrc", ".bashrc", ".bash_profile", ".profile", ".zshrc", "mise.toml"),
-    "a virtual environment": (".venv", "venv"),
-    "Python start-up files": ("sitecustomize.py", "usercustomize.py"),
-    "CI settings": (".github", ".gitlab-ci.yml"),
+    "shell start-up files": ".envrc .bashrc .bash_profile .profile .zshrc mise.toml",
+    "a virtual environment": ".venv venv",
+    "Python start-up files": "sitecustomize.py usercustomize.py",
+    "CI settings": ".github .gitlab-ci.yml",
 }
-_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
+_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 _IN_GIT = ("hooks", "config", "config.worktree", "commondir", "info/attributes")
 _DEPTH = 4
 _NAMED = 3
@@ -35,13 +29,13 @@ _NAMED = 3
 _TICK_SECONDS = 0.02
 
 
-def let_clock_pass(stamp: str) -> None:
+def wait_for_file_clock(stamp: str) -> None:
     """Return once any file that is changed will show a later time than `stamp`."""
     time.sleep(min(_TICK_SECONDS, max(0.0, _seconds(stamp) + _TICK_SECONDS - time.time())))
 
 
 def changed_since(folder: Path, stamp: str) -> list[str]:
-    """A warning for each such place that has changed. Times outlast a kill, and a ctime cannot be set."""
+    """A warning for each such place changed since `stamp`. It uses ctime, which a command cannot fake."""
     warnings = []
     for root, kind in dict([*_own_code(folder), *_places(folder, _DEPTH)]).items():
         if changed := [str(path.relative_to(folder)) for path in _changed(root, _seconds(stamp))]:

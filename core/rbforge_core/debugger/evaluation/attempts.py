@@ -26,7 +26,7 @@ from rbforge_core.tools.versions.registry import Registry
 
 _LOG_FILE = "failure.log"
 _LOG_SHOWN = 20_000
-# Short enough that pasting the log is not an answer.
+# Only this much of an answer is read, so that pasting the whole log does not count as a hit.
 _ANSWER_READ = 500
 _GOAL = (
     "Find the root cause of the failure in this log, which is also in the file {file}. Finish with done, and "
@@ -86,15 +86,15 @@ class ModelEvaluator:
     def attempt(self, case: EvalCase, with_debuggers: bool) -> CaseAttempt:
         """Each attempt has a workspace of its own, so that none learns from another."""
         with tempfile.TemporaryDirectory(prefix="rbforge-eval-") as folder:
-            _lay_out(case, Path(folder))
+            _write_files(case, Path(folder))
             registry, rbmem = Registry(Path(folder).resolve() / "memory.rbmem"), RbmemClient(None)
             try:
-                settings = self._equip(registry, rbmem) if with_debuggers else self._bare()
+                settings = self._forge_kit(registry, rbmem) if with_debuggers else self._without_forge()
                 goals = Goals(registry, rbmem, MemoryStore())
                 text = _GOAL.format(file=_LOG_FILE, log=clip_text(case.log, _LOG_SHOWN))
                 model = _FailureRecorder(self.model)
                 goal = goals.run(goals.create(text, settings).goal_id, model)
-                attempt = _read(case, goals, goal, model.failure)
+                attempt = _score(case, goals, goal, model.failure)
             finally:
                 registry.ledger.db.close()
                 shutil.rmtree(registry.ledger.path.parent)
@@ -102,7 +102,7 @@ class ModelEvaluator:
         self.tell(f"{case.id}, {arm} debuggers: {attempt.ending} after {attempt.turns} turns")
         return attempt
 
-    def _equip(self, registry: Registry, rbmem: RbmemClient) -> GoalSettings:
+    def _forge_kit(self, registry: Registry, rbmem: RbmemClient) -> GoalSettings:
         for fields in self.kit:
             result = forging.forge(registry, rbmem, fields, UNWATCHED)
             if result["status"] != forging.REGISTERED:
@@ -110,17 +110,17 @@ class ModelEvaluator:
                 raise RefusedError(f"{fields['name']} cannot be offered to the model: {cause}")
         return self.settings
 
-    def _bare(self) -> GoalSettings:
+    def _without_forge(self) -> GoalSettings:
         return self.settings.changed(disabled_tools=[offer.name for offer in BUILT_INS])
 
 
-def _lay_out(case: EvalCase, folder: Path) -> None:
+def _write_files(case: EvalCase, folder: Path) -> None:
     for name, text in {**case.files, _LOG_FILE: case.log}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode(errors="replace"))
 
 
-def _read(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt:
+def _score(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt:
     if goal.reason == "cancelled":
         raise KeyboardInterrupt
     if failure or not goal.steps:
@@ -130,7 +130,7 @@ def _read(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt
         scorer.add(event)
         if isinstance(data := event.data, ActionPayload) and data.name == "done":
             answer = json.dumps(data.arguments, ensure_ascii=False)[:_ANSWER_READ]
-    hit = goal.reason == "done" and all(_short(*each) in answer for each in case.expected.items())
+    hit = goal.reason == "done" and all(_last_part(*each) in answer for each in case.expected.items())
     return CaseAttempt(
         str(goal.reason),
         goal.steps,
@@ -141,6 +141,6 @@ def _read(case: EvalCase, goals: Goals, goal: Goal, failure: str) -> CaseAttempt
     )
 
 
-def _short(key: str, expected: str) -> str:
+def _last_part(key: str, expected: str) -> str:
     """The last part of a name, since a model may spell the rest in many ways."""
     return re.split(r"[/\\]" if key in ("file", "suspect") else r"[.:/]", expected.partition("[")[0])[-1]

@@ -112,7 +112,7 @@ def _files(row: Json) -> dict[str, str]:
     files = _part(row, "files")
     folders = {folder for name in files for folder in PureWindowsPath(name[:1000]).parents}
     for name, text in files.items():
-        # Windows' rules take both slashes, so they are the stricter.
+        # Checked as a Windows path, because that treats both kinds of slash as separators.
         path = PureWindowsPath(name)
         if path.anchor or not path.parts or ".." in path.parts or not name.isprintable():
             raise InputError(f"files has {name!r:.80}, which is not a path inside the project")

@@ -1,4 +1,4 @@
-"""The baseline: what a hurried reader takes from a log."""
+"""The baseline: the answer that a few simple patterns find in a log."""
 
 import re
 from collections import deque

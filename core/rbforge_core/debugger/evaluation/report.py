@@ -32,7 +32,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class CaseResult:
+class EvalResult:
     """One case. `attempts` are a model's: without the debuggers, then with them."""
 
     case: EvalCase
@@ -60,7 +60,7 @@ class CaseResult:
 
 
 class EvalReport:
-    def __init__(self, tool: str, results: Sequence[CaseResult]) -> None:
+    def __init__(self, tool: str, results: Sequence[EvalResult]) -> None:
         self._tool = tool
         self._results = results
         self._families = len({result.case.family for result in results})
@@ -124,11 +124,11 @@ def evaluate(
         signals = ran.result if isinstance(ran.result, dict) else {}
         error = ran.error or ("" if signals is ran.result else "the tool's result is not an object")
         attempts = (evaluator.attempt(case, False), evaluator.attempt(case, True)) if evaluator else None
-        results.append(CaseResult(case, signals, error, ran.containment, attempts))
+        results.append(EvalResult(case, signals, error, ran.containment, attempts))
     return EvalReport(triage.proposal.name, results)
 
 
-def _figures(results: Sequence[CaseResult]) -> Iterator[Figure]:
+def _figures(results: Sequence[EvalResult]) -> Iterator[Figure]:
     cases = [result.case for result in results]
     pairs = [result.attempts for result in results if result.attempts]
 
@@ -153,9 +153,8 @@ def _figures(results: Sequence[CaseResult]) -> Iterator[Figure]:
     if hits := supplied("baseline.root_cause_hit"):
         yield _mean(_BASELINE, hits, _SUPPLIED)
     else:
-        yield _mean(
-            _BASELINE, [not case.missed_by(naive.read_naively(case.log)) for case in cases], _MEASURED
-        )
+        naive_hits = [not case.missed_by(naive.read_naively(case.log)) for case in cases]
+        yield _mean(_BASELINE, naive_hits, _MEASURED)
     spent, saved = sum(bare for bare, _ in turns), sum(bare - aided for bare, aided in turns)
     yield _figure("avg-turn-reduction", saved / (spent or 1), source, len(turns) if spent else 0)
     yield _figure("estimated-turns-saved", saved, source, len(turns), "d")

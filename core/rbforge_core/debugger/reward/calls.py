@@ -20,7 +20,7 @@ _NOT_CODE = (".log", ".out")
 
 @dataclass(frozen=True)
 class AnsweredCall:
-    """A call with its answer. One made through `run_forged_tool` is that of the tool it names."""
+    """A call with its answer. A `run_forged_tool` call counts as a call of the tool that it names."""
 
     step: int
     name: str

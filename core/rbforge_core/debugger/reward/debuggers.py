@@ -17,7 +17,7 @@ _FILLER = """
 
 
 def is_debugger(name: str, facts: ToolFacts) -> bool:
-    """By its category or a dependency, as `doctor` counts them; by its words if the events hold neither."""
+    """Decided by category or dependency, as in `doctor`. Without a category, by name and description."""
     if facts.category is None:
         words = f"{name} {facts.description[:_LONGEST_DESCRIPTION]}"
         takes_a_log = "log" in object_of(facts.schema.get("properties"))

@@ -32,7 +32,7 @@ class _Diagnosis:
     def of(cls, call: AnsweredCall) -> "_Diagnosis":
         result = call.output.get("result")
         text = _words(result)
-        # Where a tool names its suspects, the other paths in its answer are not leads.
+        # Where a tool names its suspects, the other paths in its answer do not count.
         suspects = _words(result.get("suspect_files")) if isinstance(result, dict) else ""
         exception = text_of(result.get("top_exception")) if isinstance(result, dict) else ""
         exceptions = (exception,) if exception else _distinct(_EXCEPTION, text)
@@ -49,7 +49,7 @@ class _Diagnosis:
 
 
 class DebuggingSignals:
-    """Only a debugger's first finding counts, so that calling it again cannot widen the target."""
+    """Only a debugger's first finding counts, so that calling it again cannot add more files to match."""
 
     def __init__(self) -> None:
         self._has_failure = False
@@ -63,7 +63,7 @@ class DebuggingSignals:
     def set_goal(self, text: str) -> None:
         self._has_failure = bool(_ASKS_FOR_A_FIX.search(text[:_SCANNED]))
 
-    def consult(self, call: AnsweredCall, forged_here: bool) -> Iterator[Earned]:
+    def debugger_call(self, call: AnsweredCall, forged_here: bool) -> Iterator[Earned]:
         self._asked = self._asked or call.step
         result = call.output.get("result")
         if not call.ok or not (any(result.values()) if isinstance(result, dict) else result):
@@ -74,7 +74,7 @@ class DebuggingSignals:
         if call.name not in self._findings and ((found := _Diagnosis.of(call)).files or found.exceptions):
             self._findings[call.name] = found
 
-    def act(self, call: AnsweredCall, available: str | None) -> Iterator[Earned]:
+    def other_call(self, call: AnsweredCall, available: str | None) -> Iterator[Earned]:
         """Any call that is not to a debugger. `available` names one that was on offer."""
         if paths := call.patched():
             yield from self._patch(call, paths, available)
@@ -83,7 +83,7 @@ class DebuggingSignals:
         elif not self._has_failure and call.name in ("exec", "read_file"):
             self._has_failure = bool(_SHOWS_A_FAILURE.search(_words(call.output)))
 
-    def standing(self) -> Iterator[Earned]:
+    def open_penalties(self) -> Iterator[Earned]:
         """The penalty that a later patch could still lift."""
         if self._ignored_at is not None and not self._followed:
             found = next(iter(self._findings.values()))

@@ -22,7 +22,7 @@ def is_accepted(forge: AnsweredCall) -> bool:
 
 
 def copy_warning(forge: AnsweredCall) -> str | None:
-    """The forge's own word that the proposal adds nothing."""
+    """What the forge said, if it found the proposal to be a copy."""
     if "identical to that version" in text_of(forge.output.get("message")):
         return "it is identical to the stored version"
     warnings = map(text_of, list_of(forge.output.get("warnings")))

@@ -17,7 +17,7 @@ _WANTED = (
 
 
 def score_log(path: StrPath, weights: Weights, warn: Callable[[str], None]) -> dict[str, list[Point]]:
-    """The points of each goal, by id. Once the file is known for a log, a bad line costs only a warning."""
+    """The points of each goal, by id. After the first good event, a bad line gives only a warning."""
     scorers: dict[str, Scorer] = {}
     last: dict[str, int] = {}
     for number, line in read_lines(path):

@@ -3,19 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from rbforge_core.agent import Event
-from rbforge_core.agent.payloads import (
-    ActionPayload,
-    GoalPayload,
-    OutputPayload,
-    ToolFacts,
-    ToolsPayload,
-    VerdictPayload,
-    list_of,
-    object_of,
-    read_as,
-    text_of,
-)
+from rbforge_core.agent import Event, payloads
+from rbforge_core.agent.payloads import list_of, object_of, read_as, text_of
 from rbforge_core.base.data import Json
 from rbforge_core.debugger.reward import invention
 from rbforge_core.debugger.reward.calls import FORGE, AnsweredCall
@@ -66,7 +55,7 @@ class Scorer:
         self.debuggers_created = 0
         self._weights = weights or Weights()
         self._earned: dict[str, Earned] = {}
-        self._action: ActionPayload | None = None
+        self._action: payloads.ActionPayload | None = None
         self._debugging = DebuggingSignals()
         self._debuggers: dict[str, frozenset[str]] = {}
         self._forged: set[str] = set()
@@ -78,7 +67,7 @@ class Scorer:
 
     def points(self) -> list[Point]:
         """In order of step."""
-        earned = sorted([*self._earned.values(), *self._debugging.standing()], key=lambda each: each[1])
+        earned = sorted([*self._earned.values(), *self._debugging.open_penalties()], key=lambda each: each[1])
         return [self._point(*each) for each in earned]
 
     def _point(self, signal: str, step: int, why: str) -> Point:
@@ -87,21 +76,21 @@ class Scorer:
 
     def _read(self, event: Event) -> Iterable[Earned]:
         match data := event.data:
-            case GoalPayload():
+            case payloads.GoalPayload():
                 self._debugging.set_goal(data.goal)
-            case ToolsPayload():
+            case payloads.ToolsPayload():
                 for name, facts in data.added.items():
                     self._note_tool(name, facts)
-            case VerdictPayload():
+            case payloads.VerdictPayload():
                 return judge_reply(event.iteration, data)
-            case ActionPayload():
+            case payloads.ActionPayload():
                 self._action = data
-            case OutputPayload() if self._action and data.tool_call_id == self._action.id:
+            case payloads.OutputPayload() if self._action and data.tool_call_id == self._action.id:
                 action, self._action = self._action, None
                 return self._call(AnsweredCall.of(event.iteration, action, data))
         return ()
 
-    def _note_tool(self, name: str, facts: ToolFacts) -> None:
+    def _note_tool(self, name: str, facts: payloads.ToolFacts) -> None:
         if name not in self._forged and is_debugger(name, facts):
             self._debuggers[name] = job_of(name, facts)
 
@@ -113,23 +102,23 @@ class Scorer:
             yield from self._forge(call)
         elif call.name == "search_tools":
             for tool in map(object_of, list_of(call.output.get("tools"))):
-                self._note_tool(text_of(tool.get("name")), read_as(ToolFacts, tool))
+                self._note_tool(text_of(tool.get("name")), read_as(payloads.ToolFacts, tool))
         elif call.name in self._debuggers:
             self.used_debugger |= call.ok
-            yield from self._debugging.consult(call, call.name in self._forged)
+            yield from self._debugging.debugger_call(call, call.name in self._forged)
         else:
-            yield from self._debugging.act(call, next(iter(self._debuggers), None))
+            yield from self._debugging.other_call(call, next(iter(self._debuggers), None))
 
     def _forge(self, call: AnsweredCall) -> Iterator[Earned]:
         yield from invention.judge_proposal(call)
-        name, facts = text_of(call.arguments.get("name")), read_as(ToolFacts, call.arguments)
+        name, facts = text_of(call.arguments.get("name")), read_as(payloads.ToolFacts, call.arguments)
         if not invention.is_accepted(call) or name in self._forged:
             return
         debugger, job = is_debugger(name, facts), job_of(name, facts)
         copy = invention.copy_warning(call)
         if debugger and not copy:
-            twins = (other for other, its in self._debuggers.items() if other == name or covers(its, job))
-            copy = next((f"{twin} already does that" for twin in twins), None)
+            similar = (other for other, its in self._debuggers.items() if other == name or covers(its, job))
+            copy = next((f"{other} already does that" for other in similar), None)
         if debugger:
             self._debuggers[name] = job
         self._forged.add(name)

@@ -84,7 +84,7 @@ def _groups(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _nearest_group(name: object) -> str | None:
-    """A slip in a group's name would otherwise leave its defaults in force, unnoticed."""
+    """Near misses are matched, so that a misspelt group is reported and not silently ignored."""
     near = get_close_matches(name[:100].lower(), _DEFAULTS, 1, 0.9) if isinstance(name, str) else []
     return near[0] if near else None
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from threading import Event
 
 from rbforge_core.agent import Goal, GoalSettings, ScriptedModel
+from rbforge_core.agent.payloads import EndPayload, OutputPayload, VerdictPayload
 from rbforge_core.hosts.demo import samples
 from rbforge_core.hosts.demo.invention import proposal
 from rbforge_core.workspace import Workspace
@@ -41,14 +42,15 @@ def tell_story(workspace: Workspace, goal: Goal, tell: Callable[[str], None]) ->
     """What stands out in the goal's recorded events."""
     tell(f"A scripted agent gets a goal: {goal.goal}.")
     for event in workspace.goals.events(goal.goal_id):
-        payload, step = event.payload, f"  step {event.iteration}:"
-        if event.type == "guardrail" and payload["action"] != "execute":
-            tell(f"{step} the guardrails answer {payload['action']}")
-        elif event.type == "guardrail" and payload["repairs"]:
-            tell(f"{step} a call is rescued from text ({', '.join(payload['repairs'])})")
-        elif event.type == "tool_output" and payload.get("alert"):
-            tell(f"{step} the security sense fires on what {payload['name']} returned")
-        elif event.type == "tool_output" and payload["name"] == "forge_tool":
-            tell(f"{step} forge {payload['output']['name']}: {payload['output']['status']}")
-        elif event.type == "termination":
-            tell(f"{step} {payload['reason']}")
+        step = f"  step {event.iteration}:"
+        match data := event.data:
+            case VerdictPayload() if data.action != "execute":
+                tell(f"{step} the guardrails answer {data.action}")
+            case VerdictPayload() if data.repairs:
+                tell(f"{step} a call is rescued from text ({', '.join(data.repairs)})")
+            case OutputPayload() if data.alert:
+                tell(f"{step} the security sense fires on what {data.name} returned")
+            case OutputPayload(name="forge_tool"):
+                tell(f"{step} forge {data.output['name']}: {data.output['status']}")
+            case EndPayload():
+                tell(f"{step} {data.reason}")
