@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from rbforge_core.base.errors import RBForgeError
+from rbforge_core.strand.errors import error_object
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, warn
 
@@ -95,7 +96,7 @@ def live(persona: str | None, events: str, **settings: Any) -> None:
 
     Exits 2 if any event was bad, and 4 if the strand is locked, paused or retired.
     """
-    from rbforge_core.strand import error_object, load_persona
+    from rbforge_core.strand import load_persona
     from rbforge_core.strand.individual import Individual
     from rbforge_core.strand.live import stances
 
@@ -227,14 +228,12 @@ def _errors_as_json() -> Iterator[None]:
     try:
         yield
     except RBForgeError as error:
-        from rbforge_core.strand import error_object
-
         _say_canonical(error_object(error))
         raise
 
 
 def _say_canonical(value: Any) -> None:
-    """To a pipe, the very bytes that are hashed. To a terminal, the same value in plain ASCII."""
+    """A pipe gets exactly the bytes that are hashed. A terminal gets the same value in plain ASCII."""
     from rbforge_core.strand.canonical import canon
 
     if sys.stdout.isatty():

@@ -24,12 +24,9 @@ def run():
         "net": refused(lambda: _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM).close()),
     }
 """
+PROBE = Job(_ATTEMPTS, "run", "{}", timeout=30)
 _REFER_ABI = 2
 _STAT = "a tool can learn whether a path exists, and its size"
-
-
-def probe_job() -> Job:
-    return Job(_ATTEMPTS, "run", "{}", timeout=30)
 
 
 def uncontained(cause: str) -> Containment:

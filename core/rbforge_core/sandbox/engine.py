@@ -10,16 +10,9 @@ from pathlib import Path
 from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox._inside import wire
-from rbforge_core.sandbox._inside.wire import (
-    CallMessage,
-    CommandMessage,
-    PlatformFeatures,
-    Policy,
-    ServerSetup,
-)
+from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
 from rbforge_core.sandbox.launcher import ChildProcess, message
 from rbforge_core.sandbox.outcomes import TIMEOUT_CODE, build_execution, why_not_started, why_stopped
-from rbforge_core.sandbox.output import OutputBuffer
 from rbforge_core.sandbox.policy import bare_policy, command_policy, server_setup, tool_policy
 from rbforge_core.sandbox.pool import ChildPool
 from rbforge_core.sandbox.records import CommandResult, Containment, Execution, Job, Outcome, Sections
@@ -81,14 +74,12 @@ class Sandbox:
         if not argv or isinstance(argv, str) or any("\0" in word for word in argv):
             raise InputError("a command must be a list of words, none with a null character")
         policy = command_policy(workspace, allow_net=allow_net, uncontained=uncontained)
-        command = CommandMessage(tuple(argv), os.path.realpath(workspace / (cwd or ".")))
+        command = wire.CommandMessage(tuple(argv), os.path.realpath(workspace / (cwd or ".")))
         setup = server_setup(self._features)
-        share = Limit.OUTPUT.get() // 4
-        limits = RunLimits(_seconds(timeout), 0, None, COMMAND_TASKS)
+        limits = RunLimits(_seconds(timeout), 0, Limit.OUTPUT.get() // 4, COMMAND_TASKS)
 
         def attempt() -> ChildSession:
-            stdout, stderr = OutputBuffer(share, share), OutputBuffer(share, share)
-            session = ChildSession(self._take(setup, policy), policy, limits, HostServices(), stdout, stderr)
+            session = ChildSession(self._take(setup, policy), policy, limits, HostServices())
             session.run([message(tuple(command))], cancel)
             return session
 
@@ -100,7 +91,7 @@ class Sandbox:
             from rbforge_core.sandbox import containment
 
             try:
-                execution, session = self._execute(containment.probe_job(), HostServices())
+                execution, session = self._execute(containment.PROBE, HostServices())
             except RefusedError as refusal:
                 return containment.uncontained(str(refusal))
             self._containment = containment.describe(execution, session.ready)
@@ -125,8 +116,7 @@ class Sandbox:
     ) -> tuple[Execution, ChildSession]:
         setup, policy = server_setup(self._features), tool_policy(job.grant, web=job.web)
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
-        printed = Limit.OUTPUT.get()
-        limits = RunLimits(seconds, Limit.RESULT.get(), printed, TOOL_TASKS)
+        limits = RunLimits(seconds, Limit.RESULT.get(), Limit.OUTPUT.get(), TOOL_TASKS)
         with services.new_paths() as new:
             try:
                 new.prepare(job.grant.write)
@@ -138,8 +128,8 @@ class Sandbox:
 
             def attempt() -> ChildSession:
                 child = self._take(setup, policy, list(new.unnamed.values()))
-                stdout, stderr = OutputBuffer(printed, 0, on_output), OutputBuffer(printed, 0, on_output)
-                session = ChildSession(child, policy, limits, services, stdout, stderr)
+                session = ChildSession(child, policy, limits, services)
+                session.stdout.on_text = session.stderr.on_text = on_output
                 session.on_frame = partial(requests.take, session)
                 session.run(first_frames, cancel)
                 return session
@@ -171,7 +161,7 @@ def _seconds(timeout: float) -> float:
 def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str]) -> list[bytes]:
     workspace = os.path.abspath(job.workspace) if job.workspace else ""
     in_workspace = bool(job.in_workspace or job.grant.read or job.grant.write) and os.path.isdir(workspace)
-    call = CallMessage(
+    call = wire.CallMessage(
         str(job.source),
         str(job.entry),
         workspace,

@@ -7,11 +7,12 @@ from collections.abc import Callable
 class OutputBuffer:
     """One stream. Past `most` bytes it keeps the last `tail` bytes as well, and drops what lies between."""
 
-    def __init__(self, most: int, tail: int = 0, on_text: Callable[[str], None] | None = None) -> None:
+    def __init__(self, most: int, tail: int) -> None:
         self.size = 0
-        self._most, self._tail_size, self._on_text = most, tail, on_text
+        self.on_text: Callable[[str], None] | None = None
+        self._most, self._tail_size = most, tail
         self._head, self._tail = bytearray(), b""
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace") if on_text else None
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
 
     @property
     def dropped(self) -> int:
@@ -23,8 +24,8 @@ class OutputBuffer:
         self._head += data[:room]
         if self._tail_size:
             self._tail = (self._tail + data[room:])[-self._tail_size :]
-        if self._on_text and self._decoder and (text := self._decoder.decode(data[:room])):
-            self._on_text(text)
+        if self.on_text and (text := self._decoder.decode(data[:room])):
+            self.on_text(text)
 
     def text(self) -> str:
         gap = f"\n[{self.dropped:,} bytes cut]\n".encode() if self.dropped else b""

@@ -1,6 +1,6 @@
 """What goes into the sandbox and what comes out."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -42,9 +42,6 @@ class Effect:
     target: str
     allowed: bool
     detail: str = ""
-
-    def to_dict(self) -> Json:
-        return dict(vars(self))
 
 
 @dataclass(frozen=True)
@@ -99,7 +96,7 @@ class Execution:
         """Every field as JSON, for the ledger and for a worker's report."""
         return vars(self) | {
             "outcome": self.outcome.value,
-            "effects": [effect.to_dict() for effect in self.effects],
+            "effects": [asdict(effect) for effect in self.effects],
             "missing": self.missing.to_dict(),
         }
 

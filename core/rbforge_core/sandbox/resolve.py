@@ -25,9 +25,9 @@ def resolve_item(key: str, value: str, workspace: Path, memory_file: Path) -> st
     resolved, reason = value, None
     if key in ("read", "write"):
         resolved = real_path(value, workspace)
-        reason = _refusal(key, resolved) or (
-            _covers_memory(resolved, memory_file) if key == "write" else None
-        )
+        reason = _refusal(key, resolved)
+        if key == "write" and not reason:
+            reason = _covers_memory(resolved, memory_file)
         if re.search(r"[*?]|^\$", value) and not os.path.exists(resolved):
             reason = "is taken as it is written, with no patterns or variables; name the folder or the file"
         # Keep the final slash: without it, a name such as `out.d/` would be created as a file.
@@ -71,15 +71,9 @@ def _refusal(key: str, path: str) -> str | None:
     if (reason := protected_from_any_grant(path)) or key != "write":
         return reason
     environment = [sys.prefix] if sys.prefix != sys.base_prefix else []
-    packages = system.site_packages()
     libraries = [*system.standard_library(), os.path.join(sys.base_prefix, "lib")]
-    for what, roots in (
-        ("RBForge's own code", system.own_code()),
-        (
-            "the Python interpreter",
-            system.existing([system.interpreter(), *libraries, *environment, *packages]),
-        ),
-    ):
+    python = system.existing([system.interpreter(), *libraries, *environment, *system.site_packages()])
+    for what, roots in (("RBForge's own code", system.own_code()), ("the Python interpreter", python)):
         for root in roots:
             if beneath(root, [path]) or beneath(path, [root]):
                 return f"would let the tool change {what} ({root})"

@@ -60,11 +60,11 @@ class ReadyMessage(NamedTuple):
 
 @dataclass(frozen=True)
 class RunLimits:
-    """With `output` None, too much output is truncated and does not end the run."""
+    """A tool that prints more than `output` bytes is stopped. A command's output loses its middle."""
 
     seconds: float
     result: int
-    output: int | None
+    output: int
     tasks: int
 
 
@@ -72,15 +72,11 @@ class ChildSession:
     """Nothing that a child sends after READY is trusted, and nothing it does can make the host wait."""
 
     def __init__(
-        self,
-        child: ChildProcess,
-        policy: Policy,
-        limits: RunLimits,
-        services: HostServices,
-        stdout: OutputBuffer,
-        stderr: OutputBuffer,
+        self, child: ChildProcess, policy: Policy, limits: RunLimits, services: HostServices
     ) -> None:
-        self.child, self.limits, self.stdout, self.stderr = child, limits, stdout, stderr
+        self.child, self.limits = child, limits
+        tail = limits.output if policy.command else 0
+        self.stdout, self.stderr = OutputBuffer(limits.output, tail), OutputBuffer(limits.output, tail)
         self.on_frame: Callable[[bytes, bytes], None] | None = None
         self.ready: ReadyMessage | None = None
         self.stop: StopReason | None = None
@@ -91,7 +87,7 @@ class ChildSession:
         self.deadline = time.monotonic() + _START_SECONDS
         self._policy, self._services = policy, services
         self._selector: selectors.BaseSelector = _Selector()
-        self._streams = {child.stdout: stdout, child.stderr: stderr}
+        self._streams = {child.stdout: self.stdout, child.stderr: self.stderr}
         self._inbox = bytearray()
         self._outbox = deque([memoryview(child.unsent)] if child.unsent else [])
         self._descriptors: list[int] = []
@@ -174,7 +170,7 @@ class ChildSession:
 
     def _print(self, output: OutputBuffer, data: bytes) -> None:
         output.add(data)
-        if self.limits.output is not None and self.stdout.size + self.stderr.size > self.limits.output:
+        if not self._policy.command and self.stdout.size + self.stderr.size > self.limits.output:
             self.stop = StopReason.OUTPUT
 
     def _receive(self) -> None:

@@ -4,6 +4,7 @@ The host carries out a call that names a file itself, so the tool cannot swap th
 """
 
 import errno
+import fcntl
 import os
 import select
 import stat
@@ -34,8 +35,6 @@ class Supervisor:
 
     def answer(self) -> bool:
         """Answer one waiting call. Returns False once the child has gone."""
-        import fcntl
-
         poller = select.poll()
         poller.register(self.listener, select.POLLIN)
         events = sum(event for _, event in poller.poll(0))

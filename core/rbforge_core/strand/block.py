@@ -18,9 +18,8 @@ def render_block(stance: Json, name: str, n: int, prefix: str, footer: bool) -> 
     ]
     if footer:
         valence = levels[:1] if "valence" in moods else []
-        closing = " · ".join(
-            [f"{name} stance #{n}", *valence, _first_words(stance["line"].removeprefix(prefix))]
-        )
+        words = _first_words(stance["line"].removeprefix(prefix))
+        closing = " · ".join([f"{name} stance #{n}", *valence, words])
         lines.append(f"End your reply with this line: {closing}")
     return "\n".join(lines)
 

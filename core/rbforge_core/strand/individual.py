@@ -131,8 +131,8 @@ class Individual:
 
     def _catch_up(self) -> tuple[Engine, Cursor]:
         cursor = self._writer.catch_up(self._saved) if self._writer else None
-        if cursor and self._writer and self._writer.engine:
-            self._engine, self._cursor = self._writer.engine, cursor
+        if cursor and self._writer and self._writer.replayer:
+            self._engine, self._cursor = self._writer.replayer.engine, cursor
             return self._engine, cursor
         state = self._cursor.state if self._cursor and not self._state_file else self._saved()
         seed = state["seed"] if state else self._seed

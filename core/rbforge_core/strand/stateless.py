@@ -48,7 +48,9 @@ def live_event(
     given = None if state is None else _checked(compiled, state)
     individual = Individual(compiled, seed=seed, state=given, strand=strand_path)
     with individual.held():
-        if given and individual.cursor.state not in _successors(given):
+        # Control lines written since the caller's last event may have changed the state.
+        valid = [given, after_control(given, "pause"), after_control(given, "erase")] if given else []
+        if given and individual.cursor.state not in valid:
             raise StateError("the state is not the one that the strand has reached; leave it out to carry on")
         stance = individual.live({} if event is None else event).stance
     position, after = individual.cursor
@@ -64,8 +66,3 @@ def _checked(persona: Persona, state: object) -> Json:
     except InputError as error:
         raise StateError(str(error)) from None
     return check_state(persona, copied)
-
-
-def _successors(state: Json) -> list[Json]:
-    """A state, and what it may have become through control lines written since."""
-    return [state, after_control(state, "pause"), after_control(state, "erase")]

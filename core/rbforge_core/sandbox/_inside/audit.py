@@ -41,14 +41,8 @@ class EffectReporter:
         scratch: str,
         backend: str,
     ) -> None:
-        self._channel, self._setup, self._policy, self._call, self._scratch = (
-            channel,
-            setup,
-            policy,
-            call,
-            scratch,
-        )
-        self._backend = backend
+        self._channel, self._setup, self._policy = channel, setup, policy
+        self._call, self._scratch, self._backend = call, scratch, backend
         self._seen: set[tuple[str, str, bool, str]] = set()
         self._counts = {True: 0, False: 0}
         self._unnamed = set(policy.unnamed)

@@ -4,10 +4,7 @@ import io
 import json
 import os
 import sys
-from _frozen_importlib_external import (
-    EXTENSION_SUFFIXES,
-    spec_from_file_location,
-)
+from _frozen_importlib_external import EXTENSION_SUFFIXES, spec_from_file_location
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -70,9 +67,6 @@ class FetchedFiles:
         for name in ("builtins", "io", "_io"):
             vars(sys.modules[name])["open"] = self.open
 
-    def fetch(self, path: str) -> bytes:
-        return bytes(self._channel.ask("fetch", path)[0])
-
     def open(self, file: Any, mode: str = "r", *options: Any, **named: Any) -> Any:
         try:
             return self._open(file, mode, *options, **named)
@@ -80,7 +74,7 @@ class FetchedFiles:
             if mode not in ("r", "rt", "rb"):
                 raise
             try:
-                data = io.BytesIO(self.fetch(os.path.abspath(os.fsdecode(file))))
+                data = io.BytesIO(self._channel.ask("fetch", os.path.abspath(os.fsdecode(file)))[0])
             except OSError:
                 raise refusal from None
         return data if mode == "rb" else io.TextIOWrapper(data, named.get("encoding"), named.get("errors"))

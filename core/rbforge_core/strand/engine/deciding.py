@@ -48,9 +48,8 @@ def decide(
             return StanceDecision(choices, active, kept, rules, bound, yielded, [])
         conflict = _smallest_conflict(solver, kept, rules_of)
         if not persona.yields:
-            return StanceDecision(
-                _fallback(persona), active, kept, rules, [], [], [habit.id for habit in conflict]
-            )
+            names = [habit.id for habit in conflict]
+            return StanceDecision(_fallback(persona), active, kept, rules, [], [], names)
         weakest = min(reversed(conflict), key=lambda habit: habit.priority)
         yielded.append(weakest.id)
         kept = [habit for habit in kept if habit is not weakest]

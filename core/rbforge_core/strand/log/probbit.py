@@ -22,13 +22,9 @@ def ask_probbit(strand: StrPath | bytes, from_checkpoint: bool) -> Json | None:
             with open(path := os.path.join(folder, "given.strand"), "wb") as file:
                 file.write(strand)
             return ask_probbit(path, from_checkpoint)
-    command = [
-        program,
-        "live",
-        "verify",
-        os.path.abspath(strand),
-        *(["--from-checkpoint"] if from_checkpoint else []),
-    ]
+    command = [program, "live", "verify", os.path.abspath(strand)]
+    if from_checkpoint:
+        command.append("--from-checkpoint")
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS

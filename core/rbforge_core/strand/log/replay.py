@@ -1,6 +1,5 @@
 """Replaying a strand's lines through the engine, from its header or from a checkpoint."""
 
-from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from rbforge_core.base.data import Json
@@ -86,13 +85,16 @@ class Replayer:
             raise UnknownLineError(f"this engine does not know {entry.unknown!r}")
         return self.replay(cursor.state, entry)
 
-    def checkpoints(self, file: BinaryIO, end: int, since: int = 0) -> Iterator[tuple[RawLine, ReplayedLine]]:
-        """The valid checkpoints between two offsets, last first, each as if it had just been replayed."""
+    def last_checkpoint(
+        self, file: BinaryIO, end: int, since: int = 0
+    ) -> tuple[RawLine, ReplayedLine] | None:
+        """The last valid checkpoint between two offsets, as if it had just been replayed."""
         for line in lines_back(file, end, chain.CHECKPOINT_OPENING, since):
             if not line.finished or not line.start:
                 continue
             if step := self.resume(next(lines_back(file, line.start)), line):
-                yield line, step
+                return line, step
+        return None
 
     def resume(self, event: RawLine, checkpoint: RawLine) -> ReplayedLine | None:
         """Trust a checkpoint if it agrees with the event before it and with the persona."""

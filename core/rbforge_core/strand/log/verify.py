@@ -150,9 +150,8 @@ class Verifier:
         return head == self._head
 
     def _start(self, replayer: Replayer, first: RawLine) -> tuple[RawLine, Cursor]:
-        for line, step in (
-            replayer.checkpoints(self._file, size_of(self._file)) if self._from_checkpoint else ()
-        ):
+        if self._from_checkpoint and (found := replayer.last_checkpoint(self._file, size_of(self._file))):
+            line, step = found
             self._number = line_number(self._file, line.start)
             self._counts["checkpoint"], self._extras["from_checkpoint"] = 1, step.entry.position.events
             return line, step.cursor

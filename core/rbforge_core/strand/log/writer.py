@@ -26,14 +26,10 @@ class StrandWriter:
         self._persona = persona
         self._seed = seed
         self._checkpoint_every = checkpoint_every
-        self._replayer: Replayer | None = None
+        # Set once the header, which fixes the seed, has been read or written.
+        self.replayer: Replayer | None = None
         # The last line that this writer has seen, and the cursor after it.
         self._seen: tuple[RawLine, Cursor] | None = None
-
-    @property
-    def engine(self) -> Engine | None:
-        """The engine for the seed in the strand's header, once that has been read or written."""
-        return self._replayer.engine if self._replayer else None
 
     def catch_up(self, saved: Callable[[], Json | None]) -> Cursor | None:
         """The cursor after the last line, or None if the strand has not begun.
@@ -51,8 +47,8 @@ class StrandWriter:
     def begin(self, engine: Engine, state: Json) -> Cursor:
         text = header_line(self._persona, state)
         Limit.LOG_LINE.check(len(text), "the header")
-        self._replayer = Replayer(read_header(text, self._persona), engine)
-        return self._write([text], self._replayer.start)
+        self.replayer = Replayer(read_header(text, self._persona), engine)
+        return self._write([text], self.replayer.start)
 
     def append(self, position: chain.Position, turn: TurnResult) -> tuple[Cursor, str]:
         """The cursor after the event, and the hash of the event's own line."""
@@ -82,7 +78,7 @@ class StrandWriter:
             if size_of(file) == last.end:
                 return cursor
         tail.refuse_unfinished(file, self._path)
-        replayer = self._replayer = self._replayer or self._read_header(file)
+        replayer = self.replayer = self.replayer or self._read_header(file)
         last, cursor = self._seen or self._starting_point(file, replayer, saved())
         for line in lines_from(file, last.end):
             last, cursor = line, replayer.advance(cursor, line.text).cursor
@@ -113,8 +109,8 @@ class StrandWriter:
                 )
                 return line, Cursor(position, saved)
         # A crash can fall between writing the event and saving the state. The strand is the record.
-        for line, step in replayer.checkpoints(file, size_of(file)):
-            return line, step.cursor
+        if found := replayer.last_checkpoint(file, size_of(file)):
+            return found[0], found[1].cursor
         return line_at(file, 0), replayer.start
 
 

@@ -21,15 +21,11 @@ class IncrementalVerifier:
         self._index = index
         self._header = header
         self._playback = playback
-        self._position = header.position
+        self.position = header.position
         self._point = playback.start if playback else None
         # How many lines each check has passed.
         self._chained = self._replayed = 1
         self._chain_broke = False
-
-    @property
-    def chain_to(self) -> int:
-        return self._position.events
 
     @property
     def replay_to(self) -> int:
@@ -69,11 +65,11 @@ class IncrementalVerifier:
     def _check_chain(self, file: BinaryIO, deadline: float) -> None:
         for at, line in self._index.lines(file, self._chained, len(self._index)):
             try:
-                entry = check_next_line(self._header, self._position, line.text)
+                entry = check_next_line(self._header, self.position, line.text)
             except DivergenceError as error:
                 self._chain_broke, self.broken = True, self.broken or Fault(at + 1, str(error))
                 return
-            self._position, self._chained = entry.position, at + 1
+            self.position, self._chained = entry.position, at + 1
             if entry.unknown and not self.unsupported:
                 self.unsupported = Fault(at + 1, entry.unknown)
             if time.perf_counter() > deadline:

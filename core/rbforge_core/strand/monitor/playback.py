@@ -49,9 +49,8 @@ class Playback:
     def __init__(self, index: LineIndex, replayer: Replayer) -> None:
         self.persona = replayer.engine.persona
         self.traits = [of.id for of in self.persona.variables if of.kind == "trait"]
-        self.start = ResumePoint(
-            replayer.start, tuple(habit.id for habit in self.persona.habits if not habit.when)
-        )
+        always_active = tuple(habit.id for habit in self.persona.habits if not habit.when)
+        self.start = ResumePoint(replayer.start, always_active)
         self.faults: dict[int, str] = {}
         self.changed = bytearray()
         self._index = index
@@ -65,7 +64,7 @@ class Playback:
 
     def summary(self, at: int) -> StanceSummary | None:
         if (frame := self._frames.get(at)) and frame.stance:
-            return StanceSummary(self._levels(frame.point.cursor.state), frame.point.habits)
+            return self._summary_at(frame.point)
         return self._summaries[self._summary_numbers[at]] if at < len(self._summary_numbers) else None
 
     def advance(self, at: int, point: ResumePoint, text: bytes) -> ReplayFrame:
@@ -74,11 +73,7 @@ class Playback:
         habits = tuple(step.stance["habits"]["active"]) if step.stance else point.habits
         frame = ReplayFrame(point.cursor.state, step.stance, ResumePoint(step.cursor, habits))
         if step.stance:
-            self._note(
-                at,
-                StanceSummary(self._levels(step.state), habits),
-                StanceSummary(self._levels(frame.before), point.habits),
-            )
+            self._note(at, self._summary_at(frame.point), self._summary_at(point))
         if at % self._stride == 0:
             self._snapshot(at, frame.point)
         return frame
@@ -93,7 +88,8 @@ class Playback:
 
     def last_checkpoint(self, file: BinaryIO, since: int, before: int) -> tuple[int, ResumePoint] | None:
         offsets = self._index.offsets
-        for line, step in self._replayer.checkpoints(file, offsets[before], offsets[since]):
+        if found := self._replayer.last_checkpoint(file, offsets[before], offsets[since]):
+            line, step = found
             return bisect_left(offsets, line.start), _point_at_checkpoint(step)
         return None
 
@@ -152,8 +148,9 @@ class Playback:
         self._summary_numbers[at] = self._numbers_of.get(summary, 0)
         self.changed[at] = summary != previous
 
-    def _levels(self, state: Json) -> tuple[str, ...]:
-        return tuple(map(state["prev"].__getitem__, self.traits))
+    def _summary_at(self, point: ResumePoint) -> StanceSummary:
+        levels = point.cursor.state["prev"]
+        return StanceSummary(tuple(map(levels.__getitem__, self.traits)), point.habits)
 
 
 def _point_at_checkpoint(step: ReplayedLine) -> ResumePoint:

@@ -89,7 +89,7 @@ class StrandReader:
                 seed=header.seed,
                 engine=header.engine,
                 origin=header.state["digest"].removeprefix("sha256:")[:8],
-                chain_to=checker.chain_to,
+                chain_to=checker.position.events,
                 replay_to=checker.replay_to,
                 from_checkpoint=checker.from_checkpoint,
                 progress=checker.progress,
