@@ -1,4 +1,4 @@
-"""The door that panes, commands and servers use. It delegates and holds no logic."""
+"""The engine's entry point for panes, commands and servers. It delegates and holds no logic."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -12,30 +12,31 @@ from rbforge_core.base.addresses import Address, Link
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
-from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.forge import cases, trials
+from rbforge_core.tools.forge.cases import Case
+from rbforge_core.tools.runs import links, run_log, running
 from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
+from rbforge_core.tools.versions import lookups
 from rbforge_core.tools.versions.records import Decision, Tool, Version, Waiting
 from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
-    from rbforge_core.tools.forge.cases import Case
     from rbforge_core.tools.offering.toolbox import Toolbox
     from rbforge_core.tools.review.decisions import Review
     from rbforge_core.tools.review.evidence import Evidence
     from rbforge_core.tools.schema import FuzzReport
     from rbforge_core.tools.store.repair import Repair
-    from rbforge_core.tools.versions.lookups import Neighbour
     from rbforge_core.traces import Traces
 
 
 class Workspace:
     """One memory file and its ledger. Safe to share between threads; making one touches no file.
 
-    `which` names a version by number, or by digest. A run loads only what a run needs: the rest is
-    imported where it is used.
+    `which` names a version by number, or by digest. The large parts that a run does not need are
+    imported where they are used.
     """
 
     def __init__(
@@ -84,13 +85,9 @@ class Workspace:
         return self.registry.decisions(name)
 
     def search(self, text: str) -> list[str]:
-        from rbforge_core.tools.versions import lookups
-
         return lookups.search(self.registry, self.rbmem, text)
 
-    def neighbours(self) -> "dict[str, list[Neighbour]]":
-        from rbforge_core.tools.versions import lookups
-
+    def neighbours(self) -> dict[str, list[lookups.Neighbour]]:
         return lookups.neighbours(self.registry, self.rbmem)
 
     # Forging and running
@@ -123,13 +120,9 @@ class Workspace:
         cancel: Event | None = None,
         on_progress: Callable[[int], None] | None = None,
     ) -> "FuzzReport":
-        from rbforge_core.tools.forge import trials
-
         return trials.fuzz(self.registry, version, runs, seed, cancel, on_progress)
 
     def sample_arguments(self, version: Version) -> dict[str, Any]:
-        from rbforge_core.tools.forge import trials
-
         return trials.sample_for(version.proposal)
 
     def runs(self, name: str | None = None, limit: int = 200) -> list[Run]:
@@ -147,20 +140,14 @@ class Workspace:
 
     # Hand-testing
 
-    def cases(self, name: str) -> "list[Case]":
-        from rbforge_core.tools.forge import cases
-
+    def cases(self, name: str) -> list[Case]:
         return cases.saved(self.registry, name)
 
-    def save_case(self, run: Run, case_name: str) -> "Case":
+    def save_case(self, run: Run, case_name: str) -> Case:
         """`run` must be whole: as it was returned, or from `past_run`."""
-        from rbforge_core.tools.forge import cases
-
         return cases.save(self.registry, run, case_name)
 
     def delete_case(self, name: str, case_name: str) -> None:
-        from rbforge_core.tools.forge import cases
-
         cases.delete(self.registry, name, case_name)
 
     def draft(self, name: str) -> str | None:
@@ -199,8 +186,6 @@ class Workspace:
 
     def links(self, address: Address) -> list[Link]:
         """The tools, runs, steps and events that the ledger ties to `address`."""
-        from rbforge_core.tools.runs import links
-
         return links.of(self.registry, address)
 
     # Goals

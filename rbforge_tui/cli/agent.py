@@ -113,9 +113,11 @@ def _run(
     settings = config.settings.changed(**flags)
     # First, so that a bad address or a missing extra leaves no goal behind.
     if broker is not None:
-        from rbforge_core.hosts.workers import Broker, Workers, goal_runner
+        from rbforge_core.hosts.workers.broker import Broker
+        from rbforge_core.hosts.workers.submitting.goals import goal_runner
+        from rbforge_core.hosts.workers.submitting.pool import WorkerPool
 
-        runner, base_url = goal_runner(Workers(Broker.connect(broker, warn), warn), base_url), None
+        runner, base_url = goal_runner(WorkerPool(Broker.connect(broker, warn), warn), base_url), None
     elif resume is None:
         model = agent.choose_model(settings, base_url, _warning, goal=text)
     goal_id = goals.create(text, settings).goal_id if resume is None else resume

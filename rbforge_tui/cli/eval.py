@@ -53,7 +53,9 @@ def debugger(
     chosen = read_cases(cases)
     registry = Workspace(memory).registry
     triage = forged_triage(registry, tool) if tool else shipped_triage(registry)
-    evaluator = ModelEvaluator.of(model, base_url, max_iterations, triage.proposal, warn) if model else None
+    evaluator = (
+        ModelEvaluator.of(model, base_url, max_iterations, triage.permit.proposal, warn) if model else None
+    )
     report = evaluate(chosen, triage, evaluator)
     if as_json:
         say_json(report.to_dict())

@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from rbforge_core.hosts import workers
 from rbforge_core.hosts.batch.batch import Batch, Progress
 from rbforge_core.hosts.batch.cores import LocalExecutor
+from rbforge_core.hosts.workers.broker import Broker
+from rbforge_core.hosts.workers.submitting.pool import WorkerPool
+from rbforge_core.hosts.workers.submitting.runs import WorkerExecutor
 from rbforge_core.tools.runs.permits import PermitCheck, run_permit, trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
@@ -19,7 +21,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 def on_a_worker(call: Callable[[Control], Run], timeout: float | None, broker: str) -> Run:
-    executor = workers.WorkerExecutor(workers.Workers(workers.Broker.connect(broker, warn), warn))
+    executor = WorkerExecutor(WorkerPool(Broker.connect(broker, warn), warn))
     with stopped_by_signals() as stop:
         return call(Control(timeout, cancel=stop, executor=executor))
 
@@ -37,8 +39,8 @@ def batch(
     """Whether every line was ok."""
     permit = trial_permit(registry.newest(name)) if trial else run_permit(registry, name)
     with closing(_ProgressLine()) as display, closing(LocalExecutor(jobs)) as local:
-        pool = None if broker is None else workers.Workers(workers.Broker.connect(broker, warn), display.note)
-        executor = workers.WorkerExecutor(pool, jobs) if pool else local
+        pool = None if broker is None else WorkerPool(Broker.connect(broker, warn), display.note)
+        executor = WorkerExecutor(pool, jobs) if pool else local
         with stopped_by_signals() as stop:
             progress = Batch(PermitCheck(registry, permit), path, executor, timeout).run(
                 display.give, resume=resume, stop=stop, note=display.note, watch=display.watch

@@ -47,9 +47,13 @@ def command(
     that is more than these flags allow.
     """
     from rbforge_core.agent import Powers
-    from rbforge_core.hosts.workers import Allowance, Broker, work
+    from rbforge_core.hosts.workers.broker import Broker
+    from rbforge_core.hosts.workers.permissions import WorkerPermissions
+    from rbforge_core.hosts.workers.working.worker import work
 
     if no_goals and workspaces:
         raise click.UsageError("Give --workspace or --no-goals, not both.")
-    allowance = Allowance.of(grant, None if no_goals else memory, workspaces, Powers(allow_net, uncontained))
-    work(Broker.connect(broker, warn), allowance, name, concurrency, warn)
+    permissions = WorkerPermissions.of(
+        grant, None if no_goals else memory, workspaces, Powers(allow_net, uncontained)
+    )
+    work(Broker.connect(broker, warn), permissions, name, concurrency, warn)

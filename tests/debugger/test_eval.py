@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from RBForge import forge_tool
 from rbforge_core.base.errors import InputError
 from rbforge_core.debugger.evaluation.cases import DEFAULT_CASES, read_cases
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.eval import command
 from tests.agent.server import ModelServer, calls, done, error
 from tests.support import ROOT, SAVED_FORMS, rbforge, saved_as, shared
@@ -199,7 +200,7 @@ def test_a_model_s_figures_are_counted_from_its_traces(tmp_path, state_home):
     without, aided = ({tool["function"]["name"] for tool in server.requests[n]["tools"]} for n in (0, 4))
     assert {"triage_traceback", "forge_tool"} <= aided - without
     assert "PRICES" in server.requests[2]["messages"][-1]["content"]
-    assert not list(state_home.rglob("*.sqlite"))
+    assert list(state_home.rglob("*.sqlite")) == [Workspace().registry.ledger.path]
 
 
 def test_a_server_that_fails_midway_gives_no_figures(tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rbforge_core.ledger.database import Database
 
 _PAGE = 500
-_BRIEF = "place, checksum, run_id, spent, outcome"
+_BRIEF = "place, checksum, run_id, spent, outcome, NULL AS output"
 
 
 class BatchLineRow(NamedTuple):
@@ -15,7 +15,7 @@ class BatchLineRow(NamedTuple):
     run_id: int | None
     spent: bool
     outcome: str | None
-    output: str | None = None
+    output: str | None
 
 
 class BatchTable:
@@ -45,16 +45,15 @@ class BatchTable:
         self._db.execute(query, spent, outcome, output, key, place)
 
     def line(self, key: str, place: int) -> BatchLineRow | None:
-        row = self._db.row(
-            f"SELECT {_BRIEF}, output FROM batch_lines WHERE batch = ? AND place = ?", key, place
+        return self._db.record(
+            BatchLineRow, "SELECT * FROM batch_lines WHERE batch = ? AND place = ?", key, place
         )
-        return BatchLineRow(*row) if row else None
 
     def lines(self, key: str) -> Iterator[BatchLineRow]:
         """In order and without their output, read a page at a time."""
         query = f"SELECT {_BRIEF} FROM batch_lines WHERE batch = ? AND place > ? ORDER BY place LIMIT ?"
         after = 0
-        while rows := [BatchLineRow(*row) for row in self._db.rows(query, key, after, _PAGE)]:
+        while rows := self._db.records(BatchLineRow, query, key, after, _PAGE):
             yield from rows
             after = rows[-1].place
 

@@ -11,7 +11,7 @@ FROM runs r LEFT JOIN versions v ON v.name = r.name AND v.digest = r.digest
 """
 _WHOLE = _SELECT.format("r.arguments, r.result")
 # Lists leave out the large values.
-_BRIEF = _SELECT.format("substr(r.arguments, 1, 200), NULL")
+_BRIEF = _SELECT.format("substr(r.arguments, 1, 200) AS arguments, NULL AS result")
 
 
 class RunRow(NamedTuple):
@@ -42,16 +42,15 @@ class RunTable:
         self._db.update("runs", "id", run_id, values)
 
     def get(self, run_id: int) -> RunRow | None:
-        return next(iter(self._rows(f"{_WHOLE} WHERE r.id = ?", run_id)), None)
+        return self._db.record(RunRow, f"{_WHOLE} WHERE r.id = ?", run_id)
 
     def recent(self, name: str | None, limit: int) -> list[RunRow]:
         """Runs and trials, newest first, without forge tests, saved cases, fuzzing and evals."""
         named, parameters = ("AND r.name = ?", [name]) if name else ("", [])
         query = f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?"
-        return self._rows(query, *parameters, limit)
+        return self._db.records(RunRow, query, *parameters, limit)
 
     def made_in(self, goal_id: str) -> list[RunRow]:
-        return self._rows(f"{_BRIEF} WHERE r.goal_id = ? AND r.kind = 'run' ORDER BY r.id", goal_id)
-
-    def _rows(self, query: str, *parameters: object) -> list[RunRow]:
-        return [RunRow(*row) for row in self._db.rows(query, *parameters)]
+        return self._db.records(
+            RunRow, f"{_BRIEF} WHERE r.goal_id = ? AND r.kind = 'run' ORDER BY r.id", goal_id
+        )

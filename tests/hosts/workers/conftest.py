@@ -3,7 +3,8 @@ from itertools import count
 
 import pytest
 
-from rbforge_core.hosts.workers import Broker, Workers
+from rbforge_core.hosts.workers.broker import Broker
+from rbforge_core.hosts.workers.submitting.pool import WorkerPool
 from tests.hosts.workers.cluster import KEY, SERVER, Server, Worker, url_of
 from tests.support import needs
 
@@ -48,7 +49,7 @@ def standing(server, tmp_path_factory):
 
 @pytest.fixture
 def pool(server, standing):
-    return Workers(Broker.connect(server.url, pytest.fail))
+    return WorkerPool(Broker.connect(server.url, pytest.fail))
 
 
 @pytest.fixture

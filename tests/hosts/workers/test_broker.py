@@ -8,11 +8,14 @@ import time
 import pytest
 
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.hosts.workers import Broker, WorkerExecutor, Workers, broker
+from rbforge_core.hosts.workers import broker
 from rbforge_core.hosts.workers.address import BrokerAddress
-from rbforge_core.hosts.workers.broker import QUEUE, TASK
-from rbforge_core.hosts.workers.link import Link, LostError
-from rbforge_core.hosts.workers.seal import Seal
+from rbforge_core.hosts.workers.broker import QUEUE, TASK, Broker
+from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
+from rbforge_core.hosts.workers.messages import JobReply, QueuedJob
+from rbforge_core.hosts.workers.signing import MessageSigner
+from rbforge_core.hosts.workers.submitting.pool import WorkerPool
+from rbforge_core.hosts.workers.submitting.runs import WorkerExecutor
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks
@@ -20,7 +23,7 @@ from tests.hosts.workers.cluster import free_port, url_of
 from tests.support import rbforge, wait_for
 from tests.tools.making import forged
 
-JOB = {"id": "a-job", "lost_seconds": 20}
+JOB = QueuedJob("runs", "a-job", 0, 20, {})
 
 
 def mark(pool, text, name="mark"):
@@ -83,21 +86,21 @@ def test_there_must_be_a_key_and_it_must_be_the_workers(server, standing, monkey
     monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.1")
     monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "0.5")
     warnings = []
-    pool = Workers(Broker.connect(server.url, warnings.append))
+    pool = WorkerPool(Broker.connect(server.url, warnings.append))
     with pytest.raises(RBForgeError, match="have another RBFORGE_WORKER_KEY"):
         mark(pool, "", "measure")
     assert "guess" in warnings[0]
 
 
-def test_a_seal_is_good_for_one_message_place_and_key():
-    seal = Seal(b"one")
-    sealed = seal.close("here", {"n": 1})
-    assert seal.open("here", sealed) == {"n": 1}
-    flipped = [sealed[:at] + bytes([sealed[at] ^ 1]) + sealed[at + 1 :] for at in range(len(sealed))]
-    tries = [(seal, "here", text) for text in (*flipped, sealed[:-1], b"", b'{"n":1}')]
-    for opener, place, text in [*tries, (seal, "there", sealed), (Seal(b"two"), "here", sealed)]:
+def test_a_signature_is_good_for_one_message_place_and_key():
+    signer = MessageSigner(b"one")
+    signed = signer.sign("here", {"n": 1})
+    assert signer.verify("here", signed) == {"n": 1}
+    flipped = [signed[:at] + bytes([signed[at] ^ 1]) + signed[at + 1 :] for at in range(len(signed))]
+    tries = [(signer, "here", text) for text in (*flipped, signed[:-1], b"", b'{"n":1}')]
+    for opener, place, text in [*tries, (signer, "there", signed), (MessageSigner(b"two"), "here", signed)]:
         with pytest.raises(RefusedError):
-            opener.open(place, text)
+            opener.verify(place, text)
 
 
 def test_a_worker_refuses_what_is_unsigned_altered_or_expired_and_goes_on(
@@ -107,16 +110,16 @@ def test_a_worker_refuses_what_is_unsigned_altered_or_expired_and_goes_on(
     jobs, send, celery = [], pool.broker.send, pool.broker.celery
     monkeypatch.setattr(pool.broker, "send", lambda job: (jobs.append(job), send(job)))
     assert mark(pool, "first").ok
-    job = jobs[0]
-    sealed = pool.broker.seal.close(QUEUE, job).decode()
+    job = jobs[0].to_dict()
+    signed = pool.broker.signer.sign(QUEUE, job).decode()
     pool.broker.want(job["id"], 30)
     for deliver, words in [
         (lambda: celery.send_task(TASK, [json.dumps(job)]), "it is unsigned"),
         (lambda: celery.send_task(TASK, [job], {"more": 1}), "it is unsigned"),
-        (lambda: celery.send_task(TASK, [sealed.replace("first", "other")]), "it was altered"),
-        (lambda: send(job | {"expires": time.time() - 100}), "it expired 10"),
-        (lambda: celery.send_task(TASK, [sealed], serializer="pickle"), "untrusted content"),
-        (lambda: celery.send_task("celery.map", [{"task": TASK}, [sealed]]), "unregistered task"),
+        (lambda: celery.send_task(TASK, [signed.replace("first", "other")]), "it was altered"),
+        (lambda: send(jobs[0]._replace(expires=time.time() - 100)), "it expired 10"),
+        (lambda: celery.send_task(TASK, [signed], serializer="pickle"), "untrusted content"),
+        (lambda: celery.send_task("celery.map", [{"task": TASK}, [signed]]), "unregistered task"),
         (lambda: server.client().lpush(QUEUE, b"\x1b[2J not JSON"), "not a message"),
         (lambda: server.client().lpush(QUEUE, b"{}"), "not a message"),
     ]:
@@ -133,11 +136,11 @@ def test_a_replayed_job_runs_nothing_even_with_all_that_its_submitter_said(
 ):
     marking_tool()
     monkeypatch.setenv("RBFORGE_WORKER_LOST_SECONDS", "2")
-    pool, said = Workers(pool.broker), []
-    close = pool.broker.seal.close
-    monkeypatch.setattr(pool.broker.seal, "close", lambda *given: said.append(close(*given)) or said[-1])
+    pool, said = WorkerPool(pool.broker), []
+    sign = pool.broker.signer.sign
+    monkeypatch.setattr(pool.broker.signer, "sign", lambda *given: said.append(sign(*given)) or said[-1])
     assert mark(pool, "once").ok
-    job, seen = pool.broker.seal.open(QUEUE, said[0]), len(standing.log)
+    job, seen = pool.broker.signer.verify(QUEUE, said[0]), len(standing.log)
     pool.broker.want(job["id"], 30)
     pool.broker.celery.send_task(TASK, [said[0].decode()])
     hello = wait_for(lambda: pool.broker.collect(job["id"], 0.2))
@@ -148,7 +151,7 @@ def test_a_replayed_job_runs_nothing_even_with_all_that_its_submitter_said(
 
 def test_a_job_delivered_twice_runs_once_and_one_that_is_lost_is_sent_again(pool, monkeypatch, quick):
     marking_tool()
-    pool, send, copies = Workers(pool.broker), pool.broker.send, iter([2, 0])
+    pool, send, copies = WorkerPool(pool.broker), pool.broker.send, iter([2, 0])
     monkeypatch.setattr(pool.broker, "send", lambda job: [send(job) for _ in range(next(copies, 1))])
     assert mark(pool, "doubled").ok
     assert mark(pool, "lost").ok
@@ -157,11 +160,11 @@ def test_a_job_delivered_twice_runs_once_and_one_that_is_lost_is_sent_again(pool
 
 def test_a_job_that_is_slow_to_arrive_is_still_answered(pool, hasty, monkeypatch):
     forged()
-    pool, send, timers = Workers(pool.broker), pool.broker.send, []
+    pool, send, timers = WorkerPool(pool.broker), pool.broker.send, []
 
     def send_late(job):
         assert len(timers) < 5, "each job is withdrawn before it arrives"
-        timers.append(threading.Timer(1.4, send, [dict(job)]))
+        timers.append(threading.Timer(1.4, send, [job]))
         timers[-1].start()
 
     monkeypatch.setattr(pool.broker, "send", send_late)
@@ -170,9 +173,9 @@ def test_a_job_that_is_slow_to_arrive_is_still_answered(pool, hasty, monkeypatch
         timer.cancel()
 
 
-def test_a_link_takes_only_signed_messages_in_order(url):
+def test_a_channel_takes_only_signed_messages_in_order(url):
     connected = Broker.connect(url, pytest.fail)
-    stranger = Broker(connected.address, Seal(b"another key"))
+    stranger = Broker(connected.address, MessageSigner(b"another key"))
     box, heard = "a-job:word:up", []
 
     def result(number, value):
@@ -181,19 +184,19 @@ def test_a_link_takes_only_signed_messages_in_order(url):
     stranger.post(box, result(1, "forged"))
     for number, value in [(1, "one"), (1, "one"), (2, "two"), (4, "four")]:
         connected.post(box, result(number, value))
-    with Link.to_worker(connected, JOB, {"word": "word", "worker": "w"}) as link:
-        link.handlers = {"report": lambda value: heard.append(value)}
-        with pytest.raises(LostError, match="dropped a message from w"):
+    with PeerChannel.to_worker(connected, JOB, JobReply("w", "word")) as channel:
+        channel.handlers = {"report": lambda value: heard.append(value)}
+        with pytest.raises(PeerLostError, match="dropped a message from w"):
             while True:
-                link.serve_one()
+                channel.serve_one()
     assert heard in (["one"], ["one", "two"])
 
 
 def test_a_side_that_is_busy_for_long_is_not_lost(url):
-    connected, job = Broker.connect(url, pytest.fail), JOB | {"lost_seconds": 1.6}
+    connected, job = Broker.connect(url, pytest.fail), JOB._replace(lost_seconds=1.6)
     with (
-        Link.to_worker(connected, job, {"word": "word", "worker": "w"}) as submitter,
-        Link.to_submitter(connected, job, "word") as worker,
+        PeerChannel.to_worker(connected, job, JobReply("w", "word")) as submitter,
+        PeerChannel.to_submitter(connected, job, "word") as worker,
     ):
         worker.handlers = {"work": lambda: worker.over.wait(1.8)}
         threading.Thread(target=worker.serve_one).start()

@@ -7,7 +7,10 @@ import pytest
 from rbforge_core.agent import Powers
 from rbforge_core.agent.stores import BusyError
 from rbforge_core.base.errors import RBForgeError, RefusedError
-from rbforge_core.hosts.workers import Allowance, Broker, Workers, goal_runner
+from rbforge_core.hosts.workers.broker import Broker
+from rbforge_core.hosts.workers.permissions import WorkerPermissions
+from rbforge_core.hosts.workers.submitting.goals import goal_runner
+from rbforge_core.hosts.workers.submitting.pool import WorkerPool
 from rbforge_core.sandbox import Grant
 from rbforge_core.strand import verify
 from rbforge_core.workspace import Workspace
@@ -74,7 +77,7 @@ def test_a_worker_that_takes_no_goals_is_never_handed_one(url, hire, hasty, monk
     worker = hire(["tools-only"], "--no-goals")["tools-only"]
     monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.1")
     with pytest.raises(RBForgeError, match=r"started with --no-goals\nto carry on: rbforge agent --resume"):
-        run_script(Workers(Broker.connect(url, pytest.fail)), done())
+        run_script(WorkerPool(Broker.connect(url, pytest.fail)), done())
     assert "the goal" not in worker.log
 
 
@@ -84,10 +87,10 @@ def test_which_folders_a_worker_takes_goals_in(tmp_path):
     Path("own/link").symlink_to(tmp_path / "other")
 
     def taken(memory, *workspaces):
-        allowance, names = Allowance.of({}, memory, workspaces, Powers()), []
+        permissions, names = WorkerPermissions.of({}, memory, workspaces, Powers()), []
         for name in ("own", "own/inner", "own/link", "own/unshared", "other"):
             try:
-                allowance.check_goal(tmp_path / name / "memory.rbmem", Powers())
+                permissions.check_goal(tmp_path / name / "memory.rbmem", Powers())
                 names.append(name)
             except RefusedError:
                 pass
@@ -99,14 +102,14 @@ def test_which_folders_a_worker_takes_goals_in(tmp_path):
 
 
 def test_a_workers_flags_are_not_widened_by_links_or_by_names(tmp_path):
-    allowance = Allowance.of({"read": ["data"], "write": ["out"]}, None, (), Powers())
-    allowance.check_grant(
+    permissions = WorkerPermissions.of({"read": ["data"], "write": ["out"]}, None, (), Powers())
+    permissions.check_grant(
         Grant(read=(f"{tmp_path}/data/a", f"{tmp_path}/out"), write=(f"{tmp_path}/out/b/",))
     )
     Path("out").symlink_to(tmp_path / "elsewhere")
     for key, path in [("write", "data"), ("read", "data2"), ("read", "data/../x"), ("write", "elsewhere")]:
         with pytest.raises(RefusedError, match=f"--{key} "):
-            allowance.check_grant(Grant.of([(key, f"{tmp_path}/{path}")]))
+            permissions.check_grant(Grant.of([(key, f"{tmp_path}/{path}")]))
 
 
 def test_a_goal_has_one_runner_and_can_be_cancelled_from_elsewhere(server, standing):

@@ -7,7 +7,9 @@ import pytest
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.batch.batch import Batch
-from rbforge_core.hosts.workers import Broker, WorkerExecutor, Workers
+from rbforge_core.hosts.workers.broker import Broker
+from rbforge_core.hosts.workers.submitting.pool import WorkerPool
+from rbforge_core.hosts.workers.submitting.runs import WorkerExecutor
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks, permit_check, results, start, write_batch
@@ -34,7 +36,9 @@ def test_a_run_gives_what_a_local_one_does_and_is_recorded_with_its_worker(serve
 def test_large_arguments_stay_out_of_the_queue(pool, monkeypatch):
     forged()
     sizes, send = [], pool.broker.send
-    monkeypatch.setattr(pool.broker, "send", lambda job: (sizes.append(len(json.dumps(job))), send(job)))
+    monkeypatch.setattr(
+        pool.broker, "send", lambda job: (sizes.append(len(json.dumps(job.to_dict()))), send(job))
+    )
     assert run_on(pool, text='é"' * 1_000_000).result == {"length": 2_000_000}
     assert max(sizes) < 10_000
 
@@ -85,7 +89,7 @@ def test_a_batch_travels_in_chunks_of_which_few_are_in_flight(pool):
 
         def execute(self, chunk, stop):
             self.flying.add(chunk)
-            self.sizes.append(len(chunk.pending))
+            self.sizes.append(len(chunk.jobs))
             self.most = max(self.most, len(self.flying))
             super().execute(chunk, stop)
             self.flying.remove(chunk)
@@ -157,7 +161,7 @@ def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_a
     own = Server(tmp_path_factory.mktemp("broker"))
     with own:
         worker = hire(["a"], on=own.url)["a"]
-        pool = Workers(Broker.connect(own.url, pytest.fail))
+        pool = WorkerPool(Broker.connect(own.url, pytest.fail))
         batch = start(
             "run", "measure", "--batch", write_batch("x" * n for n in range(60)), "--broker", own.url
         )
@@ -168,5 +172,5 @@ def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_a
     assert not [words for words in ("w0rd", "<class", "Deprecation") if words in worker.log]
     monkeypatch.setenv("RBFORGE_WORKER_WAIT_SECONDS", "0.2")
     with pytest.raises(RBForgeError, match=r"gave up .* cannot reach the broker"):
-        run_on(Workers(pool.broker))
+        run_on(WorkerPool(pool.broker))
     assert Workspace().runs()[0].outcome == "cancelled"

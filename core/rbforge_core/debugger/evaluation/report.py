@@ -125,7 +125,7 @@ def evaluate(
         error = ran.error or ("" if signals is ran.result else "the tool's result is not an object")
         attempts = (evaluator.attempt(case, False), evaluator.attempt(case, True)) if evaluator else None
         results.append(EvalResult(case, signals, error, ran.containment, attempts))
-    return EvalReport(triage.proposal.name, results)
+    return EvalReport(triage.permit.proposal.name, results)
 
 
 def _figures(results: Sequence[EvalResult]) -> Iterator[Figure]:

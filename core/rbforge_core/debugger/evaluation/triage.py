@@ -19,10 +19,6 @@ class Triage:
     registry: Registry
     permit: Permit
 
-    @property
-    def proposal(self) -> Proposal:
-        return self.permit.proposal
-
     def run(self, log: str) -> Run:
         return running.call(self.registry, self.permit, {"log": log})
 

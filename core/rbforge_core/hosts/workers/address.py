@@ -46,7 +46,7 @@ class BrokerAddress:
         return str(self).replace("://", f"://{login}", 1)
 
     def scrub(self, text: str) -> str:
-        """For the words of a library or of the server, which may quote what they were sent."""
+        """Hide the password in an error from a library or the server, which may quote it."""
         for form in (self.password, quote(self.password, safe="")) if self.password else ():
             text = text.replace(form, "***")
         return text

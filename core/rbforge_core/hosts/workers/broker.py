@@ -1,4 +1,4 @@
-"""All that is said to the broker: jobs through Celery, and mailboxes and workers' presence beside them."""
+"""The broker's client: the job queue through Celery, and mailboxes and workers' presence through Redis."""
 
 import os
 import ssl
@@ -11,11 +11,12 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.hosts.workers.address import BrokerAddress
-from rbforge_core.hosts.workers.seal import Seal
+from rbforge_core.hosts.workers.messages import QueuedJob, WorkerInfo
+from rbforge_core.hosts.workers.signing import MessageSigner
 
 TASK = "rbforge.job"
 QUEUE = "rbforge:jobs"
-#: By the kind of job. Goals are apart, so that a worker that takes none is never handed one.
+#: By the kind of job. Goals have a queue of their own, so that a worker can take runs only.
 QUEUES = {"runs": QUEUE, "goal": "rbforge:goals"}
 _WORKERS = "rbforge:workers"
 _ANSWER_SECONDS = 4
@@ -31,12 +32,12 @@ class BrokerError(RBForgeError):
 class Broker:
     """Thread-safe, and usable after a fork."""
 
-    def __init__(self, address: BrokerAddress, seal: Seal) -> None:
+    def __init__(self, address: BrokerAddress, signer: MessageSigner) -> None:
         from redis import Redis
         from redis.backoff import NoBackoff
         from redis.retry import Retry
 
-        self.address, self.seal = address, seal
+        self.address, self.signer = address, signer
         self._redis: Any = Redis(
             address.host,
             address.port,
@@ -56,8 +57,8 @@ class Broker:
         """With the key from the environment. Fails within seconds if the broker does not answer."""
         address = BrokerAddress.parse(url)
         require_extra("worker", "celery", "redis")
-        broker = cls(address, Seal.from_environment(warn))
-        with broker._speaking():
+        broker = cls(address, MessageSigner.from_environment(warn))
+        with broker._as_broker_error():
             broker._redis.ping()
         return broker
 
@@ -96,80 +97,80 @@ class Broker:
             task_acks_late=True,
             worker_prefetch_multiplier=1,
             worker_cancel_long_running_tasks_on_connection_loss=False,
-            # Its commands, such as shutdown, are not signed.
+            # Remote commands, such as shutdown, are not signed.
             worker_enable_remote_control=False,
         )
         return app
 
     # Jobs
 
-    def send(self, job: Json) -> None:
-        sealed = self.seal.close(QUEUE, job).decode()
-        with self._speaking():
-            self.celery.send_task(TASK, [sealed], queue=QUEUES[job["kind"]], argsrepr="...")
+    def send(self, job: QueuedJob) -> None:
+        signed = self.signer.sign(QUEUE, job.to_dict()).decode()
+        with self._as_broker_error():
+            self.celery.send_task(TASK, [signed], queue=QUEUES[job.kind], argsrepr="...")
 
     def queue_is_empty(self, kind: str) -> bool:
-        with self._speaking():
+        with self._as_broker_error():
             return not self._redis.llen(QUEUES[kind])
 
     def want(self, job_id: str, seconds: float) -> None:
         """Say for how much longer a job is worth answering. It only saves time: nothing relies on it."""
-        with self._speaking():
+        with self._as_broker_error():
             if seconds:
                 self._redis.set(f"rbforge:wanted:{job_id}", "", px=int(seconds * 1000))
             else:
                 self._redis.delete(f"rbforge:wanted:{job_id}")
 
     def is_wanted(self, job_id: str) -> bool:
-        with self._speaking():
+        with self._as_broker_error():
             return bool(self._redis.exists(f"rbforge:wanted:{job_id}"))
 
     # Mailboxes
 
     def post(self, box: str, message: Json) -> None:
         key = f"rbforge:mail:{box}"
-        with self._speaking():
+        with self._as_broker_error():
             both = self._redis.pipeline(transaction=False)
-            both.rpush(key, self.seal.close(key, message)).expire(key, _MAIL_SECONDS).execute()
+            both.rpush(key, self.signer.sign(key, message)).expire(key, _MAIL_SECONDS).execute()
 
     def collect(self, box: str, seconds: float) -> Json | None:
         """The next message, or None if none came or the next was not signed for this box."""
         key = f"rbforge:mail:{box}"
-        with self._speaking():
+        with self._as_broker_error():
             found = self._redis.blpop([key], seconds)
         with suppress(RefusedError):
-            return self.seal.open(key, found[1]) if found else None
+            return self.signer.verify(key, found[1]) if found else None
         return None
 
     def discard(self, box: str) -> None:
-        with self._speaking():
+        with self._as_broker_error():
             self._redis.delete(f"rbforge:mail:{box}")
 
     # Presence
 
-    def announce(self, worker_id: str, about: Json, seconds: float) -> None:
+    def announce(self, worker_id: str, about: WorkerInfo, seconds: float) -> None:
         key = f"rbforge:worker:{worker_id}"
-        with self._speaking():
-            self._redis.set(key, self.seal.close(_WORKERS, about), px=max(1, int(seconds * 1000)))
+        with self._as_broker_error():
+            self._redis.set(key, self.signer.sign(_WORKERS, about._asdict()), px=max(1, int(seconds * 1000)))
             self._redis.sadd(_WORKERS, key)
 
-    def workers(self) -> tuple[list[Json], int]:
+    def workers(self) -> tuple[list[WorkerInfo], int]:
         """What the workers that share our key say of themselves, and how many others there are."""
         ours, strangers = [], 0
-        with self._speaking():
+        with self._as_broker_error():
             keys = list(self._redis.smembers(_WORKERS))
-            for key, sealed in zip(keys, self._redis.mget(keys) if keys else [], strict=True):
-                if sealed is None:
+            for key, signed in zip(keys, self._redis.mget(keys) if keys else [], strict=True):
+                if signed is None:
                     self._redis.srem(_WORKERS, key)
                     continue
                 try:
-                    ours.append(self.seal.open(_WORKERS, sealed))
+                    ours.append(WorkerInfo(**self.signer.verify(_WORKERS, signed)))
                 except RefusedError:
                     strangers += 1
         return ours, strangers
 
     @contextmanager
-    def _speaking(self) -> Iterator[None]:
+    def _as_broker_error(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

@@ -9,20 +9,10 @@ _LONGEST = 10**6
 
 def lost_seconds() -> float:
     """The silence after which the other side counts as lost."""
-    return _seconds("RBFORGE_WORKER_LOST_SECONDS", 8)
+    return seconds_from("RBFORGE_WORKER_LOST_SECONDS", 8)
 
 
-def wait_seconds() -> float:
-    """How long a job waits while there is no worker at all, or no broker."""
-    return _seconds("RBFORGE_WORKER_WAIT_SECONDS", 30)
-
-
-def job_seconds() -> float:
-    """How long a job's signature is good for."""
-    return _seconds("RBFORGE_WORKER_JOB_SECONDS", 600)
-
-
-def _seconds(variable: str, default: float) -> float:
+def seconds_from(variable: str, default: float) -> float:
     setting = os.environ.get(variable, "").strip()
     try:
         if 0.1 <= (seconds := float(setting or default)) <= _LONGEST:

@@ -1,13 +1,14 @@
 """The test that every version takes: its sample arguments and its saved cases, with no grant."""
 
 from collections.abc import Callable
+from dataclasses import fields, replace
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB
 from rbforge_core.base.visible import visible
-from rbforge_core.sandbox import Outcome
+from rbforge_core.sandbox import Execution, Outcome
 from rbforge_core.tools import checks, schema
 from rbforge_core.tools.forge import cases
 from rbforge_core.tools.proposals.proposal import Proposal
@@ -48,17 +49,12 @@ def take_test(
     run = running.call(registry, Permit(proposal, RunKind.TEST), sample, control)
     problem = _problem(proposal, run)
     try_cases = not problem or run.outcome == Outcome.BLOCKED or run.missing
-    return Trial(
-        arguments=visible(run.arguments or "", width=_KEPT),
-        outcome=run.outcome,
-        problem=problem,
-        containment=run.containment,
-        duration_ms=run.duration_ms,
+    reported = {field.name: getattr(run, field.name) for field in fields(Execution)}
+    return replace(
+        Trial(**reported, arguments=visible(run.arguments or "", width=_KEPT), problem=problem),
         returncode=run.returncode or int(bool(problem)),
         stdout=run.stdout[-_KEPT:],
         stderr=(run.stderr + run.traceback)[-_KEPT:],
-        effects=run.effects,
-        missing=run.missing,
         cases=cases.run_all(registry, proposal, control) if try_cases else (),
     )
 

@@ -1,4 +1,4 @@
-"""What a tool, a run or a step of a goal is tied to, by recorded ids."""
+"""Links from a tool, a run or a step of a goal to the records that it is connected with."""
 
 from rbforge_core.base.addresses import Address, Link
 from rbforge_core.tools.runs import run_log
@@ -60,7 +60,7 @@ def _of_step(registry: Registry, goal_id: str, step: int | None) -> list[Link]:
     ]
 
 
-def _of_origin(origin: Origin, deed: str) -> list[Link]:
+def _of_origin(origin: Origin, action: str) -> list[Link]:
     step = Address("trace", origin.goal_id, origin.step) if origin.goal_id else None
     event = Address("strand", origin.strand, origin.event) if origin.strand else None
-    return [Link(f"the trace step that {deed}", step), Link("the strand event of that turn", event)]
+    return [Link(f"the trace step that {action}", step), Link("the strand event of that turn", event)]

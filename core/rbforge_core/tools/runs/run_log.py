@@ -92,7 +92,7 @@ def load(ledger: Ledger, run_id: int) -> Run:
 def run_from(row: RunRow) -> Run:
     values = row._asdict() | json.loads(row.details or "{}")
     values["kind"] = RunKind(row.kind)
-    values["origin"] = Origin(**json.loads(row.origin or "{}"))
+    values["origin"] = Origin.from_json(row.origin)
     values["result"] = json.loads(row.result or "null")
     values["grant"] = Grant.from_dict(values.get("grant", {}))
     return Run.from_dict(values)

@@ -11,6 +11,7 @@ from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox import Execution, Job, Outcome
+from rbforge_core.sandbox.services import HostServices
 from rbforge_core.tools import schema
 from rbforge_core.tools.checks import entry_point
 from rbforge_core.tools.runs import run_log
@@ -32,10 +33,10 @@ Executor = Callable[["RunGroup"], None]
 def execute_here(group: "RunGroup", execute: Callable[..., Execution] | None = None) -> None:
     """The executor for this machine. `execute` is that of a sandbox other than the shared one."""
     execute, control = execute or sandbox.execute, group.control
-    sections = MemorySections(group.registry) if group.permit.grant.sections else None
+    services = HostServices(MemorySections(group.registry) if group.permit.grant.sections else None)
     for run_id, job in list(group.jobs.items()):
         if group.start([run_id]):
-            execution = execute(job, on_output=control.on_output, cancel=control.cancel, sections=sections)
+            execution = execute(job, on_output=control.on_output, cancel=control.cancel, services=services)
             group.finish([(run_id, execution)])
 
 

@@ -1,4 +1,4 @@
-"""The memory file as a tool with a `sections` grant sees it. The sandbox has checked the grant by now."""
+"""The memory file as a tool with a `sections` grant sees it. The sandbox checks the grant first."""
 
 from typing import Any
 

@@ -15,8 +15,7 @@ def write_row(path: Path | None, event: str, /, **payload: Any) -> None:
         return
     row = {"ts": timestamp(), "event": f"forge_tool.{event}", "payload": payload}
     try:
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         # One unbuffered append, so that the rows of several processes do not interleave.
         with path.open("ab", buffering=0) as file:
             file.write(json.dumps(row, sort_keys=True).encode() + b"\n")

@@ -1,7 +1,7 @@
 """A goal on a worker, as its submitter sees it.
 
-The submitter holds the goal's claim and keeps all that is a record: events, tools and the strand. A worker
-goes on only when its last event has been stored, so one that has been given up on can start nothing.
+The submitter holds the goal's claim and keeps every record: events, tools and the strand. A worker waits
+until its last event has been stored, so a worker that the submitter has given up on can start nothing.
 """
 
 import os
@@ -24,9 +24,9 @@ from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
-from rbforge_core.hosts.workers import shapes
-from rbforge_core.hosts.workers.link import Link, LostError
-from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
+from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
+from rbforge_core.hosts.workers.messages import GoalWork, ModelChoice, tool_to_dict
+from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
 from rbforge_core.hosts.workers.submitting.runs import section_handlers
 from rbforge_core.sandbox import Execution, Grant, Outcome
 from rbforge_core.tools.runs.records import NOT_STARTED
@@ -36,44 +36,40 @@ from rbforge_core.tools.versions.records import Origin
 _PAGE = 100
 
 
-def goal_runner(workers: Workers, base_url: str | None = None) -> Callable[..., GoalRunner]:
+def goal_runner(workers: WorkerPool, base_url: str | None = None) -> Callable[..., GoalRunner]:
     """For `Goals.run`. The worker makes the model, for `base_url` if that is given."""
     usual = os.environ.get("OPENAI_BASE_URL", "").strip()
     if (url := base_url or usual) and not is_web_address(url):
         raise InputError(f"the base URL must be like http://localhost:8080/v1, not {url!r:.100}")
-    server = {
-        "named": base_url,
-        "usual": usual,
-        "model": os.environ.get("OPENAI_MODEL", "").strip(),
-        "expected": bool(os.environ.get("OPENAI_API_KEY", "").strip()),
-    }
-    return partial(_OnWorkers, workers=workers, server=server)
+    has_key = bool(os.environ.get("OPENAI_API_KEY", "").strip())
+    server = ModelChoice(base_url, usual, os.environ.get("OPENAI_MODEL", "").strip(), has_key)
+    return partial(_WorkerGoalRunner, workers=workers, server=server)
 
 
 class _WorkerGoalTools(GoalTools):
-    """The forge works here, beside its ledger. Commands, files and every sandbox are the worker's."""
+    """Forges and records here, where the ledger is. Commands, file tools and tool code run on the worker."""
 
-    link: Link
-    #: That of the run which the worker is executing.
+    channel: PeerChannel
+    #: The grant of the run that the worker is executing.
     grant = Grant()
 
     def call_for_worker(self, name: str, arguments: Json, origin: Json) -> Json:
-        return self.call(name, arguments, replace(Origin(**origin), worker=self.link.peer), self._execute)
+        return self.call(name, arguments, replace(Origin(**origin), worker=self.channel.peer), self._execute)
 
     def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
         with queueing_new_tools(self._registry, origin) if name == "exec" else nullcontext():
-            output: Json = self.link.ask("call_own", name=name, arguments=given)
+            output: Json = self.channel.ask("call_own", name=name, arguments=given)
         return output
 
     def _execute(self, group: RunGroup) -> None:
-        worker, [(run_id, job)] = self.link.peer, group.jobs.items()
+        worker, [(run_id, job)] = self.channel.peer, group.jobs.items()
         if not group.start([run_id], worker):
             return
         self.grant = job.grant
         try:
-            tool = shapes.tool_json(group.permit.proposal, job)
-            execution = Execution.from_dict(self.link.ask("execute", tool=tool, arguments=job.arguments))
-        except LostError:
+            tool = tool_to_dict(group.permit.proposal, job)
+            execution = Execution.from_dict(self.channel.ask("execute", tool=tool, arguments=job.arguments))
+        except PeerLostError:
             why = f"worker {worker} was lost while it ran"
             group.lose(why)
             group.end(Outcome.UNKNOWN, f"outcome unknown: {why}")
@@ -88,9 +84,9 @@ class _WorkerGoalTools(GoalTools):
 
 
 @dataclass(frozen=True)
-class _OnWorkers(GoalRunner):
-    workers: Workers
-    server: Json
+class _WorkerGoalRunner(GoalRunner):
+    workers: WorkerPool
+    server: ModelChoice
 
     def run(
         self,
@@ -117,10 +113,10 @@ class _OnWorkers(GoalRunner):
         handlers = self._handlers(tools, stance, observe)
         losses = 0
         with self._watching_for(cancel):
-            while link := self._engage(strand, cancel):
+            while channel := self._assign(strand, cancel):
                 before = self._now().steps
-                tools.link, link.handlers, link.cancel = link, handlers, cancel
-                if self._lead(link):
+                tools.channel, channel.handlers, channel.cancel = channel, handlers, cancel
+                if self._run_on(channel):
                     return
                 losses = losses + 1 if self._now().steps == before else 0
                 if losses == MOST_LOSSES:
@@ -129,41 +125,40 @@ class _OnWorkers(GoalRunner):
                     )
         end_idle(self.registry, self.store, self._now())
 
-    def _engage(self, strand: str | None, cancel: Signal) -> Link | None:
+    def _assign(self, strand: str | None, cancel: Signal) -> PeerChannel | None:
         try:
-            return self.workers.engage(self._work(strand), cancel)
+            return self.workers.assign("goal", self._work(strand), cancel)
         except RBForgeError as error:
             raise RBForgeError(f"{error}\n{self._how_to_resume()}") from None
 
-    def _lead(self, link: Link) -> bool:
+    def _run_on(self, channel: PeerChannel) -> bool:
         """Whether the goal reached its end on this worker."""
         before = self._now().events
         try:
-            with link:
-                link.ask("begin")
-        except LostError as loss:
+            with channel:
+                channel.ask("begin")
+        except PeerLostError as loss:
             goal = self._now()
             if goal.status != "ended" or goal.events == before:
-                self.workers.note(f"worker {link.peer} is lost ({loss}); the goal goes to another")
+                self.workers.note(f"worker {channel.peer} is lost ({loss}); the goal goes to another")
                 return False
         except RefusedError as refusal:
             raise RefusedError(
-                f"worker {link.peer} refused the goal: {refusal}\n{self._how_to_resume()}"
+                f"worker {channel.peer} refused the goal: {refusal}\n{self._how_to_resume()}"
             ) from None
         return True
 
-    def _work(self, strand: str | None) -> Json:
+    def _work(self, strand: str | None) -> GoalWork:
         goal = self._now()
         begun_with = goal.model if goal.model != MOCK else None
-        return {
-            "kind": "goal",
-            "goal": goal.to_dict(),
-            "memory": str(self.registry.folder / self.registry.path.name),
-            "settings": self.settings.to_dict(),
-            "powers": vars(self.powers),
-            "strand": strand,
-            "server": self.server | {"begun_with": begun_with},
-        }
+        return GoalWork(
+            goal=goal.to_dict(),
+            memory=str(self.registry.folder / self.registry.path.name),
+            settings=self.settings.to_dict(),
+            powers=vars(self.powers),
+            strand=strand,
+            server=self.server._replace(begun_with=begun_with)._asdict(),
+        )
 
     def _handlers(
         self, tools: _WorkerGoalTools, stance: StrandStance | None, observe: Observer

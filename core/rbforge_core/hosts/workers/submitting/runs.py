@@ -7,9 +7,9 @@ from typing import Any
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
 from rbforge_core.base.limits import KB
-from rbforge_core.hosts.workers import shapes
-from rbforge_core.hosts.workers.link import Link, LostError
-from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, Workers
+from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
+from rbforge_core.hosts.workers.messages import RunsWork, tool_to_dict
+from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
 from rbforge_core.sandbox import Execution, Grant, Outcome
 from rbforge_core.sandbox.grant import covers_section
 from rbforge_core.tools.runs.running import RunGroup
@@ -26,7 +26,7 @@ class WorkerExecutor:
 
     most_lines = 100
 
-    def __init__(self, workers: Workers, jobs: int | None = None) -> None:
+    def __init__(self, workers: WorkerPool, jobs: int | None = None) -> None:
         self._workers, self._jobs = workers, jobs
 
     def width(self) -> int:
@@ -34,14 +34,14 @@ class WorkerExecutor:
 
     def execute(self, chunk: RunGroup, stop: Event) -> None:
         losses = 0
-        while chunk.jobs and (link := self._workers.engage(_work(chunk), stop)):
+        while chunk.jobs and (channel := self._workers.assign("runs", _work(chunk), stop)):
             before = len(chunk.jobs)
             try:
-                with link:
-                    _converse(link, chunk, stop)
-            except LostError as loss:
-                chunk.lose(f"worker {link.peer} was lost while it ran")
-                self._workers.note(f"worker {link.peer} is lost ({loss}); its job goes to another")
+                with channel:
+                    _serve_worker(channel, chunk, stop)
+            except PeerLostError as loss:
+                chunk.lose(f"worker {channel.peer} was lost while it ran")
+                self._workers.note(f"worker {channel.peer} is lost ({loss}); its job goes to another")
             losses = losses + 1 if len(chunk.jobs) == before else 0
             if losses == MOST_LOSSES:
                 raise RBForgeError(f"gave up: {losses} workers in a row were lost over the same job")
@@ -66,42 +66,38 @@ def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[s
     }
 
 
-def _work(chunk: RunGroup) -> Json:
+def _work(chunk: RunGroup) -> RunsWork:
     runs = [
-        [run_id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None]
+        (run_id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None)
         for run_id, job in chunk.jobs.items()
     ]
-    return {
-        "kind": "runs",
-        "tool": shapes.tool_json(chunk.permit.proposal, next(iter(chunk.jobs.values()))),
-        "runs": runs,
-    }
+    return RunsWork(tool_to_dict(chunk.permit.proposal, next(iter(chunk.jobs.values()))), runs)
 
 
-def _converse(link: Link, chunk: RunGroup, stop: Event) -> None:
+def _serve_worker(channel: PeerChannel, chunk: RunGroup, stop: Event) -> None:
     failures: list[Exception] = []
 
     def report(ended: list[tuple[int, Json]], starting: list[int]) -> bool:
         try:
             chunk.finish([(run_id, Execution.from_dict(values)) for run_id, values in ended])
-            return not starting or (not stop.is_set() and chunk.start(starting, link.peer))
+            return not starting or (not stop.is_set() and chunk.start(starting, channel.peer))
         except Exception as error:
-            # Such as a full disk, which is not the worker's to report.
+            # The submitter's own failure, such as a full disk, must not be recorded as the worker's.
             failures.append(error)
             return False
 
     grant = chunk.permit.grant
-    link.cancel = None if grant else stop
-    link.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
+    channel.cancel = None if grant else stop
+    channel.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
         "report": report,
         "arguments": lambda run_id: chunk.jobs[run_id].arguments,
     }
     try:
-        link.ask("begin")
+        channel.ask("begin")
     except RefusedError as refusal:
-        chunk.lose(f"worker {link.peer} failed: {refusal}")
-        chunk.set_worker(list(chunk.jobs), link.peer)
-        chunk.end(Outcome.REFUSED, f"worker {link.peer} refused the run: {refusal}")
+        chunk.lose(f"worker {channel.peer} failed: {refusal}")
+        chunk.set_worker(list(chunk.jobs), channel.peer)
+        chunk.end(Outcome.REFUSED, f"worker {channel.peer} refused the run: {refusal}")
     if failures:
         raise failures[0]
-    chunk.lose(f"worker {link.peer} gave no result")
+    chunk.lose(f"worker {channel.peer} gave no result")

@@ -1,4 +1,4 @@
-"""Kombu's Redis transport, mended where it would end a worker or leave it idle for good."""
+"""Kombu's Redis transport, patched where it would crash a worker or leave it idle forever."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ _virtual: Any = virtual
 
 
 class _QoS(_redis.QoS):  # type: ignore[misc]
-    """Frees a job's slot even if the broker cannot be told. Else no job would be fetched for it again."""
+    """Frees a job's slot even if the broker cannot be told. Otherwise the slot would stay idle."""
 
     def ack(self, delivery_tag: str) -> None:
         try:
@@ -30,7 +30,7 @@ class _Channel(_redis.Channel):  # type: ignore[misc]
     QoS = _QoS
 
 
-def mended(log: Callable[[str], None]) -> type:
+def patched_transport(log: Callable[[str], None]) -> type:
     class Transport(_redis.Transport):  # type: ignore[misc]
         Channel = _Channel
 

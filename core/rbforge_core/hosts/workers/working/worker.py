@@ -16,9 +16,10 @@ from rbforge_core import sandbox
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.hosts.batch.cores import count_cores
 from rbforge_core.hosts.workers import timing
-from rbforge_core.hosts.workers.allowance import Allowance
 from rbforge_core.hosts.workers.broker import QUEUES, TASK, Broker, BrokerError
-from rbforge_core.hosts.workers.working.jobs import Taker
+from rbforge_core.hosts.workers.messages import WorkerInfo
+from rbforge_core.hosts.workers.permissions import WorkerPermissions
+from rbforge_core.hosts.workers.working.jobs import JobHandler
 from rbforge_core.sandbox.engine import Sandbox
 
 _LONGEST_NAME = 100
@@ -27,7 +28,7 @@ _LONGEST_LOG = 500
 
 def work(
     broker: Broker,
-    allowance: Allowance,
+    permissions: WorkerPermissions,
     name: str | None,
     concurrency: int | None,
     log: Callable[[str], None],
@@ -40,26 +41,26 @@ def work(
         raise InputError(f"a worker's name must be 1 to {_LONGEST_NAME} printable characters")
     slots, containment = concurrency or count_cores(), _containment()
     # Shared with the pool's processes, which are forked from this one.
-    leaving = mmap.mmap(-1, 1)
-    taker = Taker(broker, allowance, name, log, lambda: bool(leaving[0]))
-    kinds = list(QUEUES) if allowance.takes_goals else ["runs"]
-    presence = _Presence(broker, {"name": name, "slots": slots, "kinds": kinds})
-    app = _app(broker, taker)
+    stopping = mmap.mmap(-1, 1)
+    handler = JobHandler(broker, permissions, name, log, lambda: bool(stopping[0]))
+    kinds = list(QUEUES) if permissions.takes_goals else ["runs"]
+    presence = _Presence(broker, WorkerInfo(name, slots, kinds))
+    app = _app(broker, handler)
 
     def ready(**_: object) -> None:
         presence.start()
         log(f"worker {name} is ready on {broker.address}: {slots} at once, {containment}")
-        log(f"tools may be granted: {allowance.grant}")
-        log(f"goals may work in: {allowance.goal_folders()}")
+        log(f"tools may be granted: {permissions.grant}")
+        log(f"goals may work in: {permissions.goal_folders()}")
 
     def shutting_down(**_: object) -> None:
-        leaving[0] = 1
+        stopping[0] = 1
 
     signals.setup_logging.connect(lambda **_: _log_through(log, broker), weak=False)
     signals.worker_process_init.connect(lambda **_: sandbox.warm(), weak=False)
     signals.worker_ready.connect(ready, weak=False)
     signals.worker_shutting_down.connect(shutting_down, weak=False)
-    # Celery warns against root for the sake of pickle. Here tools are contained whoever starts them.
+    # Celery warns against root because of pickle, which we do not accept. Tools are contained anyway.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
     quiet = dict.fromkeys(("quiet", "without_gossip", "without_mingle", "without_heartbeat"), True)
     worker = app.Worker(
@@ -73,19 +74,19 @@ def work(
         worker.start()
     finally:
         presence.stop()
-    if worker.exitcode and not leaving[0]:
+    if worker.exitcode and not stopping[0]:
         raise RBForgeError("the worker has stopped, for the reason above")
 
 
-def _app(broker: Broker, taker: Taker) -> Any:
-    from rbforge_core.hosts.workers.working.transport import mended
+def _app(broker: Broker, handler: JobHandler) -> Any:
+    from rbforge_core.hosts.workers.working.transport import patched_transport
 
     def take(*message: object, **named: object) -> None:
-        taker.take(*message, **named)
+        handler.take(*message, **named)
 
     app = broker.celery
     app.conf.worker_pool_start_method = "fork"
-    app.conf.broker_transport = mended(taker.log)
+    app.conf.broker_transport = patched_transport(handler.log)
     app.task(name=TASK, typing=False, shared=False)(take)
     # Celery's built-in tasks would run unsigned.
     for other in [name for name in app.tasks if name != TASK]:
@@ -121,7 +122,7 @@ def _log_through(log: Callable[[str], None], broker: Broker) -> None:
 class _Presence:
     """Lets submitters tell busy workers from none, and size their batches."""
 
-    def __init__(self, broker: Broker, about: dict[str, Any]) -> None:
+    def __init__(self, broker: Broker, about: WorkerInfo) -> None:
         self._broker, self._about = broker, about
         self._id = secrets.token_hex(8)
         self._seconds = timing.lost_seconds()

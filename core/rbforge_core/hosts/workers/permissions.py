@@ -1,4 +1,4 @@
-"""The most that a worker will give, whatever a job asks for."""
+"""The most that a worker will allow, whatever a job asks for."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _FLAGS = {"hosts": "host", "sections": "section"}
 
 
 @dataclass(frozen=True)
-class Allowance:
+class WorkerPermissions:
     """Goals may work in `own_workspace` itself, and in or beneath any of `workspaces`."""
 
     grant: Grant
@@ -25,7 +25,7 @@ class Allowance:
     @classmethod
     def of(
         cls, grant: Mapping[str, object], memory: Path | None, workspaces: Iterable[Path], powers: Powers
-    ) -> "Allowance":
+    ) -> "WorkerPermissions":
         """From flags. Paths are fixed now, so that a link made later widens nothing."""
         resolved = Grant.of((key, _resolved(key, value)) for key, value in Grant.parse(grant).items())
         roots = tuple(folder.resolve() for folder in workspaces)

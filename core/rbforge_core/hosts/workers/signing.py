@@ -13,14 +13,14 @@ _FORMAT = b"rbforge.worker.v1"
 _SHORTEST_SAFE = 16
 
 
-class Seal:
-    """HMAC-SHA256 over a message and the place that it is meant for, so that it is good nowhere else."""
+class MessageSigner:
+    """Signs a message together with its destination, with HMAC-SHA256, so that it is valid nowhere else."""
 
     def __init__(self, key: bytes) -> None:
         self._key = key
 
     @classmethod
-    def from_environment(cls, warn: Callable[[str], None]) -> "Seal":
+    def from_environment(cls, warn: Callable[[str], None]) -> "MessageSigner":
         key = os.environ.get(KEY, "").strip()
         if not key:
             raise InputError(
@@ -31,13 +31,13 @@ class Seal:
             warn(f"warning: {KEY} is so short that whoever reads the broker could guess it")
         return cls(os.fsencode(key))
 
-    def close(self, place: str, message: Json) -> bytes:
+    def sign(self, place: str, message: Json) -> bytes:
         body = json.dumps(message, separators=(",", ":")).encode()
         return b" ".join((_FORMAT, self._signature(place, body), body))
 
-    def open(self, place: str, sealed: bytes) -> Json:
+    def verify(self, place: str, signed: bytes) -> Json:
         """Nothing is parsed until the signature is known to be right."""
-        form, _, rest = sealed.partition(b" ")
+        form, _, rest = signed.partition(b" ")
         signature, _, body = rest.partition(b" ")
         if form != _FORMAT:
             raise RefusedError("it is unsigned, or from another release of rbforge")
