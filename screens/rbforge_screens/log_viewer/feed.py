@@ -5,7 +5,6 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -13,10 +12,6 @@ from typing import Generic, TypeVar
 
 from textual.message import Message
 
-from rbforge_core.base.errors import RBForgeError
-from rbforge_screens.common.type_ahead import wait_until
-
-T = TypeVar("T")
 W = TypeVar("W", bound="LogWatcher")
 
 # Background work pauses for this long after a key, so that it does not slow the repaint or the next key.
@@ -58,10 +53,10 @@ class LogWatcher(ABC):
 
 
 @dataclass
-class FeedUpdated(Message, Generic[T]):
-    snapshot: T
-    opening: int
-    """Which call of `Feed.open` it answers."""
+class FeedUpdated(Message):
+    snapshot: object
+    """None if no log is open."""
+    commands_done: int
 
 
 @dataclass
@@ -75,12 +70,13 @@ class Feed(Generic[W]):
     """Runs commands in the order given, and posts a snapshot whenever something has changed."""
 
     def __init__(self, post: Callable[[Message], object]) -> None:
-        self.opening = 0
-        """How many times `open` has been called."""
+        self.commands_sent = 0
+        self.last_open = 0
+        """The number of the latest command that opens a log."""
         self._post = post
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         self._watcher: W | None = None
-        self._opened = self._span = 0
+        self._done = self._span = 0
         self._in_front = self._changed = self._progressed = False
         self._poll_at = self._work_at = self._progress_at = 0.0
 
@@ -100,40 +96,23 @@ class Feed(Generic[W]):
             self.redraw()
 
     def redraw(self) -> None:
-        self._jobs.put(lambda: None)
+        self.tell(lambda _watcher: None)
 
     def open(self, opener: Callable[[W | None], W]) -> None:
         """`opener` is given the current watcher and may return it. If it fails, that watcher stays."""
 
         def job() -> None:
-            self._opened = opening
             self._watcher = opener(self._watcher)
 
-        self.opening = opening = self.opening + 1
-        self._jobs.put(job)
+        self._send(job)
+        self.last_open = self.commands_sent
 
     def tell(self, command: Callable[[W], object]) -> None:
-        self._jobs.put(lambda: self._watcher and command(self._watcher))
+        self._send(lambda: self._watcher and command(self._watcher))
 
-    def submit(self, question: Callable[[W], T]) -> Future[T | None]:
-        """The answer once all earlier commands have run; None if no log is open."""
-        answer: Future[T | None] = Future()
-        answer.set_running_or_notify_cancel()
-
-        def job() -> None:
-            try:
-                answer.set_result(question(self._watcher) if self._watcher else None)
-            except Exception as error:
-                answer.set_exception(error)
-
+    def _send(self, job: Callable[[], object]) -> None:
+        self.commands_sent += 1
         self._jobs.put(job)
-        return answer
-
-    async def ask(self, question: Callable[[W], T]) -> T | None:
-        answer = self.submit(question)
-        if not await wait_until(answer.done):
-            raise RBForgeError("the log is not answering; another process may hold its ledger")
-        return answer.result()
 
     def _run(self) -> None:
         pause: float | None = None
@@ -150,6 +129,7 @@ class Feed(Generic[W]):
         """Wait up to `pause` for a job, then run all that are queued. False when told to stop."""
         with suppress(Empty):
             while job := self._jobs.get(timeout=pause):
+                self._done += 1
                 try:
                     job()
                 except Exception as error:
@@ -161,6 +141,8 @@ class Feed(Generic[W]):
     def _step(self) -> float | None:
         """Poll, post and work as needed. Returns how long the next step can wait, or None for no limit."""
         watcher, now = self._watcher, time.monotonic()
+        if not watcher:
+            self._post(FeedUpdated(None, self._done))
         if not watcher or not (self._in_front or watcher.POLLS_WHEN_HIDDEN):
             return None
         if now >= self._poll_at:
@@ -168,7 +150,7 @@ class Feed(Generic[W]):
             self._changed |= watcher.poll()
         self._changed |= watcher.tick(now)
         if self._changed or watcher.incomplete or (self._progressed and now >= self._progress_at):
-            self._post(FeedUpdated(watcher.snapshot(self._span), self._opened))
+            self._post(FeedUpdated(watcher.snapshot(self._span), self._done))
             self._changed = self._progressed = False
             self._progress_at = time.monotonic() + watcher.PROGRESS_SECONDS
         if watcher.incomplete:

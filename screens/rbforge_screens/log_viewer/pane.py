@@ -1,7 +1,7 @@
 """What both log panes do in the same way: run the feed, list the logs, and choose one."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -10,7 +10,7 @@ from rbforge_core.base.addresses import Address, parse_address
 from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.common.pane import Pane
-from rbforge_screens.log_viewer.feed import Feed, FeedFailed, LogWatcher
+from rbforge_screens.log_viewer.feed import Feed, FeedFailed, FeedUpdated, LogWatcher
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_widgets import tones
 from rbforge_widgets.rows import RowList
@@ -18,11 +18,12 @@ from rbforge_widgets.text import styled
 
 T = TypeVar("T")
 W = TypeVar("W", bound=LogWatcher)
+S = TypeVar("S")
 LogChoice = Choice[Callable[[], None]]
 
 
-class LogPane(Pane, Generic[T, W]):
-    """`T` is a log as the rail lists it, and `W` watches the open one. A subclass draws `FeedUpdated`."""
+class LogPane(Pane, Generic[T, W, S]):
+    """`T` is a log as the rail lists it, `W` watches the open one, and `S` is that watcher's snapshot."""
 
     TICK_SECONDS: float
     viewer: LogViewer[T]
@@ -30,6 +31,21 @@ class LogPane(Pane, Generic[T, W]):
     def __init__(self) -> None:
         super().__init__()
         self.feed: Feed[W] = Feed(self.post_message)
+        self.after_open: Callable[[], object] | None = None
+        """Called once, when the log that was last opened has been drawn."""
+        self._commands_done = 0
+
+    @property
+    def opening(self) -> bool:
+        return self._commands_done < self.feed.last_open
+
+    @property
+    def up_to_date(self) -> bool:
+        """Whether every command has been answered, or a failure means that none will be."""
+        return self._commands_done == self.feed.commands_sent or "feed" in self.failures
+
+    def show_snapshot(self, snapshot: S) -> None:
+        raise NotImplementedError
 
     def open_log(self, log: T) -> None:
         raise NotImplementedError
@@ -62,7 +78,7 @@ class LogPane(Pane, Generic[T, W]):
         rail.fit_height()
         if rail.in_focus and not rail.display:
             self.enter()
-        self._draw_rail_title()
+        self.viewer.show_rail_title(self.rail_hints())
 
     def enter(self) -> None:
         self.viewer.split.show_list()
@@ -108,6 +124,16 @@ class LogPane(Pane, Generic[T, W]):
         if event.rows is self.viewer.rail and event.by_user and self.viewer.rail.selected:
             self.open_log(self.viewer.rail.selected)
 
+    def on_feed_updated(self, event: FeedUpdated) -> None:
+        self._commands_done = event.commands_done
+        if event.snapshot is None:
+            return
+        self.show_snapshot(cast(S, event.snapshot))
+        if not self.opening and (after_open := self.after_open):
+            self.after_open = None
+            after_open()
+        self.shell.refresh_keys()
+
     def on_feed_failed(self, event: FeedFailed) -> None:
         cause = cause_of(event.error, self.shell)
         if event.lasting:
@@ -126,13 +152,13 @@ class LogPane(Pane, Generic[T, W]):
         """Returns the logs that have appeared since the last listing."""
         new = self.viewer.rail.set_found(logs)
         self.viewer.rail.refresh_ages()
-        self._draw_rail_title()
+        self.viewer.show_rail_title(self.rail_hints())
         return new
 
     def show_open_log(self, log: T) -> None:
         self.failures.pop("feed", None)
         self.viewer.rail.set_open(log)
-        self._draw_rail_title()
+        self.viewer.show_rail_title(self.rail_hints())
 
     def step_rail(self, by: int) -> None:
         rail = self.viewer.rail
@@ -160,6 +186,3 @@ class LogPane(Pane, Generic[T, W]):
             self.ask(Pick(f"Open a {noun}", choices), lambda take: take())
         else:
             ask_path()
-
-    def _draw_rail_title(self) -> None:
-        self.viewer.rail_title.show(self.viewer.rail, self.rail_hints())

@@ -4,12 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from textual.content import Content
-
 from rbforge_widgets import tones
-from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.rows import Column, RowList
-from rbforge_widgets.text import Text, counted, fit, rule, safe
+from rbforge_widgets.text import Text, safe
 
 T = TypeVar("T")
 
@@ -82,25 +79,3 @@ class Rail(RowList[T]):
 
     def _row_cells(self, log: T) -> list[Text]:
         return [*self.format.cells(log), safe(self.format.age(log), tones.QUIET)]
-
-
-class RailTitle(LineWidget):
-    """A rule above the rail. A kind of log whose rail never fits a short screen gets a plain row there."""
-
-    DEFAULT_CSS = "RailTitle { height: 1; } RailTitle.alone { background: $surface; }"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._title = Content("")
-        self.display = False
-
-    def show(self, rail: Rail[T], hints: Sequence[Content]) -> None:
-        self.display = rail.display or (bool(rail.items) and not rail.format.on_short_screen)
-        self.set_class(not rail.display, "alone")
-        count = safe(counted(len(rail.items), rail.format.noun).upper(), f"{tones.QUIET} bold")
-        if (title := Content("  ").join([count, *hints])) != self._title:
-            self._title = title
-            self.refresh()
-
-    def draw(self, y: int, width: int) -> Content:
-        return fit(self._title.pad_left(1), width) if self.has_class("alone") else rule(width, self._title)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
+from textual.content import Content
 from textual.widget import Widget
 
-from rbforge_screens.log_viewer.heading import LogHeading
-from rbforge_screens.log_viewer.rail import Rail, RailFormat, RailTitle
+from rbforge_screens.log_viewer.panel import TextPanel
+from rbforge_screens.log_viewer.rail import Rail, RailFormat
+from rbforge_widgets import tones
 from rbforge_widgets.split import Side, Split
+from rbforge_widgets.text import counted, fit, rule, safe
 
 T = TypeVar("T")
 
@@ -28,7 +31,7 @@ class LogViewer(Widget, Generic[T]):
         share: float,
         most: int,
     ) -> None:
-        self.heading, self.rail, self.rail_title = LogHeading(), Rail(rail_format), RailTitle()
+        self.heading, self.rail, self.rail_title = TextPanel(), Rail(rail_format), TextPanel()
         self.split = Split(Side(*listing, self.rail_title, self.rail), Side(*detail), share=share, most=most)
         super().__init__(self.heading, *banners, self.split)
         self._summary = summary
@@ -47,3 +50,14 @@ class LogViewer(Widget, Generic[T]):
 
     def on_split_arranged(self) -> None:
         self._summary.display = self._has_summary and not self.split.second.display
+
+    def show_rail_title(self, hints: Sequence[Content]) -> None:
+        """A rule above the rail. If the rail never fits a short screen, a plain row stands for it there."""
+        rail = self.rail
+        count = safe(counted(len(rail.items), rail.format.noun).upper(), f"{tones.QUIET} bold")
+        title = Content("  ").join([count, *hints])
+        self.rail_title.set_class(not rail.display, "shaded")
+        self.rail_title.show(
+            lambda width: [rule(width, title) if rail.display else fit(title.pad_left(1), width)],
+            height=int(rail.display or (bool(rail.items) and not rail.format.on_short_screen)),
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from rbforge_core.strand.monitor import Change, Overview, StrandFile
-from rbforge_screens.log_viewer.heading import NOTICE, file_change_notice
+from rbforge_screens.log_viewer.panel import NOTICE, file_change_notice, indented
 from rbforge_screens.strand import words
 from rbforge_screens.strand.rail import as_listed
 from rbforge_screens.strand.snapshot import StrandSnapshot
@@ -18,14 +18,15 @@ _PROGRESS_WIDTH = 10
 
 def heading_rows(snapshot: StrandSnapshot, new_events: int | None, width: int) -> list[Content]:
     """`new_events` is None while following."""
-    overview = snapshot.overview
+    overview, width = snapshot.overview, width - 2
     verdict, persona = _verdict(overview), safe(words.persona(overview), tones.QUIET)
     crowded = verdict.cell_length + persona.cell_length + 2 > width
-    return [
+    rows = [
         spread(_name(as_listed(overview)), _following(overview, new_events), width),
         spread(verdict, "" if crowded else persona, width),
         *(spread(notice, "", width) for notice in _notices(snapshot)),
     ]
+    return indented(rows)
 
 
 def _name(strand: StrandFile) -> Content:

@@ -1,7 +1,7 @@
 """The Strand pane."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from time import monotonic
@@ -13,8 +13,8 @@ from rbforge_core.base.addresses import Address, Link, parse_address
 from rbforge_core.strand.monitor import StrandFile
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice
-from rbforge_screens.log_viewer.feed import FeedUpdated
 from rbforge_screens.log_viewer.pane import LogChoice, LogPane
+from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.strand import empty, words
 from rbforge_screens.strand.actions import STRAND
@@ -25,7 +25,7 @@ from rbforge_screens.strand.heading import heading_rows
 from rbforge_screens.strand.rail import STRAND_RAIL, StrandFolder, as_listed
 from rbforge_screens.strand.selection import StrandSelection
 from rbforge_screens.strand.snapshot import StrandAlert, StrandQuery, StrandSnapshot
-from rbforge_screens.strand.summary import AlertBanner, EventSummary, headline
+from rbforge_screens.strand.summary import SUMMARY_HEIGHT, AlertBanner, headline, summary_rows
 from rbforge_screens.strand.watcher import StrandWatcher
 from rbforge_widgets import tones
 from rbforge_widgets.actions import MOVE
@@ -47,14 +47,14 @@ class _StrandPosition(NamedTuple):
     detail: TextPlace
 
 
-class StrandPane(LogPane[StrandFile, StrandWatcher]):
+class StrandPane(LogPane[StrandFile, StrandWatcher, StrandSnapshot]):
     ACTIONS = STRAND
     TICK_SECONDS = 1
 
     def __init__(self) -> None:
         super().__init__()
         self.selection = StrandSelection(self.feed)
-        self.banner, self.summary, self.detail = AlertBanner(), EventSummary(), EventDetail()
+        self.banner, self.summary, self.detail = AlertBanner("shaded"), TextPanel(), EventDetail()
         self.field = FilterField("filter: alert, changed, a level, a habit, #number")
         self.events = EventList(self.selection)
         self.viewer = LogViewer(
@@ -69,7 +69,6 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
         self._folder = StrandFolder(self.shell.memory.parent)
         self._verifying = False
         self._announced: StrandAlert | None = None
-        self._link: str | None = None
 
     # Opening strands.
 
@@ -81,8 +80,9 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
         return Address("strand", self._folder.name_of(snapshot.query.path), event)
 
     def open(self, address: Address) -> None:
-        def select_event(snapshot: StrandSnapshot) -> None:
-            if snapshot.query.event is None or not snapshot.overview.exists:
+        def select_event() -> None:
+            snapshot = self.selection.current
+            if not snapshot or snapshot.query.event is None or not snapshot.overview.exists:
                 return
             found = snapshot.selected and snapshot.selected.row.n == address.number
             self.selection.select(snapshot.rows[snapshot.place] if found else None)
@@ -94,25 +94,26 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
         except ValueError:
             self.say(f"{address.target} cannot be a file's name.", tones.BAD)
             return
-        self.field.value = ""
-        self.selection.open(StrandQuery(path, event=address.number), select_event)
+        self._show(StrandQuery(path, event=address.number), select_event)
 
     def open_log(self, log: StrandFile) -> None:
-        self.field.value = ""
-        self.selection.open(StrandQuery(log.path))
+        self._show(StrandQuery(log.path))
 
     def state(self) -> _StrandPosition | None:
         query = self.selection.query
         return _StrandPosition(query, self.events.place.row, self.detail.place) if query else None
 
     def restore(self, state: _StrandPosition | None) -> None:
-        def scroll(position: _StrandPosition, _snapshot: StrandSnapshot) -> None:
+        def scroll(position: _StrandPosition) -> None:
             self.events.scroll_selection_to(position.screen_row)
             self.detail.restore(position.detail)
 
         if state and state.query != self.selection.query:
-            self.field.value = state.query.filter
-            self.selection.open(state.query, partial(scroll, state))
+            self._show(state.query, partial(scroll, state))
+
+    def _show(self, query: StrandQuery, then: Callable[[], object] | None = None) -> None:
+        self.field.value, self.after_open = query.filter, then
+        self.selection.open(query)
 
     def shown(self) -> None:
         super().shown()
@@ -140,8 +141,8 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
 
     # Drawing.
 
-    def on_feed_updated(self, event: FeedUpdated[StrandSnapshot]) -> None:
-        snapshot, query = event.snapshot, self.selection.query
+    def show_snapshot(self, snapshot: StrandSnapshot) -> None:
+        query = self.selection.query
         if not query or snapshot.query.path != query.path:
             return
         overview = snapshot.overview
@@ -158,12 +159,10 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
             self.events.go_to(snapshot.place)
         has_rows = overview.lines > 0
         self.viewer.show_sides(has_rows=has_rows, has_detail=has_rows, has_summary=overview.events > 0)
-        self.summary.show(snapshot.view)
+        self.summary.show(partial(summary_rows, snapshot.view), SUMMARY_HEIGHT)
         self.detail.show_snapshot(snapshot)
-        self.banner.show(snapshot, self.key_for(STRAND, "alert"))
+        self.banner.show_alert(snapshot, self.key_for(STRAND, "alert"))
         self._draw_heading()
-        self.selection.drawn()
-        self.shell.refresh_keys()
 
     def command_failed(self, cause: str) -> None:
         # The only command is the query, so what is on screen no longer answers it.
@@ -228,17 +227,16 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
         snapshot = self.selection.snapshot
         return clips_of(snapshot, self.address) if snapshot and self.address else ()
 
-    def links(self, address: Address) -> Sequence[Link]:
-        step = parse_address(self._link or "")
-        if not step or step.kind != "trace":
-            return [Link("what its host tied it to" if step else _STEP_LINK, step)]
-        return [Link(_STEP_LINK, step), *self.workspace.links(step)]
-
     def action_links(self) -> None:
-        # `links` runs later on a thread, when the selection may have moved.
-        snapshot = self.selection.snapshot
-        self._link = snapshot.view.row.link if snapshot and snapshot.view else None
-        super().action_links()
+        def links() -> list[Link]:
+            if not step or step.kind != "trace":
+                return [Link("what its host tied it to" if step else _STEP_LINK, step)]
+            return [Link(_STEP_LINK, step), *self.workspace.links(step)]
+
+        view = self.selection.snapshot.view if self.selection.snapshot else None
+        step = parse_address(view.row.link or "") if view else None
+        if address := self.address:
+            self.fetch(links, partial(self.choose_link, address))
 
     def action_follow(self) -> None:
         following = self.selection.query and self.selection.query.following
@@ -302,8 +300,7 @@ class StrandPane(LogPane[StrandFile, StrandWatcher]):
             self.events.go_to(at)
             self.selection.select(row)
         else:
-            self.field.value = ""
-            self.selection.open(replace(snapshot.query, row=row, event=None, filter=""))
+            self._show(replace(snapshot.query, row=row, event=None, filter=""))
 
 
 def _count(snapshot: StrandSnapshot) -> str:

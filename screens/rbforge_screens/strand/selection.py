@@ -1,6 +1,5 @@
 """What the user has selected in a strand, and whether the screen has caught up with it."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from rbforge_screens.log_viewer.feed import Feed
@@ -16,7 +15,6 @@ class StrandSelection:
         self.snapshot: StrandSnapshot | None = None
         self._feed = feed
         self._paused_at: int | None = None
-        self._on_arrival: Callable[[StrandSnapshot], object] | None = None
 
     @property
     def current(self) -> StrandSnapshot | None:
@@ -37,9 +35,7 @@ class StrandSelection:
             return None
         return max(0, self.snapshot.overview.events - self._paused_at)
 
-    def open(self, query: StrandQuery, on_arrival: Callable[[StrandSnapshot], object] | None = None) -> None:
-        """`on_arrival` is called once, when the answer has been drawn."""
-        self._on_arrival = on_arrival
+    def open(self, query: StrandQuery) -> None:
         self._request(replace(query, rereads=self.query.rereads if self.query else 0))
 
     def select(self, row: int | None) -> None:
@@ -62,11 +58,6 @@ class StrandSelection:
             self.select(None)
         if self.current and self._paused_at is None and not snapshot.query.following:
             self._paused_at = snapshot.overview.events
-
-    def drawn(self) -> None:
-        if self.current and (on_arrival := self._on_arrival):
-            self._on_arrival = None
-            on_arrival(self.current)
 
     def _request(self, query: StrandQuery) -> None:
         def watch(watcher: StrandWatcher | None) -> StrandWatcher:

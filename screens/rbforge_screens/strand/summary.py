@@ -1,14 +1,15 @@
 """The alert banner, and the selected event in a few rows."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from textual.content import Content
 
 from rbforge_core.strand.monitor import Detail, EventView
+from rbforge_screens.log_viewer.panel import TextPanel, indented
 from rbforge_screens.strand import words
 from rbforge_screens.strand.snapshot import StrandAlert, StrandSnapshot
 from rbforge_widgets import tones
-from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.lines import Line, labelled, wrap
 from rbforge_widgets.text import Part, dotted, fit, rule, safe, spread, styled
 
@@ -17,75 +18,44 @@ _SPARK = 12
 _DIGEST = 16
 _PASSAGE_ROWS = 2
 _WHY_ROWS = 2
+SUMMARY_HEIGHT = 4 + _WHY_ROWS
 
 
-class AlertBanner(LineWidget):
+class AlertBanner(TextPanel):
     """An alert stays up after its event, because its habit may be active for that one event only."""
 
-    DEFAULT_CSS = f"AlertBanner {{ height: {1 + _PASSAGE_ROWS}; background: $surface; }}"
+    _visited: StrandAlert | None = None
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown: tuple[StrandAlert, str, bool] | None = None
-        self._visited: StrandAlert | None = None
-        self.display = False
-
-    def show(self, snapshot: StrandSnapshot, go_key: str) -> None:
+    def show_alert(self, snapshot: StrandSnapshot, go_key: str) -> None:
         """The selected event's alert, else the latest one, highlighted until the user has gone to it."""
         view, latest = snapshot.view, snapshot.alert
         entry = snapshot.entries.get(view.row.index) if view else None
         if view and entry and entry.alerts:
             if latest and latest.entry.row.index == entry.row.index and not snapshot.query.following:
                 self._visited = latest
-            self._show(StrandAlert(entry, view), "", loud=True)
+            self.show(partial(_banner_rows, StrandAlert(entry, view), "", True))
         else:
-            self._show(latest, go_key, loud=bool(latest and latest.live and latest != self._visited))
-
-    def _show(self, alert: StrandAlert | None, key: str, *, loud: bool) -> None:
-        shown = (alert, key, loud) if alert else None
-        if shown != self._shown:
-            self._shown, self.display = shown, shown is not None
-            self.refresh()
-
-    def draw(self, y: int, width: int) -> Content:
-        if not self._shown:
-            return Content("")
-        alert, key, loud = self._shown
-        tone = tones.BAD if alert.entry.row.alert else tones.WARN
-        if y:
-            return _cause(alert, tone, width - 2)[y - 1].pad_left(1)
-        hint = styled((key, tones.STRONG if loud else tones.KEY), " go there") if key else ""
-        title = safe(_title(alert, now=not key), tones.STRONG if loud else f"{tone} bold")
-        row = spread(title, hint, width - 2).pad(1, 1)
-        return row.stylize(f"{tone} reverse") if loud else row
+            unseen = bool(latest and latest.live and latest != self._visited)
+            self.show(partial(_banner_rows, latest, go_key, unseen))
 
 
-class EventSummary(LineWidget):
-    """Stands in for the detail where there is no room for both it and the list."""
+def _banner_rows(alert: StrandAlert | None, key: str, loud: bool, width: int) -> list[Content]:
+    """`key` goes to the alert, and is empty when that is the selected event."""
+    if not alert:
+        return []
+    tone = tones.BAD if alert.entry.row.alert else tones.WARN
+    hint = styled((key, tones.STRONG if loud else tones.KEY), " go there") if key else ""
+    title = safe(_title(alert, now=not key), tones.STRONG if loud else f"{tone} bold")
+    row = spread(title, hint, width - 2).pad(1, 1)
+    return [row.stylize(f"{tone} reverse") if loud else row, *indented(_cause(alert, tone, width - 2))]
 
-    DEFAULT_CSS = f"EventSummary {{ height: {4 + _WHY_ROWS}; }}"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._view: EventView | None = None
-        self._rows: tuple[int, list[Content]] = (0, [])
-
-    def show(self, view: EventView | None) -> None:
-        if view != self._view:
-            self._view, self._rows = view, (0, [])
-            self.refresh()
-
-    def draw(self, y: int, width: int) -> Content:
-        if not (view := self._view):
-            return Content("")
-        if not y:
-            habits = _listed(list(words.habits(view.detail)), "no habit active") if view.detail else None
-            return rule(width, dotted((f"EVENT {view.row.n:,}", tones.STRONG), habits))
-        if self._rows[0] != width:
-            lines = _summary(view)
-            self._rows = (width, [row for line, rows in lines for row in _clipped(line, width - 2, rows)])
-        rows = self._rows[1]
-        return rows[y - 1].pad_left(1) if y <= len(rows) else Content("")
+def summary_rows(view: EventView | None, width: int) -> list[Content]:
+    if not view:
+        return []
+    habits = _listed(list(words.habits(view.detail)), "no habit active") if view.detail else None
+    rows = indented(row for line, count in _summary(view) for row in _clipped(line, width - 2, count))
+    return [rule(width, dotted((f"EVENT {view.row.n:,}", tones.STRONG), habits)), *rows]
 
 
 def headline(alert: StrandAlert) -> str:

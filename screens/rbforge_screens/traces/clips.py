@@ -2,24 +2,22 @@
 
 from pathlib import PurePath
 
-from rbforge_core.traces import Player, printing, wording
+from rbforge_core.base.addresses import Address
+from rbforge_core.traces import printing, wording
 from rbforge_screens.common.clips import Copyable
+from rbforge_screens.traces.snapshot import StepDetail
 from rbforge_widgets.code import json_text
 
 _LONGEST_STEM = 60
 
 
-def clips_of(player: Player) -> list[Copyable]:
-    if (row := player.row) is None:
-        return []
-    trace, what_if = player.trace, player.what_if
-    step, address = trace.step(row), trace.overview().address
-    report = printing.as_json(step, wording.context_of(trace, row, step, what_if), ())
+def clips_of(detail: StepDetail, address: Address) -> list[Copyable]:
+    step, report = detail.step, printing.as_json(detail.step, detail.context, ())
     name = f"step {step.number}" if step.number else f"line {step.line}"
     stem = f"{PurePath(address.target).stem[:_LONGEST_STEM]}-{name.replace(' ', '-')}"
     clips = [
         Copyable(name, json_text(report), f"{stem}.json"),
-        Copyable("its address", str(address._replace(number=step.number)), f"{stem}-address.txt"),
+        Copyable("its address", str(address), f"{stem}-address.txt"),
     ]
     if step.verdict.reply and step.kind != "bad":
         clips.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))

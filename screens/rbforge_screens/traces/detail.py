@@ -6,11 +6,11 @@ from textual.content import Content
 
 from rbforge_core.traces import TraceStep, headlines, wording
 from rbforge_core.traces.wording import StepContext, StepFact
+from rbforge_screens.log_viewer.panel import indented
 from rbforge_screens.traces.snapshot import StepDetail
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
-from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.text import dotted, fit, rule, safe, spread, styled
 
@@ -42,34 +42,18 @@ def detail_of(row: int, step: TraceStep, context: StepContext, *, among_others: 
         facts[first_reward : first_reward + len(context.points)] = [
             wording.rewards_at_a_glance(context.points)
         ]
-    return StepDetail(row, step.number, title, facts, lines)
+    return StepDetail(row, step, context, title, facts, lines)
 
 
-class StepSummary(LineWidget):
-    """Stands in for the detail where there is no room for both it and the list. Its height never changes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._detail: StepDetail | None = None
-        self._open_key = ""
-
-    def show(self, detail: StepDetail | None, open_key: str) -> None:
-        if detail is not self._detail:
-            self._detail, self._open_key = detail, open_key
-            self.refresh()
-
-    def draw(self, y: int, width: int) -> Content:
-        if not (detail := self._detail):
-            return Content("")
-        facts = _fitting(detail.facts, self.size.height - 1)
-        if not y:
-            left_out = len(detail.facts) - len(facts)
-            more = (f" for {left_out} more " if left_out else " for all of it ", tones.QUIET)
-            hint = styled(" ", (self._open_key, tones.KEY), more, ("─", tones.RULE))
-            return rule(width - hint.cell_length, detail.title) + hint
-        if y > len(facts):
-            return Content("")
-        return spread(_label(facts[y - 1]) + toned(facts[y - 1].words), "", width - 2).pad_left(1)
+def summary_rows(detail: StepDetail | None, open_key: str, height: int, width: int) -> list[Content]:
+    if not detail:
+        return []
+    facts = _fitting(detail.facts, height - 1)
+    left_out = len(detail.facts) - len(facts)
+    more = (f" for {left_out} more " if left_out else " for all of it ", tones.QUIET)
+    hint = styled(" ", (open_key, tones.KEY), more, ("─", tones.RULE))
+    rows = indented(spread(_label(fact) + toned(fact.words), "", width - 2) for fact in facts)
+    return [rule(width - hint.cell_length, detail.title) + hint, *rows]
 
 
 def _fitting(facts: Sequence[StepFact], rows: int) -> list[StepFact]:

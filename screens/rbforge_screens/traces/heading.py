@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from textual.content import Content
 
-from rbforge_core.traces import headlines
+from rbforge_core.traces import Player, headlines
 from rbforge_core.traces.wording import one_line
-from rbforge_screens.log_viewer.heading import NOTICE, file_change_notice
+from rbforge_screens.log_viewer.panel import NOTICE, file_change_notice, indented
 from rbforge_screens.traces import words
-from rbforge_screens.traces.snapshot import TraceSnapshot, WhatIfStatus
+from rbforge_screens.traces.snapshot import TraceSnapshot
 from rbforge_screens.traces.timeline import legend, timeline
 from rbforge_widgets import tones
 from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
@@ -20,8 +20,9 @@ _POSITION = len("step  of  · PLAYING 0.25x")
 
 def heading_rows(snapshot: TraceSnapshot, hint: Callable[[str, str], Content], width: int) -> list[Content]:
     """`hint(verb, label)` gives an action's key followed by the label."""
+    width -= 2
     notices = (spread(left, right, width) for left, right in _notices(snapshot, hint))
-    return [_name(snapshot, width), _playback(snapshot, width), *notices]
+    return indented([_name(snapshot, width), _playback(snapshot, width), *notices])
 
 
 def _name(snapshot: TraceSnapshot, width: int) -> Content:
@@ -41,7 +42,7 @@ def _name(snapshot: TraceSnapshot, width: int) -> Content:
 
 def _playback(snapshot: TraceSnapshot, width: int) -> Content:
     steps, detail = f"{snapshot.overview.steps or 0:,}", snapshot.detail
-    where = f"step {detail.number:,} of {steps}" if detail and detail.number else None
+    where = f"step {detail.step.number:,} of {steps}" if detail and detail.step.number else None
     right = dotted(where, _mode(snapshot))
     room = width - _POSITION - 2 * len(steps) - 2
     track = timeline(snapshot.marks, detail.row if detail else None, room)
@@ -72,17 +73,20 @@ def _notices(
         found = counted(overview.bad_lines, "torn or foreign line")
         yield safe(found, tones.BAD), safe("the filter `bad` lists them", tones.QUIET)
     if snapshot.what_if:
-        yield _what_if_status(snapshot.what_if), hint("as_recorded", "end")
+        yield snapshot.what_if, hint("as_recorded", "end")
 
 
-def _what_if_status(what_if: WhatIfStatus) -> Content:
-    if what_if.first is None and not what_if.finished:
+def what_if_status(player: Player) -> Content | None:
+    if not (what_if := player.what_if):
+        return None
+    first = player.trace.step(what_if.firsts[0]).number if what_if.firsts else None
+    if first is None and not what_if.finished:
         result = safe("replaying…", tones.QUIET)
-    elif what_if.first is None and what_if.problem:
+    elif first is None and what_if.problem:
         result = safe(one_line(what_if.problem), tones.BAD)
     else:
-        tone = tones.GOOD if what_if.first is None else tones.ALARM
-        result = safe(headlines.difference(what_if.first, what_if.conversations), tone)
-    partly = ("not all could be replayed", tones.BAD) if what_if.first and what_if.problem else None
+        tone = tones.GOOD if first is None else tones.ALARM
+        result = safe(headlines.difference(first, len(what_if.firsts)), tone)
+    partly = ("not all could be replayed", tones.BAD) if first and what_if.problem else None
     label = (" WHAT IF ", f"{tones.KEY} reverse")
     return styled(label, " ", dotted(result, partly, headlines.changes(what_if.changes)))

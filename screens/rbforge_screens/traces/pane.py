@@ -1,26 +1,26 @@
-"""The Traces pane. Keys become commands to the player on the feed's thread, which answers with snapshots."""
+"""The Traces pane. Keys become commands to the player, which lives on the feed's thread."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 from textual.content import Content
 
-from rbforge_core.base.addresses import Address, Link
+from rbforge_core.base.addresses import Address
 from rbforge_core.traces import Player, TraceOverview
-from rbforge_core.traces.player import PlayMode
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import copy, export
+from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
-from rbforge_screens.log_viewer.feed import FeedUpdated
+from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.log_viewer.pane import LogChoice, LogPane
+from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.rows import message
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.traces import empty, goals, words
 from rbforge_screens.traces.actions import TRACES
 from rbforge_screens.traces.clips import clips_of
-from rbforge_screens.traces.detail import StepSummary
+from rbforge_screens.traces.detail import summary_rows
 from rbforge_screens.traces.heading import heading_rows
 from rbforge_screens.traces.rail import TRACE_RAIL, about
 from rbforge_screens.traces.snapshot import TraceSnapshot
@@ -34,33 +34,38 @@ from rbforge_widgets.line_widget import Rule
 from rbforge_widgets.text import counted, styled
 from rbforge_widgets.viewer import TextPlace, TextView
 
-T = TypeVar("T")
-
 _MOST_LISTED = 200
 _SUMMARY_SHARE = 3
 _SUMMARY_MOST = 12
 _LONGEST_NAME = 40
 _WITHOUT_A_TRACE = ("choose", "start", "sample")
 _ON_A_TRACE = {"links", "copy", "export", "filter", "open", "zoom", *(one.verb for one in TRACES.rows)}
+_NEEDS_THE_STEP = {"links", "copy", "export", "test", "what_if", "cancel_goal", "resume"}
 _NO_STEP = "No step is selected."
 
 
-class _PlayerState(NamedTuple):
+@dataclass
+class _TracePosition:
+    """The player's part is recorded on the feed's thread, after the keys that were typed earlier."""
+
     target: str
-    row: int
-    mode: PlayMode
-    changes: Mapping[str, Any]
-
-
-class _TracePosition(NamedTuple):
-    player: Future[_PlayerState | None]
-    """Read on the feed's thread, once the keys typed earlier have taken effect."""
     filtered: str
     screen_row: int
     detail: TextPlace
 
+    def record(self, player: Player) -> None:
+        self._row, self._mode, self._changes = player.row or 0, player.mode, _what_if_changes(player)
+        self.target = player.trace.overview().target
 
-class TracesPane(LogPane[TraceOverview, TraceWatcher]):
+    def return_to(self, player: Player) -> None:
+        player.suppose(self._changes)
+        if self._mode == "following":
+            player.follow()
+        else:
+            player.select(self._row)
+
+
+class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
     ACTIONS = TRACES
     # Only trace files need this: a change in the ledger reloads the pane at once.
     TICK_SECONDS = 1.5
@@ -70,7 +75,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
         self.snapshot: TraceSnapshot | None = None
         self.field = FilterField("filter: intervention, rescued, tool:NAME, any text")
         self.field.display = False
-        self.steps, self.summary, self.detail = StepList(self._tell), StepSummary(), TextView()
+        self.steps, self.summary, self.detail = StepList(self._tell), TextPanel(), TextView()
         self._step_title = Rule()
         self.viewer = LogViewer(
             TRACE_RAIL,
@@ -81,8 +86,6 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
             most=84,
         )
         self._goals = goals.GoalControls(self, lambda goal_id: self._open_trace(goal_id, Player.follow))
-        self._drawn_opening = 0
-        self._on_arrival: Callable[[], object] | None = None
 
     def on_unmount(self) -> None:
         self._goals.stop_all()
@@ -97,7 +100,9 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     def address(self) -> Address | None:
         if not (snapshot := self.snapshot):
             return None
-        return snapshot.overview.address._replace(number=snapshot.detail.number if snapshot.detail else None)
+        return snapshot.overview.address._replace(
+            number=snapshot.detail.step.number if snapshot.detail else None
+        )
 
     def open(self, address: Address) -> None:
         def seek(player: Player) -> None:
@@ -110,34 +115,19 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
         self._open_trace(log.target)
 
     def state(self) -> _TracePosition:
-        return _TracePosition(
-            self.feed.submit(lambda watcher: _player_state(watcher.player)),
-            self.field.value,
-            self.steps.place.row,
-            self.detail.place,
-        )
+        target = self.snapshot.overview.target if self.snapshot else ""
+        position = _TracePosition(target, self.field.value, self.steps.place.row, self.detail.place)
+        self._tell(position.record)
+        return position
 
     def restore(self, state: _TracePosition) -> None:
-        def go_back(saved: _PlayerState, player: Player) -> None:
-            player.suppose(saved.changes)
-            if saved.mode == "following":
-                player.follow()
-            else:
-                player.select(saved.row)
-
         def scroll() -> None:
             self.steps.scroll_selection_to(state.screen_row)
             self.detail.restore(state.detail)
 
-        def reopen(saved: _PlayerState | None) -> None:
-            if saved:
-                self._open_trace(saved.target, partial(go_back, saved), state.filtered)
-                self._on_arrival = scroll
-
-        if state.player.done():
-            reopen(state.player.result())
-        else:
-            self.fetch(state.player.result, reopen)
+        if state.target:
+            self._open_trace(state.target, state.return_to, state.filtered)
+            self.after_open = scroll
 
     def reload(self) -> None:
         self.feed.tell(TraceWatcher.clear_cache)
@@ -149,11 +139,11 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
 
     def _listed(self, traces: Sequence[TraceOverview]) -> None:
         new = self.show_listing(traces)
-        if not self.feed.opening and traces:
+        if not self.feed.last_open and traces:
             self.open_log(next((one for one in traces if one.state == "running"), traces[0]))
-        elif not self.feed.opening:
+        elif not self.feed.last_open:
             self.steps.show((), empty=empty.no_traces(self.shell.memory.parent, self.hint))
-        elif new and self._drawn_opening == self.feed.opening:
+        elif new and not self.opening:
             name = words.title(new[0])[:_LONGEST_NAME]
             self.say(f"New trace: {name}. {self.key_for(TRACES, 'choose')} opens it.")
 
@@ -172,7 +162,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
             return watcher
 
         shell = self.shell
-        self.field.display, self._on_arrival = True, None
+        self.field.display, self.after_open = True, None
         # Filter the current trace too, because it stays on screen if the new one cannot be opened.
         self._set_filter(filtered)
         self.feed.open(watch)
@@ -180,15 +170,19 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     # Drawing.
 
     def on_resize(self) -> None:
-        self.summary.styles.height = min(_SUMMARY_MOST, self.app.size.height // _SUMMARY_SHARE)
+        self._draw_summary()
 
-    def on_feed_updated(self, event: FeedUpdated[TraceSnapshot]) -> None:
-        snapshot, before = event.snapshot, self.snapshot
+    def _draw_summary(self) -> None:
+        detail = self.snapshot.detail if self.snapshot else None
+        height = min(_SUMMARY_MOST, self.app.size.height // _SUMMARY_SHARE)
+        self.summary.show(partial(summary_rows, detail, self.key_for(PANE, "open"), height), height)
+
+    def show_snapshot(self, snapshot: TraceSnapshot) -> None:
         if snapshot.notice:
             self.say(snapshot.notice)
-        if event.opening != self.feed.opening:
+        if self.opening:
             return
-        self.snapshot, self._drawn_opening = snapshot, event.opening
+        before, self.snapshot = self.snapshot, snapshot
         self.viewer.heading.show(partial(heading_rows, snapshot, self.hint))
         self.steps.show_snapshot(snapshot, [] if snapshot.count else empty.no_rows(snapshot))
         self.field.note(_count(snapshot))
@@ -198,15 +192,11 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
             same_step = bool(same_trace and detail and shown and detail.row == shown.row)
             self.detail.show(detail.lines if detail else (), keep_place=same_step)
             self._step_title.show(detail.title if detail else "")
-            self.summary.show(detail, self.key_for(PANE, "open"))
+            self._draw_summary()
         self.viewer.show_sides(
             has_rows=bool(snapshot.marks), has_detail=bool(detail), has_summary=bool(detail)
         )
         self.show_open_log(snapshot.overview)
-        if on_arrival := self._on_arrival:
-            self._on_arrival = None
-            on_arrival()
-        self.shell.refresh_keys()
 
     def rail_hints(self) -> Sequence[Content]:
         rail, open_target = self.viewer.rail, self.snapshot and self.snapshot.overview.target
@@ -229,13 +219,21 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
 
     # Keys.
 
+    def ready_for(self, verb: str) -> bool:
+        # `t` and `g` look something up before they leave the pane, and later keys belong to where they lead.
+        return not self.fetching and (verb not in _NEEDS_THE_STEP or self.up_to_date)
+
+    def copyables(self) -> Sequence[Copyable]:
+        detail = self.snapshot.detail if self.snapshot else None
+        return clips_of(detail, self.address) if detail and self.address else ()
+
     def filter_changed(self, text: str) -> None:
         self._tell(lambda player: player.filter(text))
 
     def offers(self, verb: str) -> bool:
         if verb == "open" and self.viewer.rail.in_focus:
             return True
-        if not self.feed.opening and verb in _ON_A_TRACE:
+        if not self.feed.last_open and verb in _ON_A_TRACE:
             return verb in _WITHOUT_A_TRACE
         if verb in ("open", "zoom") and self.snapshot and not self.snapshot.detail:
             return False
@@ -267,7 +265,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
         return {"test": 6}.get(verb) if not self.viewer.split.single else super().footer_rank(verb)
 
     def why_not(self, verb: str) -> str | None:
-        if verb in ("cancel_goal", "resume") and self.snapshot and self._drawn_opening == self.feed.opening:
+        if verb in ("cancel_goal", "resume") and self.snapshot:
             return goals.why_not(verb, self.snapshot.overview)
         return super().why_not(verb)
 
@@ -312,7 +310,14 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
                 self._set_filter("")
                 self._tell(partial(Player.next_difference, from_start=True))
 
-        recorded, changes = await self._ask_player(_settings) or ({}, {})
+        def read_settings(player: Player) -> None:
+            recorded.update(player.recorded_settings())
+            changes.update(_what_if_changes(player))
+
+        recorded: dict[str, Any] = {}
+        changes: dict[str, Any] = {}
+        self._tell(read_settings)
+        await wait_until(lambda: self.up_to_date)
         if recorded:
             self.ask(WhatIfDialog(recorded, changes), replay)
         else:
@@ -325,42 +330,24 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     def action_as_recorded(self) -> None:
         self._tell(lambda player: player.suppose({}))
 
-    async def action_test(self) -> None:
-        def trials(player: Player) -> list[tuple[Address, dict[str, Any] | None]] | None:
-            return None if player.row is None else self.workspace.traces.trials(player.trace.step(player.row))
-
-        if (found := await self._ask_player(trials)) is None:
-            self.say(_NO_STEP, tones.WARN)
-        elif not found:
-            self.say("This step calls no forged tool of this workspace.", tones.WARN)
-        elif len(found) == 1:
-            self.shell.go(*found[0])
-        else:
+    def action_test(self) -> None:
+        def go(found: Sequence[tuple[Address, dict[str, Any] | None]]) -> None:
             choices = [Choice(one[0].target, one, " ".join(json_text(one[1])[:400].split())) for one in found]
-            self.ask(Pick("Open in the Sandbox", choices), lambda chosen: self.shell.go(*chosen))
+            if not found:
+                self.say("This step calls no forged tool of this workspace.", tones.WARN)
+            elif len(found) == 1:
+                self.shell.go(*found[0])
+            else:
+                self.ask(Pick("Open in the Sandbox", choices), lambda chosen: self.shell.go(*chosen))
 
-    async def action_links(self) -> None:  # type: ignore[override]
-        def links(player: Player) -> tuple[Address, list[Link]] | None:
-            if player.row is None:
-                return None
-            step = player.trace.step(player.row)
-            address = player.trace.overview().address._replace(number=step.number)
-            return address, self.workspace.traces.links(step)
-
-        if found := await self._ask_player(links):
-            self.choose_link(*found)
+        if self.snapshot and (detail := self.snapshot.detail):
+            self.fetch(lambda: self.workspace.traces.trials(detail.step), go)
         else:
             self.say(_NO_STEP, tones.WARN)
 
-    async def action_copy(self) -> None:  # type: ignore[override]
-        if clips := await self._ask_player(clips_of):
-            copy(self, clips[0])
-        else:
-            self.say(_NO_STEP, tones.WARN)
-
-    async def action_export(self) -> None:  # type: ignore[override]
-        if clips := await self._ask_player(clips_of):
-            export(self, clips)
+    def action_links(self) -> None:
+        if self.snapshot and (detail := self.snapshot.detail) and (address := self.address):
+            self.fetch(lambda: self.workspace.traces.links(detail.step), partial(self.choose_link, address))
         else:
             self.say(_NO_STEP, tones.WARN)
 
@@ -386,18 +373,13 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     def action_start(self) -> None:
         self._goals.ask_start()
 
-    async def action_cancel_goal(self) -> None:
-        await self._with_goal("cancel_goal", self._goals.ask_cancel)
+    def action_cancel_goal(self) -> None:
+        if self.snapshot:
+            self._goals.ask_cancel(self.snapshot.overview)
 
-    async def action_resume(self) -> None:
-        await self._with_goal("resume", self._goals.ask_resume)
-
-    async def _with_goal(self, verb: str, ask: Callable[[TraceOverview], None]) -> None:
-        if overview := await self._ask_player(lambda player: player.trace.overview()):
-            if why_not := goals.why_not(verb, overview):
-                self.say(f"Not now: {why_not}.", tones.WARN)
-            else:
-                ask(overview)
+    def action_resume(self) -> None:
+        if self.snapshot:
+            self._goals.ask_resume(self.snapshot.overview)
 
     def _set_filter(self, text: str) -> None:
         self.field.value = text
@@ -406,23 +388,14 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher]):
     def _tell(self, command: PlayerCommand) -> None:
         self.feed.tell(lambda watcher: command(watcher.player))
 
-    async def _ask_player(self, question: Callable[[Player], T]) -> T | None:
-        return await self.feed.ask(lambda watcher: question(watcher.player))
-
 
 def _stop_playback(player: Player) -> None:
     if player.mode == "playing":
         player.pause()
 
 
-def _player_state(player: Player) -> _PlayerState:
-    changes = player.what_if.changes if player.what_if else {}
-    return _PlayerState(player.trace.overview().target, player.row or 0, player.mode, changes)
-
-
-def _settings(player: Player) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-    """The recorded settings, and the what-if's changes to them."""
-    return player.recorded_settings(), player.what_if.changes if player.what_if else {}
+def _what_if_changes(player: Player) -> Mapping[str, Any]:
+    return player.what_if.changes if player.what_if else {}
 
 
 def _number(text: str) -> int:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from textual.content import Content
 
-from rbforge_core.traces import TraceOverview, WhatIfVerdict
+from rbforge_core.traces import TraceOverview, TraceStep, WhatIfVerdict
 from rbforge_core.traces.player import PlayMode
 from rbforge_core.traces.trace import FileChangeKind
-from rbforge_core.traces.wording import StepFact
+from rbforge_core.traces.wording import StepContext, StepFact
 from rbforge_widgets.lines import Line
 
 
@@ -32,20 +32,11 @@ class StepDetail:
     """The selected step. The same object is reused until the step changes."""
 
     row: int
-    number: int | None
+    step: TraceStep
+    context: StepContext
     title: Content
     facts: Sequence[StepFact]
     lines: Sequence[Line]
-
-
-class WhatIfStatus(NamedTuple):
-    """Where a what-if stands. `first` is the number of the first step that differs."""
-
-    changes: Mapping[str, Any]
-    first: int | None
-    conversations: int
-    finished: bool
-    problem: str
 
 
 @dataclass(frozen=True)
@@ -65,6 +56,7 @@ class TraceSnapshot:
     searching: bool
     seeking: bool
     reward: Content
-    what_if: WhatIfStatus | None
+    what_if: Content | None
+    """The what-if's result so far, if one is on."""
     file_change: FileChangeKind
     notice: str

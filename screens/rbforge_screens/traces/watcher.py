@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import cache
 
 from rbforge_core.traces import Player, TraceStep, headlines, wording
-from rbforge_core.traces.wording import StepContext
 from rbforge_screens.log_viewer.feed import LogWatcher
 from rbforge_screens.log_viewer.rows import nearest_first
 from rbforge_screens.traces.detail import detail_of
-from rbforge_screens.traces.snapshot import StepDetail, StepRow, TraceSnapshot, WhatIfStatus
+from rbforge_screens.traces.heading import what_if_status
+from rbforge_screens.traces.snapshot import StepDetail, StepRow, TraceSnapshot
 from rbforge_screens.traces.words import toned
 
 _ENTRIES_KEPT = 600
@@ -29,7 +29,7 @@ class TraceWatcher(LogWatcher):
         self._stepped_at = 0.0
         self._entries: dict[int, StepRow] = {}
         self._marks = (-1, b"")
-        self._shown: tuple[TraceStep, StepContext, StepDetail] | None = None
+        self._shown: StepDetail | None = None
 
     def clear_cache(self) -> None:
         self._entries, self._shown = {}, None
@@ -77,7 +77,7 @@ class TraceWatcher(LogWatcher):
             searching=bool(player.search and not player.search.finished),
             seeking=player.seeking,
             reward=toned([wording.reward(headlines.goal_points(trace) if trace.progress == 1 else ())]),
-            what_if=self._what_if_status(),
+            what_if=what_if_status(player),
             file_change=trace.file_change,
             notice=player.take_notice(),
         )
@@ -86,10 +86,12 @@ class TraceWatcher(LogWatcher):
         trace, what_if = self.player.trace, self.player.what_if
         step = trace.step(row)
         context = wording.context_of(trace, row, step, what_if)
-        if not self._shown or self._shown[2].row != row or self._shown[:2] != (step, context):
-            among_others = trace.overview().conversations > 1
-            self._shown = (step, context, detail_of(row, step, context, among_others=among_others))
-        return self._shown[2]
+        shown = self._shown
+        if not shown or (shown.row, shown.step, shown.context) != (row, step, context):
+            shown = self._shown = detail_of(
+                row, step, context, among_others=trace.overview().conversations > 1
+            )
+        return shown
 
     def _near(self, span: int) -> dict[int, StepRow]:
         player, rows, place = self.player, self.player.rows, self.player.place
@@ -109,12 +111,6 @@ class TraceWatcher(LogWatcher):
             near[at] = entry._replace(replayed=player.what_if.at(row)) if player.what_if else entry
         self.incomplete = len(near) < len(around)
         return near
-
-    def _what_if_status(self) -> WhatIfStatus | None:
-        if not (what_if := self.player.what_if):
-            return None
-        first = self.player.trace.step(what_if.firsts[0]).number if what_if.firsts else None
-        return WhatIfStatus(what_if.changes, first, len(what_if.firsts), what_if.finished, what_if.problem)
 
 
 def _entry(step: TraceStep) -> StepRow:
