@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import count
 from typing import Literal
 
@@ -33,7 +34,7 @@ class Event:
     type: str
     payload: Json
 
-    @property
+    @cached_property
     def data(self) -> object:
         """The payload as its record from `payloads`. None for a type that this version does not know."""
         return read_as(payloads.PAYLOADS[self.type], self.payload) if self.type in payloads.PAYLOADS else None
@@ -46,14 +47,13 @@ class Event:
 
     def require(self, *names: str) -> None:
         """Refuse the event if one of these fields is missing or has the wrong type, and so reads as empty."""
-        data = self.data
         for name in names:
-            read = getattr(data, name)
+            read = getattr(self.data, name)
             if not isinstance(self.payload.get(name), list if isinstance(read, tuple) else type(read)):
                 raise InputError(f"event {self.id} is not a sound {self.type} event")
 
     def to_dict(self) -> Json:
-        return {"format": EVENT_FORMAT, "version": _VERSION, **vars(self)}
+        return {"format": EVENT_FORMAT, "version": _VERSION} | {name: getattr(self, name) for name in _FIELDS}
 
     @classmethod
     def from_dict(cls, row: object) -> "Event":

@@ -26,8 +26,9 @@ class LedgerStore:
 
     def append(self, event: Event) -> None:
         payload = json.dumps(event.payload, separators=(",", ":"))
+        row = StoredEvent(event.goal_id, event.id, event.iteration, event.timestamp, event.type, payload)
         with self._db.transaction():
-            self._table.add_event(StoredEvent(**vars(event))._replace(payload=payload), event.intervention)
+            self._table.add_event(row, event.intervention)
             self._table.set(event.goal_id, goal_changes(event))
 
     def load(self, goal_id: str, first: int, last: int) -> list[Event]:

@@ -1,6 +1,7 @@
 """Event payloads as typed records. A payload may come from a damaged file, so wrong values read as empty."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from rbforge_core.base.data import Json
@@ -122,10 +123,10 @@ PAYLOADS: dict[str, Any] = {
 }
 
 
-def read_as(kind: type[R], value: object) -> R:
+def read_as(kind: Callable[..., R], value: object) -> R:
     """A record from a JSON object, whatever shape that has. Unknown keys are ignored."""
     values = object_of(value)
-    return kind(*[_READERS[form](values.get(name)) for name, form in kind.__annotations__.items()])
+    return kind(*[read(values.get(name)) for name, read in _fields(kind)])
 
 
 def text_of(value: object) -> str:
@@ -141,7 +142,7 @@ def list_of(value: object) -> list[Any]:
 
 
 def names_of(value: object) -> tuple[str, ...]:
-    return tuple(item for item in list_of(value) if isinstance(item, str))
+    return tuple(item for item in list_of(value) if isinstance(item, str)) if value else ()
 
 
 def count_of(value: object) -> int | None:
@@ -178,3 +179,8 @@ _READERS: dict[object, Callable[[Any], Any]] = {
     OutputAlert | None: lambda value: read_as(OutputAlert, value) if value else None,
     Nudge | None: lambda value: read_as(Nudge, value) if object_of(value) else None,
 }
+
+
+@cache
+def _fields(kind: type) -> list[tuple[str, Callable[[Any], Any]]]:
+    return [(name, _READERS[annotation]) for name, annotation in kind.__annotations__.items()]
