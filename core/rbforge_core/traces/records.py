@@ -42,9 +42,6 @@ class TraceRecord(NamedTuple):
         """The step of a goal that it belongs to."""
         return self.event.iteration if self.event else None
 
-    def to_dict(self) -> Json:
-        return self.event.to_dict() if self.event else self.body
-
 
 _ENTRIES: dict[str, type] = {"check": VerdictPayload, "record": RecordedCalls}
 
