@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import inspect
 import os
 import sys
 import threading
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual import events
-from textual.app import App, SuspendNotSupported
+from textual.app import App
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.filter import LineFilter
@@ -26,7 +27,6 @@ from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import TextDialog
 from rbforge_screens.common.status_bar import StatusMessage
 from rbforge_screens.common.type_ahead import wait_for_screen
-from rbforge_tui import keys
 from rbforge_tui.actions import APP, MAIN_SCREEN, PANES
 from rbforge_tui.dialog_text import help_lines
 from rbforge_tui.jump import JumpOverlay
@@ -152,7 +152,7 @@ class Workbench(App[None]):
 
     def refresh_keys(self) -> None:
         if self.is_running and self.screen_stack and isinstance(self.screen, MainScreen | Dialog):
-            self.screen.status_bar.show(self._status(), keys.hints(self.reachable()))
+            self.screen.status_bar.show(self._status(), self.reachable())
 
     def check_now(self) -> None:
         self.main_screen.watcher.wake()
@@ -161,18 +161,6 @@ class Workbench(App[None]):
         self.main_screen.show_alert(text)
         if self.settings.bell:
             self.bell()
-
-    def open_demo(self) -> None:
-        import subprocess
-
-        try:
-            with self.suspend():
-                # -P keeps the workspace off the import path.
-                failed = subprocess.call([sys.executable, "-P", "-m", "rbforge_tui", "demo"])
-        except SuspendNotSupported:
-            failed = True
-        if failed:
-            self.say("The demo did not run here. Try `rbforge demo` in a shell.", tones.BAD)
 
     # Keys.
 
@@ -200,20 +188,20 @@ class Workbench(App[None]):
         """Run the action that `find` gives once the screen is ready for it. False if there is none."""
 
         def verb() -> str | None:
-            offer = find()
-            if offer and offer.name in _NEVER_WAIT:
+            bound = find()
+            if bound and bound.name in _NEVER_WAIT:
                 return None
-            return offer.action.verb if offer else ""
+            return bound.action.verb if bound else ""
 
         if not await wait_for_screen(self._front, verb):
             self.say("Still reading. Try again in a moment.", tones.WARN)
             return True
         self._message = Content("")
         self.main_screen.show_alert("")
-        if offer := find():
-            await keys.run(offer, self)
+        if bound := find():
+            await self._perform(bound)
         self.call_later(self.refresh_keys)
-        return offer is not None
+        return bound is not None
 
     async def _handle_key(self, event: events.Key) -> bool:
         """Run the key's action to its end before the next key is read. False if the key has no action."""
@@ -224,6 +212,17 @@ class Workbench(App[None]):
         return await self.run_when_ready(
             lambda: next((one for one in self.reachable() if key in one.keys), None)
         )
+
+    async def _perform(self, bound: BoundAction) -> None:
+        if why_not := bound.why_not():
+            self.say(f"Cannot {bound.label.rstrip('….')}: {why_not}.", tones.WARN)
+            return
+        try:
+            if inspect.isawaitable(running := bound.run()):
+                await running
+        except Exception as error:
+            # One action's failure must not cost the user the drafts in other panes.
+            self.say(cause_of(error, self), tones.BAD)
 
     def _front(self) -> EngineClient:
         if isinstance(self.screen, Dialog):

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partialmethod
 from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import ComposeResult
@@ -19,7 +20,7 @@ from rbforge_tui.jump import JumpOverlay
 from rbforge_tui.palette import Palette
 from rbforge_tui.pane_switcher import PaneSwitcher
 from rbforge_tui.top_line import TopLine
-from rbforge_tui.watcher import PollFailed, WorkspaceChanged, WorkspaceWatcher
+from rbforge_tui.watcher import WorkspaceChanged, WorkspaceWatcher
 from rbforge_widgets import tones
 from rbforge_widgets.actions import BoundAction
 from rbforge_widgets.text import counted
@@ -38,11 +39,8 @@ class MainScreen(Screen[None], EngineClient):
 
     def __init__(self, file_name: str) -> None:
         super().__init__()
-        self.top, self.switcher, self.status_bar = (
-            TopLine(file_name),
-            PaneSwitcher(self._pane_switched),
-            StatusBar(),
-        )
+        self.switcher = PaneSwitcher(self._pane_switched)
+        self.top, self.status_bar = TopLine(file_name, self.switcher.show), StatusBar()
         self.ready = asyncio.Event()
         self.watcher = WorkspaceWatcher(self.post_message)
         self._file_name = file_name
@@ -79,22 +77,18 @@ class MainScreen(Screen[None], EngineClient):
         self._app.set_terminal_title(visible(f"{alert}{waiting}{self._file_name} - RBForge"))
 
     def on_workspace_changed(self, event: WorkspaceChanged) -> None:
+        self.switcher.workspace_changed()
+        if isinstance(event.queued, Exception):
+            # This only records a bug. The pane meets the same error when it reloads, and shows it.
+            cause_of(event.queued, self.shell)
+            return
         arrived = event.queued - self._queued if self._queued is not None else ()
         self._queued, self.top.queued = event.queued, len(event.queued)
         self.top.refresh()
-        self.switcher.workspace_changed()
         if arrived:
             self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
         else:
             self.show_alert(self._alert)
-
-    def on_poll_failed(self, event: PollFailed) -> None:
-        # The pane meets the same error when it reloads, and shows it beside its own data.
-        cause_of(event.error, self.shell)
-        self.switcher.workspace_changed()
-
-    def on_top_line_clicked(self, event: TopLine.Clicked) -> None:
-        self.app.call_later(self.switcher.show, event.pane)
 
     def why_not(self, verb: str) -> str | None:
         return "NO_COLOR is set" if verb.startswith("theme_") and self.app.no_color else None
@@ -121,15 +115,6 @@ class MainScreen(Screen[None], EngineClient):
     def action_quit(self) -> None:
         self.app.exit()
 
-    def action_theme_dark(self) -> None:
-        self._change(theme="dark")
-
-    def action_theme_light(self) -> None:
-        self._change(theme="light")
-
-    def action_theme_terminal(self) -> None:
-        self._change(theme="terminal")
-
     def action_switch_ascii(self) -> None:
         self._change(ascii=not self._app.settings.ascii)
         self.switcher.workspace_changed()
@@ -142,6 +127,10 @@ class MainScreen(Screen[None], EngineClient):
         self._app.use(changed := replace(self._app.settings, **values))
         self.app.refresh_css(animate=False)
         self.act(lambda: settings.save_settings(changed), lambda _: None)
+
+    action_theme_dark = partialmethod(_change, theme="dark")
+    action_theme_light = partialmethod(_change, theme="light")
+    action_theme_terminal = partialmethod(_change, theme="terminal")
 
     def _pane_switched(self) -> None:
         self.top.pane = self.switcher.front

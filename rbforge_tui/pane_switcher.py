@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import partialmethod
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -51,20 +52,11 @@ class PaneSwitcher(Widget):
             pane.open_with(address, arguments)
         self._on_switch()
 
-    async def action_registry(self) -> None:
-        await self.show("registry")
-
-    async def action_review(self) -> None:
-        await self.show("review")
-
-    async def action_sandbox(self) -> None:
-        await self.show("sandbox")
-
-    async def action_traces(self) -> None:
-        await self.show("traces")
-
-    async def action_strand(self) -> None:
-        await self.show("strand")
+    action_registry = partialmethod(show, "registry")
+    action_review = partialmethod(show, "review")
+    action_sandbox = partialmethod(show, "sandbox")
+    action_traces = partialmethod(show, "traces")
+    action_strand = partialmethod(show, "strand")
 
     async def action_go_back(self) -> None:
         await self._step_history(self._back, self._forward)
@@ -102,7 +94,9 @@ class PaneSwitcher(Widget):
     async def _bring_to_front(self, name: str) -> Pane:
         if name == self.front:
             return self._panes[name]
-        built = None if name in self._panes else _build(name)
+        built = None
+        if name not in self._panes:
+            built = getattr(import_module(f"rbforge_screens.{name}"), f"{name.title()}Pane")()
         if self.pane:
             self._focus[self.front] = self.screen.focused
             self.screen.set_focus(None)
@@ -121,8 +115,3 @@ class PaneSwitcher(Widget):
         self._reload()
         pane.shown()
         return pane
-
-
-def _build(name: str) -> Pane:
-    pane: Pane = getattr(import_module(f"rbforge_screens.{name}"), f"{name.title()}Pane")()
-    return pane

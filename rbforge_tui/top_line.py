@@ -1,10 +1,9 @@
 """The top line: the five panes, the queue's length, the memory file and the containment in force."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from textual import events
 from textual.content import Content
-from textual.message import Message
 
 from rbforge_tui.actions import PANES
 from rbforge_widgets import tones
@@ -18,23 +17,20 @@ _SHORTEST_NAME = 8
 class TopLine(LineWidget):
     DEFAULT_CSS = "TopLine { height: 1; background: $panel; }"
 
-    @dataclass
-    class Clicked(Message):
-        pane: str
-
-    def __init__(self, file_name: str) -> None:
+    def __init__(self, file_name: str, show_pane: Callable[[str], object]) -> None:
         super().__init__()
         self.pane = PANES[0]
         self.queued = 0
         self.containment: tuple[bool, str] | None = None
         """Whether tools are contained, and how; None until it has been probed."""
+        self._show_pane = show_pane
         self._file = safe(file_name)
 
     def on_click(self, event: events.Click) -> None:
         end = 0
         for pane, label in zip(PANES, self._labels(), strict=True):
             if event.x < (end := end + label.cell_length):
-                self.post_message(self.Clicked(pane))
+                self.app.call_later(self._show_pane, pane)
                 return
 
     def draw(self, y: int, width: int) -> Content:

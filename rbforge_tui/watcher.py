@@ -15,13 +15,8 @@ _EVERY_SECONDS = 0.3
 
 @dataclass
 class WorkspaceChanged(Message):
-    queued: frozenset[str]
-    """The digests that wait in Review."""
-
-
-@dataclass
-class PollFailed(Message):
-    error: Exception
+    queued: frozenset[str] | Exception
+    """The digests that wait in Review, or the error that reading them raised."""
 
 
 class WorkspaceWatcher:
@@ -53,6 +48,6 @@ class WorkspaceWatcher:
             except Exception as error:
                 if repr(error) != seen:
                     seen = repr(error)
-                    self._post(PollFailed(error))
+                    self._post(WorkspaceChanged(error))
             self._wake.wait(_EVERY_SECONDS)
             self._wake.clear()

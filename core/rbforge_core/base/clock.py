@@ -18,6 +18,14 @@ def age(stamp: str | None) -> str:
     return span(seconds)
 
 
+def local_time(stamp: str) -> str:
+    """A timestamp in the user's time zone, to the minute. Text that is no timestamp comes back as it is."""
+    try:
+        return datetime.fromisoformat(stamp).astimezone().isoformat(" ", "minutes")[:16]
+    except (ValueError, OverflowError, OSError):
+        return stamp
+
+
 def span(seconds: float) -> str:
     """A length of time in its largest whole unit."""
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):

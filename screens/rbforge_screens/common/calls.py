@@ -92,24 +92,19 @@ class EngineClient(Widget):
 
         A refusal goes to `failed`, else to the status row.
         """
-        self._once(_on_thread(work, daemon=False), done, failed)
+        self._once(work, done, failed, read=False)
 
     def fetch(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None) -> None:
         """As `act`, for a read that the user asked for: quitting does not wait for it."""
         self.fetching += 1
-        self._once(_on_thread(work, daemon=True), done, failed, is_fetch=True)
+        self._once(work, done, failed, read=True)
 
     def retry_failed(self) -> None:
         for group in list(self.failures):
             self.load(group, *self._latest[group])
 
     def _once(
-        self,
-        outcome: asyncio.Future[T],
-        done: Callable[[T], object],
-        failed: Failed | None,
-        *,
-        is_fetch: bool = False,
+        self, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None, read: bool
     ) -> None:
         async def finish() -> None:
             try:
@@ -120,11 +115,12 @@ class EngineClient(Widget):
                     failed(cause)
                 else:
                     self.say(cause, tones.BAD)
-            if is_fetch:
+            if read:
                 self.fetching -= 1
             self.shell.check_now()
             self.shell.refresh_keys()
 
+        outcome = _on_thread(work, daemon=read)
         self._start(finish)
 
     def _start(self, job: Callable[[], Any]) -> None:

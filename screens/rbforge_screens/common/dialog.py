@@ -29,9 +29,10 @@ class Dialog(ModalScreen[T | None], EngineClient):
     Dialog > #sheet.tall { height: 100%; margin-top: 1; }
     """
 
-    def __init__(self, title: Text, *, tall: bool = False) -> None:
-        """A `tall` dialog fills the screen under the top line, so its rows may be `1fr` high."""
+    def __init__(self, title: Text, *, tall: bool = False, verb: str = "") -> None:
+        """A `tall` dialog fills the screen under the top line. `verb` labels the accept key."""
         super().__init__()
+        self._verb = verb
         self.heading = Rule(safe(title, tones.STRONG))
         self.status_bar = StatusBar()
         self._sheet = Side(id="sheet", classes="tall" if tall else "")
@@ -49,6 +50,9 @@ class Dialog(ModalScreen[T | None], EngineClient):
         if self.focused is None:
             self._sheet.enter()
         self.shell.refresh_keys()
+
+    def label_of(self, verb: str) -> str:
+        return self._verb if verb == "accept" else ""
 
     def action_cancel(self) -> None:
         self.dismiss(None)

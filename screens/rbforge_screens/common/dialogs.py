@@ -53,17 +53,14 @@ class Prompt(Dialog[str]):
         verb: str = "",
         check: Callable[[str], str | None] = lambda _answer: None,
     ) -> None:
-        super().__init__(title)
+        super().__init__(title, verb=verb)
         self._about = ShortText(about)
         self._about.can_focus = False
         self._field = Field(value, label=" > ", placeholder=placeholder)
-        self._check, self._verb = check, verb
+        self._check = check
 
     def body(self) -> Iterable[Widget]:
         return self._about, self._field
-
-    def label_of(self, verb: str) -> str:
-        return self._verb if verb == "accept" else ""
 
     def action_accept(self) -> None:
         if wrong := self._check(self._field.value):
@@ -78,14 +75,11 @@ class Confirm(Dialog[bool]):
     ACTIONS = CONFIRM
 
     def __init__(self, title: Text, about: Sequence[Line], *, verb: str = "") -> None:
-        super().__init__(title)
-        self._about, self._verb = about, verb
+        super().__init__(title, verb=verb)
+        self._about = about
 
     def body(self) -> Iterable[Widget]:
         yield ShortText(self._about)
-
-    def label_of(self, verb: str) -> str:
-        return self._verb if verb == "accept" else ""
 
     def action_accept(self) -> None:
         self.dismiss(True)
@@ -188,5 +182,4 @@ class TextDialog(Dialog[None]):
     def body(self) -> Iterable[Widget]:
         yield self.view
 
-    def action_close(self) -> None:
-        self.dismiss(None)
+    action_close = Dialog.action_cancel

@@ -5,8 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +16,13 @@ from rbforge_core.base.files import decode_text
 from rbforge_core.base.state import private_folder
 
 
-@contextmanager
-def _private_copy(text: str, name: str) -> Iterator[Path]:
-    """A file that lasts for the block. It is in the state folder, which no grant can cover."""
-    with tempfile.TemporaryDirectory(dir=private_folder("editing")) as folder:
-        path = Path(folder, name)
-        path.write_bytes(text.encode("utf-8", "backslashreplace"))
-        yield path
-
-
 def edit(app: App[Any], text: str, name: str) -> str:
     """`text` as the user left it. Raises `RBForgeError` or `OSError` if the editor did not finish well."""
     command = _command()
-    with _private_copy(text, name) as path:
-        before = path.read_bytes()
+    # The copy is in the state folder, which no grant can cover.
+    with tempfile.TemporaryDirectory(dir=private_folder("editing")) as folder:
+        path, before = Path(folder, name), text.encode("utf-8", "backslashreplace")
+        path.write_bytes(before)
         try:
             # The wait blocks on purpose: awaiting it while a timer repaints hangs Textual.
             with nullcontext() if app.is_headless else app.suspend():

@@ -15,12 +15,14 @@ from textual.widget import Widget
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.clock import span
-from rbforge_core.base.errors import InputError
+from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.state import private_folder
 from rbforge_screens.common.actions import FORGED
+from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Choice, Confirm, Pick, ShortText
+from rbforge_screens.common.editor import edit
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
 from rbforge_widgets import tones
@@ -58,7 +60,8 @@ class _ForgeReport(Dialog[bool]):
     def __init__(self, result: Forged, kept: Path | None) -> None:
         self._ok = result["ok"]
         status = (result["status"].replace("_", " "), tones.WARN if self._ok else tones.ALARM)
-        super().__init__(styled(_named(result), ": ", status))
+        number = f" v{result['version']}" if "version" in result else ""
+        super().__init__(styled(result["name"] or "The proposal", number, ": ", status))
         self._lines = _report_lines(result, kept)
 
     def body(self) -> Iterable[Widget]:
@@ -104,8 +107,10 @@ class _EditSession:
         self._pane.ask(Pick("An earlier text did not forge", [*choices, afresh, delete]), chosen)
 
     def _edit(self, before: _EditorText) -> None:
-        text = self._pane.edit(before.text, before.file_name)
-        if text is None:
+        try:
+            text = edit(self._pane.app, before.text, before.file_name)
+        except (RBForgeError, OSError) as error:
+            self._pane.say(cause_of(error, self._pane.shell), tones.BAD)
             return
         if text != before.text or before.kept:
             self._forge(before._replace(text=text))
@@ -172,10 +177,6 @@ class _EditSession:
         if result["ok"]:
             shutil.rmtree(path.parent)
         return result, text._replace(kept=None if result["ok"] else path)
-
-
-def _named(result: Forged) -> str:
-    return (result["name"] or "The proposal") + (f" v{result['version']}" if "version" in result else "")
 
 
 def _report_lines(result: Forged, kept: Path | None) -> list[Line]:

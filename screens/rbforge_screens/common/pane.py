@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 from textual.widget import Widget
 
 from rbforge_core.base.addresses import Address, Link
-from rbforge_core.base.errors import RBForgeError
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient, cause_of
+from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.clips import Copyable, copy, export
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Choice, Pick
@@ -60,12 +59,9 @@ class Pane(EngineClient, Side):
 
     def state(self) -> Any:
         """Hook: what `restore` needs to bring back the selection, filter and scroll."""
-        return self.address
 
     def restore(self, state: Any) -> None:
         """Hook: return to what `state` gave."""
-        if state:
-            self.open(state)
 
     def links(self, address: Address) -> Sequence[Link]:
         """Hook, called on a thread: what `address` is tied to."""
@@ -112,16 +108,6 @@ class Pane(EngineClient, Side):
             self.shell.refresh_keys()
 
         self.app.push_screen(dialog, answered)
-
-    def edit(self, text: str, file_name: str) -> str | None:
-        """`text` after the user's editor; None, with the cause in the status row, if that failed."""
-        from rbforge_screens.common.editor import edit
-
-        try:
-            return edit(self.app, text, file_name)
-        except (RBForgeError, OSError) as error:
-            self.say(cause_of(error, self.shell), tones.BAD)
-            return None
 
     def action_open(self) -> None:
         if split := self._part(Split):

@@ -40,6 +40,3 @@ class Shell(Protocol):
 
     def alert(self, text: str) -> None:
         """Put `text` in the terminal's title until the next key, and ring the bell if that is switched on."""
-
-    def open_demo(self) -> None:
-        """Hand the terminal to a throwaway demo, and come back when it is quit."""

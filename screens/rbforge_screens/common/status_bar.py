@@ -6,6 +6,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from rbforge_widgets import tones
+from rbforge_widgets.actions import BoundAction, key_label
 from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.text import fit, rule, spread, styled
 
@@ -15,7 +16,7 @@ _MOST_KEYS = 7
 class KeyHint(NamedTuple):
     key: str
     label: str
-    enabled: bool = True
+    enabled: bool
 
 
 class StatusMessage(NamedTuple):
@@ -33,8 +34,10 @@ class StatusBar(LineWidget):
         super().__init__()
         self._shown: tuple[StatusMessage, Sequence[KeyHint]] = (StatusMessage(), ())
 
-    def show(self, status: StatusMessage, hints: Sequence[KeyHint]) -> None:
-        """The last hint is never left out."""
+    def show(self, status: StatusMessage, actions: Sequence[BoundAction]) -> None:
+        """Keys are listed by rank. The last one, which is help, is never left out."""
+        ranked = sorted((one for one in actions if one.keys and one.rank), key=lambda one: one.rank)
+        hints = [KeyHint(key_label(one.keys[0]), one.label, one.why_not() is None) for one in ranked]
         if (status, hints) != self._shown:
             self._shown = (status, hints)
             self.refresh()

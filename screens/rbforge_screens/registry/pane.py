@@ -1,10 +1,13 @@
 """The Registry pane: it ties the list of tools to the selected tool's detail, and runs the actions."""
 
+import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partialmethod
 from typing import Any, NamedTuple
 
-from textual.app import ComposeResult
+from textual.app import ComposeResult, SuspendNotSupported
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.tools.versions.records import State
@@ -194,7 +197,14 @@ class RegistryPane(Pane):
         self._forge(None)
 
     def action_demo(self) -> None:
-        self.shell.open_demo()
+        try:
+            with self.app.suspend():
+                # -P keeps the workspace off the import path.
+                failed = subprocess.call([sys.executable, "-P", "-m", "rbforge_tui", "demo"])
+        except SuspendNotSupported:
+            failed = True
+        if failed:
+            self.say("The demo did not run here. Try `rbforge demo` in a shell.", tones.BAD)
 
     def action_search(self) -> None:
         def ranked(result: SearchResult) -> None:
@@ -227,15 +237,12 @@ class RegistryPane(Pane):
             lambda cause: reader.view.show([line((cause, tones.BAD))]),
         )
 
-    def action_next_mark(self) -> None:
-        self._go_to_mark(1)
-
-    def action_previous_mark(self) -> None:
-        self._go_to_mark(-1)
-
     def _go_to_mark(self, step: int) -> None:
         if not self.detail.view.next_mark(step):
             self.say("This tab shows no change and no hidden character.")
+
+    action_next_mark = partialmethod(_go_to_mark, 1)
+    action_previous_mark = partialmethod(_go_to_mark, -1)
 
     def _forge(self, fields: dict[str, Any] | None) -> None:
         from rbforge_screens.common.forging import forge_in_editor

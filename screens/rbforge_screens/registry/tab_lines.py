@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
 
-from rbforge_core.base.clock import age
+from rbforge_core.base.clock import age, local_time
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.tools.review.diff import PARTS, diff, part_text
@@ -111,13 +110,15 @@ def version_cells(info: ToolInfo, version: Version) -> list[Text]:
 def history(info: ToolInfo, base: Version | None) -> list[Line]:
     """Who decided what about the version and why, then how it differs from `base`."""
     version = info.version
-    lines = [labelled("forged", _when(version.created_at), f" by {version.proposal.forged_by}", width=12)]
+    lines = [
+        labelled("forged", local_time(version.created_at), f" by {version.proposal.forged_by}", width=12)
+    ]
     if version.reason and not version.decision:
         lines.append(labelled(version.status, safe(version.reason, limit=_OUTPUT_SHOWN), width=12))
     for decision in reversed([one for one in info.decisions if one.number == version.number]):
         who = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
-        lines.append(labelled(_decision_word(decision), _when(decision.at), *who, width=12))
-        terms = {"grant": decision.grant, "until": decision.expires_at and _when(decision.expires_at)}
+        lines.append(labelled(_decision_word(decision), local_time(decision.at), *who, width=12))
+        terms = {"grant": decision.grant, "until": decision.expires_at and local_time(decision.expires_at)}
         terms["because"] = decision.reason
         lines += [
             labelled("", (f"{name} ", tones.QUIET), safe(str(value), limit=_OUTPUT_SHOWN), width=12)
@@ -148,7 +149,7 @@ def run_cells(run: Run) -> list[Text]:
 def run_page(run: Run) -> list[Line]:
     memory = size_text(run.peak_memory) if run.peak_memory else None
     lines = [
-        labelled("when", _when(run.started_at)),
+        labelled("when", local_time(run.started_at)),
         *([labelled("worker", run.origin.worker)] if run.origin.worker else []),
         labelled("sandbox", dotted(run.containment, memory)),
         labelled("grant", str(run.grant)),
@@ -178,7 +179,7 @@ def _approval_lines(info: ToolInfo) -> Iterator[Line]:
         why = safe(f": {decision.reason}" if decision.reason else "", limit=_DESCRIPTION_SHOWN)
         yield labelled("decision", f"{_decision_word(decision)} by {decision.who}", why)
         if decision.expires_at:
-            yield labelled("expires", (_when(decision.expires_at), tones.WARN))
+            yield labelled("expires", (local_time(decision.expires_at), tones.WARN))
     elif version.reason:
         yield labelled("why", safe(version.reason.replace("\n", " "), limit=_DESCRIPTION_SHOWN))
     if tool.waiting and tool.waiting != version.number:
@@ -186,7 +187,7 @@ def _approval_lines(info: ToolInfo) -> Iterator[Line]:
     if hidden := sum(count_hidden(part_text(proposal, part)) for part in PARTS):
         yield labelled("hidden", (counted(hidden, "hidden character"), tones.WARN))
     yield labelled("category", proposal.category)
-    yield labelled("forged", _when(version.created_at), f" by {proposal.forged_by}")
+    yield labelled("forged", local_time(version.created_at), f" by {proposal.forged_by}")
 
 
 def _usage_lines(info: ToolInfo) -> Iterator[Line]:
@@ -245,10 +246,3 @@ def _outcome(run: Run) -> Content:
 
 def _decision_word(decision: Decision) -> str:
     return decision.kind.replace("_", " ")
-
-
-def _when(stamp: str) -> str:
-    try:
-        return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
-    except (ValueError, OverflowError, OSError):
-        return stamp

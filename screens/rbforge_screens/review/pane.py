@@ -1,7 +1,7 @@
 """The Review pane: the decisions that can be taken on the version on screen."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, partialmethod
 from typing import TypeVar
 
 from textual.app import ComposeResult
@@ -140,7 +140,7 @@ class ReviewPane(Pane):
 
     def action_retry(self) -> None:
         if self._browser.page and self._browser.page.stale:
-            self._show_difference(self._browser.page.stale, "What you were reading is stale")
+            self._show_stale(self._browser.page.stale, "What you were reading is stale")
         super().action_retry()
 
     def action_approve(self) -> None:
@@ -213,18 +213,6 @@ class ReviewPane(Pane):
 
         self.fetch(lambda: listing.recent_decisions(self.workspace, _REOPENABLE), choose)
 
-    def action_next_mark(self) -> None:
-        self._go_to_mark(1)
-
-    def action_previous_mark(self) -> None:
-        self._go_to_mark(-1)
-
-    def action_skip(self) -> None:
-        self._skip(1)
-
-    def action_skip_back(self) -> None:
-        self._skip(-1)
-
     def action_mark(self) -> None:
         if (entry := self.list.rows.selected) and entry.waiting:
             self.list.marked ^= {entry.waiting.digest}
@@ -260,6 +248,11 @@ class ReviewPane(Pane):
             self.detail.show_tab(tab_lines.DIFF)
             self.detail.view.next_mark(step)
 
+    action_skip = partialmethod(_skip, 1)
+    action_skip_back = partialmethod(_skip, -1)
+    action_next_mark = partialmethod(_go_to_mark, 1)
+    action_previous_mark = partialmethod(_go_to_mark, -1)
+
     def _page_on_screen(self) -> EvidencePage | None:
         if not self._browser.page:
             self.say("No version is on screen.", tones.WARN)
@@ -268,7 +261,7 @@ class ReviewPane(Pane):
     def _page_to_decide(self) -> EvidencePage | None:
         page = self._page_on_screen()
         if page and page.stale:
-            self._refused(page.stale)
+            self._show_stale(page.stale)
             return None
         if page and self.split.single:
             self.split.show_detail()
@@ -276,7 +269,7 @@ class ReviewPane(Pane):
 
     def _approved(self, outcome: Decision | StaleNotice) -> None:
         if isinstance(outcome, StaleNotice):
-            self._refused(outcome)
+            self._show_stale(outcome)
             return
         self._just_approved = outcome
         self._browser.close_opened()
@@ -290,7 +283,7 @@ class ReviewPane(Pane):
     def _reject(self, page: EvidencePage, reason: str) -> None:
         def rejected(outcome: Decision | StaleNotice) -> None:
             if isinstance(outcome, StaleNotice):
-                self._refused(outcome)
+                self._show_stale(outcome)
             else:
                 back = f" The record of v{page.stored.number} is back." if page.evidence.changed else ""
                 self.say(f"Rejected {outcome.name} v{outcome.number}.{back}", tones.GOOD)
@@ -330,10 +323,7 @@ class ReviewPane(Pane):
         self._browser.pause()
         self.act(work, done, failed)
 
-    def _refused(self, stale: StaleNotice) -> None:
-        self._show_difference(stale, "Refused: the decision is stale")
-
-    def _show_difference(self, stale: StaleNotice, title: str) -> None:
+    def _show_stale(self, stale: StaleNotice, title: str = "Refused: the decision is stale") -> None:
         lines = [
             line(("Nothing was decided here. Meanwhile ", tones.ALARM), (f"{stale.change}.", tones.ALARM))
         ]

@@ -7,6 +7,7 @@ from functools import partial
 
 from textual.widget import Widget
 
+from rbforge_core.base.clock import local_time
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.review.decisions import StaleError, parse_expiry
@@ -21,9 +22,14 @@ from rbforge_screens.review import grant_items
 from rbforge_screens.review.actions import SHEET
 from rbforge_screens.review.grant_items import GrantItem, GrantPreview
 from rbforge_screens.review.page import StaleNotice, stale_notice
-from rbforge_screens.review.sheet_rows import ARGUMENTS, EXPIRY, GrantRows
-from rbforge_screens.review.sheet_text import note_line, preview_lines, retry_lines
-from rbforge_screens.review.tab_lines import local_time
+from rbforge_screens.review.sheet_view import (
+    ARGUMENTS,
+    EXPIRY,
+    GrantRows,
+    note_line,
+    preview_lines,
+    retry_lines,
+)
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field
 from rbforge_widgets.line_widget import Rule

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from rbforge_core.base.clock import age
+from rbforge_core.base.clock import age, local_time
 from rbforge_core.tools.review.evidence import Evidence, Phrase
 from rbforge_core.tools.versions.records import Status
 from rbforge_screens.review.page import EvidencePage
-from rbforge_screens.review.tab_lines import SEVERITY_TONES, grant_text, local_time, place_of
+from rbforge_screens.review.tab_lines import SEVERITY_TONES, grant_text, place_of
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, labelled, wrap

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 from textual.content import Content
 
+from rbforge_core.base.clock import local_time
 from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.forge.cases import BROKEN
@@ -75,13 +75,6 @@ def place_of(finding: Finding) -> str:
 
 def grant_text(evidence: Evidence, grant: Grant) -> str:
     return ", ".join(evidence.item_text(*item) for item in by_power(grant)) or "no grant"
-
-
-def local_time(stamp: str) -> str:
-    try:
-        return datetime.fromisoformat(stamp).astimezone().isoformat(" ", "minutes")[:16]
-    except (ValueError, OverflowError, OSError):
-        return stamp
 
 
 def _note(finding: Finding, *, placed: bool = True) -> Content:

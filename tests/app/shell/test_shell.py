@@ -189,3 +189,10 @@ async def test_the_palette_finds_traces_by_their_goal_or_file():
     async with workbench(size=(120, 30)) as user:
         await user.press("ctrl+p", *"flaky")
         await user.sees("trace of Find the flaky test", f"trace:{goal.goal_id[:8]}", "flaky.jsonl")
+
+
+async def test_a_click_on_the_top_line_shows_that_pane():
+    async with workbench() as user:
+        await user.sees("No tools")
+        await user.pilot.click(offset=(user.rows()[0].index("Review"), 0))
+        await user.sees("[2 Review]", "Nothing waiting")
