@@ -17,6 +17,7 @@ from textual.app import App
 from textual.content import Content
 from textual.dom import DOMNode
 from textual.filter import LineFilter
+from textual.message import Message
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import timestamp
@@ -71,6 +72,7 @@ class Workbench(App[None]):
         self._workspace: Workspace | None = None
         self._opening = threading.Lock()
         self._message = Content("")
+        self._gave_up_at = 0.0
         for theme in themes():
             self.register_theme(theme)
         self._read_preferences()
@@ -194,6 +196,7 @@ class Workbench(App[None]):
             return bound.action.verb if bound else ""
 
         if not await wait_for_screen(self._front, verb):
+            self._gave_up_at = Message().time
             self.say("Still reading. Try again in a moment.", tones.WARN)
             return True
         self._message = Content("")
@@ -209,9 +212,14 @@ class Workbench(App[None]):
             self.screen.take(event)
             return True
         key = key_of(event)
-        return await self.run_when_ready(
-            lambda: next((one for one in self.reachable() if key in one.keys), None)
-        )
+
+        def find() -> BoundAction | None:
+            return next((one for one in self.reachable() if key in one.keys), None)
+
+        # The keys typed behind one that was dropped could act on the wrong tool, so they go too.
+        if event.time < self._gave_up_at and not ((bound := find()) and bound.name in _NEVER_WAIT):
+            return True
+        return await self.run_when_ready(find)
 
     async def _perform(self, bound: BoundAction) -> None:
         if why_not := bound.why_not():

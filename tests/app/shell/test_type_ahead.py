@@ -37,6 +37,19 @@ async def test_a_key_that_waits_too_long_is_dropped_and_never_acts_later(evidenc
     assert states() == {"measure": "queued"}
 
 
+async def test_the_keys_behind_a_dropped_one_are_dropped_too(monkeypatch):
+    queued("alpha")
+    digest = queued("bravo")["digest"]
+    async with workbench(address="review:bravo", size=(120, 40)) as user:
+        await user.sees(digest[:8])
+        monkeypatch.setattr(type_ahead, "_READY_TIMEOUT_SECONDS", 0.5)
+        user.pane.ready_for = lambda verb: verb != "skip"
+        await user.press("s", "a", "ctrl+y")
+        await user.sees("Still reading")
+        await user.idle()
+    assert states() == {"alpha": "queued", "bravo": "queued"}
+
+
 async def test_a_pane_that_is_not_ready_can_still_be_left():
     async with workbench(address="review:measure") as user:
         user.pane.ready_for = lambda _verb: False
