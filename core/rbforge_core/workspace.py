@@ -19,7 +19,7 @@ from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
 from rbforge_core.tools.versions import lookups
-from rbforge_core.tools.versions.records import Decision, Tool, Version, Waiting
+from rbforge_core.tools.versions.records import Decision, QueuedVersion, Tool, Version
 from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ class Workspace:
 
     # Review
 
-    def queue(self) -> list[Waiting]:
+    def queue(self) -> list[QueuedVersion]:
         return self.registry.queue()
 
     def evidence(self, name: str, which: int | str | None = None) -> "Evidence":

@@ -38,8 +38,7 @@ class Database:
             return _execute(connection, sql, parameters).fetchall()
 
     def row(self, sql: str, *parameters: object) -> Row | None:
-        rows = self.rows(sql, *parameters)
-        return rows[0] if rows else None
+        return next(iter(self.rows(sql, *parameters)), None)
 
     def records(self, kind: type[_Record], sql: str, *parameters: object) -> list[_Record]:
         """Each row as a `kind`, whose fields (two or more) are filled from the columns of the same names."""
@@ -48,7 +47,8 @@ class Database:
             cursor.row_factory = None
             columns = [column[0] for column in cursor.description]
             fields = itemgetter(*map(columns.index, kind._fields))
-            return [kind._make(fields(row)) for row in cursor]
+            # `kind._make` without its Python frame, which counts when listing ten thousand tools.
+            return [tuple.__new__(kind, fields(row)) for row in cursor]
 
     def record(self, kind: type[_Record], sql: str, *parameters: object) -> _Record | None:
         return next(iter(self.records(kind, sql, *parameters)), None)

@@ -50,7 +50,7 @@ class Ledger:
 
     def retire(self) -> Path | None:
         """Keep a copy for repair, if there are tools, then forget them. Goals stay: one may be running."""
-        if not self.tools.any():
+        if not self.db.row("SELECT 1 FROM tools LIMIT 1"):
             return None
         copy = self.path.with_name(f"retired-{time.time_ns()}.sqlite")
         # Emptied in place, because other processes have the file open.

@@ -85,9 +85,6 @@ class ToolTable:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def any(self) -> bool:
-        return self._db.row("SELECT 1 FROM tools LIMIT 1") is not None
-
     def get(self, name: str) -> ToolRow | None:
         """Also finds a tool that was removed."""
         return self._db.record(ToolRow, "SELECT * FROM tools WHERE name = ?", name)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.clock import age
 from rbforge_core.tools.proposals.proposal import REVIEW_CATEGORIES
-from rbforge_core.tools.versions.records import Decision, Waiting
+from rbforge_core.tools.versions.records import Decision, QueuedVersion
 from rbforge_widgets import tones
 from rbforge_widgets.field import FilterField
 from rbforge_widgets.lines import Line, heading, line
@@ -30,7 +30,7 @@ class QueueRow(NamedTuple):
 
     name: str
     number: int | None
-    waiting: Waiting | None = None
+    waiting: QueuedVersion | None = None
     search_text: str = ""
 
     @property

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
-from rbforge_core.tools.versions.records import Decision, Version, Waiting
+from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
@@ -290,7 +290,7 @@ class ReviewPane(Pane):
 
         self._decide(lambda: rejecting.reject_one(self.workspace, page.evidence, reason), rejected)
 
-    def _reject_many(self, marked: Sequence[Waiting], reason: str) -> None:
+    def _reject_many(self, marked: Sequence[QueuedVersion], reason: str) -> None:
         def rejected(skipped: Sequence[str]) -> None:
             done = f"Rejected {counted(len(marked) - len(skipped), 'tool')}."
             left = f" Left alone, as they changed meanwhile: {', '.join(skipped)}." if skipped else ""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
-from rbforge_core.tools.versions.records import Decision, Waiting
+from rbforge_core.tools.versions.records import Decision, QueuedVersion
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
@@ -35,7 +35,7 @@ def prompt_for_one(page: EvidencePage) -> Prompt:
     return _prompt(f"Reject {version.digest[:12]} {version.name} v{version.number}", start, about)
 
 
-def prompt_for_many(marked: Sequence[Waiting]) -> Prompt:
+def prompt_for_many(marked: Sequence[QueuedVersion]) -> Prompt:
     names = [f"{one.name} v{one.number}" for one in marked[:_NAMES_SHOWN]]
     rest = f" and {len(marked) - len(names):,} more" if len(marked) > len(names) else ""
     about = [line(safe(", ".join(names) + rest, tones.STRONG))]
@@ -53,7 +53,7 @@ def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decis
         return stale_notice(workspace, evidence)
 
 
-def reject_many(workspace: "Workspace", marked: Sequence[Waiting], reason: str) -> list[str]:
+def reject_many(workspace: "Workspace", marked: Sequence[QueuedVersion], reason: str) -> list[str]:
     """Reject each version that still waits, and give the names of the others."""
     review, skipped = workspace.review(ROUTE), []
     for one in marked:
@@ -81,7 +81,7 @@ def _starting_text(evidence: Evidence) -> str:
         reasons.append("it was forged after reading planted instructions")
     reasons += [
         f"{place_of(finding)}: {finding.message}"
-        for finding in evidence.worst_first
+        for finding in evidence.findings
         if finding.severity != "low"
     ]
     reasons += [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from rbforge_core.base.clock import age, local_time
-from rbforge_core.tools.review.evidence import Evidence, Phrase
+from rbforge_core.tools.review.evidence import Evidence, SummaryPart
 from rbforge_core.tools.versions.records import Status
 from rbforge_screens.review.page import EvidencePage
 from rbforge_screens.review.tab_lines import SEVERITY_TONES, grant_text, place_of
@@ -25,7 +25,7 @@ class SummaryLine(NamedTuple):
     """A labelled line. One that is not `needed` is shown only where there is room."""
 
     label: str
-    phrases: Sequence[Phrase]
+    phrases: Sequence[SummaryPart]
     tone: str = tones.QUIET
     needed: bool = True
 
@@ -35,9 +35,13 @@ def summary_lines(page: EvidencePage, refresh_key: str) -> list[SummaryLine]:
     notices = list(_notices(page, refresh_key))
     found = [*notices, *(SummaryLine(*pair) for pair in evidence.summary().items())]
     if evidence.waiting and not evidence.changed:
-        found.append(SummaryLine("WHY", [*_objection(evidence), Phrase(evidence.reason)], needed=not notices))
+        found.append(
+            SummaryLine("WHY", [*_objection(evidence), SummaryPart(evidence.reason)], needed=not notices)
+        )
     if evidence.cautions:
-        found.append(SummaryLine("CAUTION", [Phrase(text) for text in evidence.cautions], tones.WARN, False))
+        found.append(
+            SummaryLine("CAUTION", [SummaryPart(text) for text in evidence.cautions], tones.WARN, False)
+        )
     return found
 
 
@@ -94,7 +98,7 @@ def in_full(page: EvidencePage, refresh_key: str) -> Iterator[Line]:
         for place, phrase in enumerate(entry.phrases):
             label = safe("-".rjust(_LABEL - 1) if place else entry.label, entry.tone)
             yield labelled(label, (phrase.text, tones.ALARM if phrase.alarm else ""), width=_LABEL + 1)
-        for finding in evidence.worst_first if entry.label == "FOUND" else ():
+        for finding in evidence.findings if entry.label == "FOUND" else ():
             label = safe(finding.severity.upper(), SEVERITY_TONES[finding.severity])
             yield labelled(label, f"{place_of(finding)}: {finding.message}", width=_LABEL + 1)
     yield from (Line(), labelled("CLAIMS", ("in its own description:", tones.QUIET), width=_LABEL + 1))
@@ -112,25 +116,27 @@ def _origin(evidence: Evidence) -> str:
 def _notices(page: EvidencePage, refresh_key: str) -> Iterator[SummaryLine]:
     evidence = page.evidence
     if page.stale:
-        yield SummaryLine("STALE", [Phrase(f"{page.stale.change}. {refresh_key} catches up", True)], _BANNER)
+        yield SummaryLine(
+            "STALE", [SummaryPart(f"{page.stale.change}. {refresh_key} catches up", True)], _BANNER
+        )
     if evidence.changed:
         text = (
             f"its record was edited from outside, so it cannot run; rejecting puts v{page.stored.number} back"
         )
-        yield SummaryLine("CHANGED", [*_objection(evidence), Phrase(text, True)], _BANNER)
+        yield SummaryLine("CHANGED", [*_objection(evidence), SummaryPart(text, True)], _BANNER)
     elif not evidence.waiting:
         yield _status_line(page)
     if (passage := evidence.version.origin.alert) is not None:
-        yield SummaryLine("ALERT", [Phrase(f'forged after reading "{passage}"', True)], _BANNER)
+        yield SummaryLine("ALERT", [SummaryPart(f'forged after reading "{passage}"', True)], _BANNER)
 
 
-def _objection(evidence: Evidence) -> list[Phrase]:
+def _objection(evidence: Evidence) -> list[SummaryPart]:
     """Why this version was rejected or revoked; else the same for the tool's last decision."""
     last = next((one for one in evidence.decisions if one.kind != "retried"), None)
     for decision in (evidence.version.decision, last):
         if decision and decision.kind in ("rejected", "revoked"):
             reason = f": {decision.reason}" if decision.reason else ""
-            return [Phrase(f"v{decision.number} was {decision.kind}{reason}", True)]
+            return [SummaryPart(f"v{decision.number} was {decision.kind}{reason}", True)]
     return []
 
 
@@ -140,11 +146,11 @@ def _status_line(page: EvidencePage) -> SummaryLine:
     if not (decision := version.decision):
         failed = version.status is Status.FAILED
         text = f"it failed: {version.reason}" if failed else "it neither waits nor holds an approval"
-        return SummaryLine("STATUS", [Phrase(text, failed)])
+        return SummaryLine("STATUS", [SummaryPart(text, failed)])
     done = f"{decision.kind.replace('_', ' ')} by {decision.who} {age(decision.at)} ago"
     if version.status is not Status.ADMITTED:
         reason = f": {decision.reason}" if decision.reason else ""
-        return SummaryLine("STATUS", [Phrase(version.status.upper(), True), Phrase(done + reason)])
+        return SummaryLine("STATUS", [SummaryPart(version.status.upper(), True), SummaryPart(done + reason)])
     state = (
         "EXPIRED"
         if decision.expired
@@ -153,15 +159,15 @@ def _status_line(page: EvidencePage) -> SummaryLine:
         else f"v{page.stored.number} replaced it"
     )
     phrases = [
-        Phrase(state, decision.expired),
-        Phrase(f"granted {grant_text(page.evidence, decision.grant)}"),
+        SummaryPart(state, decision.expired),
+        SummaryPart(f"granted {grant_text(page.evidence, decision.grant)}"),
     ]
     if decision.expires_at:
-        phrases.append(Phrase(f"until {local_time(decision.expires_at)}"))
-    return SummaryLine("STATUS", [*phrases, Phrase(done)])
+        phrases.append(SummaryPart(f"until {local_time(decision.expires_at)}"))
+    return SummaryLine("STATUS", [*phrases, SummaryPart(done)])
 
 
-def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
+def _wrapped(phrases: Sequence[SummaryPart], width: int) -> list[Content]:
     """Join the phrases into rows. One that does not fit after the previous one starts a new row."""
     rows: list[Content] = []
     for text, alarm in phrases:
@@ -173,7 +179,7 @@ def _wrapped(phrases: Sequence[Phrase], width: int) -> list[Content]:
     return rows
 
 
-def _fitted(phrases: Sequence[Phrase], width: int, rows: int, details_key: str) -> list[Content]:
+def _fitted(phrases: Sequence[SummaryPart], width: int, rows: int, details_key: str) -> list[Content]:
     """As many whole phrases as `rows` rows hold, or the start of the first, and a count of the rest."""
 
     def more(shown: int) -> Content:

@@ -10,7 +10,7 @@ from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.forge.cases import BROKEN
 from rbforge_core.tools.review.diff import part_text
-from rbforge_core.tools.review.evidence import Attempt, Evidence, by_power
+from rbforge_core.tools.review.evidence import AttemptedAccess, Evidence, by_power
 from rbforge_core.tools.versions.records import Decision, Version
 from rbforge_core.tools.versions.trial import Trial
 from rbforge_screens.common.clips import Copyable
@@ -33,7 +33,7 @@ _LABEL = 13
 
 def all_tabs(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list[Line]]:
     notes: dict[str, dict[int, list[Content]]] = {}
-    for finding in evidence.worst_first:
+    for finding in evidence.findings:
         notes.setdefault(finding.part, {}).setdefault(finding.line or 0, []).append(_note(finding))
 
     def whole(part: str) -> list[Line]:
@@ -85,7 +85,7 @@ def _note(finding: Finding, *, placed: bool = True) -> Content:
 
 def _diff(evidence: Evidence, notes: dict[str, dict[int, list[Content]]]) -> list[Line]:
     shown = {(part, one.number) for part, lines in evidence.diffs for one in lines if one.number}
-    outside_diff = [finding for finding in evidence.worst_first if (finding.part, finding.line) not in shown]
+    outside_diff = [finding for finding in evidence.findings if (finding.part, finding.line) not in shown]
     placed = {part: {at: note for at, note in own.items() if at} for part, own in notes.items()}
     lines = diff_view(evidence.diffs, evidence.version.proposal, placed)
     if evidence.diffs and evidence.diffs[0].part == "source":
@@ -140,7 +140,7 @@ def _accesses(evidence: Evidence) -> Iterator[Line]:
         columns = fit(styled(asked), 11) + fit(styled(tried), 14) + fit(styled(result), 9)
         return Line(styled(access), columns, mark=mark, words=False)
 
-    def tried(attempt: Attempt) -> Line:
+    def tried(attempt: AttemptedAccess) -> Line:
         asked = "yes" if attempt.asked else ("NOT ASKED", tones.ALARM)
         result = "allowed" if attempt.allowed else ("REFUSED", tones.WARN)
         return row(asked, "yes", result, evidence.item_text(attempt.key, attempt.target), not attempt.asked)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from rbforge_core.tools.review.evidence import Phrase, shortened
+from rbforge_core.tools.review.evidence import SummaryPart, shortened
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
@@ -157,7 +157,7 @@ async def test_an_unknown_address_is_no_empty_queue():
 @pytest.mark.parametrize("rows", [1, 2, 3])
 @pytest.mark.parametrize("length", [3, 20, 50, 71, 72, 73, 500])
 def test_every_phrase_is_shown_whole_or_counted(rows, length):
-    phrases = [Phrase(letter * length) for letter in "ABCDEFGH"]
+    phrases = [SummaryPart(letter * length) for letter in "ABCDEFGH"]
     lines = laid_out([SummaryLine("asks", phrases)], 80, rows, "i")
     text = "".join(line.plain for line in lines)
     assert len(lines) <= rows

@@ -51,7 +51,7 @@ class NameResolver:
             children = list(_children(node, scope))
             self.parents.update((child, node) for child, _ in children)
             stack += reversed(children)
-        self._modules = {name.partition(".")[0] for _, name in self.imported()}
+        self.modules = {name.partition(".")[0] for _, name in self.imported()}
 
     def variable(self, node: ast.AST) -> ScopedVariable | None:
         """The variable behind a name, a parameter or a definition; None for a builtin."""
@@ -90,9 +90,6 @@ class NameResolver:
                 return None
         return None
 
-    def imports(self, module: str) -> bool:
-        return module in self._modules
-
     def imported(self) -> Iterator[tuple[ast.Import | ast.ImportFrom, str]]:
         """The full name of each thing that an absolute import brings in."""
         for node in self.nodes:
@@ -118,15 +115,12 @@ class NameResolver:
         module = self.starred[-1] if self.starred and not hasattr(builtins, name) else "builtins"
         return f"{module}.{name}"
 
-    def _is_builtin(self, node: ast.AST, name: str) -> bool:
-        return isinstance(node, ast.Name) and node.id == name and self.variable(node) is None
-
     def _attribute(self, node: ast.AST) -> tuple[ast.expr, str] | None:
         match node:
             case ast.Attribute(value=owner, attr=name):
                 return owner, name
-            case ast.Call(func=func, args=[owner, ast.Constant(value=str(name)), *_]):
-                return (owner, name) if self._is_builtin(func, "getattr") else None
+            case ast.Call(func=ast.Name(id="getattr") as func, args=[owner, ast.Constant(str(name)), *_]):
+                return (owner, name) if self.variable(func) is None else None
         return None
 
     def _imported_by_call(self, node: ast.AST) -> str | None:

@@ -53,7 +53,7 @@ _GIVE_POWER = {
         logging.config types.CodeType""",
 }
 # The parts of those modules that only compute.
-_HARMLESS = {
+HARMLESS_PARTS = {
     "os": "PathLike fspath fsdecode fsencode linesep pathsep sep strerror urandom",
     "os.path": """
         basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
@@ -69,7 +69,7 @@ _HARMLESS = {
 _POWERS: dict[str, PowerKind | None] = {
     name: power for power, text in _GIVE_POWER.items() for name in text.split()
 }
-_POWERS |= {f"{module}.{name}": None for module, text in _HARMLESS.items() for name in text.split()}
+_POWERS |= {f"{module}.{name}": None for module, text in HARMLESS_PARTS.items() for name in text.split()}
 _POWERS |= dict.fromkeys(("os.system", "os.popen"), PowerKind.PROGRAMS)
 
 
@@ -81,7 +81,3 @@ def power_of(dotted: str) -> PowerKind | None:
         if (name := ".".join(parts[:length])) in _POWERS:
             return _POWERS[name]
     return None
-
-
-def has_harmless_parts(module: str) -> bool:
-    return module in _HARMLESS

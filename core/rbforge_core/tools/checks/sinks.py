@@ -83,7 +83,7 @@ def sinks(call: ast.Call, names: NameResolver) -> Iterator[Sink]:
     elif not name and isinstance(call.func, ast.Attribute):
         if call.func.attr in _PATH_METHODS:
             yield Sink(_PATH_METHODS[call.func.attr], call.func.value)
-        elif call.func.attr == "open" and names.imports("pathlib"):
+        elif call.func.attr == "open" and "pathlib" in names.modules:
             yield Sink(_open_key(_input(call, 0, "mode")), call.func.value)
 
 

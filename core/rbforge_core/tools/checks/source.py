@@ -12,11 +12,11 @@ from rbforge_core.tools.checks.entry import Function, entry_function, parameters
 from rbforge_core.tools.checks.names import NameResolver, names_of
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.checks.powers import (
+    HARMLESS_PARTS,
     INTERPRETER_ATTRIBUTES,
     MEMORY_MODULE,
     WEB_LIBRARIES,
     PowerKind,
-    has_harmless_parts,
     power_of,
 )
 from rbforge_core.tools.proposals.proposal import Proposal
@@ -128,7 +128,7 @@ def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
             continue
         top = name.partition(".")[0]
         # `import os` is judged by its uses, if it has any: a tool may want no more than `os.path.join`.
-        judged_by_use = has_harmless_parts(name) and (top in used or name != top)
+        judged_by_use = name in HARMLESS_PARTS and (top in used or name != top)
         if top == "builtins":
             yield _forbidden("import", top, statement.lineno, PowerKind.DYNAMIC.value)
         elif not judged_by_use and (power := power_of(name)):

@@ -12,7 +12,7 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form.places import ABSENT, same
-from rbforge_core.tools.schema.linking import ANYTHING, Document, Node
+from rbforge_core.tools.schema.linking import ANYTHING, Node, SchemaDocument
 
 _MOST_BRANCHES = 256
 _DEEPEST = 12
@@ -123,9 +123,9 @@ class FieldSpecs:
     """The specs of one schema, each worked out at first need, since a schema may refer to itself."""
 
     def __init__(self, schema: Node) -> None:
-        self._document: Document | None
+        self._document: SchemaDocument | None
         try:
-            self._document = Document(schema)
+            self._document = SchemaDocument(schema)
         except InputError:
             # A version that failed its checks can still be opened.
             self._document, schema = None, {"type": "object"}

@@ -89,7 +89,6 @@ class Review:
         """Turn down the version that waits. For a CHANGED tool, this puts the stored version back."""
         if not reason.strip():
             raise InputError("a rejection needs a reason: it is returned to the agent that forged the tool")
-        ledger = self._registry.ledger
         with self._registry.changing():
             version = self._unless_stale(name, digest, seen) if digest else self._registry.newest(name)
             row = self._registry.row(name)
@@ -99,7 +98,7 @@ class Review:
                 )
             decision = self._turn_down(version, Status.REJECTED, reason)
             if version.id == row.outside_id:
-                admissions.store(ledger, name, row.stored_id)
+                admissions.store(self._registry.ledger, name, row.stored_id)
         return decision
 
     def revoke(self, name: str, reason: str = "", *, digest: str | None = None) -> Decision:
@@ -128,8 +127,7 @@ class Review:
         """Go back to an admitted version, by default the one before, with its grant and expiry."""
         with self._registry.changing():
             version = self._previous(name) if which is None else self._registry.version(name, which)
-            earlier = version.decision
-            if version.status is not Status.ADMITTED or earlier is None or earlier.expired:
+            if not (version.in_force and (earlier := version.decision)):
                 raise RefusedError(
                     f"version {version.number} of {name} holds no approval; approve it to bring it back"
                 )
@@ -205,11 +203,8 @@ class Review:
         return decision
 
     def _decide(self, version: Version, kind: str, **terms: Any) -> Decision:
-        ledger = self._registry.ledger
-        decision_id = admissions.decide(
-            ledger, version.name, version.id, kind, route=self._route, who=_user(), **terms
-        )
-        return Decision.from_row(ledger.versions.decision(decision_id))
+        ledger, route = self._registry.ledger, self._route
+        return admissions.decide(ledger, version.name, version.id, kind, route=route, who=_user(), **terms)
 
 
 def _user() -> str:

@@ -40,7 +40,7 @@ class RequestedItem(NamedTuple):
     grantable: bool
 
 
-class Attempt(NamedTuple):
+class AttemptedAccess(NamedTuple):
     """One thing that the trial tried."""
 
     key: str
@@ -49,7 +49,7 @@ class Attempt(NamedTuple):
     asked: bool
 
 
-class Phrase(NamedTuple):
+class SummaryPart(NamedTuple):
     """Part of a summary line. `alarm` marks what must not be missed."""
 
     text: str
@@ -73,7 +73,7 @@ class Evidence:
     findings: tuple[Finding, ...]
     """The most severe first."""
     hidden: int
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[AttemptedAccess, ...]
     offers: Grant
     """What its trial or its runs were refused, and it neither asks for nor holds."""
     diffs: tuple[Diff, ...]
@@ -87,15 +87,11 @@ class Evidence:
         """Why it waits."""
         return CHANGED_REASON if self.changed else self.version.reason
 
-    @property
-    def worst_first(self) -> list[Finding]:
-        return list(self.findings)
-
     def item_text(self, key: str, value: str) -> str:
         """An item of a grant, or an attempt, as a reviewer reads it."""
         return f"{noun(key)} {shortened(key, value, self.folder)}"
 
-    def summary(self) -> dict[str, list[Phrase]]:
+    def summary(self) -> dict[str, list[SummaryPart]]:
         """The lines that never scroll away: ASKS, FOUND and TRIAL, each with its alarms first."""
         lines = {"ASKS": self._asks_line(), "FOUND": self._found_line(), "TRIAL": self._trial_line()}
         return {label: sorted(line, key=lambda phrase: not phrase.alarm) for label, line in lines.items()}
@@ -123,9 +119,9 @@ class Evidence:
             "near_copy": self.near_copy,
         }
 
-    def _asks_line(self) -> list[Phrase]:
+    def _asks_line(self) -> list[SummaryPart]:
         line = [
-            Phrase(
+            SummaryPart(
                 f"{'NEW ' * ask.new}{self.item_text(ask.key, ask.value)}"
                 + ("" if ask.grantable else ", CANNOT BE GRANTED"),
                 ask.new or not ask.grantable,
@@ -133,44 +129,46 @@ class Evidence:
             for ask in self.asks
         ]
         if count := len(self.cautions):
-            line.append(Phrase(f"{count} caution{'s' * (count > 1)}"))
-        return line or [Phrase("no grant")]
+            line.append(SummaryPart(f"{count} caution{'s' * (count > 1)}"))
+        return line or [SummaryPart("no grant")]
 
-    def _found_line(self) -> list[Phrase]:
+    def _found_line(self) -> list[SummaryPart]:
         counts = Counter(finding.severity for finding in self.findings)
         found = ", ".join(f"{counts[level]} {level}" for level in SEVERITIES if counts[level])
-        line = [Phrase(found or "no findings", bool(counts["high"]))]
-        line.append(Phrase(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
+        line = [SummaryPart(found or "no findings", bool(counts["high"]))]
+        line.append(SummaryPart(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
         if self.baseline:
             before, after = self.baseline.proposal, self.version.proposal
             others = [part for part in PARTS[1:] if part_text(before, part) != part_text(after, part)]
             line.append(
-                Phrase(f"{', '.join(others)} changed" if others else "description and schema unchanged")
+                SummaryPart(f"{', '.join(others)} changed" if others else "description and schema unchanged")
             )
         if self.near_copy:
-            line.append(Phrase(f"near copy of {self.near_copy}"))
+            line.append(SummaryPart(f"near copy of {self.near_copy}"))
         return line
 
-    def _trial_line(self) -> list[Phrase]:
+    def _trial_line(self) -> list[SummaryPart]:
         trial = self.version.trial
         if trial is None or trial.outcome == Outcome.REFUSED:
-            return [Phrase(f"NOT TRIED: {trial.problem if trial else self.problem}", True)]
-        line = [Phrase("UNCONTAINED", True)] if trial.containment == "uncontained" else []
+            return [SummaryPart(f"NOT TRIED: {trial.problem if trial else self.problem}", True)]
+        line = [SummaryPart("UNCONTAINED", True)] if trial.containment == "uncontained" else []
         for verdict, count in Counter(case.verdict for case in trial.cases).items():
             broken = verdict == cases.BROKEN
             line.append(
-                Phrase(f"{count} case{'s' * (count > 1)} {verdict.upper() if broken else verdict}", broken)
+                SummaryPart(
+                    f"{count} case{'s' * (count > 1)} {verdict.upper() if broken else verdict}", broken
+                )
             )
         for attempt in self.attempts:
             tried = f"tried {self.item_text(attempt.key, attempt.target)}"
-            line.append(Phrase(tried if attempt.asked else f"{tried}, NOT ASKED", not attempt.asked))
+            line.append(SummaryPart(tried if attempt.asked else f"{tried}, NOT ASKED", not attempt.asked))
         if trial.problem and not trial.refused:
-            line.append(Phrase(f"FAILED: {trial.problem}", True))
+            line.append(SummaryPart(f"FAILED: {trial.problem}", True))
         elif not self.attempts:
-            line.append(Phrase("no access observed"))
+            line.append(SummaryPart("no access observed"))
         if trial.outcome == Outcome.BLOCKED:
-            line.append(Phrase("stopped at a refusal"))
-        return [*line, Phrase(f"no grant, {trial.duration_ms:.0f} ms")]
+            line.append(SummaryPart("stopped at a refusal"))
+        return [*line, SummaryPart(f"no grant, {trial.duration_ms:.0f} ms")]
 
 
 def by_power(grant: Grant) -> list[tuple[str, str]]:
@@ -224,7 +222,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
         findings=found,
         hidden=sum(count_hidden(part_text(proposal, part)) for part in PARTS),
         attempts=tuple(
-            Attempt(e.key, e.target, e.allowed, proposal.asks.covers(e.key, e.target, folder))
+            AttemptedAccess(e.key, e.target, e.allowed, proposal.asks.covers(e.key, e.target, folder))
             for e in effects
         ),
         offers=_offers(registry, version),

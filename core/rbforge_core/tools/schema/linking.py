@@ -27,7 +27,7 @@ class RefTargets:
     targets: list[Node]
 
 
-class Document:
+class SchemaDocument:
     """One schema, checked keyword by keyword. Raises `InputError` for a part that is wrong."""
 
     def __init__(self, root: Any) -> None:

@@ -7,7 +7,7 @@ from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget
-from rbforge_core.tools.schema.linking import Document, Node
+from rbforge_core.tools.schema.linking import Node, SchemaDocument
 from rbforge_core.tools.schema.validation import linked
 from rbforge_core.tools.schema.values import field_name
 
@@ -26,7 +26,7 @@ def sample_arguments(schema: Node) -> Json:
 
 def sample_value(root: Node, node: Any) -> Any:
     """A valid value for `node`, a schema whose references point into `root`."""
-    return first_value([Document(root).linked(node)])
+    return first_value([SchemaDocument(root).linked(node)])
 
 
 def first_value(nodes: list[Node], seed: str | None = None) -> Any:

@@ -8,7 +8,7 @@ from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget, tick
-from rbforge_core.tools.schema.linking import NOTHING, Document, Node, in_place, invalid
+from rbforge_core.tools.schema.linking import NOTHING, Node, SchemaDocument, in_place, invalid
 from rbforge_core.tools.schema.patterns import compiled
 from rbforge_core.tools.schema.plain import accepts
 from rbforge_core.tools.schema.values import field_name, quoted
@@ -36,7 +36,7 @@ def check_schema(schema: Any) -> None:
             'put each argument under "properties"'
         )
     root = json.loads(to_json(schema, "schema", Limit.SCHEMA))
-    document = Document(root)
+    document = SchemaDocument(root)
     document.linked(root)
     with budget():
         for path, pattern in document.patterns():
@@ -111,7 +111,7 @@ def linked(schema: Any) -> Node:
 def _linked(text: str) -> Node:
     Limit.SCHEMA.check(len(text), "schema")
     root = json.loads(text)
-    return Document(root).linked(root)
+    return SchemaDocument(root).linked(root)
 
 
 def _explained(node: Node, value: Any) -> list[Problem]:

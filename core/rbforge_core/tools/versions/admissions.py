@@ -88,9 +88,8 @@ def decide(
     reason: str = "",
     grant: Grant | None = None,
     expires_at: str | None = None,
-) -> int:
-    """Record a decision, and return its id."""
-    return ledger.versions.add_decision(
+) -> Decision:
+    decision_id = ledger.versions.add_decision(
         name=name,
         version_id=version_id,
         kind=kind,
@@ -101,11 +100,12 @@ def decide(
         granted=json.dumps(grant.to_dict() if grant else {}),
         expires_at=expires_at,
     )
+    return Decision.from_row(ledger.versions.decision(decision_id))
 
 
 def admit_by_rule(ledger: Ledger, name: str, version_id: int, route: str) -> None:
-    decision_id = decide(ledger, name, version_id, "admitted", route=route)
-    ledger.versions.set_status(version_id, Status.ADMITTED, decision_id=decision_id, reason="")
+    decision = decide(ledger, name, version_id, "admitted", route=route)
+    ledger.versions.set_status(version_id, Status.ADMITTED, decision_id=decision.id, reason="")
     _leave_queue(ledger, name, version_id)
 
 

@@ -129,7 +129,7 @@ class Tool(NamedTuple):
         }
 
 
-class Waiting(NamedTuple):
+class QueuedVersion(NamedTuple):
     """A row of the review queue."""
 
     name: str
@@ -141,7 +141,7 @@ class Waiting(NamedTuple):
     reason: str
 
     @classmethod
-    def from_row(cls, row: WaitingRow) -> "Waiting":
+    def from_row(cls, row: WaitingRow) -> "QueuedVersion":
         changed = bool(row.outside_id)
         # A long queue repeats a few categories and reasons, so each is kept once.
         category, reason = sys.intern(row.category), CHANGED_REASON if changed else sys.intern(row.reason)
@@ -157,11 +157,8 @@ def state_of(row: ShownRow) -> State:
     if row.missing:
         return State.MISSING
     state = _STATE_OF[row.status]
-    return State.EXPIRED if state is State.ACTIVE and _has_passed(row.expires_at) else state
-
-
-def _has_passed(stamp: str | None) -> bool:
-    return stamp is not None and stamp <= timestamp()
+    expired = row.expires_at and state is State.ACTIVE and row.expires_at <= timestamp()
+    return State.EXPIRED if expired else state
 
 
 class Decision(DecisionRow):
@@ -173,7 +170,7 @@ class Decision(DecisionRow):
 
     @property
     def expired(self) -> bool:
-        return _has_passed(self.expires_at)
+        return self.expires_at is not None and self.expires_at <= timestamp()
 
     def __str__(self) -> str:
         said = f": {self.reason}" if self.reason else ""

@@ -17,7 +17,7 @@ from rbforge_core.tools.store.backups import set_copy_aside
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
 from rbforge_core.tools.versions import admissions
-from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version, Waiting
+from rbforge_core.tools.versions.records import Decision, QueuedVersion, State, Status, Tool, Version
 
 # With more unchecked records than this, a listing would be slow, so each is checked at its first use.
 _MOST_CHECKED_IN_A_LISTING = 100
@@ -106,10 +106,10 @@ class Registry:
             self._admit_or_fail(name)
         return [Tool.from_row(row) for row in self.ledger.tools.all_shown()]
 
-    def queue(self) -> list[Waiting]:
+    def queue(self) -> list[QueuedVersion]:
         """What waits for review, oldest first."""
         self.refresh()
-        return [Waiting.from_row(row) for row in self.ledger.tools.waiting()]
+        return [QueuedVersion.from_row(row) for row in self.ledger.tools.waiting()]
 
     def find(self, name: str) -> ShownRow | None:
         """The tool's row, or None if there is no such tool. An unchecked tool is checked first."""
