@@ -96,7 +96,12 @@ class LogPane(Pane, Generic[T, W, S]):
         self.list_logs()
 
     def offers(self, verb: str) -> bool:
-        return (verb in ("open", "leave") and self.viewer.rail.in_focus) or super().offers(verb)
+        if verb in ("open", "leave") and self.viewer.rail.in_focus:
+            return True
+        # A log that is still being opened may turn out to have a detail.
+        if verb in ("open", "zoom") and not (self.viewer.has_detail or self.opening):
+            return False
+        return super().offers(verb)
 
     def label_of(self, verb: str) -> str:
         return "detail" if verb == "open" and not self.viewer.rail.in_focus else ""
@@ -140,10 +145,8 @@ class LogPane(Pane, Generic[T, W, S]):
             self.failures["feed"] = cause
             self.shell.refresh_keys()
         else:
-            self.command_failed(cause)
-
-    def command_failed(self, cause: str) -> None:
-        self.say(cause, tones.BAD)
+            self.say(cause, tones.BAD)
+            self.viewer.show_failure(f"The {self.viewer.rail.format.noun} cannot be opened", cause)
 
     def hint(self, verb: str, label: str) -> Content:
         return styled((self.key_for(self.ACTIONS, verb), tones.KEY), f" {label}")

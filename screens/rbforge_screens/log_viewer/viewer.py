@@ -1,13 +1,14 @@
 """The log viewer's layout: a heading, then the rows and the rail beside the selected row's detail."""
 
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from textual.content import Content
 from textual.widget import Widget
 
 from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.rail import Rail, RailFormat
+from rbforge_screens.log_viewer.rows import LogList, message
 from rbforge_widgets import tones
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.text import counted, fit, rule, safe
@@ -16,7 +17,7 @@ T = TypeVar("T")
 
 
 class LogViewer(Widget, Generic[T]):
-    """`summary` is one of `listing`. It replaces the detail when only one side fits on screen."""
+    """`rows` and `summary` are in `listing`. The summary replaces the detail when only one side fits."""
 
     DEFAULT_CSS = "LogViewer { width: 1fr; height: 1fr; } LogViewer FilterField { background: $surface; }"
 
@@ -26,6 +27,7 @@ class LogViewer(Widget, Generic[T]):
         *,
         banners: Sequence[Widget] = (),
         listing: Sequence[Widget],
+        rows: LogList[Any],
         summary: Widget,
         detail: Sequence[Widget],
         share: float,
@@ -34,7 +36,8 @@ class LogViewer(Widget, Generic[T]):
         self.heading, self.rail, self.rail_title = TextPanel(), Rail(rail_format), TextPanel()
         self.split = Split(Side(*listing, self.rail_title, self.rail), Side(*detail), share=share, most=most)
         super().__init__(self.heading, *banners, self.split)
-        self._summary = summary
+        self.has_detail = self._has_log = False
+        self._rows, self._summary = rows, summary
         self._has_summary = summary.display = False
 
     def on_mount(self) -> None:
@@ -45,8 +48,13 @@ class LogViewer(Widget, Generic[T]):
         if not has_detail and self.split.in_detail and self.parent and self.parent.display:
             self.split.show_list()
         self.split.set_alone(not has_rows)
-        self._has_summary = has_summary
+        self._has_log, self.has_detail, self._has_summary = True, has_detail, has_summary
         self.on_split_arranged()
+
+    def show_failure(self, title: str, cause: str) -> None:
+        """A log that is already on screen stays there."""
+        if not self._has_log:
+            self._rows.show((), empty=message(title, cause, tones.ALARM))
 
     def on_split_arranged(self) -> None:
         self._summary.display = self._has_summary and not self.split.second.display

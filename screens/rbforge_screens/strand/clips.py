@@ -6,7 +6,7 @@ from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets.code import json_text
 
 
-def clips_of(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
+def copyables_of(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
     if not (view := snapshot.view):
         return []
     detail, stem = view.detail, f"{snapshot.query.path.stem}-{view.row.n}"
@@ -21,14 +21,14 @@ def clips_of(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
         event["habits"] = {"active": detail.active, "bound": detail.bound}
         event |= {"line": detail.line, "why": detail.why}
     event["passages"] = [{"text": of.text, "rule": of.rule, "why": of.why} for of in view.passages]
-    clips = [
+    copyables = [
         Copyable(f"event {view.row.n}", json_text(event), f"{stem}.json"),
         Copyable("its address", str(address), f"{stem}-address.txt"),
     ]
     if detail:
-        clips.append(Copyable("the stance line", detail.line, f"{stem}-line.txt"))
+        copyables.append(Copyable("the stance line", detail.line, f"{stem}-line.txt"))
     if view.passages:
-        clips.append(
+        copyables.append(
             Copyable("the passages", "\n\n".join(of.text for of in view.passages), f"{stem}-passages.txt")
         )
-    return clips
+    return copyables

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from textual.content import Content
+from textual.geometry import clamp
 
 from rbforge_core.strand.monitor import Detail, EventView, Gauge, Learned, Odds, Overview, Row, SenseView
 from rbforge_screens.strand import words
@@ -65,11 +66,11 @@ class _DetailLayout:
         parts = (detail.traits, detail.moods, detail.senses, detail.inputs) if detail else ()
         longest = max((len(of.id) for part in parts for of in part), default=0)
         self._width = width
-        self._label = _within(longest + 2, *_LABEL)
+        self._label = clamp(longest + 2, *_LABEL)
         odds = (*detail.traits, *detail.moods) if detail else ()
         beside = max([_BESIDE_CHART, *(sum(len(f"{level} 99%  ") for level in of.levels) for of in odds)])
         # Odd, so that a scale has a middle.
-        self._chart = (_within(width - self._label - beside - 2, *_CHART) - 1) | 1
+        self._chart = (clamp(width - self._label - beside - 2, *_CHART) - 1) | 1
 
     def other_line(self, row: Row) -> Iterator[Line]:
         yield self._title(f"line {row.line:,}", row.kind if row.kind != "bad" else "not a strand's line")
@@ -207,7 +208,3 @@ def _passages(view: EventView) -> Iterator[Line]:
         yield Line(dotted((passage.why, tones.WARN), (passage.rule, tones.QUIET)), safe("^ ", tones.WARN))
     if view.row.alert and not view.passages:
         yield line(("None was kept beside this strand.", tones.QUIET))
-
-
-def _within(value: int, least: int, most: int) -> int:
-    return max(least, min(value, most))

@@ -18,7 +18,7 @@ from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.strand import empty, words
 from rbforge_screens.strand.actions import STRAND
-from rbforge_screens.strand.clips import clips_of
+from rbforge_screens.strand.clips import copyables_of
 from rbforge_screens.strand.detail import EventDetail
 from rbforge_screens.strand.events import EventList
 from rbforge_screens.strand.heading import heading_rows
@@ -35,7 +35,7 @@ from rbforge_widgets.viewer import TextPlace
 
 _NEEDS_A_STRAND = {"links", "copy", "export", *(action.verb for action in STRAND.rows)} - {"choose"}
 _MOVES = {"older", "newer", *(action.verb for action in MOVE.rows)}
-_NEEDS_THE_EVENT = {"follow", "links", "copy", "export", "next_change", "previous_change"}
+_NEEDS_THE_EVENT = {"follow", "alert", "links", "copy", "export", "next_change", "previous_change"}
 _STEP_LINK = "the trace step of this turn"
 # Changes of stance are known only for replayed events. A key waits for the replay of up to this many.
 _QUICK_REPLAY_EVENTS = 2000
@@ -61,6 +61,7 @@ class StrandPane(LogPane[StrandFile, StrandWatcher, StrandSnapshot]):
             STRAND_RAIL,
             banners=[self.banner],
             listing=[self.summary, self.field, self.events],
+            rows=self.events,
             summary=self.summary,
             detail=[self.detail],
             share=0.42,
@@ -164,16 +165,6 @@ class StrandPane(LogPane[StrandFile, StrandWatcher, StrandSnapshot]):
         self.banner.show_alert(snapshot, self.key_for(STRAND, "alert"))
         self._draw_heading()
 
-    def command_failed(self, cause: str) -> None:
-        # The only command is the query, so what is on screen no longer answers it.
-        self.failures["feed"] = cause
-        self.shell.refresh_keys()
-
-    def retry_failed(self) -> None:
-        super().retry_failed()
-        if "feed" in self.failures:
-            self.selection.reread()
-
     def rail_hints(self) -> Sequence[Content]:
         return [self.hint("next_strand", "next")] if len(self.viewer.rail.items) > 1 else []
 
@@ -191,22 +182,20 @@ class StrandPane(LogPane[StrandFile, StrandWatcher, StrandSnapshot]):
     # Keys.
 
     def ready_for(self, verb: str) -> bool:
-        if self.failures or (self.viewer.rail.listed and not self.selection.query):
-            return True
+        if not self.viewer.rail.listed and not self.selection.query and not self.failures:
+            return verb not in _MOVES | _NEEDS_THE_EVENT
         if verb in _MOVES:
-            return self.selection.rows_are_current
-        snapshot = self.selection.current
-        if verb == "alert":
-            return bool(snapshot and snapshot.alerts_searched)
-        if verb in ("next_change", "previous_change") and snapshot:
+            return self.up_to_date or self.selection.rows_are_current
+        if verb not in _NEEDS_THE_EVENT:
+            return True
+        if self.failures or not (snapshot := self.selection.current):
+            return self.up_to_date
+        if verb in ("next_change", "previous_change"):
             return snapshot.overview.done or snapshot.overview.events > _QUICK_REPLAY_EVENTS
-        return bool(snapshot) or verb not in _NEEDS_THE_EVENT
+        return verb != "alert" or snapshot.alerts_searched
 
     def offers(self, verb: str) -> bool:
-        rail, snapshot = self.viewer.rail, self.selection.snapshot
-        if verb == "zoom" or (verb == "open" and not rail.in_focus):
-            return bool(snapshot and snapshot.overview.lines) and super().offers(verb)
-        none_found = rail.listed and not self.selection.query
+        none_found = self.viewer.rail.listed and not self.selection.query
         return not (none_found and verb in _NEEDS_A_STRAND) and super().offers(verb)
 
     def label_of(self, verb: str) -> str:
@@ -225,7 +214,7 @@ class StrandPane(LogPane[StrandFile, StrandWatcher, StrandSnapshot]):
 
     def copyables(self) -> Sequence[Copyable]:
         snapshot = self.selection.snapshot
-        return clips_of(snapshot, self.address) if snapshot and self.address else ()
+        return copyables_of(snapshot, self.address) if snapshot and self.address else ()
 
     def action_links(self) -> None:
         def links() -> list[Link]:

@@ -11,16 +11,16 @@ from rbforge_widgets.code import json_text
 _LONGEST_STEM = 60
 
 
-def clips_of(detail: StepDetail, address: Address) -> list[Copyable]:
+def copyables_of(detail: StepDetail, address: Address) -> list[Copyable]:
     step, report = detail.step, printing.as_json(detail.step, detail.context, ())
     name = f"step {step.number}" if step.number else f"line {step.line}"
     stem = f"{PurePath(address.target).stem[:_LONGEST_STEM]}-{name.replace(' ', '-')}"
-    clips = [
+    copyables = [
         Copyable(name, json_text(report), f"{stem}.json"),
         Copyable("its address", str(address), f"{stem}-address.txt"),
     ]
     if step.verdict.reply and step.kind != "bad":
-        clips.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
+        copyables.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
     if step.verdict.nudge:
-        clips.append(Copyable("the nudge", step.verdict.nudge.content, f"{stem}-nudge.txt"))
-    return clips
+        copyables.append(Copyable("the nudge", step.verdict.nudge.content, f"{stem}-nudge.txt"))
+    return copyables

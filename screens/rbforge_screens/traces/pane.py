@@ -15,11 +15,10 @@ from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.log_viewer.pane import LogChoice, LogPane
 from rbforge_screens.log_viewer.panel import TextPanel
-from rbforge_screens.log_viewer.rows import message
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.traces import empty, goals, words
 from rbforge_screens.traces.actions import TRACES
-from rbforge_screens.traces.clips import clips_of
+from rbforge_screens.traces.clips import copyables_of
 from rbforge_screens.traces.detail import summary_rows
 from rbforge_screens.traces.heading import heading_rows
 from rbforge_screens.traces.rail import TRACE_RAIL, about
@@ -80,6 +79,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
         self.viewer = LogViewer(
             TRACE_RAIL,
             listing=[self.field, self.steps, self.summary],
+            rows=self.steps,
             summary=self.summary,
             detail=[self._step_title, self.detail],
             share=0.48,
@@ -134,7 +134,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
         self.list_logs()
 
     def list_logs(self) -> None:
-        failed = partial(self._show_failure, "The traces cannot be listed")
+        failed = partial(self.viewer.show_failure, "The traces cannot be listed")
         self.load("list", lambda: self.workspace.traces.recent(_MOST_LISTED), self._listed, failed)
 
     def _listed(self, traces: Sequence[TraceOverview]) -> None:
@@ -209,14 +209,6 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
                 return [*hints, styled(words.state(trace), " ", words.title(trace))]
         return [*hints, self.hint("start", "start a goal")]
 
-    def command_failed(self, cause: str) -> None:
-        super().command_failed(cause)
-        self._show_failure("The trace cannot be opened", cause)
-
-    def _show_failure(self, title: str, cause: str) -> None:
-        if not self.snapshot:
-            self.steps.show((), empty=message(title, cause, tones.ALARM))
-
     # Keys.
 
     def ready_for(self, verb: str) -> bool:
@@ -225,18 +217,14 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
 
     def copyables(self) -> Sequence[Copyable]:
         detail = self.snapshot.detail if self.snapshot else None
-        return clips_of(detail, self.address) if detail and self.address else ()
+        return copyables_of(detail, self.address) if detail and self.address else ()
 
     def filter_changed(self, text: str) -> None:
         self._tell(lambda player: player.filter(text))
 
     def offers(self, verb: str) -> bool:
-        if verb == "open" and self.viewer.rail.in_focus:
-            return True
         if not self.feed.last_open and verb in _ON_A_TRACE:
             return verb in _WITHOUT_A_TRACE
-        if verb in ("open", "zoom") and self.snapshot and not self.snapshot.detail:
-            return False
         return super().offers(verb)
 
     def label_of(self, verb: str) -> str:

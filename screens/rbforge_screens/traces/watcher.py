@@ -104,7 +104,7 @@ class TraceWatcher(LogWatcher):
             if (row := rows[at]) not in self._entries:
                 if parsed and time.monotonic() > deadline:
                     continue
-                self._entries[row], parsed = _entry(player.trace.step(row)), True
+                self._entries[row], parsed = _step_row(player.trace.step(row)), True
             entry = self._entries[row]
             if earned := [point for point in points(entry.conversation) if point.step == entry.turn]:
                 entry = entry._replace(reward=toned([wording.reward(earned)]))
@@ -113,7 +113,7 @@ class TraceWatcher(LogWatcher):
         return near
 
 
-def _entry(step: TraceStep) -> StepRow:
+def _step_row(step: TraceStep) -> StepRow:
     subject, verdict = toned([wording.subject(step)]), toned([wording.verdict(step)])
     return StepRow(
         step.number, step.mark, subject, verdict, toned(wording.note(step)), step.conversation, step.turn

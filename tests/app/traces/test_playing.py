@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 
 from RBForge import forge_tool
 from rbforge_core.guardrails import ToolCall
-from rbforge_core.traces import marks
+from rbforge_core.traces import Player, marks
 from rbforge_screens.traces.timeline import timeline
 from tests.app.driving import HOSTILE, workbench
 from tests.tools.making import proposal
@@ -172,6 +173,24 @@ async def test_what_cannot_be_read_says_why():
         await user.sees("Cannot read run.jsonl")
         await user.press("o", *"another", "enter", *"data.jsonl", "enter")
         await user.sees("BAD LINE", "not part of a trace")
+
+
+async def test_a_trace_that_stops_being_readable_stays_up_and_recovers(monkeypatch):
+    def fail(_player):
+        raise OSError(errno.EIO, "Input/output error")
+
+    loop()
+    async with workbench(address=RUN) as user:
+        await user.sees("step 1 of 6")
+        with monkeypatch.context() as patch:
+            patch.setattr(Player, "poll", fail)
+            await user.sees("STALE", "step 1 of 6")
+            await user.press("R", "y")
+            await user.sees("Copied step 1")
+        await user.press("j")
+        await user.sees("step 2 of 6")
+        await user.sees_no("STALE")
+        assert not user.app.faults
 
 
 def test_the_timeline_never_hides_an_alert_and_never_outgrows_its_width():
