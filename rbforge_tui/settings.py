@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, fields
+from difflib import get_close_matches
 from typing import Any
 
 from rbforge_core.base.atomic import write_atomic
@@ -62,8 +63,6 @@ def read_keymap() -> Keymap:
 
 def check_keymap(keymap: Keymap) -> None:
     """Refuse an action that does not exist, and a key that two actions of one scope would share."""
-    from difflib import get_close_matches
-
     from rbforge_tui.actions import table
 
     actions = table()

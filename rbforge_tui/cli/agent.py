@@ -2,17 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from rbforge_core import agent
+from rbforge_core.agent import AutoCommit, Event, Goal, Goals, Observer, narrate
+from rbforge_core.agent.payloads import ActionPayload, EndPayload, StartPayload, object_of, read_as
+from rbforge_core.base.errors import RBForgeError
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.signals import stopped_by_signals
-
-if TYPE_CHECKING:
-    from rbforge_core.agent import Event, Goal, Goals, Observer
-    from rbforge_core.workspace import Workspace
 
 
 @click.command()
@@ -70,8 +71,6 @@ def command(
     It uses any OpenAI-compatible server, or an offline mock if none is set. Defaults come from
     .rx/config.toml. Exit 0 means that the goal is done.
     """
-    from rbforge_core.workspace import Workspace
-
     if sum(map(bool, (words, listing, resume is not None, cancel is not None))) != 1:
         raise click.UsageError("Give a goal, or one of --list, --resume and --cancel.")
     if state == "memory" and not words:
@@ -94,16 +93,14 @@ def command(
 
 
 def _run(
-    workspace: "Workspace",
-    goals: "Goals",
+    workspace: Workspace,
+    goals: Goals,
     text: str,
     resume: str | None,
     flags: dict[str, Any],
     as_json: bool,
-) -> "Goal":
+) -> Goal:
     """Each flag is taken from `flags` where it is used; the rest are the goal's settings."""
-    from rbforge_core import agent
-
     config = agent.read_config(workspace.folder, _warning)
     powers = agent.Powers(flags.pop("allow_net"), flags.pop("uncontained"))
     base_url, debug_log = flags.pop("base_url", None), flags.pop("debug_log", None)
@@ -143,10 +140,7 @@ def _run(
         )
 
 
-def _committer(workspace: "Workspace", logs: list[Path], uncontained: bool) -> "list[Observer]":
-    from rbforge_core.agent import AutoCommit
-    from rbforge_core.base.errors import RBForgeError
-
+def _committer(workspace: Workspace, logs: list[Path], uncontained: bool) -> list[Observer]:
     try:
         return [AutoCommit(workspace.path, logs, uncontained=uncontained)]
     except RBForgeError as error:
@@ -154,11 +148,8 @@ def _committer(workspace: "Workspace", logs: list[Path], uncontained: bool) -> "
         return []
 
 
-def _progress(verbose: bool, as_json: bool) -> "Observer":
-    from rbforge_core.agent import narrate
-    from rbforge_core.agent.payloads import ActionPayload, StartPayload, object_of
-
-    def show(event: "Event") -> None:
+def _progress(verbose: bool, as_json: bool) -> Observer:
+    def show(event: Event) -> None:
         data = event.data
         if isinstance(data, ActionPayload) and data.name == "respond":
             write = warn if as_json else say
@@ -170,9 +161,7 @@ def _progress(verbose: bool, as_json: bool) -> "Observer":
     return show
 
 
-def _sum_up(goals: "Goals", goal: "Goal", as_json: bool, resumable: bool) -> None:
-    from rbforge_core.agent.payloads import EndPayload, read_as
-
+def _sum_up(goals: Goals, goal: Goal, as_json: bool, resumable: bool) -> None:
     warnings = read_as(EndPayload, next(goals.events(goal.goal_id, goal.events)).payload).warnings
     if as_json:
         say_json(goal.to_dict() | {"warnings": warnings})
@@ -185,7 +174,7 @@ def _sum_up(goals: "Goals", goal: "Goal", as_json: bool, resumable: bool) -> Non
         warn(f"to carry on: rbforge agent --resume {goal.goal_id}{more}")
 
 
-def _list(goals: "list[Goal]", as_json: bool) -> None:
+def _list(goals: list[Goal], as_json: bool) -> None:
     if as_json:
         say_json([goal.to_dict() for goal in goals])
     elif goals:

@@ -1,6 +1,7 @@
 """`rbforge completion`."""
 
 import click
+from click.shell_completion import shell_complete
 
 
 @click.command("completion")
@@ -13,6 +14,4 @@ def command(context: click.Context, shell: str) -> None:
     bash, zsh:  eval "$(rbforge completion bash)"
     fish:       rbforge completion fish | source
     """
-    from click.shell_completion import shell_complete
-
     shell_complete(context.find_root().command, {}, "rbforge", "_RBFORGE_COMPLETE", f"{shell}_source")

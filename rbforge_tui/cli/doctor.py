@@ -2,16 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rbforge_core.base.visible import visible
+from rbforge_core.tools.store.repair import Repair
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option, rbmem_option
 from rbforge_tui.cli.output import say, say_json
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.store.repair import Repair
 
 _FIGURES = ("registry_size", "forged_tools", "validated_tools", "validation_rate", "average_success_rate")
 _DEBUGGER_FIGURES = ("debugger_tools", "debugger_validation_rate", "debugger_average_success_rate")
@@ -37,8 +36,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Check the memory file, its ledger, rbmem and the sandbox. Exits 1 if there is a problem."""
-    from rbforge_core.workspace import Workspace
-
     workspace = Workspace(file or memory, rbmem_cli=rbmem_cli)
     done = []
     if adopt:
@@ -60,7 +57,7 @@ def command(
     sys.exit(1 if report["problems"] else 0)
 
 
-def _repair_notes(repair: "Repair") -> list[str]:
+def _repair_notes(repair: Repair) -> list[str]:
     notes = [f"restored the tool {name}" for name in repair.tools]
     notes += [f"restored the section {path}" for path in repair.sections]
     if repair.kept_as:

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from rbforge_core.debugger.evaluation.cases import read_cases
+from rbforge_core.debugger.evaluation.triage import forged_triage, shipped_triage
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, warn
 
@@ -43,10 +46,7 @@ def debugger(
     Only --tool needs a memory file.
     """
     from rbforge_core.debugger.evaluation.attempts import ModelEvaluator
-    from rbforge_core.debugger.evaluation.cases import read_cases
     from rbforge_core.debugger.evaluation.report import evaluate
-    from rbforge_core.debugger.evaluation.triage import forged_triage, shipped_triage
-    from rbforge_core.workspace import Workspace
 
     if base_url and not model:
         raise click.UsageError("--base-url needs --model.")

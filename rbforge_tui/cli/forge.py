@@ -7,6 +7,9 @@ from typing import Any
 import click
 
 from rbforge_core.base.visible import visible
+from rbforge_core.tools.proposals.files import read_proposal
+from rbforge_core.tools.runs.running import Control
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option, rbmem_option
 from rbforge_tui.cli.output import say, say_json, warn
 
@@ -36,9 +39,6 @@ def command(
     docstring. The JSON report is forge_tool's result, or an array of them for several tools.
     """
     from rbforge_core.debugger.proposals import kit_proposals, without_copy_warnings
-    from rbforge_core.tools.proposals.files import read_proposal
-    from rbforge_core.tools.runs.running import Control
-    from rbforge_core.workspace import Workspace
 
     if not proposals and not kit:
         raise click.UsageError("Give a PROPOSAL file, or --kit.")

@@ -1,15 +1,12 @@
 """`rbforge install`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from rbforge_core.hosts.install import InstallPlan, plan_claude_code, plan_hermes
 from rbforge_tui.cli.options import format_option, rbmem_option
 from rbforge_tui.cli.output import say, say_json, warn
-
-if TYPE_CHECKING:
-    from rbforge_core.hosts.install import InstallPlan
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _dry_run = click.option("--dry-run", is_flag=True, help="Show the changes and write nothing.")
@@ -34,8 +31,6 @@ def command() -> None:
 @format_option
 def hermes(memory: Path | None, rbmem_cli: str | None, dry_run: bool, uninstall: bool, as_json: bool) -> None:
     """Add the MCP server, the RBForge skill and two memory sections to $HERMES_HOME (~/.hermes)."""
-    from rbforge_core.hosts.install import plan_hermes
-
     _show_or_apply(plan_hermes(memory, rbmem_cli, uninstall=uninstall), dry_run, as_json)
 
 
@@ -52,12 +47,10 @@ def hermes(memory: Path | None, rbmem_cli: str | None, dry_run: bool, uninstall:
 @format_option
 def claude_code(project: Path, memory: Path | None, dry_run: bool, uninstall: bool, as_json: bool) -> None:
     """Add the hook, the MCP server and rules against self-approval to PROJECT (this folder)."""
-    from rbforge_core.hosts.install import plan_claude_code
-
     _show_or_apply(plan_claude_code(project, memory, uninstall=uninstall), dry_run, as_json)
 
 
-def _show_or_apply(plan: "InstallPlan", dry_run: bool, as_json: bool) -> None:
+def _show_or_apply(plan: InstallPlan, dry_run: bool, as_json: bool) -> None:
     backups = {} if dry_run else plan.apply()
     notes = ([plan.next_step] if plan.next_step and plan.changes and not dry_run else []) + plan.notes
     if as_json:

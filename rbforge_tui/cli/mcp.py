@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from rbforge_core.base.extras import require_extra
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import memory_option, rbmem_option
 
 
@@ -16,9 +18,6 @@ def command(memory: Path, rbmem_cli: str | None) -> None:
 
     A client can forge, run and search tools, but cannot approve one.
     """
-    from rbforge_core.base.extras import require_extra
-    from rbforge_core.workspace import Workspace
-
     require_extra("mcp", "mcp")
     from rbforge_core.hosts.mcp import serve
 

@@ -4,18 +4,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from rbforge_core.base.clock import age
 from rbforge_core.base.visible import visible
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.review.decisions import StaleError
+from rbforge_core.tools.review.evidence import Evidence
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.tool_text import decision_text, diff_text, open_to_read, say_decision, say_field
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.review.evidence import Evidence
 
 _DIGEST_HELP = "The digest that `review show` gave, or at least its first 8 characters."
 
@@ -88,8 +87,6 @@ def approve(
     It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host and
     --section name. Relative paths start at the memory file's folder.
     """
-    from rbforge_core.sandbox import Grant
-
     named = Grant.parse({key: list(values) for key, values in items.items()})
     if named and no_grant:
         raise click.UsageError("--no-grant cannot go with an option that grants something.")
@@ -139,8 +136,6 @@ def revoke(name: str, reason: str, digest: str | None, memory: Path, as_json: bo
 
 @contextmanager
 def _showing_difference() -> Iterator[None]:
-    from rbforge_core.tools.review.decisions import StaleError
-
     try:
         yield
     except StaleError as error:
@@ -149,7 +144,7 @@ def _showing_difference() -> Iterator[None]:
         raise
 
 
-def _say_evidence(evidence: "Evidence") -> None:
+def _say_evidence(evidence: Evidence) -> None:
     version = evidence.version
     since = f"v{evidence.baseline.number} -> " if evidence.baseline else ""
     say_field("tool", f"{version.name} {since}v{version.number}  {version.proposal.category}")

@@ -7,6 +7,9 @@ import click
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
+from rbforge_core.debugger import Weights, read_weights, score, total
+from rbforge_core.debugger.reward.logs import score_log
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 
@@ -22,10 +25,6 @@ def command(trace: str, weights_file: str | None, memory: Path, as_json: bool) -
     TRACE is a goal's id, or a file written by `rbforge agent --debug-log`. The JSON report is an array with
     a row for each point.
     """
-    from rbforge_core.debugger import Weights, read_weights, score, total
-    from rbforge_core.debugger.reward.logs import score_log
-    from rbforge_core.workspace import Workspace
-
     weights = read_weights(weights_file) if weights_file else Weights()
     if trace == "-" or os.path.exists(trace) or any(mark in trace for mark in "./\\"):
         goals = score_log(trace, weights, lambda text: warn(f"warning: {text}"))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -51,8 +52,6 @@ class _RootGroup(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
             hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0], _COMMANDS, 1))
             ctx.fail(f"No such command or file: {args[0]!r}.{hint}")
         return super().resolve_command(ctx, args)

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rbforge_core.base.data import parse_json, read_data
+from rbforge_core.base.errors import InputError
+from rbforge_core.base.files import read_text
+from rbforge_core.base.limits import Limit
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
 from rbforge_tui.cli.output import say_json, say_value, warn
 
@@ -96,11 +100,6 @@ def command(
 
 
 def _arguments(inline: str | None, args_file: str | None, texts: tuple[str, ...]) -> dict[str, object]:
-    from rbforge_core.base.data import parse_json, read_data
-    from rbforge_core.base.errors import InputError
-    from rbforge_core.base.files import read_text
-    from rbforge_core.base.limits import Limit
-
     if inline is not None and args_file:
         raise click.UsageError("Give --args or --args-file, not both.")
     arguments = read_data(args_file, Limit.ARGUMENTS) if args_file else parse_json(inline or "{}", "--args")

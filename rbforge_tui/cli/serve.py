@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from rbforge_core.base.extras import require_extra
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import memory_option, rbmem_option
 from rbforge_tui.cli.output import say, warn
 
@@ -57,12 +59,9 @@ def command(memory: Path, rbmem_cli: str | None, allow_net: bool, uncontained: b
     Clients send the bearer token in $RBFORGE_TOKEN; if that is not set, one is made and printed.
     A client can forge and run tools and start goals, but cannot approve a tool.
     """
-    from rbforge_core.base.extras import require_extra
-
     require_extra("http", "starlette", "uvicorn")
     from rbforge_core.agent import Powers
     from rbforge_core.hosts.http import ServerOptions, serve
-    from rbforge_core.workspace import Workspace
 
     token, powers = os.environ.get("RBFORGE_TOKEN", ""), Powers(allow_net, uncontained)
     options = ServerOptions(token=token, powers=powers, **flags)

@@ -2,22 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.visible import source_lines, visible
+from rbforge_core.tools.checks import Finding
+from rbforge_core.tools.review.diff import Diff
+from rbforge_core.tools.versions.records import Decision
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.output import say, say_json, warn
 
-if TYPE_CHECKING:
-    from rbforge_core.tools.checks import Finding
-    from rbforge_core.tools.review.diff import Diff
-    from rbforge_core.tools.versions.records import Decision
-    from rbforge_core.workspace import Workspace
 
-
-def open_to_read(memory: Path) -> "Workspace":
+def open_to_read(memory: Path) -> Workspace:
     """The workspace, after a warning if its file is damaged: what follows may be only part of it."""
-    from rbforge_core.workspace import Workspace
-
     workspace = Workspace(memory)
     if damage := workspace.damage():
         warn(f"warning: {memory} is damaged at {damage}; `rbforge doctor --repair` mends it")
@@ -34,7 +29,7 @@ def say_numbered(title: str, text: str) -> None:
         say(f"{number:>5} | {line}")
 
 
-def diff_text(diffs: "Iterable[Diff]", findings: "Iterable[Finding]" = ()) -> str:
+def diff_text(diffs: Iterable[Diff], findings: Iterable[Finding] = ()) -> str:
     """Each part's diff, with findings under their lines."""
     notes: dict[tuple[str, int | None], list[str]] = {}
     for finding in findings:
@@ -49,7 +44,7 @@ def diff_text(diffs: "Iterable[Diff]", findings: "Iterable[Finding]" = ()) -> st
     return "\n".join(rows)
 
 
-def decision_text(decision: "Decision") -> str:
+def decision_text(decision: Decision) -> str:
     terms = [f"{decision.at[:19]}Z", f"{decision} (via {decision.route})"]
     if decision.kind in ("approved", "rolled_back", "retried"):
         terms.append(str(decision.grant))
@@ -58,7 +53,7 @@ def decision_text(decision: "Decision") -> str:
     return visible("  ".join(terms))
 
 
-def say_decision(decision: "Decision", as_json: bool) -> None:
+def say_decision(decision: Decision, as_json: bool) -> None:
     if as_json:
         say_json(decision.to_dict())
     else:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from rbforge_core.base.visible import visible
+from rbforge_core.tools.review.diff import as_dict, diff, part_text
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.tool_text import (
@@ -53,8 +54,6 @@ def list_tools(search: str | None, memory: Path, as_json: bool) -> None:
 @format_option
 def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
     """Show a tool's description, grant, schema and source."""
-    from rbforge_core.tools.review.diff import part_text
-
     workspace = open_to_read(memory)
     tool, version = workspace.tool(name), workspace.version(name, number)
     proposal = version.proposal
@@ -109,8 +108,6 @@ def history(name: str, memory: Path, as_json: bool) -> None:
 @format_option
 def diff_versions(name: str, old: int, new: int, memory: Path, as_json: bool) -> None:
     """Show what differs between two versions."""
-    from rbforge_core.tools.review.diff import as_dict, diff
-
     workspace = open_to_read(memory)
     diffs = diff(workspace.version(name, old).proposal, workspace.version(name, new).proposal)
     if as_json:

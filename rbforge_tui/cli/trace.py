@@ -3,17 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from rbforge_core.base.addresses import Address, parse_address
 from rbforge_core.base.errors import InputError
+from rbforge_core.traces import StepFilter, Trace, Traces, WhatIf, printing
+from rbforge_core.traces.what_if import parse_setting
+from rbforge_core.traces.wording import context_of, one_line
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
-
-if TYPE_CHECKING:
-    from rbforge_core.traces import Trace, Traces, WhatIf
 
 _NONE_YET = "no traces yet; `rbforge agent GOAL` records one, and so does Guardrails(trace=PATH)"
 
@@ -28,9 +28,6 @@ def command() -> None:
 @format_option
 def list_traces(memory: Path, as_json: bool) -> None:
     """List the goals, and the trace files in the workspace, the last written first."""
-    from rbforge_core.traces.wording import one_line
-    from rbforge_core.workspace import Workspace
-
     found = Workspace(memory).traces.recent()
     if as_json:
         say_json([trace.to_dict() for trace in found])
@@ -72,10 +69,6 @@ def show(
     TRACE is a goal's id, a file, or an address such as trace:GOAL/4; by default the last written. The JSON
     report is an array with an object for each step or bad line.
     """
-    from rbforge_core.traces import printing
-    from rbforge_core.traces.wording import context_of
-    from rbforge_core.workspace import Workspace
-
     traces = Workspace(memory).traces
     address = _address(traces, name)
     number = address.number if number is None else number
@@ -100,7 +93,7 @@ def show(
         warn(f"warning: not all was replayed: {what_if.problem}")
 
 
-def _address(traces: "Traces", name: str | None) -> Address:
+def _address(traces: Traces, name: str | None) -> Address:
     if name is None:
         if not (found := traces.recent(1) or traces.recent()):
             raise InputError(_NONE_YET)
@@ -112,7 +105,7 @@ def _address(traces: "Traces", name: str | None) -> Address:
     return address
 
 
-def _read(traces: "Traces", target: str) -> "Trace":
+def _read(traces: Traces, target: str) -> Trace:
     trace = traces.open(target)
     trace.read_all()
     overview = trace.overview()
@@ -128,9 +121,7 @@ def _read(traces: "Traces", target: str) -> "Trace":
     return trace
 
 
-def _replayed(trace: "Trace", changes: Sequence[str]) -> "WhatIf":
-    from rbforge_core.traces.what_if import WhatIf, parse_setting
-
+def _replayed(trace: Trace, changes: Sequence[str]) -> WhatIf:
     pairs = [change.partition("=") for change in changes]
     if not all(sign for _, sign, _ in pairs):
         raise InputError("--what-if takes SETTING=VALUE, such as max_retries=1")
@@ -142,9 +133,7 @@ def _replayed(trace: "Trace", changes: Sequence[str]) -> "WhatIf":
     return what_if
 
 
-def _rows(trace: "Trace", number: int | None, terms: str) -> Sequence[int]:
-    from rbforge_core.traces import StepFilter
-
+def _rows(trace: Trace, number: int | None, terms: str) -> Sequence[int]:
     if number is not None:
         if (row := trace.row_of(number)) is None:
             raise InputError(f"there is no step {number}; the last is {trace.overview().steps}")

@@ -10,6 +10,7 @@ from rbforge_core.agent.events import Event, Goal, goal_ids
 from rbforge_core.agent.interfaces import DONE, Model, Observer, Warn
 from rbforge_core.agent.ledger_store import LedgerStore
 from rbforge_core.agent.settings import GoalSettings, Powers
+from rbforge_core.agent.state import GoalState
 from rbforge_core.agent.stores import BusyError, GoalStore
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError, NotFoundError
@@ -84,7 +85,6 @@ class Goals:
         `runner` takes the place of `GoalRunner`: a transport gives one that runs the goal elsewhere.
         """
         from rbforge_core.agent.runner import GoalRunner
-        from rbforge_core.agent.state import GoalState
 
         self.get(goal_id)
         with self._store.claim(goal_id):

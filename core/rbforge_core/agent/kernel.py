@@ -13,7 +13,7 @@ from rbforge_core.agent.payloads import VerdictPayload, read_as
 from rbforge_core.agent.state import GoalState
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
-from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_core.base.errors import error_text
 from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
 from rbforge_core.strand.security import scan
 from rbforge_core.tools.versions.records import Origin
@@ -63,7 +63,7 @@ class Kernel:
         except KeyboardInterrupt:
             return _CANCELLED
         except Exception as error:
-            return _CANCELLED if self.cancel.is_set() else ("fatal", describe(error))
+            return _CANCELLED if self.cancel.is_set() else ("fatal", error_text(error))
 
     def _ending(self) -> Ending | None:
         state, settings = self.state, self.state.settings
@@ -144,7 +144,7 @@ class Kernel:
             whole = self.tools.call(call.tool, call.args, origin)
             facts: Json = {"ok": whole.get("ok") is not False}
         except Exception as error:
-            whole, facts = {"error": describe(error)}, {"ok": False}
+            whole, facts = {"error": error_text(error)}, {"ok": False}
         facts["duration_ms"] = _since(began)
         output = clip_json(whole, state.settings.result_budget)
         if output is not whole:
@@ -179,13 +179,6 @@ class Kernel:
 
 def termination(ending: Ending, iteration: int, warnings: list[str]) -> Json:
     return {"reason": ending[0], "iteration": iteration, "details": ending[1], "warnings": warnings}
-
-
-def describe(error: Exception) -> str:
-    """An error in words for a person or a model."""
-    if isinstance(error, OSError):
-        return os_cause(error)
-    return str(error) if isinstance(error, RBForgeError) else f"{type(error).__name__}: {error}"
 
 
 def _since(began: float) -> float:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event as Signal
 from threading import Thread
+from typing import TypeVar
 
 from rbforge_core.agent.events import Event, Goal
 from rbforge_core.agent.interfaces import Model, Observer, Warn
-from rbforge_core.agent.kernel import Kernel, describe, termination
+from rbforge_core.agent.kernel import Kernel, termination
 from rbforge_core.agent.models.choosing import choose_model
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.agent.settings import GoalSettings, Powers
@@ -20,12 +21,14 @@ from rbforge_core.agent.tools.goal_tools import GoalTools
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.agent.tools.sensitive_files import changed_since
 from rbforge_core.base.clock import timestamp
-from rbforge_core.base.errors import RBForgeError, RefusedError
+from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.base.state import state_folder
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools.versions.registry import Registry
 
 _WATCH_SECONDS = 0.1
+
+T = TypeVar("T", bound=GoalTools)
 
 
 def check_setup(registry: Registry, settings: GoalSettings) -> None:
@@ -72,18 +75,24 @@ class GoalRunner:
         check_setup(self.registry, settings)
         model = model or self._model(base_url, needed=state.done is None)
         stance = self._stance()
-        paths = WorkspacePaths(self.registry.path, stance.path if stance else goal.strand)
-        tools = GoalTools(self.registry, self.rbmem, paths, goal, settings, self.powers, cancel)
-        for problem in tools.problems():
-            self.warn(problem)
-        observe = partial(self._tell, observers, warned=set())
-        resumed = goal.events > 1
-        if not resumed:
-            observe(self.store.load(goal.goal_id, 1, 1)[0])
+        tools, observe = self._prepare(GoalTools, stance.path if stance else goal.strand, observers, cancel)
         start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
         with self._watching_for(cancel):
             kernel = Kernel(state, model, tools, stance, self.store.append, observe, cancel)
-            kernel.run(start | {"resumed": resumed})
+            kernel.run(start | {"resumed": goal.events > 1})
+
+    def _prepare(
+        self, kind: type[T], strand: str | None, observers: Sequence[Observer], cancel: Signal
+    ) -> tuple[T, Observer]:
+        """The goal's tools, and one observer that tells all of them. A new goal's first event is told now."""
+        paths = WorkspacePaths(self.registry.path, strand)
+        tools = kind(self.registry, self.rbmem, paths, self.goal, self.settings, self.powers, cancel)
+        for problem in tools.problems():
+            self.warn(problem)
+        observe = partial(self._tell, observers, warned=set())
+        if self.goal.events == 1:
+            observe(self.store.load(self.goal.goal_id, 1, 1)[0])
+        return tools, observe
 
     def _model(self, base_url: str | None, needed: bool) -> Model:
         # The mock must not resume a real model's goal: it would write hello.txt and report it done.
@@ -105,7 +114,7 @@ class GoalRunner:
             try:
                 observer(event)
             except Exception as error:
-                if (warning := describe(error)) not in warned:
+                if (warning := error_text(error)) not in warned:
                     warned.add(warning)
                     self.warn(warning)
 

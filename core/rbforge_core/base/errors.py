@@ -33,3 +33,10 @@ def os_cause(error: OSError) -> str:
     """An operating-system error in plain words, with the path that it is about."""
     cause = error.strerror or str(error)
     return f"{error.filename}: {cause}" if error.filename else cause
+
+
+def error_text(error: Exception) -> str:
+    """Any error in words for a person or a model. One that we did not expect keeps its type's name."""
+    if isinstance(error, OSError):
+        return os_cause(error)
+    return str(error) if isinstance(error, RBForgeError) else f"{type(error).__name__}: {error}"

@@ -14,6 +14,7 @@ from rbforge_core.tools.versions.records import State
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Prompt, TextDialog
+from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.registry import decisions, listing
 from rbforge_screens.registry.actions import REGISTRY
@@ -245,8 +246,6 @@ class RegistryPane(Pane):
     action_previous_mark = partialmethod(_go_to_mark, -1)
 
     def _forge(self, fields: dict[str, Any] | None) -> None:
-        from rbforge_screens.common.forging import forge_in_editor
-
         forge_in_editor(
             self, fields, lambda result: self.open(Address("tool", result["name"], result["version"]))
         )

@@ -1,17 +1,15 @@
 """The items of a grant while the reviewer chooses them, and a preview of what approving would save."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.sandbox import KEYS, Grant
 from rbforge_core.tools.review.evidence import Evidence, by_power, noun, shortened
 from rbforge_core.tools.versions.records import Decision
+from rbforge_core.workspace import Workspace
 from rbforge_widgets import tones
 from rbforge_widgets.text import Part, Text, dotted
-
-if TYPE_CHECKING:
-    from rbforge_core.workspace import Workspace
 
 ASKED, HELD, REFUSED, TYPED = "asked", "held", "refused", "typed"
 GrantPair = tuple[str, str]
@@ -76,7 +74,7 @@ def typed_item(text: str, key: str | None = None) -> GrantItem:
     return GrantItem(*Grant.parse({key: text.strip()}).items()[0], True, TYPED)
 
 
-def preview_grant(workspace: "Workspace", evidence: Evidence, items: Sequence[GrantItem]) -> GrantPreview:
+def preview_grant(workspace: Workspace, evidence: Evidence, items: Sequence[GrantItem]) -> GrantPreview:
     saved, grantable, refusals, remarks = Grant(), [], [], {}
     for item in items:
         try:

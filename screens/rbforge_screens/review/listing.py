@@ -1,20 +1,18 @@
 """The Review pane's left side: the queue as a list, with its filter, marks and empty states."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rbforge_core.base.clock import age
 from rbforge_core.tools.proposals.proposal import REVIEW_CATEGORIES
 from rbforge_core.tools.versions.records import Decision, QueuedVersion
+from rbforge_core.workspace import Workspace
 from rbforge_widgets import tones
 from rbforge_widgets.field import FilterField
 from rbforge_widgets.lines import Line, heading, line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.split import Side
 from rbforge_widgets.text import Text, fit, safe, styled
-
-if TYPE_CHECKING:
-    from rbforge_core.workspace import Workspace
 
 COLUMNS = (
     Column("NAME"),
@@ -87,7 +85,7 @@ class QueueList(Side):
         return safe("!", tones.ALARM) if entry.waiting and entry.waiting.changed else ""
 
 
-def read_queue(workspace: "Workspace", before: QueueSnapshot | None) -> QueueSnapshot:
+def read_queue(workspace: Workspace, before: QueueSnapshot | None) -> QueueSnapshot:
     """Rows that were there `before` keep their order, and arrivals join the end."""
     token = workspace.change_token()
     if before and before.token == token:
@@ -101,7 +99,7 @@ def read_queue(workspace: "Workspace", before: QueueSnapshot | None) -> QueueSna
     return QueueSnapshot(entries, recent_decisions(workspace, 5), workspace.damage(), token)
 
 
-def recent_decisions(workspace: "Workspace", count: int) -> list[Decision]:
+def recent_decisions(workspace: Workspace, count: int) -> list[Decision]:
     """Newest first. Retries are recorded among them, but decide nothing."""
     return [one for one in workspace.recent_decisions(count + 100) if one.kind != "retried"][:count]
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.tools.review.diff import diff
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import State, Status, Version
+from rbforge_core.workspace import Workspace
 from rbforge_screens.common.diffs import diff_view
 from rbforge_screens.review.listing import QueueRow
 from rbforge_screens.review.tab_lines import all_tabs
 from rbforge_widgets.lines import Line
-
-if TYPE_CHECKING:
-    from rbforge_core.workspace import Workspace
 
 
 class StaleNotice(NamedTuple):
@@ -43,7 +41,7 @@ class EvidencePage:
         return self.active is not None and self.active.id == self.evidence.version.id
 
 
-def read_page(workspace: "Workspace", entry: QueueRow, shown: EvidencePage | None) -> EvidencePage:
+def read_page(workspace: Workspace, entry: QueueRow, shown: EvidencePage | None) -> EvidencePage:
     """The entry's evidence. A page that is `shown` is never swapped for another version, only marked."""
     listed = None if entry.waiting else entry.number
     try:
@@ -60,7 +58,7 @@ def read_page(workspace: "Workspace", entry: QueueRow, shown: EvidencePage | Non
     return EvidencePage(evidence, workspace.version(entry.name), tabs)
 
 
-def stale_notice(workspace: "Workspace", evidence: Evidence) -> StaleNotice:
+def stale_notice(workspace: Workspace, evidence: Evidence) -> StaleNotice:
     read = evidence.version
     try:
         tool, newest = workspace.tool(read.name), workspace.newest(read.name)

@@ -12,6 +12,7 @@ from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
+from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import grant_items, listing, rejecting, summary, tab_lines
@@ -176,8 +177,6 @@ class ReviewPane(Pane):
             self.ask(prompt, partial(self._revoke, active))
 
     def action_edit(self) -> None:
-        from rbforge_screens.common.forging import forge_in_editor
-
         if page := self._page_on_screen():
             forge_in_editor(
                 self,

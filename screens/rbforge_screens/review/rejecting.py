@@ -1,12 +1,12 @@
 """Asking for a rejection's reason, and rejecting one version or many."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import Decision, QueuedVersion
+from rbforge_core.workspace import Workspace
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
@@ -14,9 +14,6 @@ from rbforge_screens.review.tab_lines import place_of
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.text import counted, safe
-
-if TYPE_CHECKING:
-    from rbforge_core.workspace import Workspace
 
 _REASONS_OFFERED = 3
 _NAMES_SHOWN = 12
@@ -44,7 +41,7 @@ def prompt_for_many(marked: Sequence[QueuedVersion]) -> Prompt:
     return _prompt(f"Reject {counted(len(marked), 'marked tool')}", "", about)
 
 
-def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decision | StaleNotice:
+def reject_one(workspace: Workspace, evidence: Evidence, reason: str) -> Decision | StaleNotice:
     version = evidence.version
     try:
         review = workspace.review(ROUTE)
@@ -53,7 +50,7 @@ def reject_one(workspace: "Workspace", evidence: Evidence, reason: str) -> Decis
         return stale_notice(workspace, evidence)
 
 
-def reject_many(workspace: "Workspace", marked: Sequence[QueuedVersion], reason: str) -> list[str]:
+def reject_many(workspace: Workspace, marked: Sequence[QueuedVersion], reason: str) -> list[str]:
     """Reject each version that still waits, and give the names of the others."""
     review, skipped = workspace.review(ROUTE), []
     for one in marked:

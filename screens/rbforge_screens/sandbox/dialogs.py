@@ -4,10 +4,10 @@ import asyncio
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.widget import Widget
 
+from rbforge_core.tools.forge.cases import Case
 from rbforge_core.tools.form import completions, locate, preview
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Confirm
@@ -19,9 +19,6 @@ from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, safe
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.forge.cases import Case
 
 
 class FilePrompt(Dialog[Path]):
@@ -120,13 +117,13 @@ class ValueBox(Dialog[str]):
         self.dismiss(None)
 
 
-class CaseList(Dialog["Case"]):
+class CaseList(Dialog[Case]):
     """Gives the case to load."""
 
     ACTIONS = CASES
     DEFAULT_CSS = "CaseList RowList { height: 9; }"
 
-    def __init__(self, tool: str, cases: "list[Case]", save_key: str) -> None:
+    def __init__(self, tool: str, cases: list[Case], save_key: str) -> None:
         super().__init__(f"Saved cases of {tool}")
         self._tool = tool
         self._empty = [
@@ -164,11 +161,11 @@ class CaseList(Dialog["Case"]):
 
         self.load("cases", lambda: self.workspace.cases(self._tool), self._show, failed)
 
-    def _show(self, cases: "list[Case]") -> None:
+    def _show(self, cases: list[Case]) -> None:
         self._rows.show(cases, empty=self._empty)
 
 
-def _case_cells(case: "Case") -> list[Text]:
+def _case_cells(case: Case) -> list[Text]:
     expected = preview(case.expected, 200) if case.exact else safe("any success", tones.QUIET)
     return [case.name, preview(case.arguments, 200), expected]
 

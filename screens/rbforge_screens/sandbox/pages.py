@@ -3,7 +3,6 @@
 import difflib
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -11,15 +10,13 @@ from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.sandbox.progress import RunProgress
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
 from rbforge_widgets.text import counted, dotted, milliseconds, safe, styled
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.schema import FuzzReport
 
 _WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
 _MILD = (Outcome.BLOCKED, Outcome.CANCELLED, Outcome.UNFINISHED)
@@ -121,7 +118,7 @@ def live_page(progress: RunProgress) -> list[Line]:
     return [line(bar, f" {progress.tried:,} tried")]
 
 
-def fuzz_page(report: "FuzzReport", *, cancelled: bool) -> list[Line]:
+def fuzz_page(report: FuzzReport, *, cancelled: bool) -> list[Line]:
     tried = f"{counted(report.tried, 'call')}{', then cancelled' if cancelled else ''}"
     if report.smallest is None:
         return [line(("No failure", tones.GOOD), f" in {tried}. Fuzzing again tries other arguments.")]

@@ -13,6 +13,7 @@ from rbforge_core.base.errors import NotFoundError, RBForgeError
 from rbforge_core.tools.form import Draft, Form
 from rbforge_core.tools.versions.records import Tool
 from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.sandbox.actions import SANDBOX
@@ -286,8 +287,6 @@ class SandboxPane(Pane):
             self.fetch(lambda: self.workspace.newest(tool.name).proposal.fields(), self._forge)
 
     def _forge(self, fields: dict[str, Any] | None) -> None:
-        from rbforge_screens.common.forging import forge_in_editor
-
         def forged(result: dict[str, Any]) -> None:
             # Otherwise the coming reload would announce the new version as a change made elsewhere.
             self._tested_address = None

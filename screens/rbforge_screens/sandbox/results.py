@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 
@@ -12,6 +12,7 @@ from rbforge_core.base.data import parse_json
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.form import preview
 from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
@@ -31,9 +32,6 @@ from rbforge_widgets.tabs import Tabs
 from rbforge_widgets.text import Text, dotted, safe, styled
 from rbforge_widgets.viewer import TextView
 
-if TYPE_CHECKING:
-    from rbforge_core.tools.schema import FuzzReport
-
 RESULT, OUTPUT, EFFECTS, COMPARE, SOURCE, FUZZ = "Result", "Output", "Effects", "Compare", "Source", "Fuzz"
 
 _WHOLE_RUNS_KEPT = 4
@@ -42,7 +40,7 @@ _LISTED_ARGUMENTS = 200
 
 @dataclass(frozen=True)
 class FuzzResult:
-    report: "FuzzReport"
+    report: FuzzReport
     cancelled: bool
 
 

@@ -1,16 +1,14 @@
 """What the Sandbox reads about the version under test, and how it calls that version."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.tools.forge.cases import Case
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import State, Tool, Version
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.forge.cases import Case
-    from rbforge_core.workspace import Workspace
+from rbforge_core.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class TestedVersion:
     tool: Tool
     version: Version
     runs: list[Run]
-    cases: "list[Case]"
+    cases: list[Case]
 
     def is_active(self, version: Version) -> bool:
         return self.tool.state is State.ACTIVE and self.tool.digest == version.digest
@@ -38,12 +36,12 @@ class LoadedRun:
     version: Version | None
 
 
-def load_run(workspace: "Workspace", run: Run | int) -> LoadedRun:
+def load_run(workspace: Workspace, run: Run | int) -> LoadedRun:
     whole = workspace.past_run(run) if isinstance(run, int) else run
     return LoadedRun(whole, workspace.version(whole.name, whole.number) if whole.number else None)
 
 
-def read_tested_version(workspace: "Workspace", name: str, number: int | None) -> TestedVersion:
+def read_tested_version(workspace: Workspace, name: str, number: int | None) -> TestedVersion:
     try:
         cases = workspace.cases(name)
     except InputError:
@@ -52,7 +50,7 @@ def read_tested_version(workspace: "Workspace", name: str, number: int | None) -
     return TestedVersion(workspace.tool(name), workspace.version(name, number), workspace.runs(name), cases)
 
 
-def run_or_trial(workspace: "Workspace", version: Version, arguments: Any, control: Control) -> Run:
+def run_or_trial(workspace: Workspace, version: Version, arguments: Any, control: Control) -> Run:
     """A run if `version` is the active one at this moment, else a trial with no grant."""
     tool = workspace.tool(version.name)
     if tool.state is State.ACTIVE and tool.digest == version.digest:

@@ -9,6 +9,7 @@ from textual.content import Content
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.traces import Player, TraceOverview
+from rbforge_core.traces.sample import record_sample
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.clips import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
@@ -354,8 +355,6 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
         self.step_rail(-1)
 
     def action_sample(self) -> None:
-        from rbforge_core.traces.sample import record_sample
-
         self.act(record_sample, lambda path: self.open(Address("trace", str(path), 1)))
 
     def action_start(self) -> None:

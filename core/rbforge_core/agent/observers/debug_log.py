@@ -9,7 +9,7 @@ from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.tools.files import open_plain, refuse_hard_link
 from rbforge_core.agent.tools.paths import WorkspacePaths
-from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
+from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.base.limits import Limit
 
 _SUFFIXES = (".jsonl", ".ndjson", ".log")
@@ -36,8 +36,7 @@ class DebugLog:
             self._file.write(_line(event))
             self._file.flush()
         except (OSError, ValueError, RBForgeError) as error:
-            cause = os_cause(error) if isinstance(error, OSError) else error
-            raise RBForgeError(f"the debug log is not written: {cause}") from None
+            raise RBForgeError(f"the debug log is not written: {error_text(error)}") from None
         finally:
             if event.type == "termination" and self._file:
                 file, self._file = self._file, None

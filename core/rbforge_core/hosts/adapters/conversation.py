@@ -7,12 +7,11 @@ from dataclasses import replace
 from threading import Event, Lock
 from typing import Any, NamedTuple
 
-from rbforge_core.base.errors import RefusedError
+from rbforge_core.base.errors import RefusedError, error_text
 from rbforge_core.hosts import alerts
 from rbforge_core.hosts.adapters.selection import ToolSelection
 from rbforge_core.hosts.adapters.settings import AdapterSettings
 from rbforge_core.hosts.alerts import Alert
-from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.portable import answer_text, portable
 from rbforge_core.strand.security import Passage, scan
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, SEARCH, Offer
@@ -90,7 +89,7 @@ class AdapterConversation:
             control = Control(origin=self._origin(name, history), cancel=cancel)
             answer = self._toolbox.call(name, arguments, control)
         except Exception as error:
-            answer = {"ok": False, "error": cause(error)}
+            answer = {"ok": False, "error": error_text(error)}
         self._remember(name, answer)
         return ToolReply(answer_text(answer)[0], answer["ok"])
 

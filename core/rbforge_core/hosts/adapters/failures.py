@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from rbforge_core.base.errors import error_text
 from rbforge_core.base.visible import visible
-from rbforge_core.hosts.causes import cause
 
 
 class FailureReporter:
@@ -22,4 +22,4 @@ class FailureReporter:
             mine = object()
             if self._said.setdefault((consequence, type(error)), mine) is mine:
                 with suppress(OSError, ValueError):
-                    print(f"rbforge: {consequence}: {visible(cause(error), width=600)}", file=sys.stderr)
+                    print(f"rbforge: {consequence}: {visible(error_text(error), width=600)}", file=sys.stderr)

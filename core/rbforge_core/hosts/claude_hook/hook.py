@@ -6,8 +6,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rbforge_core.base.errors import InputError, RefusedError
-from rbforge_core.hosts.causes import cause
+from rbforge_core.base.errors import InputError, RefusedError, error_text
+from rbforge_core.base.visible import visible
 from rbforge_core.hosts.claude_hook.events import HookEvent, read_event
 from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan
@@ -25,10 +25,8 @@ def main() -> int:
             if event := read_event():
                 _answer(event)
         except Exception as error:
-            problems.append(cause(error))
+            problems.append(error_text(error))
     if problems := problems + [str(warning.message) for warning in caught]:
-        from rbforge_core.base.visible import visible
-
         print(f"rbforge hook: {visible('; '.join(problems), width=600)}", file=sys.stderr)
     return 0
 

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from rbforge_core.agent.stores import BusyError
-from rbforge_core.base.errors import InputError, LimitError, NotFoundError, RefusedError, os_cause
+from rbforge_core.base.errors import InputError, LimitError, NotFoundError, RefusedError, error_text
 
 JSON = "application/json"
 _STATUSES = (
@@ -37,7 +37,7 @@ def failure_for(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return failure(error.status_code, error.detail, error.headers)
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 503)
-    return failure(status, os_cause(error) if isinstance(error, OSError) else str(error))
+    return failure(status, error_text(error))
 
 
 def stopping() -> HTTPException:

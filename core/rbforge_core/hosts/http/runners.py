@@ -12,9 +12,8 @@ from starlette.exceptions import HTTPException
 
 from rbforge_core.agent import Event, Goal, GoalSettings, Model, choose_model, configured_settings
 from rbforge_core.agent.interfaces import DONE, Warn
-from rbforge_core.agent.kernel import describe
 from rbforge_core.agent.stores import BusyError
-from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
+from rbforge_core.base.errors import InputError, RBForgeError, RefusedError, error_text
 from rbforge_core.hosts.http.options import ServerOptions
 from rbforge_core.hosts.http.responses import stopping
 from rbforge_core.workspace import Workspace
@@ -139,7 +138,7 @@ class GoalThreads:
                 )
             except Exception as error:
                 if started.done():
-                    self._warn(f"{goal_id} is left unfinished: {describe(error)}")
+                    self._warn(f"{goal_id} is left unfinished: {error_text(error)}")
                 else:
                     started.set_exception(error)
             finally:

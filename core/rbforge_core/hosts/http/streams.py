@@ -8,8 +8,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from rbforge_core.agent import Goal, Goals
-from rbforge_core.agent.kernel import describe
-from rbforge_core.base.errors import RBForgeError
+from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.hosts.http.responses import encode
 
 _POLL_SECONDS = 0.05
@@ -59,7 +58,7 @@ class GoalStreams:
                     try:
                         yield await asyncio.to_thread(self._page, goal.goal_id, sent + 1, last)
                     except (RBForgeError, OSError) as error:
-                        yield _comment(describe(error))
+                        yield _comment(error_text(error))
                         return
                     sent = last
                 elif goal.status == "ended":
@@ -106,7 +105,7 @@ class GoalStreams:
                 watch.goal = await asyncio.to_thread(self._goals.get, before.goal_id)
                 watch.end_reason = "the server is stopping" if is_last else ""
             except Exception as error:
-                watch.end_reason = describe(error)
+                watch.end_reason = error_text(error)
             if watch.end_reason or watch.goal != before:
                 watch.announce()
 

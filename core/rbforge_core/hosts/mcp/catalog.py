@@ -7,9 +7,8 @@ from typing import Any
 
 from mcp import types
 
-from rbforge_core.base.errors import RBForgeError
+from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.base.visible import visible
-from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offering.offers import BUILT_INS
@@ -90,4 +89,4 @@ class ToolCatalog:
     def _report(self, error: Exception) -> None:
         if str(error) != self._trouble:
             self._trouble = str(error)
-            _log.warning("rbforge mcp: the registry cannot be read: %s", visible(cause(error)))
+            _log.warning("rbforge mcp: the registry cannot be read: %s", visible(error_text(error)))

@@ -15,9 +15,8 @@ from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
 
 from rbforge_core import __version__, sandbox
-from rbforge_core.base.errors import RBForgeError
+from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.hosts import alerts
-from rbforge_core.hosts.causes import cause
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.portable import answer_text
@@ -145,7 +144,7 @@ class _McpService:
         try:
             text = json.dumps(await asyncio.to_thread(self._catalog.document))
         except (RBForgeError, OSError) as error:
-            raise MCPError(types.INTERNAL_ERROR, cause(error)) from None
+            raise MCPError(types.INTERNAL_ERROR, error_text(error)) from None
         contents = types.TextResourceContents(uri=_REGISTRY.uri, mime_type=_REGISTRY.mime_type, text=text)
         return types.ReadResourceResult(contents=[contents])
 

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from typing import Any
 
-from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
+from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.hosts.workers.broker import Broker, BrokerError
 from rbforge_core.hosts.workers.messages import ChannelMessage, JobReply, QueuedJob, message_to_dict
 
@@ -94,7 +94,7 @@ class PeerChannel:
         except PeerLostError:
             raise
         except Exception as error:
-            answer = ChannelMessage("answer", error=_describe(error) or "it failed")
+            answer = ChannelMessage("answer", error=error_text(error) or "it failed")
         self._send(answer)
 
     def _send(self, message: ChannelMessage) -> None:
@@ -129,7 +129,7 @@ class PeerChannel:
                     self._send(ChannelMessage("beat"))
             self._broker.discard(self._inbox)
         except Exception as error:
-            self._lose(_describe(error))
+            self._lose(error_text(error))
 
     def _take(self, message: ChannelMessage) -> None:
         self._received += 1
@@ -147,9 +147,3 @@ class PeerChannel:
             self._lost = why
             self._arrived.put(ChannelMessage("lost"))
             self.over.set()
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError):
-        return os_cause(error)
-    return str(error) if isinstance(error, RBForgeError) else f"{type(error).__name__}: {error}"

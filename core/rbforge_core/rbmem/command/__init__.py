@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.base.visible import visible
 from rbforge_core.rbmem.command.arguments import parse
 
@@ -23,8 +23,7 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         sys.exit(130)
     except (RBForgeError, OSError) as error:
-        cause = os_cause(error) if isinstance(error, OSError) else str(error)
-        print(f"error: {visible(cause)}", file=sys.stderr)
+        print(f"error: {visible(error_text(error))}", file=sys.stderr)
         sys.exit(1)
     sys.exit(0)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from rbforge_core.base.visible import visible
 from rbforge_core.strand.security.decoding import decoded_forms
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.strand.security.lists import LISTS, MISSPELT
@@ -165,8 +166,6 @@ def _paragraph_end(text: str, at: int, latest: int) -> int:
 
 
 def _passage(text: str, evidence: list[_RuleMatch]) -> Passage:
-    from rbforge_core.base.visible import visible
-
     shown = visible(" ".join(text.split()))
     if max(len(text), len(shown)) > PASSAGE_LENGTH:
         shown = shown[: PASSAGE_LENGTH - 3] + "..."

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rbforge_core.base.data import Json
-from rbforge_core.base.errors import InputError, RBForgeError, os_cause
+from rbforge_core.base.errors import InputError, RBForgeError, error_text
 from rbforge_core.rbmem import RbmemClient, RbmemError, hermes_doctor, preview
 from rbforge_core.tools import checks
 from rbforge_core.tools.forge import cases, trials
@@ -63,7 +63,7 @@ def forge(
             version = _store(registry, proposal, trial, control.origin, ruling)
         result = _result(registry, rbmem, proposal, trial, ruling, version)
     except (RBForgeError, OSError) as error:
-        return refused(NOT_STORED, name, os_cause(error) if isinstance(error, OSError) else str(error), trace)
+        return refused(NOT_STORED, name, error_text(error), trace)
     if objection:
         result["notice"] = str(objection)
     _trace(trace, result)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields, replace
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB
@@ -15,12 +15,10 @@ from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit, trial_permit
 from rbforge_core.tools.runs.records import Run, RunKind
+from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.tools.versions.trial import Trial
-
-if TYPE_CHECKING:
-    from rbforge_core.tools.schema import FuzzReport
 
 _KEPT = 2 * KB
 
@@ -66,7 +64,7 @@ def fuzz(
     seed: int,
     cancel: Event | None,
     on_progress: Callable[[int], None] | None,
-) -> "FuzzReport":
+) -> FuzzReport:
     """Call a version, with no grant, on generated arguments, and find the smallest that fail."""
     permit = trial_permit(version, RunKind.FUZZ)
     if permit.refusal:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from rbforge_core.base.errors import InputError, RBForgeError, os_cause
+from rbforge_core.base.errors import InputError, RBForgeError, error_text
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.rbmem.search import rank
 from rbforge_core.tools import schema
@@ -53,7 +53,7 @@ class Toolbox:
         try:
             return self._call(name, arguments, control)
         except (RBForgeError, OSError) as error:
-            return {"ok": False, "error": os_cause(error) if isinstance(error, OSError) else str(error)}
+            return {"ok": False, "error": error_text(error)}
 
     def _call(self, name: str, arguments: object, control: Control) -> dict[str, Any]:
         built_in = next((offer for offer in BUILT_INS if offer.name == name), None)

@@ -6,7 +6,9 @@ nothing that validates with it can fetch a document or switch to another dialect
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
+from urllib.parse import unquote, urljoin
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.schema import vocabulary
@@ -128,7 +130,6 @@ class SchemaDocument:
     def _refuse_endless(self) -> None:
         if not any("$ref" in copy for copy in self._copies.values()):
             return
-        from graphlib import CycleError, TopologicalSorter
 
         graph = {id(copy): list(map(id, in_place(copy))) for copy in self._copies.values()}
         try:
@@ -165,7 +166,6 @@ def _base_of(node: Any, outer: str) -> str:
 def _joined(base: str, address: str) -> str:
     if not (base and address):
         return base or address
-    from urllib.parse import urljoin
 
     try:
         return urljoin(base, address)
@@ -175,8 +175,6 @@ def _joined(base: str, address: str) -> str:
 
 def _pointer_steps(fragment: str) -> tuple[str, ...]:
     if "%" in fragment:
-        from urllib.parse import unquote
-
         fragment = unquote(fragment)
     steps = fragment.split("/")[1:] if fragment.startswith("/") else []
     return tuple(step.replace("~1", "/").replace("~0", "~") for step in steps)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -198,8 +199,6 @@ class Registry:
             self.ledger.versions.set_fingerprint(version.id, fingerprint(version.proposal))
 
     def _unknown(self, name: str) -> NotFoundError:
-        from difflib import get_close_matches
-
         names = [row.name for row in self.ledger.tools.all() if row.stored_id]
         hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, names, 1))
         if damage := self.ledger.meta(DAMAGE):

@@ -21,7 +21,6 @@ from rbforge_core.agent.stance import StrandStance
 from rbforge_core.agent.state import GoalState
 from rbforge_core.agent.tools.goal_tools import GoalTools
 from rbforge_core.agent.tools.new_tools import queueing_new_tools
-from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
@@ -101,15 +100,7 @@ class _WorkerGoalRunner(GoalRunner):
         check_setup(self.registry, self.settings)
         stance = self._stance()
         strand = stance.path if stance else self.goal.strand
-        paths = WorkspacePaths(self.registry.path, strand)
-        tools = _WorkerGoalTools(
-            self.registry, self.rbmem, paths, self.goal, self.settings, self.powers, cancel
-        )
-        for problem in tools.problems():
-            self.warn(problem)
-        observe = partial(self._tell, observers, warned=set())
-        if self.goal.events == 1:
-            observe(self.store.load(self.goal.goal_id, 1, 1)[0])
+        tools, observe = self._prepare(_WorkerGoalTools, strand, observers, cancel)
         handlers = self._handlers(tools, stance, observe)
         losses = 0
         with self._watching_for(cancel):
