@@ -4,10 +4,22 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel=error
 
-.PHONY: run test lint bench clean bytecode
+# A sample of every layer that starts no server or framework, so that it ends within a minute.
+QUICK := $(addprefix tests/, base checks formats ledger traces \
+	agent/test_kernel.py app/test_snapshots.py cli/test_tool_commands.py \
+	guardrails/test_facade.py guardrails/test_rescue.py hosts/hook \
+	rbmem/test_reading.py rbmem/test_writing.py \
+	sandbox/test_execute.py sandbox/test_granted_runs.py \
+	security_sense/test_detection.py strand/test_engine.py strand/test_host.py \
+	tools/test_forging.py tools/test_review.py tools/test_toolbox.py)
+
+.PHONY: run quick test lint bench clean bytecode
 
 run: $(VENV)/.run bytecode
 	$(BIN)/rbforge demo
+
+quick: $(VENV)/.dev bytecode
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(QUICK)
 
 test: $(VENV)/.dev bytecode adapters/node_modules/.installed
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
