@@ -14,8 +14,8 @@ from rbforge_core.sandbox import Grant
 from rbforge_core.tools.runs.running import Control, RunGroup, execute_here
 from rbforge_core.workspace import Workspace
 from tests.agent.server import ModelServer, calls, done
-from tests.hosts.batch.batches import marking_tool, marks, permit_check
-from tests.tools.making import forged
+from tests.hosts.batch.batches import MARKING, marking_tool, marks, permit_check
+from tests.tools.making import forged, queued
 
 ARGUMENTS = {"log": "KeyError: 'a'"}
 
@@ -78,6 +78,15 @@ def test_a_revocation_withdraws_the_grant_of_a_retry_that_has_not_started(monkey
     after_begin(monkeypatch, lambda: review.revoke("mark"))
     run = review.retry("mark", digest, Grant.parse({"write": ["out"]}), {"text": "a"})
     assert (run.outcome, marks()) == ("not_admitted", [])
+
+
+def test_a_rejection_withdraws_the_grant_of_a_retry_that_has_not_started(monkeypatch):
+    marking_tool()
+    digest = queued("mark", MARKING, description="Another version.", grants={"write": ["out"]})["digest"]
+    review = Workspace().review("test")
+    after_begin(monkeypatch, lambda: review.reject("mark", "not this one"))
+    run = review.retry("mark", digest, Grant.parse({"write": ["out"]}), {"text": "a"})
+    assert (run.outcome, run.error, marks()) == ("not_admitted", "mark has been rejected", [])
 
 
 def test_a_call_that_a_new_version_overtakes_runs_the_new_version():

@@ -10,6 +10,8 @@ from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import State, Status, Version, state_of
 from rbforge_core.tools.versions.registry import Registry
 
+_REFUSING = ("rejected", "revoked")
+
 
 @dataclass(frozen=True)
 class Permit:
@@ -35,7 +37,7 @@ class PermitCheck:
         """The permit as it stands, always for the version that `first` names."""
         first, name = self.first, self.first.proposal.name
         if not first.kind.needs_admission:
-            return self._refuse(f"{name} has been revoked") if self._is_revoked() else first
+            return self._refuse(f"{name} has been {how}") if (how := self._withdrawal()) else first
         try:
             permit = run_permit(self.registry, name)
         except NotFoundError as error:
@@ -46,17 +48,17 @@ class PermitCheck:
             )
         return permit
 
-    def _is_revoked(self) -> bool:
-        """A person may try a revoked version, but a later revocation withdraws a grant lent for that."""
+    def _withdrawal(self) -> str:
+        """A person may try a turned-down version, but a later decision withdraws a grant lent for that."""
         first, name = self.first, self.first.proposal.name
         if first.kind is RunKind.EVAL:
             self.registry.refresh()
             known = self.registry.ledger.versions.find(name, first.proposal.digest)
-            return known is not None and known.status == Status.REVOKED
-        return first.decision_id is not None and any(
-            later.kind == "revoked" and later.number == first.number and later.id > first.decision_id
-            for later in self.registry.decisions(name)
-        )
+            return known.status if known and known.status == Status.REVOKED else ""
+        if first.decision_id is None:
+            return ""
+        later = (one for one in self.registry.decisions(name) if one.id > first.decision_id)
+        return next((one.kind for one in later if one.number == first.number and one.kind in _REFUSING), "")
 
     def _refuse(self, refusal: str) -> Permit:
         return replace(self.first, grant=Grant(), decision_id=None, refusal=refusal)
