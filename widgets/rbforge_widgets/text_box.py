@@ -9,11 +9,9 @@ from rbforge_widgets.field import is_typing
 from rbforge_widgets.filters import masked
 
 _MOVES = ("left", "right", "up", "down", "home", "end")
-_EDITING = {
-    *(prefix + key for key in _MOVES for prefix in ("", "shift+", "ctrl+", "ctrl+shift+")),
-    *("enter", "backspace", "delete", "pageup", "pagedown"),
-    *("ctrl+a", "ctrl+e", "ctrl+k", "ctrl+u", "ctrl+w", "ctrl+x", "ctrl+v", "ctrl+z"),
-}
+_EDITING = {prefix + key for key in _MOVES for prefix in ("", "shift+", "ctrl+", "ctrl+shift+")}
+_EDITING |= {"enter", "backspace", "delete", "pageup", "pagedown"}
+_EDITING |= {f"ctrl+{letter}" for letter in "aekuwxvz"}
 
 
 class TextBox(TextArea):

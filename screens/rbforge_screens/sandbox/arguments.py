@@ -143,7 +143,7 @@ class ArgumentsPanel(Side):
         if (self._tabs.active == _AS_JSON) != self.as_json:
             self.switch()
 
-    def on_form_view_moved(self) -> None:
+    def on_form_view_row_changed(self) -> None:
         self.show_help()
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:

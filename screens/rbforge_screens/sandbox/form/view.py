@@ -26,7 +26,7 @@ class FormView(ScrollingWidget, ScrollView, inherit_bindings=False):
 
     DEFAULT_CSS = "FormView { overflow: hidden auto; }"
 
-    class Moved(Message):
+    class RowChanged(Message):
         """The cursor is on another row."""
 
     def __init__(self, edited: Callable[[FormRow, str], None], suggested: Callable[[FormRow], bool]) -> None:
@@ -80,7 +80,7 @@ class FormView(ScrollingWidget, ScrollView, inherit_bindings=False):
         if (row := self.selected) and not self._in_edit:
             self._input.show(row.text, editable=row.takes_text, selected=self._suggested(row))
         self._keep_in_view()
-        self.post_message(self.Moved())
+        self.post_message(self.RowChanged())
 
     def start_typing(self) -> None:
         if self.rows:
