@@ -27,7 +27,7 @@ _PREVIEW_LENGTH = 1200
 
 
 @dataclass(frozen=True)
-class _Ruling:
+class _ForgeDecision:
     """What is to become of a tested proposal."""
 
     status: str
@@ -83,7 +83,7 @@ def _check(fields: Mapping[str, Any]) -> tuple[Proposal, Json]:
     return proposal, trials.sample_for(proposal)
 
 
-def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> _Ruling:
+def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> _ForgeDecision:
     tool = registry.find(proposal.name)
     reasons = _reasons_for_review(registry, proposal, trial, origin)
     # Under review, a refusal by the sandbox is evidence and not a failure.
@@ -91,19 +91,23 @@ def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin
     if row := registry.ledger.versions.find(proposal.name, proposal.digest):
         known = admissions.version_from(registry.ledger, row)
         if known.status in (Status.REJECTED, Status.REVOKED):
-            return _Ruling(str(known.status), under_review=True, unchanged=True)
+            return _ForgeDecision(str(known.status), under_review=True, unchanged=True)
         if not passed and known.status in (Status.ADMITTED, Status.QUEUED):
-            return _Ruling(FAILED, under_review=bool(reasons), unchanged=True)
+            return _ForgeDecision(FAILED, under_review=bool(reasons), unchanged=True)
         if tool and tool.stored_id == known.id and known.in_force:
-            return _Ruling(REGISTERED, under_review=False, unchanged=True)
+            return _ForgeDecision(REGISTERED, under_review=False, unchanged=True)
         if tool and known.status is Status.QUEUED:
-            return _Ruling(QUEUED, under_review=True, unchanged=True)
+            return _ForgeDecision(QUEUED, under_review=True, unchanged=True)
     if not passed:
-        return _Ruling(FAILED, under_review=bool(reasons), reason=trial.problem)
-    return _Ruling(QUEUED if reasons else REGISTERED, under_review=bool(reasons), reason="; ".join(reasons))
+        return _ForgeDecision(FAILED, under_review=bool(reasons), reason=trial.problem)
+    return _ForgeDecision(
+        QUEUED if reasons else REGISTERED, under_review=bool(reasons), reason="; ".join(reasons)
+    )
 
 
-def _store(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin, ruling: _Ruling) -> Version:
+def _store(
+    registry: Registry, proposal: Proposal, trial: Trial, origin: Origin, ruling: _ForgeDecision
+) -> Version:
     ledger, name = registry.ledger, proposal.name
     tool = ledger.tools.shown(name)
     version_id = admissions.enter(ledger, proposal, origin)
@@ -154,7 +158,7 @@ def _result(
     rbmem: RbmemClient,
     proposal: Proposal,
     trial: Trial,
-    ruling: _Ruling,
+    ruling: _ForgeDecision,
     version: Version,
 ) -> Json:
     name, status = proposal.name, ruling.status
@@ -206,7 +210,7 @@ def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> lis
     return warnings
 
 
-def _message(ruling: _Ruling, version: Version, trial: Trial) -> str:
+def _message(ruling: _ForgeDecision, version: Version, trial: Trial) -> str:
     if ruling.status == FAILED:
         tried = trial.arguments if len(trial.arguments) <= 300 else f"{trial.arguments[:300]}..."
         advice = " If those arguments do not suit the tool, give expected_args."
