@@ -51,14 +51,8 @@ class Field(LineWidget, can_focus=True):
 
         field: "Field"
 
-        @property
-        def control(self) -> "Field":
-            return self.field
-
-    def __init__(
-        self, value: str = "", *, label: Text = "", placeholder: str = "", id: str | None = None
-    ) -> None:
-        super().__init__(id=id)
+    def __init__(self, value: str = "", *, label: Text = "", placeholder: str = "") -> None:
+        super().__init__()
         self.label = safe(label, tones.KEY)
         self.placeholder = placeholder
         self._value = value
@@ -153,8 +147,8 @@ class FilterField(Field):
     class Left(Message):
         """The user is done with the filter."""
 
-    def __init__(self, placeholder: str = "filter", *, id: str | None = None) -> None:
-        super().__init__(label=" / ", placeholder=placeholder, id=id)
+    def __init__(self, placeholder: str = "filter") -> None:
+        super().__init__(label=" / ", placeholder=placeholder)
 
     def action_keep(self) -> None:
         self.post_message(self.Left())

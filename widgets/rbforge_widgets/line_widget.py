@@ -54,12 +54,10 @@ class Bar(LineWidget):
 
     def __init__(self, *rows: Text | tuple[Text, Text], id: str | None = None, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
-        self._rows = rows
-        self.styles.height = max(1, len(rows))
+        self.show(*rows)
 
     def show(self, *rows: Text | tuple[Text, Text]) -> None:
-        if max(1, len(rows)) != max(1, len(self._rows)):
-            self.styles.height = max(1, len(rows))
+        self.styles.height = max(1, len(rows))
         self._rows = rows
         self.refresh()
 
@@ -73,8 +71,8 @@ class Rule(LineWidget):
 
     DEFAULT_CSS = "Rule { height: 1; }"
 
-    def __init__(self, title: Text = "", *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, title: Text = "") -> None:
+        super().__init__()
         self._title = safe(title)
 
     def show(self, title: Text) -> None:

@@ -50,10 +50,6 @@ class RowList(ScrollingWidget, Generic[T]):
         rows: "RowList[Any]"
         by_user: bool
 
-        @property
-        def control(self) -> "RowList[Any]":
-            return self.rows
-
     def __init__(
         self,
         columns: Sequence[Column],
@@ -61,9 +57,8 @@ class RowList(ScrollingWidget, Generic[T]):
         *,
         key: Callable[[T], Hashable] = lambda item: item,
         sign: Callable[[T], Text] | None = None,
-        id: str | None = None,
     ) -> None:
-        super().__init__(id=id)
+        super().__init__()
         self.columns = columns
         self.items: Sequence[T] = ()
         self.index = 0

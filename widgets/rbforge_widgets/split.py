@@ -49,12 +49,14 @@ class Split(Widget):
         return self.zoomed or self._alone or self.app.size.width < WIDE
 
     def show_list(self) -> None:
-        self._arrange(in_detail=False)
-        self.first.enter()
+        self.show_side(in_detail=False)
 
     def show_detail(self) -> None:
-        self._arrange(in_detail=True)
-        self.second.enter()
+        self.show_side(in_detail=True)
+
+    def show_side(self, *, in_detail: bool) -> None:
+        self._arrange(in_detail)
+        (self.second if in_detail else self.first).enter()
 
     def set_alone(self, alone: bool) -> None:
         """Give the list the whole width, while there is no detail to show."""

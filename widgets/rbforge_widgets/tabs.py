@@ -1,7 +1,5 @@
 """Tabs in one row. The chosen one is in brackets, so that it shows without colour."""
 
-from dataclasses import dataclass
-
 from textual import events
 from textual.content import Content
 from textual.message import Message
@@ -20,16 +18,11 @@ class Tabs(LineWidget):
 
     DEFAULT_CSS = "Tabs { height: 1; }"
 
-    @dataclass
     class Changed(Message):
-        tabs: "Tabs"
+        """Another tab is active."""
 
-        @property
-        def control(self) -> "Tabs":
-            return self.tabs
-
-    def __init__(self, *names: str, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, *names: str) -> None:
+        super().__init__()
         self.names = names
         self.active = names[0]
         self._note: Text = ""
@@ -38,7 +31,7 @@ class Tabs(LineWidget):
         if name != self.active:
             self.active = name
             self.refresh()
-            self.post_message(self.Changed(self))
+            self.post_message(self.Changed())
 
     def step(self, by: int) -> None:
         self.select(self.names[(self.names.index(self.active) + by) % len(self.names)])

@@ -1,7 +1,5 @@
 """A multi-line input."""
 
-from typing import Self
-
 from rich.text import Text
 from textual.widgets import TextArea
 
@@ -28,10 +26,6 @@ class TextBox(TextArea):
 
     def takes_key(self, key: str) -> bool:
         return is_typing(key) or key in _EDITING
-
-    def focus(self, scroll_visible: bool = True) -> Self:
-        self.screen.set_focus(self, scroll_visible=scroll_visible)
-        return self
 
     def get_line(self, line_index: int) -> Text:
         return Text(masked(self.document.get_line(line_index)), end="", no_wrap=True)

@@ -69,19 +69,18 @@ class TextView(ScrollingWidget):
         in_view = (index, 0) in self._places()[:-_CONTEXT]
         self.restore(self._top if in_view else self._step((index, 0), -min(_CONTEXT, self.page // 3)))
 
-    def go_to_number(self, number: int) -> bool:
+    def go_to_number(self, number: int) -> None:
         """Go to the source line with this number, if it is shown."""
         found = next((index for index, line in enumerate(self.lines) if line.number == number), None)
         if found is not None:
             self.go_to(found)
-        return found is not None
 
-    def next_mark(self, step: int = 1, *, around: bool = True) -> bool:
+    def next_mark(self, step: int = 1) -> bool:
         """Go to the next mark, or with -1 the one before. False if there is none."""
         count = len(self.lines)
         start = self.marked if self.marked is not None else -1 if step > 0 else count
         ahead = range(start + step, count if step > 0 else -1, step)
-        order = chain(ahead, range(count)[::step] if around else ())
+        order = chain(ahead, range(count)[::step])
         found = next((index for index in order if index < count and self.lines[index].mark), None)
         if found is not None:
             self.go_to(found)

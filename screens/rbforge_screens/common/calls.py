@@ -10,6 +10,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from textual.screen import Screen
 from textual.widget import Widget
 
 from rbforge_core.base.errors import RBForgeError, os_cause
@@ -62,6 +63,16 @@ class EngineClient(Widget):
 
     def say(self, text: Text, tone: str = "") -> None:
         self.shell.say(text, tone)
+
+    def ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
+        """Show `dialog`, and call `then` with its answer unless it was cancelled."""
+
+        def answered(answer: T | None) -> None:
+            if answer is not None:
+                then(answer)
+            self.shell.refresh_keys()
+
+        self.app.push_screen(dialog, answered)
 
     def ready_for(self, verb: str) -> bool:
         """Hook: False while the data that an action needs is on its way. The key, and all after it, wait.

@@ -53,18 +53,15 @@ def export(owner: EngineClient, clips: Sequence[Copyable]) -> None:
         if hidden := count_hidden(clip.text[:_MOST_COPIED]):
             detail = f"with {counted(hidden, 'hidden character')}"
             choices.append(Choice(f"Copy {clip.label} raw", partial(copy, owner, clip, raw=True), detail))
-    owner.app.push_screen(Pick("Save or copy", choices), lambda take: take and take())
+    owner.ask(Pick("Save or copy", choices), lambda take: take())
 
 
 def _ask_where(owner: EngineClient, clip: Copyable) -> None:
-    def save(name: str | None) -> None:
-        if name is not None:
-            owner.act(
-                lambda: _write_new(name, clip.text), lambda path: owner.say(f"Saved {path}", tones.GOOD)
-            )
+    def save(name: str) -> None:
+        owner.act(lambda: _write_new(name, clip.text), lambda path: owner.say(f"Saved {path}", tones.GOOD))
 
     suggested = "".join(c if c.isalnum() or c in "._-" else "_" for c in clip.file_name).lstrip(".")
-    owner.app.push_screen(Prompt(f"Save {clip.label} as", suggested), save)
+    owner.ask(Prompt(f"Save {clip.label} as", suggested), save)
 
 
 def _write_new(name: str, text: str) -> Path:

@@ -9,14 +9,12 @@ from rbforge_core.base.addresses import Address, Link
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.clips import Copyable, copy, export
-from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Choice, Pick
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field, FilterField
 from rbforge_widgets.split import Side, Split
 from rbforge_widgets.tabs import Tabs
 
-T = TypeVar("T")
 W = TypeVar("W", bound=Widget)
 
 _AFTER_FILTER = 22
@@ -63,10 +61,6 @@ class Pane(EngineClient, Side):
     def restore(self, state: Any) -> None:
         """Hook: return to what `state` gave."""
 
-    def links(self, address: Address) -> Sequence[Link]:
-        """Hook, called on a thread: what `address` is tied to."""
-        return self.workspace.links(address)
-
     def copyables(self) -> Sequence[Copyable]:
         """Hook: what can be copied or saved, the one on screen first."""
         return ()
@@ -99,16 +93,6 @@ class Pane(EngineClient, Side):
         # From the list, the tabs matter less than the links and the filter.
         return _AFTER_FILTER if verb == "next_tab" and self.offers("open") else None
 
-    def ask(self, dialog: Dialog[T], then: Callable[[T], object]) -> None:
-        """Show `dialog`, and call `then` with its answer unless it was cancelled."""
-
-        def answered(answer: T | None) -> None:
-            if answer is not None:
-                then(answer)
-            self.shell.refresh_keys()
-
-        self.app.push_screen(dialog, answered)
-
     def action_open(self) -> None:
         if split := self._part(Split):
             split.show_detail()
@@ -137,7 +121,7 @@ class Pane(EngineClient, Side):
 
     def action_links(self) -> None:
         if address := self.address:
-            self.fetch(lambda: self.links(address), lambda links: self.choose_link(address, links))
+            self.fetch(lambda: self.workspace.links(address), lambda links: self.choose_link(address, links))
 
     def choose_link(self, address: Address, links: Sequence[Link]) -> None:
         choices = [

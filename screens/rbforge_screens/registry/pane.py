@@ -96,10 +96,7 @@ class RegistryPane(Pane):
         self.list.rows.restore(state.row)
         if state.query and state.query.name == self.list.rows.place.key:
             self.detail.restore(state.query, state.scroll)
-        if state.in_detail:
-            self.split.show_detail()
-        else:
-            self.split.show_list()
+        self.split.show_side(in_detail=state.in_detail)
 
     def copyables(self) -> Sequence[Copyable]:
         return self.detail.copyables()

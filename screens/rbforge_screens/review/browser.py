@@ -76,10 +76,7 @@ class QueueBrowser:
         if state.entry and state.entry.key == self.list.rows.place.key:
             self._restoring = state
             self._restore_scroll()
-            if state.in_detail:
-                self.split.show_detail()
-            else:
-                self.split.show_list()
+            self.split.show_side(in_detail=state.in_detail)
 
     def read_afresh(self) -> None:
         """Let go of the version on screen, drop the reads under way, and read the queue again."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from rbforge_core.base.data import parse_json
@@ -40,7 +39,6 @@ class ArgumentsPanel(Side):
     """
 
     def __init__(self, pane: Pane, edited: Callable[[Draft], None]) -> None:
-        super().__init__()
         self.editor = FormEditor(pane, self.changed)
         self.problems: list[Problem] = []
         self._pane, self._edited = pane, edited
@@ -52,9 +50,7 @@ class ArgumentsPanel(Side):
         self._parsed_text = ""
         self._json_error = ""
         self._box.display = self._sends.can_focus = False
-
-    def compose(self) -> ComposeResult:
-        yield from (self._tabs, self.editor, self._box, self._about, self._hints, Rule(), self._sends)
+        super().__init__(self._tabs, self.editor, self._box, self._about, self._hints, Rule(), self._sends)
 
     @property
     def form(self) -> Form:
@@ -95,13 +91,13 @@ class ArgumentsPanel(Side):
 
     def enter(self) -> None:
         if self.as_json:
-            self._box.focus()
+            self.screen.set_focus(self._box)
         else:
             self.editor.view.resume()
 
     def start_typing(self) -> None:
         if self.as_json:
-            self._box.focus()
+            self.screen.set_focus(self._box)
         else:
             self.editor.view.start_typing()
 

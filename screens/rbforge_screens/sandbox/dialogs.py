@@ -146,14 +146,13 @@ class CaseList(Dialog[Case]):
         self.dismiss(self._rows.selected)
 
     def action_delete(self) -> None:
-        def delete(agreed: bool | None) -> None:
-            if agreed:
-                self.act(lambda: self.workspace.delete_case(self._tool, name), lambda _: self._read())
+        def delete(_agreed: bool) -> None:
+            self.act(lambda: self.workspace.delete_case(self._tool, name), lambda _: self._read())
 
         if case := self._rows.selected:
             name = case.name
             about = [line("New versions will no longer have to pass it.")]
-            self.app.push_screen(Confirm(f"Delete the case {name}?", about, verb="delete"), delete)
+            self.ask(Confirm(f"Delete the case {name}?", about, verb="delete"), delete)
 
     def _read(self) -> None:
         def failed(cause: str) -> None:

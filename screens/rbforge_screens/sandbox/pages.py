@@ -28,9 +28,8 @@ _TAIL_LINES = 10
 def outcome_word(run: Run) -> Content:
     if run.ok:
         return safe("ok", tones.GOOD)
-    word = next((word for outcome, word in _WORDS.items() if outcome == run.outcome), None)
     tone = f"{tones.WARN} bold" if run.outcome in _MILD else tones.ALARM
-    return safe(word or run.outcome.replace("_", " ").upper(), tone)
+    return safe(_WORDS.get(run.outcome) or run.outcome.replace("_", " ").upper(), tone)
 
 
 def verdict(run: Run) -> Content:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from textual.app import ComposeResult
-
 from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
 from rbforge_core.sandbox import Outcome
@@ -49,7 +47,6 @@ class ResultsPanel(Side):
     DEFAULT_CSS = "ResultsPanel > Bar { padding: 0 1; }"
 
     def __init__(self, pane: Pane, reuse: Callable[[dict[str, Any], str], None]) -> None:
-        super().__init__()
         self.tabs = Tabs(RESULT, OUTPUT, EFFECTS, COMPARE, SOURCE, FUZZ)
         self.view = TextView()
         columns = [Column("", 5, True), Column("", 3), Column("", 13), Column("", 3, True), Column()]
@@ -66,9 +63,7 @@ class ResultsPanel(Side):
         self._rule = Rule(safe("history", tones.QUIET))
         self._typing = False
         self._page_number = 0
-
-    def compose(self) -> ComposeResult:
-        yield from (self._verdict, self.tabs, self.view, self._hints, self._rule, self.history)
+        super().__init__(self._verdict, self.tabs, self.view, self._hints, self._rule, self.history)
 
     def show(self, tested: TestedVersion) -> None:
         """Show a tool's runs, or bring them up to date."""

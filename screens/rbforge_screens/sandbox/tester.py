@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from textual.app import ComposeResult
-
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import Draft, read_arguments
@@ -51,16 +49,13 @@ class ToolTester(Side):
     tested: TestedVersion
 
     def __init__(self, pane: Pane, edited: Callable[[Draft], None]) -> None:
-        super().__init__()
         self.arguments = ArgumentsPanel(pane, edited)
         self.results = ResultsPanel(pane, self.set_arguments)
         self.split = Split(self.arguments, self.results, share=0.5, most=80)
         self._pane = pane
         self._heading = Bar("", "")
         self._fuzz_seed = 0
-
-    def compose(self) -> ComposeResult:
-        yield from (self._heading, self.split)
+        super().__init__(self._heading, self.split)
 
     def on_mount(self) -> None:
         self._timer = self.set_interval(_TICK_SECONDS, self.results.tick, pause=True)

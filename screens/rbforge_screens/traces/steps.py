@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from textual import events
-
 from rbforge_core.traces import Player, headlines, marks
 from rbforge_core.traces.trace import TraceSource
 from rbforge_screens.log_viewer.rows import LogList
@@ -40,17 +38,14 @@ class StepList(LogList[StepRow]):
     def move(self, rows: int) -> None:
         self._tell(lambda player: player.move(rows))
 
-    def action_first(self) -> None:
-        self._tell(lambda player: player.go_to(0))
+    def select_index(self, index: int, *, by_user: bool = False) -> None:
+        if by_user:
+            self._tell(lambda player: player.go_to(index))
+        else:
+            super().select_index(index)
 
     def action_last(self) -> None:
         self._tell(Player.follow)
-
-    def on_click(self, event: events.Click) -> None:
-        event.prevent_default()
-        if (offset := event.get_content_offset(self)) and offset.y:
-            place = self.index - self.place.row + offset.y - 1
-            self._tell(lambda player: player.go_to(place))
 
     def lay_out(self) -> None:
         digits, has_what_if, source = self._layout_for

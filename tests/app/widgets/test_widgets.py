@@ -83,7 +83,6 @@ async def test_marks_are_walked_in_both_directions():
     async with alone(view):
         assert view.next_mark() and ">" + " 51 │ '<U+200B>'" in rows_of(view)
         assert view.next_mark() and ">    ^ HIGH here" in rows_of(view)
-        assert not view.next_mark(around=False)
         assert view.next_mark(-1) and view.lines[view.marked].number == 51
 
 
