@@ -8,7 +8,7 @@ from textual.widget import Widget
 from rbforge_core.base.addresses import Address, Link
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import EngineClient
-from rbforge_screens.common.clips import Copyable, copy, export
+from rbforge_screens.common.copying import Copyable, copy, export
 from rbforge_screens.common.dialogs import Choice, Pick
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field, FilterField
@@ -136,12 +136,12 @@ class Pane(EngineClient, Side):
             self.ask(pick, lambda to: self.shell.go(to) if to else None)
 
     def action_copy(self) -> None:
-        if clips := self._clips():
-            copy(self, clips[0])
+        if items := self._items_to_copy():
+            copy(self, items[0])
 
     def action_export(self) -> None:
-        if clips := self._clips():
-            export(self, clips)
+        if items := self._items_to_copy():
+            export(self, items)
 
     def action_retry(self) -> None:
         self.retry_failed()
@@ -155,10 +155,10 @@ class Pane(EngineClient, Side):
     def on_filter_field_left(self) -> None:
         self.enter()
 
-    def _clips(self) -> Sequence[Copyable]:
-        if not (clips := self.copyables()):
+    def _items_to_copy(self) -> Sequence[Copyable]:
+        if not (items := self.copyables()):
             self.say("There is nothing here to copy or save.", tones.WARN)
-        return clips
+        return items
 
     def _leave_action(self) -> Callable[[], None] | None:
         split, field = self._part(Split), self._part(FilterField)

@@ -10,7 +10,7 @@ from rbforge_core.tools.review.diff import part_text
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.calls import EngineClient
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.diffs import LANGUAGES
 from rbforge_screens.registry import tab_lines
 from rbforge_screens.registry.tab_lines import ToolInfo

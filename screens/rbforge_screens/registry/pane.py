@@ -12,7 +12,7 @@ from textual.app import ComposeResult, SuspendNotSupported
 from rbforge_core.base.addresses import Address
 from rbforge_core.tools.versions.records import State
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Prompt, TextDialog
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane

@@ -10,7 +10,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
 from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane

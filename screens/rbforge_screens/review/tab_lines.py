@@ -13,7 +13,7 @@ from rbforge_core.tools.review.diff import part_text
 from rbforge_core.tools.review.evidence import AttemptedAccess, Evidence, by_power
 from rbforge_core.tools.versions.records import Decision, Version
 from rbforge_core.tools.versions.trial import Trial
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
 from rbforge_screens.review.listing import decision_word
 from rbforge_widgets import tones

@@ -12,7 +12,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.errors import NotFoundError, RBForgeError
 from rbforge_core.tools.form import Draft, Form
 from rbforge_core.tools.versions.records import Tool
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.type_ahead import wait_until

@@ -13,7 +13,7 @@ from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
 from rbforge_screens.sandbox.actions import FORM, RESULTS, SANDBOX, TESTER

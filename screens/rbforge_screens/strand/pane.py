@@ -11,14 +11,14 @@ from textual.content import Content
 
 from rbforge_core.base.addresses import Address, Link, parse_address
 from rbforge_core.strand.monitor import StrandFile
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Choice
 from rbforge_screens.log_viewer.pane import LogChoice, LogPane
 from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.strand import empty, words
 from rbforge_screens.strand.actions import STRAND
-from rbforge_screens.strand.clips import copyables_of
+from rbforge_screens.strand.copyables import copyables_of
 from rbforge_screens.strand.detail import EventDetail
 from rbforge_screens.strand.events import EventList
 from rbforge_screens.strand.heading import heading_rows

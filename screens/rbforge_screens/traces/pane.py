@@ -11,7 +11,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.traces import Player, TraceOverview
 from rbforge_core.traces.sample import record_sample
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.log_viewer.pane import LogChoice, LogPane
@@ -19,7 +19,7 @@ from rbforge_screens.log_viewer.panel import TextPanel
 from rbforge_screens.log_viewer.viewer import LogViewer
 from rbforge_screens.traces import empty, goals, words
 from rbforge_screens.traces.actions import TRACES
-from rbforge_screens.traces.clips import copyables_of
+from rbforge_screens.traces.copyables import copyables_of
 from rbforge_screens.traces.detail import summary_rows
 from rbforge_screens.traces.heading import heading_rows
 from rbforge_screens.traces.rail import TRACE_RAIL, about

@@ -26,42 +26,42 @@ class Copyable(NamedTuple):
     file_name: str
 
 
-def copy(owner: EngineClient, clip: Copyable, *, raw: bool = False) -> None:
+def copy(owner: EngineClient, item: Copyable, *, raw: bool = False) -> None:
     other = owner.key_for(PANE, "export")
-    if len(clip.text) > _MOST_COPIED:
+    if len(item.text) > _MOST_COPIED:
         owner.say(
             f"Over {size_text(_MOST_COPIED)}, too much to copy. {other} saves it to a file.", tones.WARN
         )
         return
-    text = clip.text if raw else visible(clip.text.replace("\r\n", "\n"), multiline=True)
+    text = item.text if raw else visible(item.text.replace("\r\n", "\n"), multiline=True)
     owner.app.copy_to_clipboard(_encoded(text).decode())
-    if not raw and (hidden := count_hidden(clip.text)):
+    if not raw and (hidden := count_hidden(item.text)):
         spelled = counted(hidden, "hidden character")
-        owner.say(f"Copied {clip.label} with {spelled} spelled out. {other} for raw.", tones.WARN)
+        owner.say(f"Copied {item.label} with {spelled} spelled out. {other} for raw.", tones.WARN)
     else:
-        owner.say(f"Copied {clip.label}. {other} saves to a file.")
+        owner.say(f"Copied {item.label}. {other} saves to a file.")
 
 
-def export(owner: EngineClient, clips: Sequence[Copyable]) -> None:
-    """Offer each way to take each clip."""
+def export(owner: EngineClient, items: Sequence[Copyable]) -> None:
+    """Offer each way to take each item."""
     choices: list[Choice[Callable[[], None]]] = []
-    for clip in clips:
+    for item in items:
         choices.append(
-            Choice(f"Save {clip.label} to a file", partial(_ask_where, owner, clip), clip.file_name)
+            Choice(f"Save {item.label} to a file", partial(_ask_where, owner, item), item.file_name)
         )
-        choices.append(Choice(f"Copy {clip.label}", partial(copy, owner, clip)))
-        if hidden := count_hidden(clip.text[:_MOST_COPIED]):
+        choices.append(Choice(f"Copy {item.label}", partial(copy, owner, item)))
+        if hidden := count_hidden(item.text[:_MOST_COPIED]):
             detail = f"with {counted(hidden, 'hidden character')}"
-            choices.append(Choice(f"Copy {clip.label} raw", partial(copy, owner, clip, raw=True), detail))
+            choices.append(Choice(f"Copy {item.label} raw", partial(copy, owner, item, raw=True), detail))
     owner.ask(Pick("Save or copy", choices), lambda take: take())
 
 
-def _ask_where(owner: EngineClient, clip: Copyable) -> None:
+def _ask_where(owner: EngineClient, item: Copyable) -> None:
     def save(name: str) -> None:
-        owner.act(lambda: _write_new(name, clip.text), lambda path: owner.say(f"Saved {path}", tones.GOOD))
+        owner.act(lambda: _write_new(name, item.text), lambda path: owner.say(f"Saved {path}", tones.GOOD))
 
-    suggested = "".join(c if c.isalnum() or c in "._-" else "_" for c in clip.file_name).lstrip(".")
-    owner.ask(Prompt(f"Save {clip.label} as", suggested), save)
+    suggested = "".join(c if c.isalnum() or c in "._-" else "_" for c in item.file_name).lstrip(".")
+    owner.ask(Prompt(f"Save {item.label} as", suggested), save)
 
 
 def _write_new(name: str, text: str) -> Path:

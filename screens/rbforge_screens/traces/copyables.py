@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.traces import printing, wording
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.traces.snapshot import StepDetail
 from rbforge_widgets.code import json_text
 

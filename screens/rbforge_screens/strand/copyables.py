@@ -1,7 +1,7 @@
 """What can be copied or saved of the selected event."""
 
 from rbforge_core.base.addresses import Address
-from rbforge_screens.common.clips import Copyable
+from rbforge_screens.common.copying import Copyable
 from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets.code import json_text
 
