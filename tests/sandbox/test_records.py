@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rbforge_core.sandbox import Effect, Execution, Grant, Outcome
+from rbforge_core.sandbox import Effect, Execution, Grant, Outcome, PathChange, RecordedRequest
 
 
 def test_an_execution_survives_json():
@@ -20,6 +20,12 @@ def test_an_execution_survives_json():
         duration_ms=1.5,
         peak_memory=4096,
         returncode=1,
+        changes=(PathChange("a.txt", "created", "+a"), PathChange("b.bin", "deleted")),
+        requests=(RecordedRequest("POST", "https://api.test/", {"Accept": "*/*"}, "{}", 200),),
+        programs=(("ls", "-l"),),
+        skipped=(".env",),
+        staging="copy",
+        caveats=("a.txt has another name",),
     )
     restored = Execution.from_dict(json.loads(json.dumps(execution.to_dict())))
     assert restored == execution

@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING
 
 from rbforge_core.base.late import late_exports
 from rbforge_core.sandbox.grant import KEYS, Grant
-from rbforge_core.sandbox.records import CommandResult, Containment, Effect, Execution, Job, Outcome, Sections
+from rbforge_core.sandbox.records import (
+    CommandResult,
+    Containment,
+    Effect,
+    Execution,
+    Job,
+    Outcome,
+    PathChange,
+    RecordedRequest,
+    Sections,
+)
 
 if TYPE_CHECKING:
     from rbforge_core.sandbox.cautions import grant_cautions
@@ -30,6 +40,8 @@ __all__ = [
     "Grant",
     "Job",
     "Outcome",
+    "PathChange",
+    "RecordedRequest",
     "Sections",
     "execute",
     "grant_cautions",

@@ -4,6 +4,7 @@ import atexit
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -137,7 +138,8 @@ class Sandbox:
             session = _with_one_retry(attempt)
         if session.ready:
             self._pool.refill(setup, bare_policy())
-        return build_execution(job, session, requests.effects()), session
+        execution = build_execution(job, session, requests.effects())
+        return replace(execution, programs=tuple(requests.programs)), session
 
     def _take(self, setup: ServerSetup, policy: Policy, unnamed: Sequence[int] = ()) -> ChildProcess:
         try:

@@ -1,14 +1,15 @@
 """What goes into the sandbox and what comes out."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 from rbforge_core.base.data import Json
 from rbforge_core.sandbox.grant import Grant
 
 _NO_GRANT = Grant()
+ChangeKind = Literal["created", "modified", "deleted"]
 
 
 class Outcome(StrEnum):
@@ -42,6 +43,31 @@ class Effect:
     target: str
     allowed: bool
     detail: str = ""
+
+
+@dataclass(frozen=True)
+class PathChange:
+    """A file that a call created, modified or deleted, as the host observed it.
+
+    `path` is relative to the workspace if it is inside it, and `section:PATH` for a memory section.
+    `diff` is None for a binary or very large file.
+    """
+
+    path: str
+    change: ChangeKind
+    diff: str | None = None
+
+
+@dataclass(frozen=True)
+class RecordedRequest:
+    """A request as the host saw it. `sent` is False if a stand-in answered it."""
+
+    method: str
+    url: str
+    headers: dict[str, str] = field(default_factory=dict)
+    body: str = ""
+    status: int | None = None
+    sent: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +117,16 @@ class Execution:
     duration_ms: float = 0.0
     peak_memory: int = 0
     returncode: int = 0
+    changes: tuple[PathChange, ...] = ()
+    requests: tuple[RecordedRequest, ...] = ()
+    programs: tuple[tuple[str, ...], ...] = ()
+    """The argument list of each program that the tool's own process reported starting."""
+    skipped: tuple[str, ...] = ()
+    """Hidden files inside the grant that the tool was kept from."""
+    staging: str = ""
+    """How a rehearsal's writes were staged: `overlay`, `copy`, or `none` if it ran with no grant instead."""
+    caveats: tuple[str, ...] = ()
+    """Sentences that say where a rehearsal may differ from a real run."""
 
     def to_dict(self) -> Json:
         """Every field as JSON, for the ledger and for a worker's report."""
@@ -98,15 +134,25 @@ class Execution:
             "outcome": self.outcome.value,
             "effects": [asdict(effect) for effect in self.effects],
             "missing": self.missing.to_dict(),
+            "changes": [asdict(change) for change in self.changes],
+            "requests": [asdict(request) for request in self.requests],
+            "programs": [list(argv) for argv in self.programs],
+            "skipped": list(self.skipped),
+            "caveats": list(self.caveats),
         }
 
     @classmethod
     def from_dict(cls, values: Json) -> Self:
         """The inverse of `to_dict`. Only `outcome` is required, and keys that are not fields are ignored."""
-        known = {field.name: values[field.name] for field in fields(cls) if field.name in values}
+        known = {each.name: values[each.name] for each in fields(cls) if each.name in values}
         known["outcome"] = Outcome(values["outcome"])
         known["effects"] = tuple(Effect(**effect) for effect in values.get("effects", ()))
         known["missing"] = Grant.from_dict(values.get("missing", {}))
+        known["changes"] = tuple(PathChange(**change) for change in values.get("changes", ()))
+        known["requests"] = tuple(RecordedRequest(**request) for request in values.get("requests", ()))
+        known["programs"] = tuple(map(tuple, values.get("programs", ())))
+        known["skipped"] = tuple(values.get("skipped", ()))
+        known["caveats"] = tuple(values.get("caveats", ()))
         return cls(**known)
 
 

@@ -210,7 +210,7 @@ class ChildSession:
             self._print(self.stdout, payload)
         elif kind == wire.PEAK and payload.isdigit() and len(payload) < 16:
             self.peak_memory = int(payload)
-        elif self.on_frame and kind in (wire.EFFECT, wire.REQUEST):
+        elif self.on_frame and kind in (wire.EFFECT, wire.PROGRAM, wire.REQUEST):
             self.on_frame(kind, payload)
         else:
             self.stop = StopReason.GARBLED

@@ -30,6 +30,7 @@ from rbforge_core.sandbox.services import HostServices
 from rbforge_core.sandbox.session import ChildSession, StopReason
 
 _MOST_EFFECTS = 300
+_PROGRAMS_SIZE = 1 << 19
 _LONGEST_TARGET = 4096
 _LARGEST_FETCH = 4 << 20
 
@@ -45,6 +46,8 @@ class ToolRequestHandler:
         # Allowed and refused effects have separate limits, so that many allowed ones cannot hide a refusal.
         self._effects: dict[bool, dict[Effect, int]] = {True: {}, False: {}}
         self._dialling = False
+        self.programs: list[tuple[str, ...]] = []
+        self._program_room = _PROGRAMS_SIZE
 
     def effects(self) -> tuple[Effect, ...]:
         order = self._effects[True] | self._effects[False]
@@ -58,6 +61,10 @@ class ToolRequestHandler:
         match kind, value:
             case wire.EFFECT, [str(key), str(target), bool(allowed), str(detail)] if key in (*KEYS, "native"):
                 self._note(key, target, allowed, detail)
+            case wire.PROGRAM, list(words):
+                self._program_room -= len(payload)
+                if self._program_room >= 0:
+                    self.programs.append(tuple(_clipped(str(word)) for word in words))
             # A tool that asks again without reading the answer would fill the host's memory.
             case wire.REQUEST, list(request) if not (self._dialling or session.is_sending):
                 if answer := _answer(lambda: self._serve(session, request)):

@@ -11,6 +11,7 @@ from .paths import beneath
 from .wire import CallMessage, Policy, ServerSetup
 
 _MOST_EFFECTS = 200
+_MOST_WORDS, _LONGEST_WORD = 200, 2000
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # For each event that changes a path: the positions, among its arguments, of each path and of its dir_fd.
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
@@ -161,8 +162,14 @@ class EffectReporter:
         if any(beneath(os.path.realpath(place), allowed) for place in places):
             self._create_files(self._unnamed - set(self._call.new_folders), certain=False)
             self._report("exec", name, True, line)
+            self._report_program(words)
         else:
             self._refuse("exec", name, name, line)
+
+    def _report_program(self, words: list[str]) -> None:
+        # Where subprocess uses posix_spawn, one start raises two events.
+        if sys._getframe(3).f_code.co_name != "_posix_spawn":
+            self._channel.send(wire.PROGRAM, [word[:_LONGEST_WORD] for word in words[:_MOST_WORDS]])
 
     def _create_files(self, paths: set[str], *, certain: bool) -> None:
         """Ask the host to create granted files, just before they are or may be written."""

@@ -16,6 +16,7 @@ HEADER = struct.Struct("!cI")
 MESSAGE = b"m"
 # From a child. READY and REFUSED come before any tool code, so only they can be trusted.
 READY, REFUSED, EFFECT, REQUEST, PRINTED, PEAK, RESULT, FAILURE = (bytes([kind]) for kind in b"rxeqpkvf")
+PROGRAM = b"g"
 # From the host to the server: start a child that cannot fork, one that can, or the spare.
 START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 # From the server, once nothing of a child is left: its exit code and peak memory.
