@@ -1,7 +1,7 @@
 """The engine's entry point for panes, commands and servers. It delegates and holds no logic."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -110,6 +110,25 @@ class Workspace:
         """Run any version, by default the newest, with no grant."""
         version = self.newest(name) if which is None else self.version(name, which)
         return running.call(self.registry, trial_permit(version), arguments, control)
+
+    def rehearse(
+        self,
+        name: str,
+        arguments: object,
+        control: Control = UNWATCHED,
+        *,
+        which: int | str | None = None,
+        grant: Grant | None = None,
+        live_reads: bool = False,
+        replies: Sequence[Any] = (),
+    ) -> Run:
+        """Run any version, by default the newest, with nothing made real. Never offer this to an agent."""
+        from rbforge_core.tools.rehearsal import rehearsing
+
+        version = self.newest(name) if which is None else self.version(name, which)
+        return rehearsing.rehearse(
+            self.registry, version, arguments, control, grant=grant, live_reads=live_reads, replies=replies
+        )
 
     def fuzz(
         self,

@@ -77,6 +77,7 @@ def _lines(report: dict[str, Any]) -> list[tuple[str, object]]:
         ("ledger", report["ledger_path"]),
         ("containment", f"{containment['backend']} ({containment['summary']})"),
         *(("containment-gap", gap) for gap in containment["gaps"]),
+        ("staging", report["staging"]),
         *(("note", note) for note in report["notes"]),
         *(("problem", problem) for problem in report["problems"]),
     ]

@@ -12,7 +12,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
-from rbforge_tui.cli.output import say_json, say_value, warn
+from rbforge_tui.cli.output import say, say_json, say_value, warn
 
 if TYPE_CHECKING:
     from rbforge_core.tools.runs.records import Run
@@ -45,6 +45,12 @@ if TYPE_CHECKING:
 )
 @click.option("--broker", metavar="URL", help="Run on the workers of this Redis or Valkey.")
 @click.option("--trial", is_flag=True, help="Try the newest version, even one that waits, with no grant.")
+@click.option(
+    "--rehearse",
+    is_flag=True,
+    help="Show what the newest version would do under the grant that it asks for. Nothing is made real.",
+)
+@click.option("--live-reads", is_flag=True, help="Let a rehearsal's GET and HEAD requests reach their hosts.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="How long it may take.")
 @memory_option
 @format_option
@@ -58,6 +64,8 @@ def command(
     resume: bool | None,
     broker: str | None,
     trial: bool,
+    rehearse: bool,
+    live_reads: bool,
     timeout: float | None,
     memory: Path,
     as_json: bool,
@@ -67,6 +75,10 @@ def command(
     Prints the tool's result or, with --format json, all that run_forged_tool returns. A batch prints
     the latter, one line for each line of its input and in the same order.
     """
+    if rehearse and (trial or batch is not None or broker is not None):
+        raise click.UsageError("--rehearse cannot be combined with --trial, --batch or --broker.")
+    if live_reads and not rehearse:
+        raise click.UsageError("--live-reads is for --rehearse.")
     if batch is None and broker is None:
         from rbforge_core import sandbox
 
@@ -85,7 +97,11 @@ def command(
         sys.exit(0 if ok else 1)
     if jobs or resume is not None:
         raise click.UsageError("--jobs, --resume and --restart are for --batch.")
-    call = partial(workspace.trial if trial else workspace.run, name, _arguments(inline, args_file, texts))
+    arguments = _arguments(inline, args_file, texts)
+    if rehearse:
+        call = partial(workspace.rehearse, name, arguments, live_reads=live_reads)
+    else:
+        call = partial(workspace.trial if trial else workspace.run, name, arguments)
     if broker is None:
         run = call(Control(timeout))
     else:
@@ -96,6 +112,8 @@ def command(
         say_json(run.to_dict())
     else:
         _say_run(run)
+        if run.staging:
+            _say_rehearsed(run)
     sys.exit(0 if run.ok else 1)
 
 
@@ -111,6 +129,14 @@ def _arguments(inline: str | None, args_file: str | None, texts: tuple[str, ...]
             raise click.BadParameter("it takes ARGUMENT=FILE, such as log=build.log.", param_hint="--text")
         arguments[argument] = read_text(path, Limit.ARGUMENTS, lenient=True)
     return arguments
+
+
+def _say_rehearsed(run: "Run") -> None:
+    from rbforge_tui.cli.effects_text import effects_lines
+
+    say(f"\nThis was a rehearsal (staging: {run.staging}), so none of it was made real.")
+    for line in effects_lines(run, diffs=True):
+        say(line)
 
 
 def _say_run(run: "Run") -> None:

@@ -21,6 +21,7 @@ class Limit(Enum):
     RUN_SECONDS = ("run time", 8, "seconds")
     RUN_MEMORY = ("run memory", 512 * MB, "bytes")
     SCRATCH = ("scratch folder", 64 * MB, "bytes")
+    STAGING = ("staging", 256 * MB, "bytes")
     REPLY = ("model reply", 8 * MB, "bytes")
     LOG_LINE = ("log line", 8 * MB, "bytes")
     DOCUMENT = ("document", 4 * MB, "bytes")

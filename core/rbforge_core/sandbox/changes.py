@@ -5,6 +5,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _ALL_DIFFS = 4 * MB
 # difflib can take quadratic time, so a longer stretch of differing lines is shown as replaced whole.
 _MOST_LINES_MATCHED = 2000
 _CONTEXT = 3
+_LARGEST_HASHED, _UNHASHED = 64 * MB, "status"
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,11 @@ class FileEdit(NamedTuple):
     after: FileState | None
 
 
-def file_state(path: str) -> FileState | None:
-    """What is at `path` now, without following a link."""
+def file_state(path: str, *, any_size: bool = False) -> FileState | None:
+    """What is at `path` now, without following a link.
+
+    A file that is unreadable, or very large without `any_size`, is known by its status instead of its hash.
+    """
     try:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -55,11 +60,14 @@ def file_state(path: str) -> FileState | None:
         return FileState(status.st_mode, os.readlink(path))
     if not stat.S_ISREG(status.st_mode):
         return FileState(status.st_mode)
-    try:
-        with open(path, "rb", opener=_open_plain) as file:
+    if any_size or status.st_size <= _LARGEST_HASHED:
+        with suppress(PermissionError), open(path, "rb", opener=_open_plain) as file:
             return FileState(status.st_mode, hashlib.file_digest(file, "sha256").hexdigest(), path)
-    except PermissionError:
-        return FileState(status.st_mode, f"unreadable {status.st_size} {status.st_mtime_ns}")
+    return FileState(status.st_mode, f"{_UNHASHED} {status.st_ino} {status.st_size} {status.st_ctime_ns}")
+
+
+def has_state(path: str, state: FileState | None) -> bool:
+    return file_state(path, any_size=state is not None and not state.digest.startswith(_UNHASHED)) == state
 
 
 def path_changes(

@@ -1,6 +1,7 @@
 """Running a job or a command in a fresh, confined process."""
 
 import atexit
+import json
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -17,13 +18,14 @@ from rbforge_core.sandbox.outcomes import TIMEOUT_CODE, build_execution, why_not
 from rbforge_core.sandbox.policy import bare_policy, command_policy, server_setup, tool_policy
 from rbforge_core.sandbox.pool import ChildPool
 from rbforge_core.sandbox.records import CommandResult, Containment, Execution, Job, Outcome, Sections
-from rbforge_core.sandbox.services import HostServices
+from rbforge_core.sandbox.services import HostServices, StagedView
 from rbforge_core.sandbox.session import ChildSession, RunLimits, StopReason
 from rbforge_core.sandbox.tool_requests import ToolRequestHandler
 
 TOOL_TASKS, COMMAND_TASKS = 64, 1024
 _LONGEST_RUN = 7 * 24 * 3600
 _KILLED_CODE = 137
+_MOUNT_SECONDS = 60
 _ALL_FEATURES = PlatformFeatures()
 
 
@@ -86,6 +88,19 @@ class Sandbox:
 
         return _command_result(_with_one_retry(attempt))
 
+    def mount_overlays(self, overlays: Sequence[tuple[str, str]]) -> list[int]:
+        """Have a child make overlay staging's namespaces, which last while its three descriptors are open."""
+        child = self._take(server_setup(self._features), bare_policy()._replace(overlays=tuple(overlays)))
+        try:
+            child.channel.settimeout(_MOUNT_SECONDS)
+            child.channel.sendall(child.unsent)
+            answer, descriptors = wire.receive_with(child.channel, 1 << 16)
+        finally:
+            child.close()
+        if not descriptors:
+            raise RefusedError(json.loads(answer[wire.HEADER.size :] or '"the sandbox did not start"'))
+        return descriptors
+
     def probe(self) -> Containment:
         """What this machine can contain, found by confining a child and watching it be refused."""
         if self._containment is None:
@@ -118,6 +133,11 @@ class Sandbox:
         setup, policy = server_setup(self._features), tool_policy(job.grant, web=job.web)
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
         limits = RunLimits(seconds, Limit.RESULT.get(), Limit.OUTPUT.get(), TOOL_TASKS)
+        view = services.staged or StagedView()
+        if services.staged:
+            policy = policy._replace(
+                staged=True, in_namespaces=bool(view.namespaces), may_be_uncontained=False
+            )
         with services.new_paths() as new:
             try:
                 new.prepare(job.grant.write)
@@ -125,10 +145,10 @@ class Sandbox:
                 raise RefusedError(f"a write grant cannot be used: {os_cause(error)}") from None
             policy = policy._replace(unnamed=tuple(new.unnamed))
             requests = ToolRequestHandler(job, setup, policy, services, new)
-            first_frames = _call_frames(job, limits, new.folders)
+            first_frames = _call_frames(job, limits, new.folders, view.home)
 
             def attempt() -> ChildSession:
-                child = self._take(setup, policy, list(new.unnamed.values()))
+                child = self._take(setup, policy, [*new.unnamed.values(), *view.namespaces])
                 session = ChildSession(child, policy, limits, services)
                 session.stdout.on_text = session.stderr.on_text = on_output
                 session.on_frame = partial(requests.take, session)
@@ -160,7 +180,7 @@ def _seconds(timeout: float) -> float:
     return min(timeout, _LONGEST_RUN)
 
 
-def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str]) -> list[bytes]:
+def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str], home: str) -> list[bytes]:
     workspace = os.path.abspath(job.workspace) if job.workspace else ""
     in_workspace = bool(job.in_workspace or job.grant.read or job.grant.write) and os.path.isdir(workspace)
     call = wire.CallMessage(
@@ -172,7 +192,7 @@ def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str]) -> lis
         limits.seconds,
         limits.result,
         tuple(new_folders),
-        os.path.expanduser("~"),
+        home or os.path.expanduser("~"),
         # A trial gets PATH so that it finds, and reports, the same programs as a real run.
         os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) if job.in_workspace else "",
     )
@@ -194,6 +214,6 @@ def _command_result(session: ChildSession) -> CommandResult:
     return CommandResult(stdout, stderr, code, session.stop is StopReason.TIMEOUT, truncated, session.backend)
 
 
-_shared = Sandbox()
-atexit.register(_shared.close)
-execute, run_command, probe, warm = _shared.execute, _shared.run_command, _shared.probe, _shared.warm
+shared = Sandbox()
+atexit.register(shared.close)
+execute, run_command, probe, warm = shared.execute, shared.run_command, shared.probe, shared.warm

@@ -19,10 +19,15 @@ _TMPFILE = 0o20000000
 
 
 class NewPaths(ExitStack):
-    """`folders` were made in advance. `unnamed` maps each unnamed file's path to its descriptor."""
+    """`folders` were made in advance. `unnamed` maps each unnamed file's path to its descriptor.
 
-    def __init__(self) -> None:
+    With `root`, a handle on the root of overlay staging's mounts, everything is made in those.
+    """
+
+    def __init__(self, root: int | None = None) -> None:
         super().__init__()
+        self._root = root
+        self._prefix = "" if root is None else f"/proc/self/fd/{root}"
         self.folders: list[str] = []
         self.unnamed: dict[str, int] = {}
 
@@ -31,7 +36,7 @@ class NewPaths(ExitStack):
             return
         for given in granted:
             path = os.path.normpath(given)
-            if os.path.lexists(path):
+            if os.path.lexists(self._prefix + path):
                 self._lock_if_empty(path)
                 continue
             self._make_folder(os.path.dirname(path))
@@ -55,12 +60,12 @@ class NewPaths(ExitStack):
 
     def _parent(self, path: str) -> tuple[int, str]:
         folder, name = os.path.split(path)
-        handle = open_real(folder)
+        handle = open_real(folder, self._root)
         self.callback(os.close, handle)
         return handle, name
 
     def _make_folder(self, path: str) -> None:
-        if os.path.lexists(path):
+        if os.path.lexists(self._prefix + path):
             return
         self._make_folder(os.path.dirname(path))
         parent, name = self._parent(path)
@@ -73,7 +78,7 @@ class NewPaths(ExitStack):
     def _lock_if_empty(self, path: str) -> int | None:
         """Take a shared lock, so that the run that made this folder does not remove it while we use it."""
         with suppress(OSError):
-            lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            lock = os.open(self._prefix + path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             self.callback(os.close, lock)
             with os.scandir(lock) as entries:
                 if next(entries, None) is None:
@@ -90,7 +95,7 @@ class NewPaths(ExitStack):
             self.callback(os.close, file)
         except OSError:
             # This file system has no unnamed files.
-            if not os.path.lexists(path):
+            if not os.path.lexists(self._prefix + path):
                 file = os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666, dir_fd=parent)
                 self.callback(os.close, file)
                 self._remove_if_untouched(file, parent, name)

@@ -90,6 +90,8 @@ def why_not_started(session: ChildSession) -> str:
 def why_stopped(session: ChildSession) -> str:
     if session.stop is StopReason.TASKS:
         return f"it started more than {session.limits.tasks} processes and threads"
+    if session.stop is StopReason.WRITES:
+        return f"it went over {session.passed_limit}"
     limit = Limit.OUTPUT if session.stop is StopReason.OUTPUT else Limit.SCRATCH
     return f"it went over {limit.describe()}"
 

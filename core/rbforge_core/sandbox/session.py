@@ -46,6 +46,7 @@ class StopReason(Enum):
     OUTPUT = auto()
     SCRATCH = auto()
     TASKS = auto()
+    WRITES = auto()
 
 
 class ReadyMessage(NamedTuple):
@@ -81,6 +82,7 @@ class ChildSession:
         self.ready: ReadyMessage | None = None
         self.stop: StopReason | None = None
         self.payload = b""
+        self.passed_limit = ""
         self.exit: ExitStatus | None = None
         self.peak_memory = 0
         self.seconds = 0.0
@@ -227,6 +229,9 @@ class ChildSession:
     def _measure(self) -> StopReason | None:
         if self._tasks and self._tasks.is_over():
             return StopReason.TASKS
+        if limit := self._services.over_limit():
+            self.passed_limit = limit
+            return StopReason.WRITES
         full = self.ready and usage.folder_exceeds(self.ready.scratch, self._policy.file_size)
         return StopReason.SCRATCH if full else None
 

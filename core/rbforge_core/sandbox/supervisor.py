@@ -6,6 +6,7 @@ The host carries out a call that names a file itself, so the tool cannot swap th
 import errno
 import fcntl
 import os
+import re
 import select
 import stat
 import struct
@@ -13,7 +14,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from rbforge_core.sandbox._inside import processes
+from rbforge_core.sandbox._inside import kernel, processes
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.syscalls import NUMBERS
 
@@ -23,14 +24,18 @@ _CONTINUE = 1
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _PATH_MAX = 4096
+_RESOLVE_IN_ROOT = 0x10
 _NAMES = {number: name for name, number in NUMBERS.items()}
 
 
 class Supervisor:
-    """Lets a child change modes and times where it may write, and signal only its own processes."""
+    """Lets a child change modes and times where it may write, and signal only its own processes.
 
-    def __init__(self, listener: int, pid: int, writable: Sequence[str]) -> None:
-        self.listener = listener
+    `root` is a handle on the child's root, if overlay staging gave it mounts of its own.
+    """
+
+    def __init__(self, listener: int, pid: int, writable: Sequence[str], root: int | None = None) -> None:
+        self.listener, self._root = listener, root
         self._pid, self._writable = pid, writable
 
     def answer(self) -> bool:
@@ -86,7 +91,13 @@ class Supervisor:
         if name.startswith("/proc/self/"):
             name = name.replace("self", str(pid), 1)
         no_follow = os.O_NOFOLLOW if name and flags & _AT_SYMLINK_NOFOLLOW else 0
-        handle = os.open(os.path.join(start, name) if name else start, os.O_PATH | no_follow)
+        if self._root is None or not name or re.fullmatch(rf"/proc/{pid}/fd/[0-9]+", name):
+            handle = os.open(os.path.join(start, name) if name else start, os.O_PATH | no_follow)
+        else:
+            # Opened in the ordinary way, an absolute path or link would lead to the real file.
+            how = struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC | no_follow, 0, _RESOLVE_IN_ROOT)
+            path = name if os.path.isabs(name) else os.path.join(os.readlink(start), name)
+            handle = _open_in_root(self._root, os.fsencode(path), how)
         try:
             file, status = f"/proc/self/fd/{handle}", os.fstat(handle)
             if not beneath(os.readlink(file), self._writable) or status.st_uid != os.geteuid():
@@ -94,6 +105,14 @@ class Supervisor:
             yield file, status
         finally:
             os.close(handle)
+
+
+def _open_in_root(root: int, path: bytes, how: bytes) -> int:
+    # The kernel gives up on a path with `..` if anything on the machine was renamed meanwhile.
+    for _ in range(20):
+        with suppress(BlockingIOError):
+            return kernel.call("openat2", root, path, how, len(how))
+    raise _denied()
 
 
 def _denied() -> OSError:

@@ -117,9 +117,12 @@ class EffectReporter:
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
         for path, folder in _CHANGES[event]:
             if folder is None or arguments[folder] in (None, -1):
-                self._touch("write", arguments[path])
+                deletes = self._policy.staged and path == 0 and event in ("os.remove", "os.rename")
+                self._touch("write", arguments[path], detail=wire.DELETES if deletes else "")
 
-    def _touch(self, key: str, path: Any, *, creates: bool = False, ending: str = "") -> None:
+    def _touch(
+        self, key: str, path: Any, *, creates: bool = False, ending: str = "", detail: str = ""
+    ) -> None:
         if isinstance(path, int):
             return
         given = os.fsdecode(path)
@@ -138,7 +141,7 @@ class EffectReporter:
                 self._create_files({real}, certain=True)
             self._report(key, real + ending, True)
         elif key != "read" or not self._is_routine(real):
-            self._refuse(key, real + ending, given)
+            self._refuse(key, real + ending, given, detail)
 
     def _in_scratch(self, key: str, given: str, real: str) -> None:
         """Report relative names, because under a path grant they would be in the workspace."""

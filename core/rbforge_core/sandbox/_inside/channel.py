@@ -5,7 +5,7 @@ import _thread
 import json
 import marshal
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import wire
@@ -23,10 +23,10 @@ class HostChannel:
         self._reader, self._writer, self._sock = reader, writer, sock
         self._lock = _thread.RLock()
 
-    def send(self, kind: bytes, value: object, descriptor: int | None = None) -> None:
+    def send(self, kind: bytes, value: object, descriptors: Sequence[int] = ()) -> None:
         payload = json.dumps(value).encode()
-        if self._sock and descriptor is not None:
-            wire.send_with(self._sock, wire.frame(kind, payload), [descriptor])
+        if self._sock and descriptors:
+            wire.send_with(self._sock, wire.frame(kind, payload), descriptors)
         else:
             self.write(wire.frame(kind, payload))
 

@@ -25,6 +25,14 @@ def run(channel: HostChannel, setup: ServerSetup, confiner: Confiner | None, scr
     payload, unnamed = channel.receive()
     policy = Policy(*marshal.loads(payload))
     try:
+        if policy.overlays or policy.in_namespaces:
+            from . import namespaces
+
+            if policy.overlays:
+                channel.send(wire.READY, None, namespaces.mount_overlays(policy.overlays))
+                return
+            namespaces.enter(*unnamed[-2:])
+            del unnamed[-2:]
         _set_up_process(policy, scratch)
         backend, listener = _confine(confiner, policy, scratch, unnamed)
     except OSError as error:
@@ -32,7 +40,7 @@ def run(channel: HostChannel, setup: ServerSetup, confiner: Confiner | None, scr
         channel.send(wire.REFUSED, cause)
         return
     ready = (backend, confiner.abi if confiner else 0, os.getpid(), scratch, listener is not None)
-    channel.send(wire.READY, ready, listener)
+    channel.send(wire.READY, ready, () if listener is None else [listener])
     if listener is not None:
         os.close(listener)
     if policy.command:
@@ -95,6 +103,8 @@ def _confine(
     if confiner is None or (confiner.backend == wire.SECCOMP and policy.granted):
         if policy.may_be_uncontained or policy.uncontained:
             return wire.UNCONTAINED, None
+        if policy.staged:
+            raise OSError("this machine cannot contain a tool, and a rehearsal never runs uncontained")
         what = "a tool that has a grant (its kernel has no Landlock)" if confiner else "a tool"
         raise OSError(
             f"this machine cannot contain {what}. To run it anyway, with all of your own access, "

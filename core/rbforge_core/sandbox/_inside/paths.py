@@ -35,10 +35,13 @@ def paths_excluding(root: str, packages: Sequence[str], secret: Sequence[str]) -
         yield from paths_excluding(path, packages, secret) if path in split else [(path, True)]
 
 
-def open_real(path: str) -> int:
-    """A handle on an absolute path, one step at a time so that no link can be swapped in."""
+def open_real(path: str, root: int | None = None) -> int:
+    """A handle on an absolute path, one step at a time so that no link can be swapped in.
+
+    `root` is a handle on the root of other mounts than this process's.
+    """
     flags = getattr(os, "O_PATH", os.O_RDONLY | os.O_NONBLOCK) | os.O_NOFOLLOW
-    handle = os.open("/", flags)
+    handle = os.open("/", flags) if root is None else os.dup(root)
     try:
         for part in filter(None, path.split("/")):
             parent, handle = handle, os.open(part, flags, dir_fd=handle)

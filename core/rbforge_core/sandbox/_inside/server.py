@@ -218,7 +218,7 @@ def _use_batch_scheduling() -> None:
 def _remove_abandoned(temp: str) -> None:
     """Remove the folders of servers that were killed together with their hosts."""
     for name in os.listdir(temp) if os.access(temp, os.R_OK) else ():
-        if name.startswith(wire.SCRATCH_PREFIX):
+        if name.startswith((wire.SCRATCH_PREFIX, wire.STAGE_PREFIX)):
             with suppress(OSError):
                 _remove_if_unlocked(os.path.join(temp, name))
 

@@ -30,7 +30,7 @@ eventfd2=290 epoll_create1=291 dup3=292 pipe2=293 preadv=295 pwritev=296 recvmms
 sendmmsg=307 getcpu=309 renameat2=316 seccomp=317 getrandom=318 memfd_create=319 execveat=322 membarrier=324
 copy_file_range=326 preadv2=327 pwritev2=328 statx=332 rseq=334 io_uring_setup=425 pidfd_open=434 clone3=435
 close_range=436 openat2=437 faccessat2=439 epoll_pwait2=441 landlock_create_ruleset=444 landlock_add_rule=445
-landlock_restrict_self=446 fchmodat2=452
+landlock_restrict_self=446 fchmodat2=452 mount=165 unshare=272 setns=308
 """
 _AARCH64 = """
 setxattr=5 lsetxattr=6 fsetxattr=7 getxattr=8 lgetxattr=9 fgetxattr=10 listxattr=11 llistxattr=12
@@ -57,6 +57,7 @@ wait4=260 prlimit64=261 sendmmsg=269 renameat2=276 seccomp=277 getrandom=278 mem
 membarrier=283 copy_file_range=285 preadv2=286 pwritev2=287 statx=291 rseq=293 io_uring_setup=425
 pidfd_open=434 clone3=435 close_range=436 openat2=437 faccessat2=439 epoll_pwait2=441
 landlock_create_ruleset=444 landlock_add_rule=445 landlock_restrict_self=446 fchmodat2=452
+mount=40 unshare=97 setns=268
 """
 # Each machine's AUDIT_ARCH value and its calls.
 _MACHINES = {"x86_64": (0xC000003E, _X86_64), "aarch64": (0xC00000B7, _AARCH64)}

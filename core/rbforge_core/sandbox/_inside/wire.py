@@ -22,7 +22,9 @@ START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 # From the server, once nothing of a child is left: its exit code and peak memory.
 ENDED = struct.Struct("!iQ")
 
-SCRATCH_PREFIX = "rbforge-scratch-"
+SCRATCH_PREFIX, STAGE_PREFIX = "rbforge-scratch-", "rbforge-stage-"
+# The detail of a refused write that would have removed its path. Only rehearsals report it.
+DELETES = "deletes"
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
 
 
@@ -54,6 +56,8 @@ class Policy(NamedTuple):
     """How to confine one child. `read`, `write` and `programs` are granted; `support` is what they need.
 
     `unnamed` are granted files that have no name yet; a descriptor for each comes with the policy.
+    `in_namespaces` says that two more follow, for the namespaces of overlay staging. A child that is given
+    `overlays` makes those namespaces, and runs nothing.
     """
 
     memory: int
@@ -73,6 +77,9 @@ class Policy(NamedTuple):
     command: bool = False
     network: bool = False
     uncontained: bool = False
+    staged: bool = False
+    in_namespaces: bool = False
+    overlays: tuple[tuple[str, str], ...] = ()
 
     @property
     def forks(self) -> bool:

@@ -43,6 +43,11 @@ def save(registry: Registry, run: Run, case_name: str) -> Case:
     case_name = case_name.strip()
     if not 0 < len(case_name) <= _LONGEST_NAME:
         raise InputError(f"a case's name has 1 to {_LONGEST_NAME} characters")
+    if run.kind is RunKind.REHEARSAL:
+        raise InputError(
+            f"run {run.id} was a rehearsal, and what it read must stay out of the memory file; "
+            "save a run or a trial"
+        )
     if run.arguments is None or not run.result_kept:
         raise InputError(f"run {run.id} was too large for the ledger to keep; run it again and save it then")
     if run.outcome is Outcome.BAD_ARGUMENTS:

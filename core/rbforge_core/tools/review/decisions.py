@@ -3,6 +3,7 @@
 import getpass
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
 from rbforge_core.rbmem import RbmemError
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.rehearsal.rehearsing import StagedExecutor
 from rbforge_core.tools.review.diff import Diff, diff
 from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit, trial_permit
@@ -152,15 +154,15 @@ class Review:
         arguments: object,
         control: running.Control = running.UNWATCHED,
     ) -> Run:
-        """One trial under a grant that has not been committed, recorded as this person's act."""
+        """One rehearsal under a grant that has not been committed, recorded as this person's act."""
         version = self._by_digest(name, digest)
         if refusal := trial_permit(version).refusal:
             raise RefusedError(refusal)
         resolved = self._registry.resolve(grant)
         with self._registry.ledger.db.transaction(durable=True):
             decision = self._decide(version, "retried", grant=resolved)
-        permit = Permit(version.proposal, RunKind.TRIAL, version.number, resolved, decision.id)
-        return running.call(self._registry, permit, arguments, control)
+        permit = Permit(version.proposal, RunKind.REHEARSAL, version.number, resolved, decision.id)
+        return running.call(self._registry, permit, arguments, replace(control, executor=StagedExecutor()))
 
     def _unless_stale(self, name: str, digest: str, seen: str | None) -> Version:
         version, row = self._by_digest(name, digest), self._registry.row(name)

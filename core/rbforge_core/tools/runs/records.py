@@ -15,6 +15,7 @@ class RunKind(StrEnum):
 
     RUN = "run"  # the active version, under its grant
     TRIAL = "trial"  # a person trying any version
+    REHEARSAL = "rehearsal"  # any version under a grant, with its writes staged
     TEST = "test"  # the forge's test
     CASE = "case"  # a saved case, tried with that test
     FUZZ = "fuzz"
@@ -72,17 +73,29 @@ class Run(Execution):
             "missing_grant": self.missing.to_dict(),
             "worker": self.origin.worker,
             "notice": self.notice,
+            "staging": self.staging,
+            "caveats": list(self.caveats),
+            "skipped": list(self.skipped),
         }
-        return {
-            "ok": self.ok,
-            "name": self.name,
-            "section_path": f"tools.custom.{self.name}",
-            "result": self.result,
-            "error": self.error,
-            "metrics": self.metrics.to_dict(),
-            "outcome": str(self.outcome),
-            "run_id": self.id,
-            "version": self.number,
-            "containment": self.containment,
-            "duration_ms": round(self.duration_ms, 2),
-        } | {key: value for key, value in optional.items() if value}
+        if self.kind is RunKind.REHEARSAL:
+            record = super().to_dict()
+            effects = {key: record[key] for key in ("changes", "requests", "programs")}
+        else:
+            effects = {}
+        return (
+            {
+                "ok": self.ok,
+                "name": self.name,
+                "section_path": f"tools.custom.{self.name}",
+                "result": self.result,
+                "error": self.error,
+                "metrics": self.metrics.to_dict(),
+                "outcome": str(self.outcome),
+                "run_id": self.id,
+                "version": self.number,
+                "containment": self.containment,
+                "duration_ms": round(self.duration_ms, 2),
+            }
+            | effects
+            | {key: value for key, value in optional.items() if value}
+        )

@@ -1,11 +1,13 @@
 """The memory file as a tool with a `sections` grant sees it. The sandbox checks the grant first."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from rbforge_core.base.data import parse_json, to_json
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
 from rbforge_core.rbmem import Edit, Section, Snapshot
+from rbforge_core.sandbox import PathChange
 from rbforge_core.tools.versions.registry import Registry
 
 
@@ -15,7 +17,7 @@ class MemorySections:
 
     def read(self, path: str) -> Any:
         """A json section's value, another section's text, or None if there is no such section."""
-        section = _open(self._registry.memory.read(), path)
+        section = _open(self._snapshot(), path)
         if section is None:
             return None
         return parse_json(section.content, path) if section.type == "json" else section.content
@@ -34,9 +36,66 @@ class MemorySections:
             else:
                 edit.put_json(path, value)
 
+        self._change(path, apply)
+
+    def _snapshot(self) -> Snapshot:
+        return self._registry.memory.read()
+
+    def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
         with self._registry.memory.lock():
             self._registry.require_whole()
             self._registry.memory.change(apply)
+
+
+class SectionEdit(NamedTuple):
+    """A section's text before a rehearsal, None if it was absent, and its stored form afterwards."""
+
+    path: str
+    before: str | None
+    raw: str
+
+
+class StagedSections(MemorySections):
+    """Updates go to a copy in memory, which later reads see. The memory file is never written."""
+
+    def __init__(self, registry: Registry) -> None:
+        super().__init__(registry)
+        self.reset()
+
+    def reset(self) -> None:
+        self._staged: Snapshot | None = None
+        self._before: dict[str, str | None] = {}
+
+    def edits(self) -> list[SectionEdit]:
+        return [
+            SectionEdit(path, before, (self._snapshot().raw(path) or b"").decode())
+            for path, before in sorted(self._before.items())
+            if before != section_text(self._snapshot().get(path))
+        ]
+
+    def changes(self) -> tuple[PathChange, ...]:
+        from rbforge_core.sandbox.changes import section_change
+
+        return tuple(
+            section_change(edit.path, edit.before, section_text(self._snapshot().get(edit.path)) or "")
+            for edit in self.edits()
+        )
+
+    def _snapshot(self) -> Snapshot:
+        if self._staged is None:
+            self._staged = super()._snapshot()
+        return self._staged
+
+    def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
+        self._registry.require_whole()
+        edit = Edit(self._snapshot())
+        apply(edit)
+        self._before.setdefault(path, section_text(edit.snapshot.get(path)))
+        self._staged = edit.result()
+
+
+def section_text(section: Section | None) -> str | None:
+    return section.content if section else None
 
 
 def _open(snapshot: Snapshot, path: str) -> Section | None:

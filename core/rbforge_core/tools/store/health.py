@@ -6,6 +6,7 @@ from rbforge_core import __version__, sandbox
 from rbforge_core.base.data import Json
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.rbmem import RbmemClient, RbmemError
+from rbforge_core.sandbox.staging.rehearsal import staging_kind
 from rbforge_core.tools.store import repair
 from rbforge_core.tools.versions.records import State, Tool
 from rbforge_core.tools.versions.registry import Registry
@@ -54,6 +55,7 @@ def report(registry: Registry, rbmem: RbmemClient) -> Json:
         "containment": {
             key: getattr(containment, key) for key in ("backend", "summary", "contained", "gaps")
         },
+        "staging": staging_kind(),
         "waiting": len(registry.queue()),
         "vanished": registry.ledger.tools.missing(),
         "problems": problems,

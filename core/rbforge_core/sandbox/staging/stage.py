@@ -1,0 +1,96 @@
+"""What both kinds of staging share: a private folder, and reading the states of staged and real paths."""
+
+import os
+import stat
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from rbforge_core.sandbox import system
+from rbforge_core.sandbox._inside.paths import beneath, remove_tree
+from rbforge_core.sandbox._inside.wire import STAGE_PREFIX
+from rbforge_core.sandbox.changes import FileEdit, FileState, file_state
+from rbforge_core.sandbox.records import Execution, Job
+from rbforge_core.sandbox.services import StagedView
+
+if sys.platform != "win32":
+    import fcntl
+
+
+class Stage(ExitStack, ABC):
+    """Holds one job's writes until it is closed."""
+
+    kind: str
+
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self.job = job
+        self.folder = os.path.join(system.temp_folder(), STAGE_PREFIX + os.urandom(8).hex())
+        self.written = outermost(map(os.path.normpath, job.grant.write))
+        #: Why the edits may not be what a real run would have made.
+        self.caveats: list[str] = []
+        self._started = time.time_ns()
+
+    @abstractmethod
+    def prepare(self) -> tuple[Job, StagedView]:
+        """The job to execute, and how the sandbox must see the files. Raises OSError or RefusedError."""
+
+    @abstractmethod
+    def edits(self) -> Iterator[FileEdit]:
+        """Each real path that the job may have changed, with its staged state."""
+
+    @abstractmethod
+    def explain(self, execution: Execution) -> Execution:
+        """The execution as a real run would have reported it. Adds to `caveats` where it cannot be."""
+
+    def real_text(self, text: str) -> str:
+        """Text from the tool, with any path of the stage turned into the real one."""
+        return text
+
+    def make_folder(self) -> None:
+        os.mkdir(self.folder, 0o700)
+        # The lock tells a fork server that the folder has not been abandoned.
+        lock = os.open(self.folder, os.O_RDONLY)
+        self.callback(os.close, lock)
+        self.callback(self._remove_folder)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+
+    def is_newer(self, status: os.stat_result) -> bool:
+        """Whether another writer has changed a real file since the staging began."""
+        return status.st_ctime_ns > self._started
+
+    def _remove_folder(self) -> None:
+        # What cannot be removed now is removed later, as abandoned.
+        with suppress(OSError):
+            remove_tree(self.folder)
+
+
+def outermost(paths: Iterable[str]) -> list[str]:
+    """The paths that no other one covers."""
+    kept: list[str] = []
+    for path in sorted(paths):
+        if not beneath(path, kept):
+            kept.append(path)
+    return kept
+
+
+def staged_state(path: str) -> FileState | None:
+    """The state of a staged path, which is made readable if the tool left it otherwise."""
+    try:
+        mode = os.lstat(path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    needed = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR
+    if mode & needed != needed:
+        os.chmod(path, mode | needed)
+    state = file_state(path, any_size=True)
+    return replace(state, mode=mode) if state else None
+
+
+def real_state(path: str) -> FileState | None:
+    """The state of a real path. Where the tool put a folder in a link's place, nothing was below it."""
+    folder = os.path.dirname(path)
+    return file_state(path) if system.fast_realpath(folder) == folder else None

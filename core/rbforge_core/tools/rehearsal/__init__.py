@@ -1,0 +1,1 @@
+"""Rehearsals: calls of any version under a grant, of which nothing is real."""
