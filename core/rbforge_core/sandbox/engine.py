@@ -93,7 +93,9 @@ class Sandbox:
         child = self._take(server_setup(self._features), bare_policy()._replace(overlays=tuple(overlays)))
         try:
             child.channel.settimeout(_MOUNT_SECONDS)
-            child.channel.sendall(child.unsent)
+            # Sending nothing would fail if the child has already answered and gone.
+            if child.unsent:
+                child.channel.sendall(child.unsent)
             answer, descriptors = wire.receive_with(child.channel, 1 << 16)
         finally:
             child.close()

@@ -109,7 +109,7 @@ class CopyStage(Stage):
         if not unstaged:
             return execution
         changes = tuple(dict.fromkeys(map(self._would_have_been, unstaged)))
-        self.caveats += [
+        self.obstacles += [
             f"It would have {change.change} {change.path}, which it named by its real absolute path. Copy "
             "staging refuses that, which is the rehearsal's limit and not the tool's fault."
             for change in changes
@@ -213,7 +213,7 @@ class CopyStage(Stage):
             return
         if b"\0" in data:
             name = shown_path(path, self._workspace)
-            self.caveats.append(f"The binary file {name} holds the path of the rehearsal's copy.")
+            self.obstacles.append(f"The binary file {name} holds the path of the rehearsal's copy.")
             return
         staged.chmod(stat.S_IRUSR | stat.S_IWUSR)
         staged.write_bytes(data.replace(mark, b""))

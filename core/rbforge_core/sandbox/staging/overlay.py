@@ -26,6 +26,7 @@ class OverlayStage(Stage):
     def __init__(self, job: Job, mount: Callable[[Sequence[tuple[str, str]]], list[int]]) -> None:
         super().__init__(job)
         self._mount = mount
+        self.met_limit = False
         # For each mounted folder: its upper layer, and that layer's mode before the run.
         self._uppers: dict[str, tuple[str, int]] = {}
 
@@ -65,6 +66,7 @@ class OverlayStage(Stage):
             for code, what in _CANNOT.items()
             if os.strerror(code) in said
         ]
+        self.met_limit = bool(self.caveats)
         return execution
 
 

@@ -34,10 +34,14 @@ _probed: "weakref.WeakKeyDictionary[Sandbox, str]" = weakref.WeakKeyDictionary()
 
 
 class StagedRun(NamedTuple):
-    """An execution with its `changes`, and the edits that would make them real, folders included."""
+    """An execution with its `changes`, and the edits that would make them real, folders included.
+
+    `obstacles` are the reasons, if any, why those edits must not be applied.
+    """
 
     execution: Execution
     edits: tuple[FileEdit, ...] = ()
+    obstacles: tuple[str, ...] = ()
 
 
 def staging_kind(sandbox: Sandbox = engine.shared) -> str:
@@ -78,7 +82,7 @@ def staged_run(
         caveat = (
             "This machine cannot contain a grant, so the tool was tried with no files, programs or hosts."
         )
-        yield StagedRun(replace(trial, staging=NONE, caveats=(caveat,)))
+        yield StagedRun(replace(trial, staging=NONE, caveats=(caveat,)), obstacles=(caveat,))
         return
     if not job.grant.write:
         yield StagedRun(replace(execute(job, StagedView()), staging=kind))
@@ -87,7 +91,7 @@ def staged_run(
         stage = OverlayStage(job, sandbox.mount_overlays) if kind == OVERLAY else CopyStage(job)
         run = _attempt(stages.enter_context(stage), execute)
         # Nothing was real, so a job that met one of the overlay's limits can be tried again in a copy.
-        if kind == OVERLAY and not _forced_kind() and (stage.caveats or _was_refused(run)):
+        if isinstance(stage, OverlayStage) and not _forced_kind() and (stage.met_limit or _was_refused(run)):
             second = _attempt(stages.enter_context(CopyStage(job)), execute)
             run = run if _was_refused(second) and not _was_refused(run) else second
         yield run
@@ -134,24 +138,29 @@ def _attempt(
         edits = tuple(edit for edit in stage.edits() if edit.before != edit.after)
     except OSError as error:
         unknown = f"what it changed is not known, as it could not be read: {error.strerror}"
-        return StagedRun(replace(execution, outcome=Outcome.LIMIT, error=unknown, returncode=1))
+        failed = replace(execution, outcome=Outcome.LIMIT, error=unknown, returncode=1)
+        return StagedRun(failed, obstacles=(unknown,))
     changes = path_changes(edits, stage.job.workspace)
     observed = {change.path for change in changes}
     changes += tuple(change for change in execution.changes if change.path not in observed)
-    caveats = (*stage.caveats, *_doubts(stage, edits))[:_MOST_CAVEATS]
-    return StagedRun(replace(execution, changes=changes, caveats=caveats), edits)
+    _check_real_files(stage, edits)
+    obstacles = tuple(stage.obstacles[:_MOST_CAVEATS])
+    caveats = (*obstacles, *stage.caveats[:_MOST_CAVEATS])
+    return StagedRun(replace(execution, changes=changes, caveats=caveats), edits, obstacles)
 
 
-def _doubts(stage: Stage, edits: tuple[FileEdit, ...]) -> Iterator[str]:
+def _check_real_files(stage: Stage, edits: tuple[FileEdit, ...]) -> None:
     workspace = os.path.realpath(stage.job.workspace) if stage.job.workspace else ""
     for path, before, after in edits:
         if before is None or before.is_folder:
             continue
         status = os.lstat(path) if os.path.lexists(path) else None
         if status is None or stage.is_newer(status):
-            yield f"{shown_path(path, workspace)} was changed by something else during the rehearsal."
+            name = shown_path(path, workspace)
+            stage.obstacles.append(f"{name} was changed by something else during the rehearsal.")
         elif after and stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
-            yield f"{shown_path(path, workspace)} has hard links, and a real run may change those names too."
+            name = shown_path(path, workspace)
+            stage.caveats.append(f"{name} has hard links, and a real run may change those names too.")
 
 
 class _RealTextSections:

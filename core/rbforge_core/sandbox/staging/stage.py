@@ -32,6 +32,8 @@ class Stage(ExitStack, ABC):
         self.written = outermost(map(os.path.normpath, job.grant.write))
         #: Why the edits may not be what a real run would have made.
         self.caveats: list[str] = []
+        #: The same, where it also means that the edits must not be applied.
+        self.obstacles: list[str] = []
         self._started = time.time_ns()
 
     @abstractmethod
@@ -44,7 +46,7 @@ class Stage(ExitStack, ABC):
 
     @abstractmethod
     def explain(self, execution: Execution) -> Execution:
-        """The execution as a real run would have reported it. Adds to `caveats` where it cannot be."""
+        """The execution as a real run would have reported it. Adds a caveat where it cannot be."""
 
     def real_text(self, text: str) -> str:
         """Text from the tool, with any path of the stage turned into the real one."""

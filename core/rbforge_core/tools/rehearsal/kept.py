@@ -26,7 +26,7 @@ def save(folder: Path, run: StagedRun, sections: Sequence[SectionEdit]) -> None:
         if after and after.source:
             shutil.copyfile(after.source, folder / after.digest)
         files.append([path, *([state.mode, state.digest] if state else None for state in (before, after))])
-    manifest = {"version": _VERSION, "files": files, "sections": sections, "caveats": run.execution.caveats}
+    manifest = {"version": _VERSION, "files": files, "sections": sections, "obstacles": run.obstacles}
     write_atomic(folder / _MANIFEST, json.dumps(manifest).encode(), mode=0o600)
 
 
@@ -42,8 +42,8 @@ def apply(registry: Registry, folder: Path) -> tuple[FileEdit, ...]:
         raise RefusedError("these staged changes have already been applied or discarded") from None
     if manifest["version"] != _VERSION:
         raise RefusedError("these staged changes were kept by another release of RBForge")
-    if caveats := manifest["caveats"]:
-        raise RefusedError(f"nothing was changed, as the rehearsal was not exact. {' '.join(caveats)}")
+    if obstacles := manifest["obstacles"]:
+        raise RefusedError(f"nothing was changed, as the rehearsal was not exact. {' '.join(obstacles)}")
     files = tuple(
         FileEdit(path, FileState(*before) if before else None, _kept_state(folder, after))
         for path, before, after in manifest["files"]
