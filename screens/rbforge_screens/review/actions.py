@@ -32,6 +32,6 @@ SHEET = Actions(
     Action("add", "+", "add", "Add an item", footer=6),
     Action("expiry", "x", "expiry", "Set when the approval ends"),
     Action("stop", "escape", "stop", "Stop the retry", footer=2),
-    Action("retry", "t", "retry", "Run this version once under the ticked grant. This is recorded", footer=7),
+    Action("retry", "t", "retry", "Rehearse this version under the ticked grant", footer=7),
     Action("hint", "enter y", "how", "Say which key approves"),
 )

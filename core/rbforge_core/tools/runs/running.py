@@ -132,6 +132,11 @@ class RunGroup:
         if permit.refusal or permit.grant != self.permit.grant:
             self.end(Outcome.NOT_ADMITTED, permit.refusal or "its grant was changed while the run waited")
             return False
+        if permit.grant.read or permit.grant.write:
+            from rbforge_core.sandbox import replacement
+
+            # No tool may see files that a killed undo or apply left half-changed.
+            replacement.recover()
         if worker:
             self.set_worker(ids, worker)
         if permit.grant and self._on_start:

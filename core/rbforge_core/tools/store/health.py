@@ -6,6 +6,7 @@ from rbforge_core import __version__, sandbox
 from rbforge_core.base.data import Json
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.rbmem import RbmemClient, RbmemError
+from rbforge_core.sandbox import replacement
 from rbforge_core.sandbox.staging.rehearsal import staging_kind
 from rbforge_core.tools.store import repair
 from rbforge_core.tools.versions.records import State, Tool
@@ -28,6 +29,7 @@ def report(registry: Registry, rbmem: RbmemClient) -> Json:
         diagnosis = rbmem.doctor(registry.path) if snapshot.exists else None
     except RbmemError as error:
         problems.append(str(error))
+    replacement.recover()
     containment = sandbox.probe()
     debuggers = _figures([tool for tool in tools if _is_debugger(registry, tool)])
     overall = _figures(tools)
