@@ -276,7 +276,7 @@ def test_a_copy_past_its_limit_is_refused_and_large_read_paths_are_linked(rehear
 def test_what_an_overlay_cannot_do_is_named_or_done_in_a_copy(rehearse, monkeypatch):
     if "overlay" not in KINDS:
         pytest.skip("needs user namespaces")
-    renames = "import os; os.rename('out/sub', 'out/moved')"
+    renames = "import os, contextlib\nwith contextlib.suppress(OSError): os.rename('out/sub', 'out/moved')"
     picked = rehearse(renames)
     assert (picked.staging, changed(picked)) == (
         "copy",
@@ -284,6 +284,25 @@ def test_what_an_overlay_cannot_do_is_named_or_done_in_a_copy(rehearse, monkeypa
     )
     monkeypatch.setenv("RBFORGE_STAGING", "overlay")
     assert "not the tool's fault" in rehearse(renames).caveats[0]
+    moved = rehearse("import shutil; shutil.move('out/sub', 'out/moved')")
+    assert (changed(moved), moved.caveats) == (changed(picked), ())
+
+
+def test_a_file_is_renamed_from_one_granted_folder_into_another(kind, rehearse, workspace):
+    write_tree(workspace.parent, {"beside/d.txt": "d"})
+    body = "import os; os.rename('in/c.txt', 'out/c.txt'); os.rename('../beside/d.txt', 'out/d.txt')"
+    ran = rehearse(body, {"write": ["in", "out", "../beside"]})
+    assert list(changed(ran).values()) == ["deleted", "deleted", "created", "created"]
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("body", ["open('out/a.txt').read()", "open('out/new', 'w')"])
+def test_what_another_owner_keeps_from_a_real_run_is_kept_from_a_rehearsal(kind, rehearse, workspace, body):
+    (workspace / "out/a.txt").chmod(0o600)
+    for name in ("out", "out/a.txt"):
+        os.chown(workspace / name, 65534, 65534)
+    assert execute(job(body, OUT, workspace)).outcome is Outcome.BLOCKED
+    assert changed(rehearse(body), Outcome.BLOCKED) == {}
 
 
 def test_a_hard_link_and_another_writer_are_noted(kind, workspace):

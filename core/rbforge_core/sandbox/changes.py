@@ -61,7 +61,7 @@ def file_state(path: str, *, any_size: bool = False) -> FileState | None:
     if not stat.S_ISREG(status.st_mode):
         return FileState(status.st_mode)
     if any_size or status.st_size <= _LARGEST_HASHED:
-        with suppress(PermissionError), open(path, "rb", opener=_open_plain) as file:
+        with suppress(PermissionError), open(path, "rb", opener=open_plain) as file:
             return FileState(status.st_mode, hashlib.file_digest(file, "sha256").hexdigest(), path)
     return FileState(status.st_mode, f"{_UNHASHED} {status.st_ino} {status.st_size} {status.st_ctime_ns}")
 
@@ -123,14 +123,14 @@ def _text(state: FileState) -> str:
     """Raises ValueError or OSError unless the content is readable text of a size worth showing."""
     if stat.S_ISLNK(state.mode):
         return f"link to {shown_path(state.digest, '')}\n"
-    with open(state.source, "rb", opener=_open_plain) as file:
+    with open(state.source, "rb", opener=open_plain) as file:
         data = file.read(_LARGEST_DIFFED + 1)
     if len(data) > _LARGEST_DIFFED or b"\0" in data:
         raise ValueError("binary or very large")
     return data.decode()
 
 
-def _open_plain(path: str, flags: int) -> int:
+def open_plain(path: str, flags: int) -> int:
     """Neither follows a link nor waits on a pipe that has taken the file's place."""
     return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
 

@@ -117,8 +117,15 @@ class EffectReporter:
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
         for path, folder in _CHANGES[event]:
             if folder is None or arguments[folder] in (None, -1):
-                deletes = self._policy.staged and path == 0 and event in ("os.remove", "os.rename")
-                self._touch("write", arguments[path], detail=wire.DELETES if deletes else "")
+                detail = self._removal(event, arguments[0]) if self._policy.staged and path == 0 else ""
+                self._touch("write", arguments[path], detail=detail)
+
+    def _removal(self, event: str, path: Any) -> str:
+        if not self._policy.in_namespaces:
+            return wire.DELETES if event in ("os.remove", "os.rename") else ""
+        # Where a folder cannot be renamed, shutil.move copies it instead.
+        by_shutil = sys._getframe(3).f_globals.get("__name__") == "shutil"
+        return wire.RENAMES_FOLDER if event == "os.rename" and not by_shutil and os.path.isdir(path) else ""
 
     def _touch(
         self, key: str, path: Any, *, creates: bool = False, ending: str = "", detail: str = ""
@@ -139,7 +146,7 @@ class EffectReporter:
         elif beneath(real, self._policy.write + (self._policy.read if key == "read" else ())):
             if creates:
                 self._create_files({real}, certain=True)
-            self._report(key, real + ending, True)
+            self._report(key, real + ending, True, detail if detail == wire.RENAMES_FOLDER else "")
         elif key != "read" or not self._is_routine(real):
             self._refuse(key, real + ending, given, detail)
 

@@ -23,8 +23,8 @@ START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 ENDED = struct.Struct("!iQ")
 
 SCRATCH_PREFIX, STAGE_PREFIX = "rbforge-scratch-", "rbforge-stage-"
-# The detail of a refused write that would have removed its path. Only rehearsals report it.
-DELETES = "deletes"
+# The details of writes that a kind of staging may be unable to follow. Only rehearsals report them.
+DELETES, RENAMES_FOLDER = "deletes", "renames a folder"
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
 
 

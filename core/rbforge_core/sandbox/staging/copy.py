@@ -10,6 +10,7 @@ import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,10 @@ from rbforge_core.base.limits import KB, Limit
 from rbforge_core.sandbox import refusals
 from rbforge_core.sandbox._inside.paths import beneath, open_real
 from rbforge_core.sandbox._inside.wire import DELETES
-from rbforge_core.sandbox.changes import FileEdit, file_state, shown_path
+from rbforge_core.sandbox.changes import FileEdit, file_state, open_plain, shown_path
 from rbforge_core.sandbox.records import ChangeKind, Effect, Execution, Job, PathChange
 from rbforge_core.sandbox.services import StagedView
-from rbforge_core.sandbox.staging.stage import Stage, outermost, real_state, staged_state
+from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, outermost, real_state, staged_state
 
 # Every entry counts as at least this many bytes, which also limits the number of files.
 _ENTRY_SIZE = 4 * KB
@@ -62,8 +63,6 @@ class CopyStage(Stage):
         self._copied_at = os.stat(self.folder).st_ctime_ns
         programs = [self.folder + path for path in grant.exec if path in copied]
         read_copies = [self.folder + path for path in read if not _is_link_to_real(self.folder, path)]
-        if self._workspace in copied and beneath(self._workspace, read):
-            read_copies.append(self.folder + self._workspace)
         job = replace(
             self.job,
             arguments=json.dumps(map_strings(json.loads(self.job.arguments), self._staged_text())),
@@ -92,7 +91,7 @@ class CopyStage(Stage):
             if not self._is_untouched(path, status):
                 if stat.S_ISREG(status.st_mode):
                     self._restore_real_paths(path, status)
-                yield FileEdit(path, real_state(path), staged_state(staged))
+                yield self._edit(path)
             if stat.S_ISDIR(status.st_mode):
                 os.chmod(staged, stat.S_IRWXU)
                 pending += [os.path.join(path, name) for name in os.listdir(staged)]
@@ -123,6 +122,14 @@ class CopyStage(Stage):
 
     def real_text(self, text: str) -> str:
         return text.replace(self.folder, "")
+
+    def _edit(self, path: str) -> FileEdit:
+        before, after = real_state(path), staged_state(self.folder + path)
+        # The copy of another owner's file began with a mode of its own, which is no change by the tool.
+        old = self._copies.get(path)
+        if before and after and old and old.st_mode == after.mode and stat.S_ISREG(before.mode & after.mode):
+            after = replace(after, mode=before.mode)
+        return FileEdit(path, before, after)
 
     def _would_have_been(self, effect: Effect) -> PathChange:
         kind: ChangeKind = "modified" if os.path.lexists(effect.target) else "created"
@@ -165,7 +172,7 @@ class CopyStage(Stage):
         # Folders get their modes and times last, from the inside out, as filling them would undo both.
         for path in sorted(copied, reverse=True):
             if stat.S_ISDIR(copied[path].st_mode):
-                _set_mode_and_times(self.folder + path, copied[path])
+                copy_attributes(self.folder + path, path, copied[path])
 
     def _copy(self, path: str, status: os.stat_result) -> None:
         staged = self.folder + path
@@ -178,12 +185,13 @@ class CopyStage(Stage):
                 target = self.folder + leads_to
             os.symlink(target, staged)
             return
-        if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
-            shutil.copyfile(path, staged, follow_symlinks=False)
-            _set_mode_and_times(staged, status)
-        else:
-            # A pipe, a socket or an unreadable file keeps its name, and can still be deleted or replaced.
-            os.close(os.open(staged, os.O_CREAT | os.O_EXCL, 0))
+        if stat.S_ISREG(status.st_mode):
+            with suppress(PermissionError, FileNotFoundError):
+                _copy_bytes(path, staged)
+                copy_attributes(staged, path, status)
+                return
+        # A pipe, a socket or an unreadable file keeps its name, and can still be deleted or replaced.
+        os.close(os.open(staged, os.O_CREAT | os.O_EXCL, 0))
 
     def _staged_text(self) -> Callable[[str], str]:
         spellings = {path: path for path in self._mapped}
@@ -265,6 +273,14 @@ def _identity(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _set_mode_and_times(path: str, status: os.stat_result) -> None:
-    os.chmod(path, stat.S_IMODE(status.st_mode))
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+def _copy_bytes(path: str, staged: str) -> None:
+    with (
+        open(path, "rb", buffering=0, opener=open_plain) as source,
+        open(staged, "xb", buffering=0) as target,
+    ):
+        # This shares the blocks where the file system can. What it leaves is copied in the ordinary way.
+        with suppress(AttributeError, OSError):
+            while os.copy_file_range(source.fileno(), target.fileno(), 1 << 30):
+                pass
+            return
+        shutil.copyfileobj(source, target)

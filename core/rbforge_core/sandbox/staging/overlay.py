@@ -4,18 +4,20 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox._inside.wire import RENAMES_FOLDER
 from rbforge_core.sandbox.changes import FileEdit, file_state
 from rbforge_core.sandbox.records import Execution, Job
 from rbforge_core.sandbox.services import StagedView
-from rbforge_core.sandbox.staging.stage import Stage, outermost, real_state, staged_state
+from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, outermost, real_state, staged_state
 
 _OPAQUE = "user.overlay.opaque"
 _CANNOT = {
-    errno.EXDEV: "rename a folder that existed before",
+    errno.EXDEV: "rename a folder that existed before, or a file into a distant folder",
     errno.EOVERFLOW: "change a file that has another owner or group",
 }
 
@@ -32,25 +34,38 @@ class OverlayStage(Stage):
 
     def prepare(self) -> tuple[Job, StagedView]:
         self.make_folder()
-        overlays = []
-        for number, folder in enumerate(outermost(map(_nearest_folder, self.written))):
+        folders = outermost(map(_nearest_folder, self.written))
+        inside = [
+            folder for folder in folders if beneath(folder, [os.path.realpath(self.job.workspace or "/")])
+        ]
+        # A file cannot be renamed from one overlay into another, so folders share one where they can.
+        *shared, separate = dict.fromkeys(
+            tuple(outermost([*folders, os.path.commonpath(group)] if group else folders))
+            for group in (folders, inside, [])
+        )
+        for choice in shared:
+            with suppress(OSError, RefusedError):
+                return self.job, self._view(choice)
+        return self.job, self._view(separate)
+
+    def _view(self, folders: Sequence[str]) -> StagedView:
+        self._uppers, overlays = {}, []
+        for folder in folders:
             if beneath(self.folder, [folder]):
                 raise RefusedError(f"an overlay on {folder} would cover its own layers")
-            layers = os.path.join(self.folder, str(number))
+            layers = os.path.join(self.folder, os.urandom(4).hex())
             upper = os.path.join(layers, "upper")
             for path in (layers, upper, os.path.join(layers, "work")):
                 os.mkdir(path)
-            # The overlay's top folder takes its mode and times from the upper layer.
-            status = os.stat(folder)
-            os.chmod(upper, stat.S_IMODE(status.st_mode))
-            os.utime(upper, ns=(status.st_atime_ns, status.st_mtime_ns))
+            # The overlay's top folder takes its attributes from the upper layer.
+            copy_attributes(upper, folder, os.stat(folder))
             self._uppers[folder] = (upper, os.stat(upper).st_mode)
             overlays.append((folder, layers))
         user, mounts, root = descriptors = self._mount(overlays)
         for descriptor in descriptors:
             self.callback(os.close, descriptor)
         uppers = tuple(upper for upper, _ in self._uppers.values())
-        return self.job, StagedView(uppers, Limit.STAGING.get(), namespaces=(user, mounts), root=root)
+        return StagedView(uppers, Limit.STAGING.get(), namespaces=(user, mounts), root=root)
 
     def edits(self) -> Iterator[FileEdit]:
         for folder, (upper, mode) in self._uppers.items():
@@ -60,6 +75,11 @@ class OverlayStage(Stage):
 
     def explain(self, execution: Execution) -> Execution:
         said = f"{execution.error}\n{execution.stderr}\n{execution.result}"
+        # A tool may catch this error and say nothing of it.
+        if any(
+            effect.detail == RENAMES_FOLDER and os.path.isdir(effect.target) for effect in execution.effects
+        ):
+            said += os.strerror(errno.EXDEV)
         self.caveats += [
             f"Overlay staging cannot {what}. That is the rehearsal's limit, not the tool's fault; "
             "RBFORGE_STAGING=copy does not have it."

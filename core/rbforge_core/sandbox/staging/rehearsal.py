@@ -76,7 +76,7 @@ def staged_run(
         show = (lambda text: on_output(real_text(text))) if on_output else None
         return sandbox.execute(job, on_output=show, cancel=cancel, services=services)
 
-    kind = staging_kind(sandbox)
+    kind, job = staging_kind(sandbox), replace(job, observe=True)
     if kind == NONE:
         trial = execute(replace(job, grant=Grant(sections=job.grant.sections)), StagedView())
         caveat = (

@@ -79,6 +79,21 @@ def outermost(paths: Iterable[str]) -> list[str]:
     return kept
 
 
+def copy_attributes(staged: str, real: str, status: os.stat_result) -> None:
+    """Give a staged path the mode and times of the real one, and no more access to it than a real run has."""
+    mode = stat.S_IMODE(status.st_mode)
+    if os.geteuid() == 0:
+        # A tool has no capabilities, so ownership binds it even when the host is root.
+        if (status.st_uid, status.st_gid) != (0, os.getegid()):
+            with suppress(OSError):
+                os.chown(staged, status.st_uid, status.st_gid)
+    elif status.st_uid != os.geteuid():
+        allowed = sum(right for right in (os.R_OK, os.W_OK, os.X_OK) if os.access(real, right))
+        mode = mode & ~stat.S_IRWXU | allowed << 6
+    os.chmod(staged, mode)
+    os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def staged_state(path: str) -> FileState | None:
     """The state of a staged path, which is made readable if the tool left it otherwise."""
     try:
