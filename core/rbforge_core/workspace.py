@@ -1,7 +1,7 @@
 """The engine's entry point for panes, commands and servers. It delegates and holds no logic."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -24,9 +24,11 @@ from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
+    from rbforge_core.sandbox.secret_store import SecretRoute
     from rbforge_core.tools.offering.toolbox import Toolbox
     from rbforge_core.tools.review.decisions import Review
     from rbforge_core.tools.review.evidence import Evidence
+    from rbforge_core.tools.review.secrets import SecretSummary
     from rbforge_core.tools.schema import FuzzReport
     from rbforge_core.tools.store.repair import Repair
     from rbforge_core.traces import Traces
@@ -120,7 +122,7 @@ class Workspace:
         which: int | str | None = None,
         grant: Grant | None = None,
         live_reads: bool = False,
-        replies: Sequence[Any] = (),
+        replies: Sequence[sandbox.RecordedRequest] = (),
     ) -> Run:
         """Run any version, by default the newest, with nothing made real. Never offer this to an agent."""
         from rbforge_core.tools.rehearsal import rehearsing
@@ -206,6 +208,31 @@ class Workspace:
     def links(self, address: Address) -> list[Link]:
         """The tools, runs, steps and events that the ledger ties to `address`."""
         return links.of(self.registry, address)
+
+    # Secrets, which all of the user's workspaces share
+
+    def secrets(self) -> "list[SecretSummary]":
+        """Each secret's hosts, and the tools of this workspace that use it. Never a value."""
+        from rbforge_core.tools.review import secrets
+
+        return secrets.summaries(self.registry)
+
+    def secret_routes(self, grant: Grant) -> "list[SecretRoute]":
+        """For each secret in `grant`, the hosts that it would go to, or why it would go nowhere."""
+        from rbforge_core.sandbox import secret_store
+
+        return secret_store.routes(grant)
+
+    def set_secret(self, name: str, hosts: Iterable[str], *, value: str = "", variable: str = "") -> None:
+        """Store `value`, or the name of the environment variable that holds it where tools are run."""
+        from rbforge_core.sandbox import secret_store
+
+        secret_store.save(name, hosts, value=value, variable=variable)
+
+    def remove_secret(self, name: str) -> None:
+        from rbforge_core.sandbox import secret_store
+
+        secret_store.remove(name)
 
     # Goals
 

@@ -63,7 +63,10 @@ def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
 @click.option("--read", multiple=True, metavar="PATH", help="Grant reading this path.")
 @click.option("--write", multiple=True, metavar="PATH", help="Grant writing this path.")
 @click.option("--exec", multiple=True, metavar="PROGRAM", help="Grant starting this program.")
-@click.option("--host", "hosts", multiple=True, metavar="NAME[:PORT]", help="Grant reaching this host.")
+@click.option(
+    "--host", "hosts", multiple=True, metavar="HOST|RULE", help="Grant NAME[:PORT], or 'GET NAME/v1/*'."
+)
+@click.option("--secret", "secrets", multiple=True, metavar="NAME", help="Grant using this secret.")
 @click.option("--section", "sections", multiple=True, metavar="PATH", help="Grant this memory section.")
 @click.option("--no-grant", is_flag=True, help="Grant nothing, whatever was asked for.")
 @click.option("--expires", default="", metavar="WHEN", help="Such as 12h, 7d or 2030-01-31.")
@@ -84,8 +87,8 @@ def approve(
 ) -> None:
     """Make a version active, amend its grant, or bring it back.
 
-    It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host and
-    --section name. Relative paths start at the memory file's folder.
+    It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host,
+    --secret and --section name. Relative paths start at the memory file's folder.
     """
     named = Grant.parse({key: list(values) for key, values in items.items()})
     if named and no_grant:

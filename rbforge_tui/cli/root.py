@@ -20,6 +20,7 @@ _COMMANDS = (
     "tools",
     "run",
     "review",
+    "secrets",
     "doctor",
     "agent",
     "trace",

@@ -17,7 +17,10 @@ from rbforge_tui.cli.output import warn
 @click.option("--read", multiple=True, metavar="PATH", help="Let approved tools read beneath this path.")
 @click.option("--write", multiple=True, metavar="PATH", help="Let them write beneath this path.")
 @click.option("--exec", "exec", multiple=True, metavar="PROGRAM", help="Let them start this program.")
-@click.option("--host", "hosts", multiple=True, metavar="NAME[:PORT]", help="Let them reach this host.")
+@click.option("--host", "hosts", multiple=True, metavar="HOST|RULE", help="Let them reach this host.")
+@click.option(
+    "--secret", "secrets", multiple=True, metavar="NAME", help="Let them use this machine's secret."
+)
 @click.option("--section", "sections", multiple=True, metavar="PATH", help="Let them use this section.")
 @click.option(
     "--workspace",

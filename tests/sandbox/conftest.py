@@ -27,3 +27,9 @@ def workspace(tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    for name in ("https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)

@@ -38,7 +38,15 @@ def test_parsing_gives_one_spelling():
         ({"sections": ["a..b"]}, "dotted section path"),
         *(
             ({"hosts": [host]}, "name or name:port")
-            for host in ("https://a.test", "*.test", "a.test:0", "a.test:70000", "127.1", "0x7f000001", "u@a")
+            for host in (
+                "https://a.test",
+                "a.*.test",
+                "a.test:0",
+                "a.test:70000",
+                "127.1",
+                "0x7f000001",
+                "u@a",
+            )
         ),
     ],
 )

@@ -1,6 +1,5 @@
 """Every name here leads, through a stub resolver, to a server on loopback that the test starts."""
 
-import datetime
 import socket
 import ssl
 import threading
@@ -16,6 +15,7 @@ from rbforge_core.sandbox.engine import Sandbox
 from rbforge_core.sandbox.hosts import PrivateAddressError, allowed_addresses, is_private_address
 from rbforge_core.sandbox.services import HostServices
 from tests.sandbox.tools import job, result, run
+from tests.sandbox.web import write_certificate
 
 CLIENTS = {
     "urllib": "import urllib.request; return urllib.request.urlopen(url, timeout=30).read().decode()",
@@ -66,21 +66,7 @@ def plain():
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    x509 = pytest.importorskip("cryptography.x509")
-    from cryptography.hazmat.primitives import hashes, serialization
-    from cryptography.hazmat.primitives.asymmetric import ec
-
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=api.test"), datetime.timedelta(days=1)
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("api.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, file = serialization.Encoding.PEM, tmp_path_factory.mktemp("tls") / "api.pem"
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    file.write_bytes(signed.public_bytes(pem) + secret)
-    return file
+    return write_certificate(tmp_path_factory.mktemp("tls") / "api.pem")
 
 
 def resolving_with(resolve):

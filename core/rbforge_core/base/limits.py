@@ -22,6 +22,8 @@ class Limit(Enum):
     RUN_MEMORY = ("run memory", 512 * MB, "bytes")
     SCRATCH = ("scratch folder", 64 * MB, "bytes")
     STAGING = ("staging", 256 * MB, "bytes")
+    REQUESTS = ("network", 10_000, "requests")
+    SERVER_SECONDS = ("server silence", 60, "seconds")
     REPLY = ("model reply", 8 * MB, "bytes")
     LOG_LINE = ("log line", 8 * MB, "bytes")
     DOCUMENT = ("document", 4 * MB, "bytes")

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.sandbox import programs
+from rbforge_core.sandbox import programs, secret_store
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox.engine import probe
-from rbforge_core.sandbox.grant import Grant, split_host
+from rbforge_core.sandbox.grant import Grant
+from rbforge_core.sandbox.host_rules import HostRule, parse_rules
 from rbforge_core.sandbox.hosts import is_private_address
 from rbforge_core.sandbox.policy import OPT_IN
 from rbforge_core.sandbox.resolve import resolve_item
@@ -40,7 +41,19 @@ def grant_cautions(grant: Grant, workspace: Path, memory_file: Path) -> list[str
         )
     if grant.hosts and (grant.read or grant.write or grant.sections):
         cautions.append("whatever the tool can read, it can send to the granted hosts")
-    return cautions + _unenforced(grant)
+    return cautions + list(_about_network(grant)) + _unenforced(grant)
+
+
+def _about_network(grant: Grant) -> Iterator[str]:
+    rules = parse_rules(grant.hosts)
+    for bare in rules:
+        if not bare.method and any(rule.method and bare.covers(rule) for rule in rules):
+            yield f"hosts {bare} allows every request, so the rules on that host have no effect"
+    if grant.hosts and grant.exec and probe().backend == wire.SEATBELT:
+        yield "on this machine the programs that a tool starts have no network"
+    for route in secret_store.routes(grant):
+        if route.problem:
+            yield f"secrets {route.name} {route.problem}"
 
 
 def _about(key: str, value: str, resolved: str, workspace: Path, memory_file: Path) -> Iterator[str]:
@@ -55,10 +68,13 @@ def _about(key: str, value: str, resolved: str, workspace: Path, memory_file: Pa
             yield f"is a script, so the tool can also start {', '.join(needed)}"
         if beneath(resolved, [os.path.realpath(workspace)]):
             yield "lies in the workspace, where it can be changed after approval"
-    elif key == "hosts" and (host := split_host(value)):
-        if host[1] is None:
+    elif key == "hosts":
+        rule = HostRule.parse(value)
+        if rule.port is None and not rule.method:
             yield f"allows every port; {value}:443 would allow only HTTPS"
-        if is_private_address(host[0]):
+        if rule.name.startswith("*."):
+            yield f"allows every name under {rule.name[2:]}, whoever runs it"
+        if is_private_address(rule.name):
             yield "is on this machine or a private network"
 
 

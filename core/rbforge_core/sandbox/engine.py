@@ -5,9 +5,11 @@ import json
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rbforge_core.base.errors import InputError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
@@ -15,12 +17,21 @@ from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
 from rbforge_core.sandbox.launcher import ChildProcess, message
 from rbforge_core.sandbox.outcomes import TIMEOUT_CODE, build_execution, why_not_started, why_stopped
-from rbforge_core.sandbox.policy import bare_policy, command_policy, server_setup, tool_policy
+from rbforge_core.sandbox.policy import (
+    bare_policy,
+    command_policy,
+    server_setup,
+    tool_policy,
+    with_placeholders,
+)
 from rbforge_core.sandbox.pool import ChildPool
 from rbforge_core.sandbox.records import CommandResult, Containment, Execution, Job, Outcome, Sections
 from rbforge_core.sandbox.services import HostServices, StagedView
 from rbforge_core.sandbox.session import ChildSession, RunLimits, StopReason
 from rbforge_core.sandbox.tool_requests import ToolRequestHandler
+
+if TYPE_CHECKING:
+    from rbforge_core.sandbox.gateway.gateway import Gateway
 
 TOOL_TASKS, COMMAND_TASKS = 64, 1024
 _LONGEST_RUN = 7 * 24 * 3600
@@ -140,7 +151,10 @@ class Sandbox:
             policy = policy._replace(
                 staged=True, in_namespaces=bool(view.namespaces), may_be_uncontained=False
             )
-        with services.new_paths() as new:
+        policy = with_placeholders(policy, (*job.grant.secrets, *job.placeholders))
+        if gateway := self._gateway(job, policy, services):
+            policy = gateway.adjust(policy)
+        with services.new_paths() as new, closing(gateway) if gateway else nullcontext():
             try:
                 new.prepare(job.grant.write)
             except OSError as error:
@@ -153,6 +167,7 @@ class Sandbox:
                 child = self._take(setup, policy, [*new.unnamed.values(), *view.namespaces])
                 session = ChildSession(child, policy, limits, services)
                 session.stdout.on_text = session.stderr.on_text = on_output
+                session.gateway = gateway
                 session.on_frame = partial(requests.take, session)
                 session.run(first_frames, cancel)
                 return session
@@ -161,7 +176,23 @@ class Sandbox:
         if session.ready:
             self._pool.refill(setup, bare_policy())
         execution = build_execution(job, session, requests.effects())
+        if gateway:
+            execution = gateway.complete(execution)
         return replace(execution, programs=tuple(requests.programs)), session
+
+    def _gateway(self, job: Job, policy: Policy, services: HostServices) -> "Gateway | None":
+        if not job.grant.hosts:
+            return None
+        from rbforge_core.sandbox.gateway.gateway import Gateway
+
+        gateway = Gateway(job.grant, services)
+        may_go_round = policy.may_be_uncontained and self.probe().backend in (wire.UNCONTAINED, wire.SECCOMP)
+        if gateway.intercepts_any and may_go_round:
+            raise RefusedError(
+                "this machine cannot contain the tool, so its requests cannot be kept back, "
+                "checked against rules or given a secret"
+            )
+        return gateway
 
     def _take(self, setup: ServerSetup, policy: Policy, unnamed: Sequence[int] = ()) -> ChildProcess:
         try:

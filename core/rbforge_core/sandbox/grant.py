@@ -8,22 +8,27 @@ from pathlib import Path
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox.host_rules import HostRule, covers_host, reaches_host
 
-KEYS = ("read", "write", "exec", "hosts", "sections")
+KEYS = ("read", "write", "exec", "hosts", "secrets", "sections")
 _MOST_ITEMS = 200
 _LONGEST_ITEM = 4096
-_LONGEST_HOST = 260
+# The sandbox sets these itself, or they change how a program starts.
+_RESERVED_VARIABLES = (
+    r"(?i)PATH|HOME|TMPDIR|LANG|NETRC|(?:LD|DYLD|XDG|SSL_CERT)_\w+|\w+_(?:PROXY|CA_BUNDLE|CA_CERTS|CAINFO)"
+)
 
 
 @dataclass(frozen=True)
 class Grant:
-    """Paths to read and write, programs to start, hosts to reach and memory sections to use."""
+    """Paths to read and write, programs to start, hosts to reach, and sections and secrets to use."""
 
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     exec: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
     sections: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, value: object) -> "Grant":
@@ -69,10 +74,16 @@ class Grant:
             return any(own == value or (found and find_program(own, workspace) == found) for own in self.exec)
         if key == "hosts":
             return covers_host(self.hosts, value)
+        if key == "secrets":
+            return value in self.secrets
         return key == "sections" and covers_section(self.sections, value)
 
+    def permits(self, key: str, target: str, workspace: Path) -> bool:
+        """Whether something that a tool tried is allowed. A rule lets it connect to the rule's host."""
+        return (key == "hosts" and reaches_host(self.hosts, target)) or self.covers(key, target, workspace)
+
     def __bool__(self) -> bool:
-        return bool(self.read or self.write or self.exec or self.hosts or self.sections)
+        return bool(self.read or self.write or self.exec or self.hosts or self.sections or self.secrets)
 
     def __or__(self, other: "Grant") -> "Grant":
         return Grant.of(self.items() + other.items())
@@ -110,45 +121,17 @@ def is_section_path(path: str) -> bool:
     return re.fullmatch(r"[\w-]+(?:\.[\w-]+)*", path) is not None
 
 
-def covers_host(granted: Iterable[str], target: str) -> bool:
-    """A name without a port covers every port of that name."""
-    wanted = split_host(target)
-    return wanted is not None and any(split_host(own) in (wanted, (wanted[0], None)) for own in granted)
+def check_secret_name(name: str) -> None:
+    # The message leaves the name out, in case somebody gave the value in its place.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", name):
+        raise InputError("a secret's name is that of an environment variable, such as API_TOKEN")
+    if re.fullmatch(_RESERVED_VARIABLES, name):
+        raise InputError(f"a secret cannot be called {name}: the sandbox needs that variable")
 
 
-def split_host(text: str) -> tuple[str, int | None] | None:
-    """`name`, `name:port` or `[address]:port` in canonical form; None for anything else."""
-    if len(text) > _LONGEST_HOST:
-        return None
-    match = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([^:/@\[\]\s]+))(?::([0-9]{1,5}))?", text)
-    name, port = (match[1] or match[2], match[3]) if match else (text, None)
-    if port is not None and not 0 < int(port) < 65536:
-        return None
-    canonical = _canonical_name(name)
-    return (canonical, int(port) if port else None) if canonical else None
-
-
-def join_host(name: str, port: int | None) -> str:
-    name = f"[{name}]" if ":" in name else name
-    return name if port is None else f"{name}:{port}"
-
-
-def _canonical_name(name: str) -> str | None:
-    # Resolvers read `127.1` and `0x7f000001` as addresses, so only the plain spelling is a valid one.
-    if ":" in name or re.search(r"(?i)(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)\.?$", name):
-        import ipaddress
-
-        try:
-            address = ipaddress.ip_address(name)
-        except ValueError:
-            return None
-        return None if "%" in name else str(getattr(address, "ipv4_mapped", None) or address)
-    try:
-        name = (name if name.isascii() else name.encode("idna").decode()).lower().removesuffix(".")
-    except UnicodeError:
-        return None
-    valid = len(name) < 254 and re.fullmatch(r"[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*", name)
-    return name if valid else None
+def placeholder(name: str) -> str:
+    """What a tool finds in place of a secret's value."""
+    return f"rbforge-secret-{name}-placeholder"
 
 
 def _known(key: object) -> str:
@@ -173,9 +156,12 @@ def _checked_item(key: str, item: object) -> str:
     if not item.strip() or len(item) > _LONGEST_ITEM or re.search("[\0-\x1f\ud800-\udfff]", item):
         raise InputError(f"grants.{key}: {item[:60]!r} is empty, too long or holds a control character")
     if key == "hosts":
-        if not (host := split_host(item.strip())):
-            raise InputError(f"grants.hosts: {item[:60]!r} must be name or name:port, not a URL or a pattern")
-        return join_host(*host)
+        try:
+            return str(HostRule.parse(item))
+        except InputError as error:
+            raise InputError(f"grants.hosts: {error}") from None
+    if key == "secrets":
+        check_secret_name(item)
     if key == "sections" and not is_section_path(item):
         raise InputError(f"grants.sections: {item[:60]!r} must be a dotted section path such as notes.today")
     return item

@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 
-from rbforge_core.sandbox.grant import covers_host, join_host, split_host
+from rbforge_core.sandbox.host_rules import join_host, reaches_host, split_host
 
 Resolver = Callable[[str, int], Sequence[str]]
 
@@ -34,6 +34,13 @@ def is_private_address(text: str) -> bool:
     return not address.is_global or address.is_multicast or any(address in own for own in _ALSO_PRIVATE)
 
 
+def is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
 def allowed_addresses(name: str, port: int, granted: Sequence[str], resolver: Resolver) -> list[str]:
     """Where a granted name may be dialled."""
     try:
@@ -43,7 +50,7 @@ def allowed_addresses(name: str, port: int, granted: Sequence[str], resolver: Re
     # Parsing again rejects an answer that is a name and not an address.
     found = [str(ipaddress.ip_address(text)) for text in found]
     allowed = [
-        text for text in found if not is_private_address(text) or covers_host(granted, join_host(text, port))
+        text for text in found if not is_private_address(text) or reaches_host(granted, join_host(text, port))
     ]
     if found and not allowed:
         raise PrivateAddressError(join_host(found[0], port))

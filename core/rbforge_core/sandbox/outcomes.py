@@ -19,7 +19,6 @@ from rbforge_core.sandbox.session import ChildSession, StopReason
 TIMEOUT_CODE = 124
 _SHOWN_ITEMS = 5
 _LONGEST_TEXT = 8000
-_NO_VARIABLE = r'os(?:>|\.py)", line \d+, in __getitem__'
 _ERROR_KEYS = ("stderr", "err", "error", "errors")
 
 
@@ -49,7 +48,7 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
     return Execution(
         outcome=ending.outcome,
         result=ending.result,
-        error=_explained(ending, missing, backend, job.source),
+        error=_explained(ending, missing, backend, job),
         line=ending.line,
         traceback=ending.traceback,
         stdout=session.stdout.text(),
@@ -151,20 +150,20 @@ def _failure(payload: bytes) -> _Ending:
     return _Ending(outcome, error, None, line, traceback, said, report.get("kind") == "program")
 
 
-def _explained(ending: _Ending, missing: Grant, backend: str, source: str) -> str:
+def _explained(ending: _Ending, missing: Grant, backend: str, job: Job) -> str:
     error = f"line {ending.line}: {ending.error}" if ending.line else ending.error
     if not error:
         return ""
     items = missing.items()
     more = f" and {len(items) - _SHOWN_ITEMS} more" if len(items) > _SHOWN_ITEMS else ""
     named = f"{Grant.of(items[:_SHOWN_ITEMS])}{more}"
-    if ending.error.startswith("KeyError") and re.search(_NO_VARIABLE, ending.traceback):
-        error += "; a tool does not get the host's variables, so take the value as an argument"
+    if ending.outcome is Outcome.EXCEPTION:
+        error += refusals.variable_hint(ending.error, ending.traceback, job)
     if ending.outcome is not Outcome.BLOCKED:
         return f"{error} (it had been refused: {named})" if missing else error
     if missing:
         return f"blocked by the sandbox, needs grant: {named} ({error})"
-    return f"blocked by the sandbox: {error}{_hint(ending, backend, source)}"
+    return f"blocked by the sandbox: {error}{_hint(ending, backend, job.source)}"
 
 
 def _hint(ending: _Ending, backend: str, source: str) -> str:

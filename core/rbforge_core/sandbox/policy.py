@@ -11,7 +11,7 @@ from rbforge_core.base.state import state_folder, state_setting
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
-from rbforge_core.sandbox.grant import Grant
+from rbforge_core.sandbox.grant import Grant, placeholder
 
 OPT_IN = "RBFORGE_UNCONTAINED"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -63,6 +63,11 @@ def tool_policy(grant: Grant, *, web: bool) -> Policy:
         hosts=bool(grant.hosts),
     )
     return _with_programs(policy, grant.exec) if grant.exec else policy
+
+
+def with_placeholders(policy: Policy, secrets: tuple[str, ...]) -> Policy:
+    variables = ((name, placeholder(name)) for name in secrets)
+    return policy._replace(environment=(*variables, *policy.environment))
 
 
 def command_policy(workspace: Path, *, allow_net: bool, uncontained: bool) -> Policy:

@@ -59,8 +59,21 @@ class PathChange:
 
 
 @dataclass(frozen=True)
+class RecordedReply:
+    """As much of a server's reply as a stand-in needs to repeat it. A binary `body` is in base64."""
+
+    headers: dict[str, str] = field(default_factory=dict)
+    body: str = ""
+    binary: bool = False
+    clipped: bool = False
+
+
+@dataclass(frozen=True)
 class RecordedRequest:
-    """A request as the host saw it. `sent` is False if a stand-in answered it."""
+    """A request as the tool made it. `sent` is False if a stand-in answered it, or it was refused.
+
+    The byte counts are those of the two bodies or, for the method CONNECT, of the whole connection.
+    """
 
     method: str
     url: str
@@ -68,6 +81,16 @@ class RecordedRequest:
     body: str = ""
     status: int | None = None
     sent: bool = False
+    error: str = ""
+    bytes_sent: int = 0
+    bytes_received: int = 0
+    reply: RecordedReply | None = None
+
+    @classmethod
+    def from_dict(cls, values: Json) -> Self:
+        known = dict(values)
+        known["reply"] = RecordedReply(**values["reply"]) if values.get("reply") else None
+        return cls(**known)
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,8 @@ class Job:
     observe: bool = False
     web: bool = False
     in_workspace: bool = False
+    placeholders: tuple[str, ...] = ()
+    """Secrets that are not granted but get a placeholder, so that a trial goes on to its first request."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +174,7 @@ class Execution:
         known["effects"] = tuple(Effect(**effect) for effect in values.get("effects", ()))
         known["missing"] = Grant.from_dict(values.get("missing", {}))
         known["changes"] = tuple(PathChange(**change) for change in values.get("changes", ()))
-        known["requests"] = tuple(RecordedRequest(**request) for request in values.get("requests", ()))
+        known["requests"] = tuple(map(RecordedRequest.from_dict, values.get("requests", ())))
         known["programs"] = tuple(map(tuple, values.get("programs", ())))
         known["skipped"] = tuple(values.get("skipped", ()))
         known["caveats"] = tuple(values.get("caveats", ()))

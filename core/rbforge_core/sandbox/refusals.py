@@ -8,12 +8,15 @@ from pathlib import Path
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.sandbox.grant import KEYS, Grant, find_program, is_reserved_section, real_path
-from rbforge_core.sandbox.records import Effect
+from rbforge_core.sandbox.records import Effect, Job
 
 _COMPLAINT = r"(?m)^(.{1,1000}?)(?:: (?:Permission denied|Operation not permitted)(.{0,1000}))$"
 _QUOTED = r"['‘\"]([^'’\"]+)['’\"]"
 _SHELL = r"\S*(?:sh|env|xargs): "
 _WRITING = r"(?i)creat|writ|remov|touch|mov|chang|mkdir|tee|lock"
+_NO_VARIABLE = r'os(?:>|\.py)", line \d+, in __getitem__'
+_OPTIONAL_VARIABLE = r"""(?:getenv|environ\.get)\(\s*["'](\w{1,100})["']\s*(?:,\s*(?:None|""|'')\s*)?\)"""
+_ALWAYS_GIVEN = ("HOME", "TMPDIR", "LANG", "PATH")
 _SCANNED = 32_000
 _GUESSED = "reported by a program"
 
@@ -27,6 +30,21 @@ def missing_grant(effects: Iterable[Effect]) -> Grant:
             with suppress(InputError):
                 items += Grant.parse({effect.key: effect.target}).items()
     return Grant.of(items)
+
+
+def variable_hint(error: str, traceback: str, job: Job) -> str:
+    """How to ask for an environment variable that a failed tool read and was not given; else empty."""
+    if (key := re.fullmatch(r"KeyError: '(\w{1,100})'", error)) and re.search(_NO_VARIABLE, traceback):
+        names = [key[1]]
+    else:
+        given = (*_ALWAYS_GIVEN, *job.grant.secrets, *job.placeholders)
+        names = [name for name in re.findall(_OPTIONAL_VARIABLE, job.source) if name not in given]
+    if not names:
+        return ""
+    return (
+        f"; a tool does not get the host's variables, such as {names[0]}: ask for a token with "
+        f'grants={{"secrets": ["{names[0]}"]}}, and take any other value as an argument'
+    )
 
 
 def complains_of_refusal(text: str) -> bool:

@@ -1,14 +1,14 @@
 """What the host does on a tool's behalf, outside the sandbox."""
 
-import errno
 import socket
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox import usage
 from rbforge_core.sandbox.newpaths import NewPaths
-from rbforge_core.sandbox.records import Sections
+from rbforge_core.sandbox.records import RecordedRequest, Sections
 
 if TYPE_CHECKING:
     from rbforge_core.sandbox.supervisor import Supervisor
@@ -27,15 +27,36 @@ class StagedView(NamedTuple):
     home: str = ""
 
 
+HoldRequest = Callable[[RecordedRequest, Callable[[], bool]], str]
+"""Asked before a request other than GET or HEAD is sent. It returns why not to send it, or "" to send it.
+
+It may wait for a person, and the run's clock stops meanwhile. It must call its second argument several times
+a second, which keeps the tool's client from timing out, and give up once that returns False.
+"""
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """What the gateway does with a request that the grant allows. By default it sends it."""
+
+    stand_in: bool = False
+    """Send nothing, and answer with the reply that one of `replies` got, else with 200 and `{}`."""
+    live_reads: bool = False
+    """Send GET and HEAD in spite of `stand_in`."""
+    replies: Sequence[RecordedRequest] = ()
+    hold: HoldRequest | None = None
+
+
 class HostServices:
     """Acts on the real files, network and memory. A subclass can send those effects somewhere else.
 
     The sandbox checks a section or a host name against the grant before it calls this object.
     """
 
-    def __init__(self, sections: Sections | None = None) -> None:
+    def __init__(self, sections: Sections | None = None, network: NetworkSettings | None = None) -> None:
         self.sections = sections
-        #: Set for a rehearsal, which is never uncontained and reaches no real network.
+        self.network = network or NetworkSettings()
+        #: Set for a rehearsal, which is never uncontained and always has the stand-in.
         self.staged: StagedView | None = None
 
     def over_limit(self) -> str:
@@ -60,10 +81,8 @@ class HostServices:
     def connect(
         self, name: str, port: int, granted: Sequence[str], deadline: float, has_ended: Callable[[], bool]
     ) -> socket.socket:
-        """The connection to hand to the tool. It is made in a thread, so the run may end meanwhile."""
+        """The gateway's onward connection. It is made in a thread, so the run may end meanwhile."""
         from rbforge_core.sandbox import hosts
 
-        if self.staged:
-            raise ConnectionRefusedError(errno.ECONNREFUSED, "a rehearsal does not reach the network")
         addresses = hosts.allowed_addresses(name, port, granted, self.resolve)
         return hosts.dial([] if has_ended() else addresses, port, deadline)

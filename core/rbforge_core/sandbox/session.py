@@ -23,6 +23,7 @@ from rbforge_core.sandbox.output import OutputBuffer
 from rbforge_core.sandbox.services import HostServices
 
 if TYPE_CHECKING:
+    from rbforge_core.sandbox.gateway.gateway import Gateway
     from rbforge_core.sandbox.supervisor import Supervisor
 
 _TICK = 0.02
@@ -79,6 +80,7 @@ class ChildSession:
         tail = limits.output if policy.command else 0
         self.stdout, self.stderr = OutputBuffer(limits.output, tail), OutputBuffer(limits.output, tail)
         self.on_frame: Callable[[bytes, bytes], None] | None = None
+        self.gateway: Gateway | None = None
         self.ready: ReadyMessage | None = None
         self.stop: StopReason | None = None
         self.payload = b""
@@ -124,10 +126,14 @@ class ChildSession:
 
     def _follow(self, cancel: threading.Event | None) -> None:
         next_measure = time.monotonic() + _TICK
+        now = time.monotonic()
         while self.stop is None:
             for key, events in self._selector.select(_TICK):
                 self._handle(key.fileobj, events)
-            now = time.monotonic()
+            before, now = now, time.monotonic()
+            if self.gateway and self.gateway.is_holding():
+                # The time that a person takes to decide is not the tool's.
+                self.deadline += now - before
             if self.stop is None and cancel and cancel.is_set():
                 self.stop = StopReason.CANCELLED
             elif self.stop is None and now > self.deadline:
@@ -224,6 +230,7 @@ class ChildSession:
         if ready.supervised:
             writable = (ready.scratch, *self._policy.write)
             self._supervisor = self._services.supervisor(self._descriptors[0], ready.pid, writable)
+            self._supervisor.sockets = self.gateway.program_sockets if self.gateway else None
             self._selector.register(self._supervisor.listener, selectors.EVENT_READ)
 
     def _measure(self) -> StopReason | None:

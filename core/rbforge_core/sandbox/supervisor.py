@@ -8,17 +8,24 @@ import fcntl
 import os
 import re
 import select
+import socket
 import stat
 import struct
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from rbforge_core.sandbox._inside import kernel, processes
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.syscalls import NUMBERS
 
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+if TYPE_CHECKING:
+    from rbforge_core.sandbox.gateway.programs import ProgramSockets
+
+_RECEIVE, _SEND, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
+_NEW_DESCRIPTOR = struct.Struct("QIIII")
+_LONGEST_ADDRESS = 28
 _NOTICE, _ANSWER = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _CONTINUE = 1
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -36,6 +43,7 @@ class Supervisor:
 
     def __init__(self, listener: int, pid: int, writable: Sequence[str], root: int | None = None) -> None:
         self.listener, self._root = listener, root
+        self.sockets: ProgramSockets | None = None
         self._pid, self._writable = pid, writable
 
     def answer(self) -> bool:
@@ -48,12 +56,32 @@ class Supervisor:
             with suppress(FileNotFoundError, InterruptedError):
                 notice = _NOTICE.unpack(fcntl.ioctl(self.listener, _RECEIVE, bytes(_NOTICE.size)))
                 identity, pid, _, number, _, _, *arguments = notice
+                value = code = flags = 0
                 try:
-                    code, flags = 0, self._decide(_NAMES[number], pid, arguments)
+                    if _NAMES[number] in ("socket", "connect"):
+                        value = self._answer_socket_call(_NAMES[number], identity, pid, arguments)
+                    else:
+                        flags = self._decide(_NAMES[number], pid, arguments)
                 except (OSError, OverflowError, ValueError, struct.error) as error:
-                    code, flags = getattr(error, "errno", None) or errno.EINVAL, 0
-                fcntl.ioctl(self.listener, _SEND, _ANSWER.pack(identity, 0, -code, flags))
+                    code = getattr(error, "errno", None) or errno.EINVAL
+                fcntl.ioctl(self.listener, _SEND, _ANSWER.pack(identity, value, -code, flags))
         return not events & select.POLLHUP
+
+    def _answer_socket_call(self, name: str, identity: int, pid: int, arguments: list[int]) -> int:
+        """The call's result. The kernel never goes on to run either call."""
+        if self.sockets is None:
+            raise _denied()
+        if name == "connect":
+            address = _read_memory(pid, arguments[1], min(arguments[2], _LONGEST_ADDRESS))
+            self.sockets.connect(os.stat(f"/proc/{pid}/fd/{_signed(arguments[0])}").st_ino, address)
+            return 0
+
+        def hand_over(descriptor: int) -> int:
+            flags = arguments[1] & socket.SOCK_CLOEXEC
+            request = bytearray(_NEW_DESCRIPTOR.pack(identity, 0, descriptor, 0, flags))
+            return int(fcntl.ioctl(self.listener, _ADD_DESCRIPTOR, request))
+
+        return self.sockets.create(not arguments[1] & socket.SOCK_NONBLOCK, hand_over)
 
     def _decide(self, name: str, pid: int, arguments: list[int]) -> int:
         if name in ("setsid", "setpgid"):

@@ -16,13 +16,11 @@ from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.wire import Policy, ServerSetup
 from rbforge_core.sandbox.grant import (
     KEYS,
-    covers_host,
     covers_section,
     is_reserved_section,
     is_section_path,
-    join_host,
-    split_host,
 )
+from rbforge_core.sandbox.host_rules import join_host, parse_rules, split_host
 from rbforge_core.sandbox.launcher import message
 from rbforge_core.sandbox.newpaths import NewPaths
 from rbforge_core.sandbox.records import Effect, Job, Sections
@@ -114,10 +112,11 @@ class ToolRequestHandler:
         target = join_host(name, port or None)
         if host := split_host(target):
             target = join_host(*host)
-        granted = self._job.grant.hosts
+        if host == wire.PROXY_ADDRESS and self._job.grant.hosts:
+            return host[0]
         # Port 0 is a bare look-up, which any port of that name allows.
-        allowed = covers_host(granted, target) or (
-            not port and any(own.startswith(f"{target}:") for own in granted)
+        allowed = host is not None and any(
+            rule.reaches(host[0], port or rule.port) for rule in parse_rules(self._job.grant.hosts)
         )
         self._note("hosts", target, allowed)
         if not (host and allowed):
@@ -144,15 +143,14 @@ class ToolRequestHandler:
         threading.Thread(target=work, name="rbforge-sandbox-dial", daemon=True).start()
 
     def _dial(self, session: ChildSession, name: str, port: int, deadline: float) -> socket.socket:
-        from rbforge_core.sandbox.hosts import PrivateAddressError
+        from rbforge_core.sandbox.gateway.errors import BlockedError
 
-        granted = self._job.grant.hosts
+        assert session.gateway, "a run that may reach a host has a gateway"
         try:
-            return self._services.connect(name, port, granted, deadline, lambda: session.stop is not None)
-        except PrivateAddressError as error:
-            self._note("hosts", str(error), False, f"the private address of {name}")
-            cause = f"{name} resolves to the private address {error}, which is not granted"
-            raise PermissionError(errno.EACCES, cause) from None
+            return session.gateway.connect(name, port, deadline - time.monotonic())
+        except BlockedError as error:
+            self._note("hosts", str(error.needs), False, f"the private address of {name}")
+            raise PermissionError(errno.EACCES, str(error)) from None
 
     def _fetch(self, path: str) -> bytes:
         """A file that the tool could open for itself if this kernel had Landlock."""

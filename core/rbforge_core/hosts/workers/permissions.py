@@ -1,5 +1,6 @@
 """The most that a worker will allow, whatever a job asks for."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from rbforge_core.sandbox import Grant
 from rbforge_core.sandbox.grant import find_program, real_path
 from rbforge_core.sandbox.resolve import protected_from_any_grant
 
-_FLAGS = {"hosts": "host", "sections": "section"}
+_FLAGS = {"hosts": "host", "secrets": "secret", "sections": "section"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class WorkerPermissions:
 
     def check_grant(self, grant: Grant) -> None:
         beyond = [
-            f"--{_FLAGS.get(key, key)} {value}" for key, value in grant.items() if not self._has(key, value)
+            f"--{_FLAGS.get(key, key)} {shlex.quote(value)}"
+            for key, value in grant.items()
+            if not self._has(key, value)
         ]
         if beyond:
             raise RefusedError(f"the grant is more than it allows: start it with {' '.join(beyond)}")

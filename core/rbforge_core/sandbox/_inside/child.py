@@ -72,6 +72,8 @@ def _set_up_process(policy: Policy, scratch: str) -> None:
     if policy.git_config:
         with open(".gitconfig", "w") as file:
             file.write(policy.git_config)
+    if policy.certificates:
+        network.trust(policy.certificates, scratch)
     if sys.platform == "win32":
         return
     _limit(resource.RLIMIT_CORE, 0)

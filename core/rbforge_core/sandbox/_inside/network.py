@@ -1,4 +1,4 @@
-"""Sockets for a tool that can make none: the host checks, connects, and hands over the descriptor.
+"""Sockets for a tool that can make none: the host checks, and hands over one that leads to its gateway.
 
 This only makes ordinary clients work. Code that bypasses it is stopped by seccomp.
 """
@@ -14,6 +14,7 @@ RealSocket = _socket.socket
 _real_getaddrinfo, _real_gethostbyname = _socket.getaddrinfo, _socket.gethostbyname
 _INTERNET = (-1, _socket.AF_INET, _socket.AF_INET6)
 _channel: HostChannel | None = None
+_TRUST_VARIABLES = "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS"
 
 
 def install() -> None:
@@ -24,6 +25,14 @@ def install() -> None:
 def route_through(channel: HostChannel) -> None:
     global _channel
     _channel = channel
+
+
+def trust(certificates: str, scratch: str) -> None:
+    """Make TLS clients, in this process and in the programs that it starts, trust these authorities."""
+    path = os.path.join(scratch, ".certificates.pem")
+    with open(path, "w") as file:
+        file.write(certificates)
+    os.environ.update(dict.fromkeys(_TRUST_VARIABLES.split(), path))
 
 
 class _Socket(RealSocket):

@@ -59,7 +59,7 @@ def rules(policy: Policy, abi: int, *, supervised: bool) -> dict[str, bytes]:
     table = (
         _each(_ALWAYS, ALLOW) | _each(_ABSENT, fail(errno.ENOSYS)) | _each(_UNSUPPORTED, fail(errno.ENOTSUP))
     )
-    table |= _sockets(policy)
+    table |= _sockets(policy, supervised)
     table["ioctl"] = when(1, _IOCTLS, ALLOW, fail(errno.ENOTTY))
     table["fcntl"] = when(1, _FCNTLS, ALLOW, DENY)
     table["prlimit64"] = when(0, [0], ALLOW, DENY)
@@ -85,12 +85,16 @@ def _opening(flags: int) -> bytes:
     return when(flags, [os.O_TRUNC, os.O_TRUNC | 3], DENY, mode, os.O_TRUNC | 3)
 
 
-def _sockets(policy: Policy) -> dict[str, bytes]:
+def _sockets(policy: Policy, supervised: bool) -> dict[str, bytes]:
     # A connected pair leads nowhere else. A datagram pair could be aimed at any socket on the machine.
     table = {"socketpair": when(0, [_AF_UNIX], when(1, [_STREAM, _SEQPACKET], ALLOW, DENY, _TYPE_MASK), DENY)}
     if policy.network:
         kinds = when(1, [_STREAM, _DATAGRAM], when(2, [0, _TCP, _UDP], ALLOW, DENY), DENY, _TYPE_MASK)
         return table | _each(_NETWORK, ALLOW) | {"socket": when(0, [_AF_INET, _AF_INET6], kinds, DENY)}
+    if policy.hosts and policy.programs and supervised:
+        # The host makes the socket, connected to its gateway, and only pretends to connect it.
+        stream = when(1, [_STREAM], when(2, [0, _TCP], ASK_HOST, DENY), DENY, _TYPE_MASK)
+        table |= {"socket": when(0, [_AF_INET, _AF_INET6], stream, DENY), "connect": ASK_HOST}
     # A socket from the host must stay aimed where it is: no connect, fast open or source routing.
     table["sendto"] = when(3, [0], ALLOW, DENY, _MSG_FASTOPEN)
     table["sendmsg"] = when(2, [0], ALLOW, DENY, _MSG_FASTOPEN)

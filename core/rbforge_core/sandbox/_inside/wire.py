@@ -25,6 +25,8 @@ ENDED = struct.Struct("!iQ")
 SCRATCH_PREFIX, STAGE_PREFIX = "rbforge-scratch-", "rbforge-stage-"
 # The details of writes that a kind of staging may be unable to follow. Only rehearsals report them.
 DELETES, RENAMES_FOLDER = "deletes", "renames a folder"
+# What programs are told is their proxy. Nothing listens there: the host answers their `connect` itself.
+PROXY_ADDRESS = ("127.254.0.1", 3128)
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
 
 
@@ -73,6 +75,7 @@ class Policy(NamedTuple):
     modules: tuple[tuple[str, str], ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     git_config: str = ""
+    certificates: str = ""
     hosts: bool = False
     command: bool = False
     network: bool = False

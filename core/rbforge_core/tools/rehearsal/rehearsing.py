@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.sandbox import Execution, Grant, Job
-from rbforge_core.sandbox.services import HostServices
+from rbforge_core.sandbox import Execution, Grant, Job, RecordedRequest
+from rbforge_core.sandbox.services import HostServices, NetworkSettings
 from rbforge_core.sandbox.staging.rehearsal import staged_run, staging_kind
 from rbforge_core.tools.rehearsal import kept
 from rbforge_core.tools.runs import running
@@ -27,7 +26,7 @@ class StagedExecutor:
     """
 
     live_reads: bool = False
-    replies: Sequence[Any] = ()
+    replies: Sequence[RecordedRequest] = ()
     keep: Path | None = None
 
     def __call__(self, group: RunGroup) -> None:
@@ -37,10 +36,11 @@ class StagedExecutor:
 
     def _execute(self, registry: Registry, job: Job, control: Control) -> Execution:
         sections = StagedSections(registry)
+        network = NetworkSettings(stand_in=True, live_reads=self.live_reads, replies=self.replies)
 
         def services() -> HostServices:
             sections.reset()
-            return HostServices(sections if job.grant.sections else None)
+            return HostServices(sections if job.grant.sections else None, network)
 
         with staged_run(job, services, on_output=control.on_output, cancel=control.cancel) as run:
             if self.keep:
@@ -56,7 +56,7 @@ def rehearse(
     *,
     grant: Grant | None = None,
     live_reads: bool = False,
-    replies: Sequence[Any] = (),
+    replies: Sequence[RecordedRequest] = (),
     keep: Path | None = None,
 ) -> Run:
     """Call a version under `grant`, by default the one that it asks for."""

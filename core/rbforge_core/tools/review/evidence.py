@@ -22,9 +22,9 @@ from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.versions.registry import Registry
 
-_NOUNS = {"hosts": "host", "sections": "section", "native": "native code"}
+_NOUNS = {"hosts": "host", "secrets": "secret", "sections": "section", "native": "native code"}
 # Where only the first few items fit, many harmless ones must not push out a dangerous one.
-_BY_POWER = ("exec", "hosts", "write", "sections", "read")
+_BY_POWER = ("exec", "secrets", "hosts", "write", "sections", "read")
 _RUNS_CONSULTED = 50
 
 

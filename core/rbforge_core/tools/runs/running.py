@@ -121,6 +121,7 @@ class RunGroup:
             web=proposal.is_web,
             # A relative path is then refused as the workspace's file, which shows the grant that it needs.
             in_workspace=permit.kind.is_tryout and proposal.wants_power,
+            placeholders=proposal.asks.secrets if permit.kind.is_tryout else (),
         )
         return run
 
