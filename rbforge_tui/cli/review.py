@@ -160,6 +160,9 @@ def _say_evidence(evidence: Evidence) -> None:
         say_field("ALERT", f"forged after this passage was read: {version.origin.alert}")
     for label, phrases in evidence.summary().items():
         say_field(label, " | ".join(phrase.text for phrase in phrases))
+    for route in evidence.secrets:
+        if not route.problem:
+            say_field("secret", route)
     for caution in evidence.cautions:
         say_field("caution", caution)
     if evidence.offers:

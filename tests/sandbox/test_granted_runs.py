@@ -279,7 +279,7 @@ def test_python_starts_in_the_workspaces_active_venv(workspace, monkeypatch):
     [
         ("import subprocess; subprocess.run('true', start_new_session=True)", "leave out start_new_session"),
         ("import os; open('a', 'w').close(); os.truncate('a', 0)", "its truncate method"),
-        ("import os; os.environ['TOKEN']", "take the value as an argument"),
+        ("import os; os.environ['TOKEN']", "any other value as an argument"),
     ],
 )
 def test_what_no_grant_gives_comes_with_advice(body, advice):

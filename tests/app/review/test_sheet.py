@@ -44,7 +44,7 @@ async def test_items_can_be_dropped_and_added_and_the_approval_can_end():
         await user.press("space", "+")
         await user.type("host https://example.org")
         await user.press("enter")
-        await user.sees("must be name or name:port")
+        await user.sees("is a URL")
         await user.press("ctrl+u")
         await user.type("section notes.today")
         await user.press("enter", "x", "s", "enter")

@@ -1,5 +1,6 @@
 """Ordinary clients, tunnels, the user's proxy, and what goes wrong on real networks."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import pytest
 from rbforge_core.sandbox import Outcome
 from tests.sandbox.gateway.clients import RAW, URLLIB, using
 from tests.sandbox.web import Proxy, StubResolver, serving
+from tests.support import ROOT
 
 RULES = ["GET API/*", "POST API/*"]
 GET = using(URLLIB, "return send('GET', '/a')")
@@ -175,11 +177,10 @@ def test_a_request_that_changes_something_can_be_held(call, api):
 def test_a_run_with_no_hosts_loads_none_of_this():
     program = """
 import sys
-from rbforge_core.workspace import Workspace
-tool = {"name": "give_one", "description": "Gives one.", "schema": {"type": "object", "properties": {}}}
-workspace = Workspace()
-workspace.forge(tool | {"category": "math", "implementation": "def run():\\n    return 1\\n"})
-assert workspace.run("give_one", {}).result == 1
+from tests.tools.making import forged, run
+forged()
+assert run().ok
 print([name for name in sys.modules if name in ("h11", "cryptography") or ".gateway" in name])
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, env=environment) == "[]\n"

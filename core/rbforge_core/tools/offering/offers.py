@@ -38,7 +38,7 @@ FORGE = Offer(
     "when a capability is missing and will be needed again; try search_tools first. Before you do, make "
     "sure that the tool does one job and gives the same answer for the same input, that its schema is "
     "strict, that it returns a dict with fixed keys, that its sample arguments are realistic, that it "
-    "touches no secrets, and that it takes text as an argument where it could do without files, programs "
+    "holds no secrets, and that it takes text as an argument where it could do without files, programs "
     "or the network. The status is registered (use it now), review_queued (a person must approve it first), "
     "or a failure whose error says what to mend. Forging under an existing name makes a new version.",
     _object(
@@ -74,7 +74,12 @@ FORGE = Offer(
                 read=_strings("Files and folders, relative to the workspace."),
                 write=_strings("Files and folders; never the whole workspace."),
                 exec=_strings("Programs, such as git."),
-                hosts=_strings("name or name:port, for HTTP and HTTPS."),
+                hosts=_strings(
+                    "A rule such as GET api.example.com/v1/*, or name or name:port for any request."
+                ),
+                secrets=_strings(
+                    "Names of API tokens. Read os.environ[NAME] and put it in a request header."
+                ),
                 sections=_strings("Memory sections, for rbforge_memory.read(path) and .update(path, value)."),
             ),
             "description": "The power that it needs, as narrow as will do. Any grant needs review.",

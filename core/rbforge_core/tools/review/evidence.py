@@ -11,6 +11,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
 from rbforge_core.sandbox import Grant, Outcome, grant_cautions
+from rbforge_core.sandbox.secret_store import SecretRoute, routes
 from rbforge_core.tools import checks, schema
 from rbforge_core.tools.checks.all_findings import findings
 from rbforge_core.tools.checks.finding import SEVERITIES, Finding
@@ -69,6 +70,8 @@ class Evidence:
     problem: str
     """Why it fails the checks or could not be tried."""
     asks: tuple[RequestedItem, ...]
+    secrets: tuple[SecretRoute, ...]
+    """Where each secret that it asks for would go."""
     cautions: tuple[str, ...]
     findings: tuple[Finding, ...]
     """The most severe first."""
@@ -109,6 +112,7 @@ class Evidence:
             "alert": version.origin.alert,
             "compared_with": self.baseline.number if self.baseline else None,
             "asks": [ask._asdict() for ask in self.asks],
+            "secrets": [asdict(route) for route in self.secrets],
             "cautions": self.cautions,
             "findings": [asdict(finding) for finding in self.findings],
             "hidden_characters": self.hidden,
@@ -213,16 +217,17 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
                 key,
                 value,
                 new=baseline is not None and not baseline.grant.covers(key, value, folder),
-                observed=any(Grant.of([(key, value)]).covers(e.key, e.target, folder) for e in effects),
+                observed=any(Grant.of([(key, value)]).permits(e.key, e.target, folder) for e in effects),
                 grantable=not registry.obstacles(Grant.of([(key, value)])),
             )
             for key, value in by_power(proposal.asks)
         ),
+        secrets=tuple(routes(proposal.asks)),
         cautions=tuple(cautions(registry, proposal.asks)),
         findings=found,
         hidden=sum(count_hidden(part_text(proposal, part)) for part in PARTS),
         attempts=tuple(
-            AttemptedAccess(e.key, e.target, e.allowed, proposal.asks.covers(e.key, e.target, folder))
+            AttemptedAccess(e.key, e.target, e.allowed, proposal.asks.permits(e.key, e.target, folder))
             for e in effects
         ),
         offers=_offers(registry, version),
@@ -280,4 +285,4 @@ def _offers(registry: Registry, version: Version) -> Grant:
         if row.digest == version.digest:
             refused |= run_log.run_from(row).missing
     held = version.grant if version.status is Status.ADMITTED else version.proposal.asks
-    return Grant.of(item for item in refused.items() if not held.covers(*item, registry.folder))
+    return Grant.of(item for item in refused.items() if not held.permits(*item, registry.folder))
