@@ -11,10 +11,8 @@ from rbforge_core.base.files import StrPath
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.proposals.proposal import DEFAULT_FORGER, FIELDS
 from rbforge_core.tools.runs.running import Control
-from rbforge_core.tools.runs.trace_rows import write_row
+from rbforge_core.tools.runs.trace_rows import DEFAULT_TRACE, write_row
 from rbforge_core.workspace import Workspace
-
-_TRACE = "data/traces/RBForge.jsonl"
 
 
 class _DefaultTimeout(int):
@@ -41,7 +39,7 @@ def forge_tool(
     memory_path: StrPath = "memory.rbmem",
     rbmem_cli: StrPath | None = None,
     timeout_seconds: float = _TIMEOUT,
-    trace_path: StrPath | None = _TRACE,
+    trace_path: StrPath | None = DEFAULT_TRACE,
 ) -> dict[str, Any]:
     """Check a tool, test it in the sandbox and store it.
 
@@ -66,7 +64,7 @@ def run_forged_tool(
     memory_path: StrPath = "memory.rbmem",
     rbmem_cli: StrPath | None = None,
     timeout_seconds: float = _TIMEOUT,
-    trace_path: StrPath | None = _TRACE,
+    trace_path: StrPath | None = DEFAULT_TRACE,
 ) -> dict[str, Any]:
     """Run an active tool in the sandbox, under the grant that it was approved with.
 

@@ -24,6 +24,7 @@ from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
+    from rbforge_core.purging import Purged, RunSelection
     from rbforge_core.sandbox.secret_store import SecretRoute
     from rbforge_core.tools.offering.toolbox import Toolbox
     from rbforge_core.tools.review.decisions import Review
@@ -153,6 +154,11 @@ class Workspace:
     def past_run(self, run_id: int) -> Run:
         return run_log.load(self.registry.ledger, run_id)
 
+    def purge(self, selection: "RunSelection") -> "Purged":
+        from rbforge_core import purging
+
+        return purging.purge(self.registry.ledger, selection)
+
     def toolbox(self, forged_by: str, reserved: Collection[str] = ()) -> "Toolbox":
         """The surface for a model."""
         from rbforge_core.tools.offering.toolbox import Toolbox
@@ -175,7 +181,10 @@ class Workspace:
         return self.registry.ledger.tools.draft(name)
 
     def save_draft(self, name: str, text: str) -> None:
-        self.registry.ledger.tools.save_draft(name, text)
+        from rbforge_core.tools.form.private_drafts import without_private
+
+        schemas = [version.proposal.schema for version in self.versions(name)]
+        self.registry.ledger.tools.save_draft(name, without_private(text, schemas))
 
     # Review
 

@@ -19,6 +19,7 @@ _COMMANDS = (
     "forge",
     "tools",
     "run",
+    "runs",
     "review",
     "secrets",
     "doctor",

@@ -72,6 +72,7 @@ def test_the_file_tools_stay_in_the_workspace(outside):
 
 def test_the_records_are_refused_however_they_are_reached():
     Path("deep").mkdir()
+    Path(".memory.rbmem.lock").touch()
     own = ["memory.rbmem", ".memory.rbmem.lock", "own.log", "own.labels.json"]
     others = [
         "deep/b.strand",

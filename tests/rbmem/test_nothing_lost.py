@@ -107,7 +107,7 @@ def test_a_kill_loses_nothing_that_was_reported():
         snapshot = Snapshot.parse(file.path.read_bytes())
         assert snapshot.damage is None and reported <= set(snapshot.paths())
     put(file)
-    assert sorted(os.listdir()) == [".m.rbmem.lock", "m.rbmem"]
+    assert sorted(os.listdir()) == ["m.rbmem"]
 
 
 def test_a_disk_without_room_leaves_the_file_as_it_was():
@@ -117,7 +117,7 @@ def test_a_disk_without_room_leaves_the_file_as_it_was():
         [sys.executable, "-c", limited, "m.rbmem", "a", "1"], capture_output=True, text=True
     )
     assert "RbmemError: cannot write m.rbmem: File too large" in failed.stderr
-    assert file.path.read_bytes() == ORCHARD.encode() and sorted(os.listdir()) == [".m.rbmem.lock", "m.rbmem"]
+    assert file.path.read_bytes() == ORCHARD.encode() and sorted(os.listdir()) == ["m.rbmem"]
 
 
 @linux

@@ -48,6 +48,9 @@ class Tools(Protocol):
     def offers(self) -> Mapping[str, Offer]:
         """What is on offer at this moment, by name."""
 
+    def schema_of(self, name: str) -> Json | None:
+        """The schema of a forged tool, whether or not it is on offer."""
+
     def call(self, name: str, arguments: Json, origin: Origin) -> Json:
         """A failure is an exception, or an output whose `ok` is false."""
 

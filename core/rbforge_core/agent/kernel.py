@@ -15,6 +15,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import error_text
 from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
+from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.strand.security import scan
 from rbforge_core.tools.versions.records import Origin
 
@@ -43,6 +44,7 @@ class Kernel:
         self._guardrails = Guardrails.from_settings(self.state.guardrail_settings)
         if self.state.guardrail_state:
             self._guardrails.restore(self.state.guardrail_state)
+        self._private = PrivateCalls(self._schema_of)
         self._show_guardrails_the_tools()
 
     def run(self, start: Json) -> None:
@@ -94,7 +96,7 @@ class Kernel:
 
     def _take_stance(self, step: int) -> bool:
         while self.stance and self._may_go_on(step):
-            if taken := self.stance.take(step, self.state.outputs):
+            if taken := self.stance.take(step, [self._private.masked(one) for one in self.state.outputs]):
                 self._log("stance", taken, step)
                 break
         return not self.cancel.is_set()
@@ -149,10 +151,15 @@ class Kernel:
         output = clip_json(whole, state.settings.result_budget)
         if output is not whole:
             facts["clipped"] = True
+        # Masked before it is clipped, since a cut could leave part of a private value.
+        private = self._private.values
+        stored = (
+            clip_json(private.mask(whole, keys=True), state.settings.result_budget) if private else output
+        )
         # The alert shares the output's event, so that a kill cannot store the output without it.
-        for passage in scan(output)[:1]:
-            facts["alert"] = {"text": passage.text, "rule": passage.rule, "why": passage.why}
-        self._answer(call, output, facts)
+        for passage in (scan(stored) or (scan(output) if private else ()))[:1]:
+            facts["alert"] = {"text": private.mask(passage.text), "rule": passage.rule, "why": passage.why}
+        self._answer(call, output, facts, stored)
 
     def _close_step(self) -> None:
         """Answer the calls that a stop has left open, and tell the guardrails which calls succeeded."""
@@ -162,19 +169,29 @@ class Kernel:
         if self.state.outputs:
             self._guardrails.record(self.state.succeeded)
 
-    def _answer(self, call: ToolCall, output: Json, facts: Json) -> None:
-        self._log("tool_output", {"tool_call_id": call.id, "name": call.tool, "output": output, **facts})
+    def _answer(self, call: ToolCall, output: Json, facts: Json, stored: Json | None = None) -> None:
+        payload = {"tool_call_id": call.id, "name": call.tool, "output": output, **facts}
+        self._log("tool_output", payload, stored=payload | {"output": stored or output})
+
+    def _schema_of(self, name: str) -> Json | None:
+        offer = self.state.offered.get(name)
+        return offer.schema if offer else self.tools.schema_of(name)
 
     def _show_guardrails_the_tools(self) -> None:
         offered = self.state.offered
         self._guardrails.set_tools(list(offered), {name: tool.schema for name, tool in offered.items()})
+        for tool in offered.values():
+            self._private.offer(tool.schema)
 
-    def _log(self, kind: str, payload: Json, step: int | None = None) -> None:
+    def _log(self, kind: str, payload: Json, step: int | None = None, stored: Json | None = None) -> None:
+        """Only the state, from which the model's messages are made, gets the private arguments."""
         state = self.state
         event = Event(state.goal_id, state.last_id + 1, step or state.iteration, timestamp(), kind, payload)
-        self.append(event)
+        masked = self._private.masked(stored or payload)
+        kept = event if masked == payload else replace(event, payload=masked)
+        self.append(kept)
         state.apply(event)
-        self.observe(event)
+        self.observe(kept)
 
 
 def termination(ending: Ending, iteration: int, warnings: list[str]) -> Json:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from rbforge_core.agent.events import Event, Goal, goal_changes, new_goal
 from rbforge_core.agent.stores import BusyError
-from rbforge_core.ledger import Ledger
+from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.goals import StoredEvent, StoredGoal
 
 
@@ -30,6 +30,8 @@ class LedgerStore:
         with self._db.transaction():
             self._table.add_event(row, event.intervention)
             self._table.set(event.goal_id, goal_changes(event))
+            if event.type == "termination":
+                retention.keep_within_limit(self._db)
 
     def load(self, goal_id: str, first: int, last: int) -> list[Event]:
         return [_event(row) for row in self._table.events(goal_id, first, last)]

@@ -10,9 +10,9 @@ from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RefusedError
+from rbforge_core.base.git_ignore import STRANDS
 from rbforge_core.strand import HaltedError, LogError, StanceHost, standing
 
-STRANDS = ".probbit"
 _LABEL_LENGTH = 64
 
 

@@ -1,12 +1,28 @@
 """Times as they are stored: UTC, ISO 8601, ending in Z. In this form they sort as text."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
+
+from rbforge_core.base.errors import InputError
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 def timestamp(moment: datetime | None = None) -> str:
     """`moment`, or now."""
     moment = moment.astimezone(UTC) if moment else datetime.now(UTC)
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def parse_moment(text: str, what: str, *, ago: bool = False) -> str:
+    """A timestamp from an ISO date or local time, or from a span such as `7d` counted from now."""
+    try:
+        if found := re.fullmatch(r"([0-9]{1,6}) ?([smhdw])", text.strip().lower()):
+            length = timedelta(seconds=int(found[1]) * _UNITS[found[2]])
+            return timestamp(datetime.now(UTC) + (-length if ago else length))
+        return timestamp(datetime.fromisoformat(text.strip()))
+    except (ValueError, OverflowError):
+        raise InputError(f"{what} is like 12h, 7d or 2030-01-31, not {text[:40]!r}") from None
 
 
 def age(stamp: str | None) -> str:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from rbforge_core.base.errors import InputError
@@ -91,6 +92,17 @@ def is_deeper_than(value: Any, depth: int) -> bool:
         if not level:
             return False
     return True
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any], *, keys: bool = False) -> Any:
+    """A copy with `change` applied to all that is not an object or an array and, with `keys`, to keys."""
+    if isinstance(value, dict):
+        return {
+            change(key) if keys else key: map_leaves(item, change, keys=keys) for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [map_leaves(item, change, keys=keys) for item in value]
+    return change(value)
 
 
 def _loads(text: str, name: str) -> Any:

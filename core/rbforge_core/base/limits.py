@@ -27,6 +27,7 @@ class Limit(Enum):
     REPLY = ("model reply", 8 * MB, "bytes")
     LOG_LINE = ("log line", 8 * MB, "bytes")
     DOCUMENT = ("document", 4 * MB, "bytes")
+    LEDGER = ("ledger", 100 * MB, "bytes")
     NESTING = ("nesting", 100, "levels")
 
     def __init__(self, subject: str, default: int, unit: str) -> None:

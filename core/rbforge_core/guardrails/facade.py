@@ -7,6 +7,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
 from rbforge_core.guardrails import settings
 from rbforge_core.guardrails.errors import ErrorTracker
+from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.guardrails.replies import Reply, ToolCall, as_reply, brief, plain
 from rbforge_core.guardrails.settings import Names, Prerequisites, Schemas
 from rbforge_core.guardrails.steps import StepEnforcer
@@ -63,6 +64,7 @@ class Guardrails:
             max_prereq_violations=max_prereq_violations,
         )
         self._trace = None if trace is None else TraceWriter(trace)
+        self._private = PrivateCalls(lambda name: self._validator.tools.schemas.get(name))
         self._log("settings", lambda: {"settings": self.settings()})
 
     def check(self, response: Reply | str, *, cut_off: bool = False) -> CheckResult:
@@ -168,7 +170,10 @@ class Guardrails:
 
     def _log(self, kind: str, fields: Callable[[], dict[str, Any]]) -> None:
         if self._trace:
-            self._trace.write(kind, fields())
+            if kind in ("settings", "tools"):
+                for schema in self._validator.tools.schemas.values():
+                    self._private.offer(schema)
+            self._trace.write(kind, self._private.masked(fields()))
 
 
 def _decide(fault: Nudge | None, counters: dict[str, Budget]) -> tuple[CheckAction, Nudge | None, str | None]:

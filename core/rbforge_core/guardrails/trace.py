@@ -12,6 +12,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath, read_lines
+from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.base.limits import Limit
 from rbforge_core.guardrails.replies import brief
 
@@ -52,6 +53,8 @@ class TraceWriter:
     def _append(self, line: bytes) -> None:
         # Opened for each entry, so that there is nothing to close and a rotated file is followed.
         self._path.parent.mkdir(parents=True, exist_ok=True)
+        if self._sequence == 1:
+            keep_out_of_git(self._path)
         with open(self._path, "a+b", buffering=0, opener=_open_private) as file:
             if file.seekable() and file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)

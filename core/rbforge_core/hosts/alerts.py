@@ -47,6 +47,16 @@ def record_or_warn(place: str, alert: Alert) -> None:
         warnings.warn(f"the alert was not recorded: {os_cause(error)}", stacklevel=1)
 
 
+def erase_passages(places: Iterable[str]) -> None:
+    """Erase the text of these places' alerts. The alerts themselves stand, with their times."""
+    for place in places:
+        if alert := ever(place):
+            path = state_folder() / _FOLDER / _file_name(Path(os.path.realpath(place)))
+            before = path.stat()
+            record(place, alert._replace(passage="(the passage was erased)"))
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def window() -> float:
     """For how many seconds an alert sends new tools to Review."""
     setting = os.environ.get(_WINDOW_VARIABLE, "").strip()

@@ -1,12 +1,17 @@
 """How far each unfinished batch has come."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rbforge_core.ledger.database import Database
 
 _PAGE = 500
 _BRIEF = "place, checksum, run_id, spent, outcome, NULL AS output"
+_ERASE = (
+    "UPDATE batch_lines SET output = json_set("
+    "json_remove(output, '$.stdout', '$.traceback', '$.missing_grant'), '$.result', ?, '$.error', '')"
+)
 
 
 class BatchLineRow(NamedTuple):
@@ -56,6 +61,16 @@ class BatchTable:
         while rows := self._db.records(BatchLineRow, query, key, after, _PAGE):
             yield from rows
             after = rows[-1].place
+
+    def erase_results(self, run_ids: Sequence[int], text: str) -> None:
+        """Put `text` in place of all that these runs said."""
+        query = f"{_ERASE} WHERE run_id IN (SELECT value FROM json_each(?))"
+        self._db.execute(query, text, json.dumps(list(run_ids)))
+
+    def erase_results_without_runs(self, name: str | None, text: str) -> None:
+        """The same for the lines, of one tool or of all, whose runs the ledger's limit has dropped."""
+        query = f"{_ERASE} WHERE run_id IS NULL AND spent AND coalesce(json_extract(output, '$.name') = ?, 1)"
+        self._db.execute(query, text, name)
 
     def drop_line(self, key: str, place: int) -> None:
         self._db.execute("DELETE FROM batch_lines WHERE batch = ? AND place = ?", key, place)

@@ -1,4 +1,4 @@
-"""The agent's goals and their append-only events."""
+"""The agent's goals and their events, which only a purge rewrites."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -53,6 +53,10 @@ class GoalTable:
 
     def add_event(self, event: StoredEvent, intervention: str | None) -> None:
         self._db.insert("events", event._asdict() | {"intervention": intervention})
+
+    def replace_payload(self, goal_id: str, event_id: int, payload: str) -> None:
+        sql = "UPDATE events SET payload = ? WHERE goal_id = ? AND id = ?"
+        self._db.execute(sql, payload, goal_id, event_id)
 
     def events(self, goal_id: str, first: int, last: int) -> list[StoredEvent]:
         sql = "SELECT * FROM events WHERE goal_id = ? AND id BETWEEN ? AND ? ORDER BY id"

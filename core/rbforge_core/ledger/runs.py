@@ -1,5 +1,7 @@
 """The record of every run and trial."""
 
+import json
+from collections.abc import Collection
 from typing import NamedTuple
 
 from rbforge_core.ledger.database import Database
@@ -49,6 +51,24 @@ class RunTable:
         named, parameters = ("AND r.name = ?", [name]) if name else ("", [])
         query = f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?"
         return self._db.records(RunRow, query, *parameters, limit)
+
+    def matching(self, name: str | None, ids: Collection[int], before: str | None) -> list[RunRow]:
+        """Runs of every kind that meet each condition that is given, without their details."""
+        query = (
+            f"{_BRIEF.replace('r.details', 'NULL AS details')} "
+            "WHERE r.name = coalesce(?, r.name) AND coalesce(r.started_at < ?, 1) "
+            "AND (? OR r.id IN (SELECT value FROM json_each(?)))"
+        )
+        return self._db.records(RunRow, query, name, before, not ids, json.dumps(list(ids)))
+
+    def replace_alerts(self, goal_id: str, text: str) -> None:
+        """The runs and versions that a goal made after an alert each hold its passage."""
+        for table in ("runs", "versions"):
+            self._db.execute(
+                f"UPDATE {table} SET origin = json_replace(origin, '$.alert', ?) WHERE goal_id = ?",
+                text,
+                goal_id,
+            )
 
     def made_in(self, goal_id: str) -> list[RunRow]:
         return self._db.records(

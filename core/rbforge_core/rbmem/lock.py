@@ -1,7 +1,10 @@
-"""The lock that writers of one memory file share, which also holds a record of the last write."""
+"""The lock that writers of one memory file share, and the record of their last write.
 
+The lock file exists only while it is held, so that it is never committed. The record is in the state folder.
+"""
+
+import hashlib
 import os
-import stat
 import sys
 import threading
 import time
@@ -12,9 +15,11 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from rbforge_core.base.errors import os_cause
+from rbforge_core.base.state import private_folder, state_folder
 from rbforge_core.rbmem.errors import RbmemError
 
 TIMEOUT_SECONDS = 60.0
+_RECORDS = "writes"
 _RECORD_VERSION = "1"
 _RECORD_SIZE = 128
 # The folder is untrusted: a link there must not lead us to another file, nor a pipe stall us.
@@ -33,6 +38,7 @@ class WriteLock:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._record_name = hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
         self._threads = threading.RLock()
         self._held = False
 
@@ -62,7 +68,8 @@ class WriteLock:
             self._threads.release()
 
     def last_write(self) -> LastWrite:
-        with suppress(OSError, ValueError), self._opened(os.O_RDONLY) as descriptor:
+        record = state_folder() / _RECORDS / self._record_name
+        with suppress(OSError, ValueError), _opened(record, os.O_RDONLY) as descriptor:
             version, stamp, sections = os.read(descriptor, _RECORD_SIZE).decode().split()
             if version == _RECORD_VERSION:
                 return LastWrite(stamp, int(sections))
@@ -70,19 +77,12 @@ class WriteLock:
 
     def record_write(self, last_write: LastWrite) -> None:
         """The record is only a hint, so a failure to write it is ignored."""
-        with suppress(OSError), self._opened(os.O_WRONLY) as descriptor:
-            status = os.fstat(descriptor)
-            if stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
-                record = f"{_RECORD_VERSION} {last_write.stamp} {last_write.sections}"
-                os.write(descriptor, record.ljust(_RECORD_SIZE).encode())
-
-    @contextmanager
-    def _opened(self, flags: int) -> Iterator[int]:
-        descriptor = os.open(self._path, flags | _SAFE_OPEN_FLAGS, 0o666)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
+        text = f"{_RECORD_VERSION} {last_write.stamp} {last_write.sections}"
+        with (
+            suppress(OSError),
+            _opened(private_folder(_RECORDS) / self._record_name, os.O_WRONLY | os.O_CREAT) as descriptor,
+        ):
+            os.write(descriptor, text.ljust(_RECORD_SIZE).encode())
 
     @contextmanager
     def _across_processes(self) -> Iterator[None]:
@@ -99,34 +99,52 @@ class WriteLock:
     def _windows_lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock
 
-        # A separate file, because Windows would let nobody read the record in a locked one.
-        return FileLock(f"{self._path}.held", timeout=TIMEOUT_SECONDS)
+        return FileLock(self._path, timeout=TIMEOUT_SECONDS)
 
     @contextmanager
     def _flock(self) -> Iterator[None]:
-        # `filelock` would erase the last write's record, and importing it takes longer than a write.
+        # Importing `filelock` takes longer than a write.
         import fcntl
 
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             # NFS wants it open for writing, but another user's lock file may allow only reading.
             theirs = os.path.exists(self._path) and not os.access(self._path, os.W_OK)
-            with self._opened(os.O_RDONLY if theirs else os.O_RDWR | os.O_CREAT) as descriptor:
+            with _opened(self._path, os.O_CREAT | (os.O_RDONLY if theirs else os.O_RDWR)) as descriptor:
                 try:
                     fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     time.sleep(0.003)
                     continue
+                if not self._is_at_path(descriptor):
+                    continue  # the last holder removed this file after we had opened it
                 try:
                     yield
                     return
                 finally:
+                    with suppress(OSError):
+                        os.unlink(self._path)
                     # A forked child may share the descriptor, so closing it is not enough.
                     fcntl.flock(descriptor, fcntl.LOCK_UN)
         raise TimeoutError
 
+    def _is_at_path(self, descriptor: int) -> bool:
+        try:
+            return os.path.samestat(os.fstat(descriptor), os.lstat(self._path))
+        except FileNotFoundError:
+            return False
+
     def _timeout_error(self) -> RbmemError:
         return RbmemError(f"another writer has held {self._path} for {TIMEOUT_SECONDS:.0f} s; is it stopped?")
+
+
+@contextmanager
+def _opened(path: Path, flags: int) -> Iterator[int]:
+    descriptor = os.open(path, flags | _SAFE_OPEN_FLAGS, 0o666)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 _LOCKS: WeakValueDictionary[tuple[int, Path], WriteLock] = WeakValueDictionary()

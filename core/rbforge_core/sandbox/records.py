@@ -28,6 +28,7 @@ class Outcome(StrEnum):
     # A sandbox never reports the rest. They describe a run for which there is no report.
     BAD_ARGUMENTS = "bad_arguments"
     NOT_ADMITTED = "not_admitted"
+    REVOKED = "revoked"  # it was stopped while it ran, because its tool was revoked
     UNFINISHED = "unfinished"
     UNKNOWN = "unknown"  # it was allowed to start, and whatever executed it was lost
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
+from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.strand.canonical import plain
 from rbforge_core.strand.engine.state import check_seed
 from rbforge_core.strand.engine.turn import Engine
 from rbforge_core.strand.errors import EventError, HaltedError, StateError
 from rbforge_core.strand.log.chain import Position
 from rbforge_core.strand.log.labels import check_labels, merged_labels, write_labels
+from rbforge_core.strand.log.lines import sidecar
 from rbforge_core.strand.log.lock import WAIT_SECONDS, StrandLock
 from rbforge_core.strand.log.replay import Cursor
 from rbforge_core.strand.log.writer import CHECKPOINT_EVERY, StrandWriter
@@ -60,6 +62,7 @@ class Individual:
         )
         guarded = self.strand or self._state_file
         self._lock = StrandLock(guarded, lock_wait) if guarded else None
+        self._ignored = False
         self._engine: Engine | None = None
         self._cursor: Cursor | None = None
         self._last_event_at: float | None = None
@@ -78,6 +81,9 @@ class Individual:
         """Keep other writers out for longer than one event."""
         for path in filter(None, (self.strand, self._state_file)):
             os.makedirs(os.path.dirname(path), exist_ok=True)
+            if not (self._ignored and os.path.exists(path)):
+                keep_out_of_git(path, *(_beside(path) if path == self.strand else ()))
+        self._ignored = True
         with self._lock.held() if self._lock else nullcontext():
             yield
 
@@ -167,3 +173,7 @@ class Individual:
         elif self._last_event_at is not None:
             seconds = time.monotonic() - self._last_event_at
         return event | {"elapsed_hours": max(0.0, seconds) / 3600}
+
+
+def _beside(strand: str) -> list[StrPath]:
+    return [f"{strand}.lock", sidecar(strand, ".passages"), sidecar(strand, ".labels.json")]

@@ -17,10 +17,10 @@ from rbforge_core import sandbox
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.interfaces import DONE
 from rbforge_core.agent.payloads import OutputPayload, StancePayload
-from rbforge_core.agent.stance import STRANDS
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.files import read_text
+from rbforge_core.base.git_ignore import STRANDS
 
 _SECONDS = 120
 _ANY_GOAL = "[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*"

@@ -10,6 +10,7 @@ from rbforge_core.agent.events import Event
 from rbforge_core.agent.tools.files import open_plain, refuse_hard_link
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
+from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.base.limits import Limit
 
 _SUFFIXES = (".jsonl", ".ndjson", ".log")
@@ -56,6 +57,7 @@ class DebugLog:
                 f"a log that the workspace chooses must end in {' or '.join(_SUFFIXES)}: {real}"
             )
         real.parent.mkdir(parents=True, exist_ok=True)
+        keep_out_of_git(real)
         file = open_plain(real, "a+b", name, permissions=0o600)
         try:
             refuse_hard_link(file, name)

@@ -71,6 +71,9 @@ class GoalTools:
             self._offers = fixed | self._forged()
         return self._offers
 
+    def schema_of(self, name: str) -> Json | None:
+        return self._registry.version(name).proposal.schema if self._registry.find(name) else None
+
     def call(self, name: str, arguments: Json, origin: Origin, executor: Executor = execute_here) -> Json:
         self._paths.require_memory_in_place()
         if name in OWN_TOOLS:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from rbforge_core.agent.stance import STRANDS
 from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.base.git_ignore import STRANDS
 
 _STRAND = ".strand"
 _STRAND_ENDINGS = (_STRAND, ".strand.lock", ".passages")

@@ -32,6 +32,8 @@ class BatchJournal:
         self.last_kept = 0
         self._path, self._permit, self._ledger = path, check.first, check.registry.ledger
         self._table = self._ledger.batches
+        # The outcome and the line to print, by place, where the ledger does not have them as they are.
+        self._unstored: dict[int, tuple[str, str]] = {}
         source = os.urandom(16).hex() if self.piped else os.path.realpath(path)
         identity = json.dumps([self._permit.proposal.name, self._permit.kind, source])
         self._key = hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -62,11 +64,15 @@ class BatchJournal:
 
     def end(self, place: int, number: int, run: Run) -> None:
         if run.outcome == Outcome.CANCELLED:
-            self._table.drop_line(self._key, place)
+            if run.recorded:
+                self._table.drop_line(self._key, place)
             return
-        result = {"line": number, **run.to_dict(), "run_id": run.id or None}
+        if run.private or not run.recorded:
+            self._unstored[place] = str(run.outcome), _output(number, run)
+        if not run.recorded:
+            return
         spent = run.outcome not in (*HELD_BACK, Outcome.BAD_ARGUMENTS)
-        self._table.set_line(self._key, place, spent, str(run.outcome), json.dumps(result))
+        self._table.set_line(self._key, place, spent, str(run.outcome), _output(number, run.masked()))
 
     def is_kept(self, line: InputLine) -> bool:
         return line.place <= self.last_kept and self._table.line(self._key, line.place) is not None
@@ -75,10 +81,10 @@ class BatchJournal:
         """The outcome and the line to print, once there are any."""
         row = self._table.line(self._key, place)
         if row is None or row.outcome is None or row.output is None:
-            return None
+            return self._unstored.pop(place, None)
         if self.piped:
             self._table.drop_line(self._key, place)
-        return row.outcome, row.output
+        return self._unstored.pop(place, (row.outcome, row.output))
 
     def any_spent(self) -> bool:
         return any(row.spent for row in self._table.lines(self._key))
@@ -159,3 +165,7 @@ class BatchJournal:
         folder = self._ledger.path.with_name("runners")
         folder.mkdir(mode=0o700, exist_ok=True)
         return str(folder / f"batch-{key}.lock")
+
+
+def _output(number: int, run: Run) -> str:
+    return json.dumps({"line": number, **run.to_dict(), "run_id": run.id or None})

@@ -181,6 +181,7 @@ RUN = _response_object(
     traceback=_TEXT,
     missing_grant=_OBJECT,
     notice=_TEXT,
+    recorded=_FLAG,
 )
 
 GOAL = _response_object(

@@ -10,6 +10,7 @@ from pathlib import Path
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.files import decode_text
+from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.hosts.install.receipts import InstallReceipt
 
 _OWNER_WRITES = 0o200
@@ -94,6 +95,7 @@ def _back_up(change: PlannedChange, undo: ExitStack) -> Path | None:
         path for path in backups if not path.is_symlink() and read_bytes(path) in (None, change.before)
     )
     if not backup.exists():
+        keep_out_of_git(backup)
         write_atomic(backup, change.before, mode=0o600)
         undo.callback(backup.unlink)
     return backup

@@ -38,6 +38,10 @@ class PeerChannel:
         self.over = Event()
         #: Once this is set, the other side is told to cancel.
         self.cancel: Event | None = None
+        #: Once this is set, the other side is told to stop the run that it is executing, and no more.
+        self.stop_run: Event | None = None
+        #: Set when the other side stops the current run, and whenever `over` is.
+        self.run_over = Event()
         self._broker, self._inbox, self._outbox, self._timeout = broker, inbox, outbox, timeout
         self._arrived: SimpleQueue[ChannelMessage] = SimpleQueue()
         self._sending = Lock()
@@ -125,6 +129,8 @@ class PeerChannel:
                 if self.cancel and self.cancel.is_set() and not told_to_cancel:
                     told_to_cancel = True
                     self._send(ChannelMessage("cancel"))
+                elif (stop_run := self.stop_run) and stop_run.is_set():
+                    self._send(ChannelMessage("stop_run"))
                 elif now - self._sent_at > beat:
                     self._send(ChannelMessage("beat"))
             self._broker.discard(self._inbox)
@@ -139,7 +145,12 @@ class PeerChannel:
             self._lose(f"{self.peer} left")
         elif message.kind == "cancel":
             self.over.set()
+            self.run_over.set()
+        elif message.kind == "stop_run":
+            self.run_over.set()
         elif message.kind != "beat":
+            if message.kind == "ask" and not self.over.is_set():
+                self.run_over.clear()
             self._arrived.put(message)
 
     def _lose(self, why: str) -> None:
@@ -147,3 +158,4 @@ class PeerChannel:
             self._lost = why
             self._arrived.put(ChannelMessage("lost"))
             self.over.set()
+            self.run_over.set()

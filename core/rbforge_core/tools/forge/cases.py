@@ -1,15 +1,17 @@
 """Saved cases: named calls, kept in the memory file, that each new version of a tool has to pass."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rbforge_core.base.data import parse_json, to_json
 from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.private_arguments import MASK
 from rbforge_core.base.visible import visible
 from rbforge_core.rbmem import Edit, Graph, Relation, Snapshot
 from rbforge_core.sandbox import Outcome
+from rbforge_core.tools import schema
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit
@@ -31,7 +33,7 @@ class Case:
     arguments: dict[str, Any]
     expected: Any = None
     exact: bool = True
-    """False for a case saved from a failed run: then any success passes."""
+    """False for a case from a failed run, or from one with private arguments: then any success passes."""
 
 
 def saved(registry: Registry, name: str) -> list[Case]:
@@ -52,7 +54,9 @@ def save(registry: Registry, run: Run, case_name: str) -> Case:
         raise InputError(f"run {run.id} was too large for the ledger to keep; run it again and save it then")
     if run.outcome is Outcome.BAD_ARGUMENTS:
         raise InputError(f"run {run.id} had bad arguments, so no version could pass it")
-    case = Case(case_name, parse_json(run.arguments, "the arguments"), run.result, run.ok)
+    # Without its private arguments, the run cannot be repeated exactly.
+    exact = run.ok and json.dumps(MASK) not in run.arguments
+    case = Case(case_name, parse_json(run.arguments, "the arguments"), run.masked().result, exact)
     _replace(registry, run.name, case_name, [case])
     return case
 
@@ -66,7 +70,10 @@ def delete(registry: Registry, name: str, case_name: str) -> None:
 def run_all(registry: Registry, proposal: Proposal, control: running.Control) -> tuple[CaseResult, ...]:
     """Try a checked proposal on each saved case, with no grant."""
     try:
-        cases = saved(registry, proposal.name)
+        cases = [
+            replace(case, arguments=schema.with_stand_ins(proposal.schema, case.arguments))
+            for case in saved(registry, proposal.name)
+        ]
     except InputError as error:
         return (CaseResult("saved cases", BROKEN, str(error)),)
     permit = Permit(proposal, RunKind.CASE)

@@ -1,14 +1,15 @@
 """The test that every version takes: its sample arguments and its saved cases, with no grant."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB
+from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.base.visible import visible
-from rbforge_core.sandbox import Execution, Outcome
+from rbforge_core.sandbox import Outcome
 from rbforge_core.tools import checks, schema
 from rbforge_core.tools.forge import cases
 from rbforge_core.tools.proposals.proposal import Proposal
@@ -27,9 +28,11 @@ def sample_for(proposal: Proposal) -> dict[str, Any]:
     """The arguments of the test: the proposal's own, else made from its schema."""
     if not proposal.expected_args:
         return _made_sample(proposal)
-    if found := schema.problems(proposal.schema, proposal.expected_args):
-        raise InputError(f"expected_args does not fit the schema: {'; '.join(map(str, found[:3]))}")
-    return proposal.expected_args
+    sample: dict[str, Any] = schema.with_stand_ins(proposal.schema, proposal.expected_args)
+    if found := schema.problems(proposal.schema, sample):
+        causes = PrivateValues.of(proposal.schema, sample).mask("; ".join(map(str, found[:3])))
+        raise InputError(f"expected_args does not fit the schema: {causes}")
+    return sample
 
 
 def _made_sample(proposal: Proposal) -> dict[str, Any]:
@@ -45,11 +48,10 @@ def take_test(
 ) -> Trial:
     """Test a checked proposal."""
     run = running.call(registry, Permit(proposal, RunKind.TEST), sample, control)
-    problem = _problem(proposal, run)
+    problem, run = run.private.mask(_problem(proposal, run)), run.masked()
     try_cases = not problem or run.outcome == Outcome.BLOCKED or run.missing
-    reported = {field.name: getattr(run, field.name) for field in fields(Execution)}
     return replace(
-        Trial(**reported, arguments=visible(run.arguments or "", width=_KEPT), problem=problem),
+        Trial(**vars(run.execution()), arguments=visible(run.arguments or "", width=_KEPT), problem=problem),
         returncode=run.returncode or int(bool(problem)),
         stdout=run.stdout[-_KEPT:],
         stderr=(run.stderr + run.traceback)[-_KEPT:],

@@ -13,6 +13,8 @@ from typing import Any
 from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.private_arguments import PrivateArguments
+from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.sandbox import Grant
 
 WEB_CATEGORIES = ("web_bubble", "web_research", "social_monitor")
@@ -113,7 +115,8 @@ class Proposal:
         )
 
     def fields(self) -> Json:
-        """As `forge_tool`'s keywords."""
+        """As `forge_tool`'s keywords, fit to store: the test's private arguments are masked."""
+        test = PrivateArguments(self.schema).masked(self.expected_args)
         return {
             "name": self.name,
             "description": self.description,
@@ -121,7 +124,7 @@ class Proposal:
             "dependencies": list(self.dependencies),
             "grants": self.asks.to_dict(),
             "schema": self.schema,
-            "expected_args": self.expected_args,
+            "expected_args": PrivateValues.of(self.schema, self.expected_args).mask(test),
             "expected_output_keys": list(self.expected_output_keys),
             "review_required": self.review_required,
             "forged_by": self.forged_by,

@@ -32,7 +32,8 @@ class StagedExecutor:
     def __call__(self, group: RunGroup) -> None:
         for run_id, job in list(group.jobs.items()):
             if group.start([run_id]):
-                group.finish([(run_id, self._execute(group.registry, job, group.control))])
+                control = replace(group.control, cancel=group.stop_signal(group.control.cancel))
+                group.finish([(run_id, self._execute(group.registry, job, control))])
 
     def _execute(self, registry: Registry, job: Job, control: Control) -> Execution:
         sections = StagedSections(registry)

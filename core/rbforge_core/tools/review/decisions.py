@@ -1,13 +1,11 @@
 """A person's decisions on versions. Nothing that is offered to an agent may call this module."""
 
 import getpass
-import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from rbforge_core.base.clock import timestamp
+from rbforge_core.base.clock import parse_moment, timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
 from rbforge_core.rbmem import RbmemError
 from rbforge_core.sandbox import Grant
@@ -19,8 +17,6 @@ from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Decision, Status, Version
 from rbforge_core.tools.versions.registry import Registry
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 class StaleError(RefusedError):
@@ -42,16 +38,10 @@ def parse_expiry(text: str) -> str | None:
     text = text.strip()
     if text.lower() in ("", "never"):
         return None
-    try:
-        if span := re.fullmatch(r"([0-9]{1,6}) ?([smhdw])", text.lower()):
-            moment = datetime.now(UTC) + timedelta(seconds=int(span[1]) * _UNITS[span[2]])
-        else:
-            moment = datetime.fromisoformat(text).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise InputError(f"an expiry is like 12h, 7d or 2030-01-31, not {text[:40]!r}") from None
-    if moment <= datetime.now(UTC):
+    moment = parse_moment(text, "an expiry")
+    if moment <= timestamp():
         raise InputError(f"the expiry {text} has already passed")
-    return timestamp(moment)
+    return moment
 
 
 class Review:

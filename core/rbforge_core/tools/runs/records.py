@@ -1,13 +1,17 @@
 """The record of one call of a version."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 
 from rbforge_core.base.data import Json
+from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.sandbox import Execution, Grant, Outcome
 from rbforge_core.tools.versions.records import NO_ORIGIN, Metrics, Origin
 
 NOT_STARTED = "not started"
+
+# An execution's fields that hold our own words and measurements, and nothing that the tool said.
+_NEVER_MASKED = ("outcome", "containment", "staging", "line", "duration_ms", "peak_memory", "returncode")
 
 
 class RunKind(StrEnum):
@@ -48,7 +52,7 @@ class Run(Execution):
     kind: RunKind
     started_at: str
     arguments: str | None
-    """JSON. None if it was too large to keep; only its start in a list of runs."""
+    """JSON, with private values masked. None if too large to keep; only its start in a list of runs."""
     decision_id: int | None = None
     origin: Origin = NO_ORIGIN
     grant: Grant = field(default_factory=Grant)
@@ -59,11 +63,27 @@ class Run(Execution):
     metrics: Metrics = field(default_factory=Metrics)
     """The tool's metrics just after this run."""
     notice: str = ""
-    """Why the tool's latest version was rejected, for the caller to pass on."""
+    """For the caller to pass on: why the latest version was rejected, or this run was not recorded."""
+    recorded: bool = True
+    """False if the ledger could not be told how the run ended."""
+    private: PrivateValues = field(default_factory=PrivateValues, repr=False, compare=False)
+    """The values of its private arguments. Only the caller may see them: store `masked()`."""
 
     @property
     def ok(self) -> bool:
         return self.outcome == Outcome.OK
+
+    def masked(self) -> "Run":
+        """The run as it may be stored: with no private value in its result, its output or its effects."""
+        if not self.private:
+            return self
+        said = self.execution().to_dict()
+        for key in said.keys() - _NEVER_MASKED:
+            said[key] = self.private.mask(said[key], keys=key == "result")
+        return replace(self, **vars(Execution.from_dict(said)), private=PrivateValues())
+
+    def execution(self) -> Execution:
+        return Execution(**{one.name: getattr(self, one.name) for one in fields(Execution)})
 
     def to_dict(self) -> Json:
         """As `run_forged_tool` returns it."""
@@ -97,5 +117,6 @@ class Run(Execution):
                 "duration_ms": round(self.duration_ms, 2),
             }
             | effects
+            | ({} if self.recorded else {"recorded": False})
             | {key: value for key, value in optional.items() if value}
         )

@@ -6,7 +6,9 @@ from dataclasses import replace
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.base.limits import KB, MB
-from rbforge_core.ledger import Ledger
+from rbforge_core.base.private_arguments import PrivateArguments
+from rbforge_core.base.private_values import PrivateValues
+from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.runs import RunRow
 from rbforge_core.sandbox import Execution, Grant, Outcome
 from rbforge_core.tools.runs.permits import Permit
@@ -17,11 +19,18 @@ from rbforge_core.tools.versions.records import NO_ORIGIN, Metrics, Origin
 _LARGEST_KEPT = MB
 _TEXT_KEPT = 16 * KB
 # These say nothing about the tool, so its metrics leave them out.
-_UNCOUNTED = (Outcome.NOT_ADMITTED, Outcome.UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED)
+_UNCOUNTED = (Outcome.NOT_ADMITTED, Outcome.UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED, Outcome.REVOKED)
+# The ledger's size is checked after every large run, and once in this many small ones.
+_CHECK_EVERY = 32
 
 
 def new_run(permit: Permit, arguments: str | None, origin: Origin = NO_ORIGIN) -> Run:
     """A run that is not in the ledger yet."""
+    private = PrivateValues()
+    if arguments and (marked := PrivateArguments(permit.proposal.schema)):
+        given = json.loads(arguments)
+        private.add(marked.values(given))
+        arguments = json.dumps(private.mask(marked.masked(given)), ensure_ascii=False, separators=(",", ":"))
     return Run(
         name=permit.proposal.name,
         number=permit.number,
@@ -33,6 +42,7 @@ def new_run(permit: Permit, arguments: str | None, origin: Origin = NO_ORIGIN) -
         origin=origin,
         grant=permit.grant,
         notice=permit.notice,
+        private=private,
     )
 
 
@@ -53,7 +63,8 @@ def add(ledger: Ledger, run: Run) -> Run:
 
 def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
     """Record how a run ended, count it, and give it the tool's metrics."""
-    details = execution.to_dict()
+    run = replace(run, **vars(execution))
+    details = (run.masked().execution() if run.private else execution).to_dict()
     outcome, result = details.pop("outcome"), json.dumps(details.pop("result"))
     result_kept = len(result) <= _LARGEST_KEPT
     details |= {"grant": run.grant.to_dict(), "result_kept": result_kept}
@@ -62,18 +73,29 @@ def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
         for key, value in details.items()
         if value not in ("", [], {})
     }
+    stored = json.dumps(kept)
     with ledger.db.transaction():
         ledger.runs.set(
             run.id,
             outcome=outcome,
-            details=json.dumps(kept),
+            details=stored,
             result=result if result_kept else None,
             **run.origin.columns(),
         )
         if run.kind.is_counted and outcome not in _UNCOUNTED:
             ledger.tools.count_use(run.name, outcome == Outcome.OK, run.started_at)
         tool = ledger.tools.get(run.name)
-    return replace(run, **vars(execution), metrics=Metrics.from_row(tool) if tool else run.metrics)
+        if run.id % _CHECK_EVERY == 0 or len(stored) + len(result) + len(run.arguments or "") > _TEXT_KEPT:
+            retention.keep_within_limit(ledger.db)
+    return replace(run, metrics=Metrics.from_row(tool)) if tool else run
+
+
+def unrecorded(run: Run, execution: Execution, cause: Exception) -> Run:
+    """A run whose end the ledger could not take. It stays `unfinished` there."""
+    notice = f"this run's result was not recorded: {cause}"
+    return replace(
+        run, **vars(execution), recorded=False, notice="; ".join(filter(None, (notice, run.notice)))
+    )
 
 
 def give_up(ledger: Ledger, run: Run, outcome: Outcome, error: str) -> Run:

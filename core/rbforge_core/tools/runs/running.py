@@ -8,8 +8,9 @@ from threading import Event
 
 from rbforge_core import sandbox
 from rbforge_core.base.data import to_json
-from rbforge_core.base.errors import InputError
+from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.private_arguments import MASK, PrivateArguments
 from rbforge_core.sandbox import Execution, Job, Outcome
 from rbforge_core.sandbox.services import HostServices
 from rbforge_core.tools import schema
@@ -17,6 +18,7 @@ from rbforge_core.tools.checks import entry_point
 from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.permits import Permit, PermitCheck, run_permit
 from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.revocations import RevocationWatch, StopSignal
 from rbforge_core.tools.runs.sections import MemorySections
 from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
 from rbforge_core.tools.versions.registry import Registry
@@ -36,7 +38,8 @@ def execute_here(group: "RunGroup", execute: Callable[..., Execution] | None = N
     services = HostServices(MemorySections(group.registry) if group.permit.grant.sections else None)
     for run_id, job in list(group.jobs.items()):
         if group.start([run_id]):
-            execution = execute(job, on_output=control.on_output, cancel=control.cancel, services=services)
+            stop = group.stop_signal(control.cancel)
+            execution = execute(job, on_output=control.on_output, cancel=stop, services=services)
             group.finish([(run_id, execution)])
 
 
@@ -67,7 +70,7 @@ def call(registry: Registry, permit: Permit, arguments: object, control: Control
     group = RunGroup(registry, permit, control, ended.append)
     run = group.begin(arguments)
     group.execute(control.executor)
-    return ended[0] if ended else run
+    return ended[-1] if ended else run
 
 
 def call_active(registry: Registry, name: str, arguments: object, control: Control = UNWATCHED) -> Run:
@@ -83,7 +86,8 @@ class RunGroup:
     """Runs under one permit, from their first record to their last. One thread at a time may use it.
 
     A single call is a group of one, and a batch has a group for each chunk. `on_start` and `on_end` are
-    called inside the ledger's transaction, and `on_start` only for runs with a grant.
+    called inside the ledger's transaction, and `on_start` only for runs with a grant. If that transaction
+    fails after a run has executed, `on_end` is called again, outside it, with the run marked as not recorded.
     """
 
     def __init__(
@@ -100,6 +104,7 @@ class RunGroup:
         self.started: set[int] = set()
         self._runs: dict[int, Run] = {}
         self._on_end, self._on_start = on_end, on_start
+        self._revocations = RevocationWatch(registry, permit)
 
     def begin(self, arguments: object) -> Run:
         """Record a run. One that is refused, or has bad arguments, is over at once and gets no job."""
@@ -147,6 +152,10 @@ class RunGroup:
         self.started.update(ids)
         return True
 
+    def stop_signal(self, cancel: Event | None) -> Event:
+        """What an executor polls while a run executes. It is set by `cancel`, or by a revocation."""
+        return StopSignal(self._revocations, cancel)
+
     def execute(self, executor: Executor) -> None:
         """Hand the runs to an executor. However it returns, none of them is left open."""
         try:
@@ -158,10 +167,15 @@ class RunGroup:
     def finish(self, executions: Iterable[tuple[int, Execution]]) -> None:
         """Record what the sandbox reported. A report for a run that has not started is ignored."""
         ledger = self.registry.ledger
-        with ledger.db.transaction():
-            for run_id, execution in executions:
-                if run_id in self.started:
-                    self._on_end(run_log.finish(ledger, self._take(run_id), execution))
+        ended = [(self._take(key), self._explained(one)) for key, one in executions if key in self.started]
+        try:
+            with ledger.db.transaction():
+                for run, execution in ended:
+                    self._on_end(run_log.finish(ledger, run, execution))
+        except (RBForgeError, OSError) as error:
+            # The tool has done its work, so a full disk must not cost the caller the result.
+            for run, execution in ended:
+                self._on_end(run_log.unrecorded(run, execution, error))
 
     def set_worker(self, ids: Iterable[int], worker: str) -> None:
         for run_id in ids:
@@ -180,6 +194,12 @@ class RunGroup:
         """End every run that is still open."""
         self.lose("it was stopped while it ran")
         self._give_up(list(self.jobs), outcome, error)
+
+    def _explained(self, execution: Execution) -> Execution:
+        """The sandbox knows only that it was told to stop."""
+        if execution.outcome is Outcome.CANCELLED and (decision := self._revocations.found):
+            return replace(execution, outcome=Outcome.REVOKED, error=f"stopped while it ran: {decision}")
+        return execution
 
     def _give_up(self, ids: list[int], outcome: Outcome, error: str) -> None:
         ledger = self.registry.ledger
@@ -204,6 +224,8 @@ def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str
         return None, str(error)
     if permit.refusal:
         return text, ""
+    if MASK in text and _holds_a_mask(permit, arguments):
+        return text, f"bad arguments: {MASK} stands for a private value that was not stored; give it again"
     if found := schema.problems(permit.proposal.schema, arguments):
         more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
         return text, f"bad arguments: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}{more}"
@@ -211,3 +233,7 @@ def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str
         whole = schema.with_integers(permit.proposal.schema, arguments)
         text = to_json(whole, "the arguments", Limit.ARGUMENTS)
     return text, ""
+
+
+def _holds_a_mask(permit: Permit, arguments: object) -> bool:
+    return MASK in PrivateArguments(permit.proposal.schema).values(arguments)

@@ -5,7 +5,7 @@ A run only checks arguments, so jsonschema, `regex` and the value generator are 
 
 from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
 from rbforge_core.tools.schema.integers import with_integers
-from rbforge_core.tools.schema.samples import sample_arguments, sample_value
+from rbforge_core.tools.schema.samples import sample_arguments, sample_value, with_stand_ins
 from rbforge_core.tools.schema.validation import (
     Problem,
     argument_names,
@@ -25,4 +25,5 @@ __all__ = [
     "sample_arguments",
     "sample_value",
     "with_integers",
+    "with_stand_ins",
 ]

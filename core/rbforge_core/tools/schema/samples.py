@@ -6,6 +6,7 @@ from typing import Any
 from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.private_arguments import MASK, PrivateArguments
 from rbforge_core.tools.schema.budget import budget
 from rbforge_core.tools.schema.linking import Node, SchemaDocument
 from rbforge_core.tools.schema.validation import linked
@@ -27,6 +28,15 @@ def sample_arguments(schema: Node) -> Json:
 def sample_value(root: Node, node: Any) -> Any:
     """A valid value for `node`, a schema whose references point into `root`."""
     return first_value([SchemaDocument(root).linked(node)])
+
+
+def with_stand_ins(schema: Node, arguments: Any) -> Any:
+    """Stored arguments, with a made-up value for each private one that was masked."""
+
+    def stand_in(value: Any, node: Node) -> Any:
+        return sample_value(schema, node) if value == MASK else value
+
+    return PrivateArguments(schema).replace(arguments, stand_in)
 
 
 def first_value(nodes: list[Node], seed: str | None = None) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
+from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.ledger import Ledger
 from rbforge_core.rbmem import Edit, Snapshot
 from rbforge_core.tools.store import shapes
@@ -78,6 +79,7 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
         kept_as = path.with_name(
             f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}"
         )
+        keep_out_of_git(kept_as)
         write_atomic(kept_as, path.read_bytes(), mode=path.stat().st_mode & 0o777)
     is_sound = bool(current.paths()) and not current.damage
     sections = {} if is_sound else _salvage(current)

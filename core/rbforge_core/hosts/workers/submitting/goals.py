@@ -64,7 +64,7 @@ class _WorkerGoalTools(GoalTools):
         worker, [(run_id, job)] = self.channel.peer, group.jobs.items()
         if not group.start([run_id], worker):
             return
-        self.grant = job.grant
+        self.grant, self.channel.stop_run = job.grant, group.stop_signal(None)
         try:
             tool = tool_to_dict(group.permit.proposal, job)
             execution = Execution.from_dict(self.channel.ask("execute", tool=tool, arguments=job.arguments))
@@ -78,7 +78,7 @@ class _WorkerGoalTools(GoalTools):
             error = f"worker {worker} refused the run: {refusal}"
             execution = Execution(Outcome.REFUSED, error=error, containment=NOT_STARTED, returncode=1)
         finally:
-            self.grant = Grant()
+            self.grant, self.channel.stop_run = Grant(), None
         group.finish([(run_id, execution)])
 
 
@@ -171,6 +171,7 @@ class _WorkerGoalRunner(GoalRunner):
             "append": append,
             "events": events,
             "offers": lambda: [vars(offer) for offer in tools.offers().values()],
+            "schema_of": lambda name: tools.schema_of(name),
             "call": tools.call_for_worker,
             "warn": lambda text: self.warn(text),
         }

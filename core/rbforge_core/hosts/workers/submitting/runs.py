@@ -87,7 +87,7 @@ def _serve_worker(channel: PeerChannel, chunk: RunGroup, stop: Event) -> None:
             return False
 
     grant = chunk.permit.grant
-    channel.cancel = None if grant else stop
+    channel.cancel = chunk.stop_signal(None if grant else stop)
     channel.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
         "report": report,
         "arguments": lambda run_id: chunk.jobs[run_id].arguments,

@@ -31,6 +31,10 @@ class _SubmitterTools:
     def offers(self) -> Mapping[str, Offer]:
         return {offer["name"]: Offer(**offer) for offer in self._channel.ask("offers")}
 
+    def schema_of(self, name: str) -> Json | None:
+        schema: Json | None = self._channel.ask("schema_of", name=name)
+        return schema
+
     def call(self, name: str, arguments: Json, origin: Origin) -> Json:
         output: Json = self._channel.ask("call", name=name, arguments=arguments, origin=vars(origin))
         return output

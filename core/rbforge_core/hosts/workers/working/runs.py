@@ -30,7 +30,7 @@ class _SubmitterSections:
 def execute(channel: PeerChannel, permissions: WorkerPermissions, tool: Json, arguments: str) -> Json:
     job = job_from(tool, arguments)
     permissions.check_grant(job.grant)
-    return sandbox.execute(job, cancel=channel.over, sections=_SubmitterSections(channel)).to_dict()
+    return sandbox.execute(job, cancel=channel.run_over, sections=_SubmitterSections(channel)).to_dict()
 
 
 def execute_chunk(channel: PeerChannel, permissions: WorkerPermissions, work: RunsWork) -> None:

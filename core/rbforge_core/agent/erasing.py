@@ -1,0 +1,123 @@
+"""Erasing the text of calls from a goal's events, which otherwise never change."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rbforge_core.agent.events import Event
+from rbforge_core.agent.payloads import ActionPayload, OutputPayload, VerdictPayload, object_of
+from rbforge_core.base.data import Json, map_leaves
+from rbforge_core.guardrails.private_calls import rewrite_entry
+from rbforge_core.ledger import Ledger
+from rbforge_core.tools.offering.offers import FORGE, RUN
+
+ERASED = "[erased]"
+
+_WORD = re.compile(r"\w[\w@.+/-]{4,}\w")
+_SHORTEST_PHRASE = 8
+_LONG_WORD = 12
+_MOST_PHRASES = 1000
+# What is left of a call's output: how it ended, and nothing that the tool said.
+_OUTPUT_KEPT = ("ok", "name", "status", "outcome", "run_id", "version")
+
+
+class ErasedText:
+    """What erased calls held, by which the copies that a model made of it are found."""
+
+    def __init__(self) -> None:
+        self._phrases: set[str] = set()
+        self._words: set[str] = set()
+
+    def add(self, value: Any) -> None:
+        map_leaves(value, self._note)
+
+    def erase_from(self, value: Any) -> Any:
+        phrases = sorted(self._phrases, key=len, reverse=True)[:_MOST_PHRASES]
+
+        def erase(leaf: Any) -> Any:
+            if not isinstance(leaf, str):
+                return leaf
+            for phrase in phrases:
+                leaf = leaf.replace(phrase, ERASED)
+            return _WORD.sub(lambda word: ERASED if word[0] in self._words else word[0], leaf)
+
+        return map_leaves(value, erase)
+
+    def _note(self, leaf: Any) -> None:
+        if leaf == ERASED or not isinstance(leaf, str | int):
+            return
+        if len(text := str(leaf)) >= _SHORTEST_PHRASE:
+            self._phrases.add(text)
+        # Ordinary words are left, or little of the goal's other text would be.
+        self._words.update(
+            word for word in _WORD.findall(text) if len(word) >= _LONG_WORD or not word.isalpha()
+        )
+
+
+def erase_calls(
+    ledger: Ledger, goal_id: str, chosen: Callable[[Event, str], bool], held: Iterable[Any]
+) -> int:
+    """Erase the calls for which `chosen(event, tool)` is true, and return how many events were changed.
+
+    `held` is what the runs of those calls stored. Copies of it, and of the calls' own text, are erased from
+    the goal's other events.
+    """
+    rows = ledger.goals.events(goal_id, 1, 2**62)
+    events = [Event(**row._asdict() | {"payload": json.loads(row.payload)}) for row in rows]
+    erased = ErasedText()
+    erased.add(list(held))
+    called: dict[str | None, str] = {}
+    payloads = [_without_calls(event, chosen, called, erased) for event in events]
+    changed = 0
+    for event, payload in zip(events, payloads, strict=True):
+        new = rewrite_entry(payload, erased.erase_from, lambda _tool, arguments: arguments)
+        if event.type == "goal":
+            new["goal"] = erased.erase_from(new["goal"])
+        if new != event.payload:
+            ledger.goals.replace_payload(goal_id, event.id, json.dumps(new, separators=(",", ":")))
+            changed += 1
+    if changed and (goal := ledger.goals.get(goal_id)):
+        ledger.goals.set(goal_id, erased.erase_from({"goal": goal.goal, "details": goal.details}))
+    return changed
+
+
+def _without_calls(
+    event: Event, chosen: Callable[[Event, str], bool], called: dict[str | None, str], erased: ErasedText
+) -> Json:
+    """`called` remembers the tool behind each call id, for the output that comes later."""
+    found = []
+
+    def erase_arguments(name: str, arguments: Any) -> Any:
+        if not chosen(event, _tool_called(name, arguments)):
+            return arguments
+        found.append(name)
+        key = {RUN.name: "arguments", FORGE.name: "expected_args"}.get(name)
+        if key and isinstance(arguments, dict):
+            erased.add(arguments.get(key))
+            return arguments | {key: {}} if key in arguments else arguments
+        erased.add(arguments)
+        return {}
+
+    payload = rewrite_entry(event.payload, lambda text: text, erase_arguments)
+    match event.data:
+        case ActionPayload(id=call_id, name=name, arguments=arguments):
+            called[call_id] = _tool_called(str(name), arguments)
+        case OutputPayload(tool_call_id=call_id, name=name, output=output):
+            if chosen(event, called.get(call_id, name)):
+                erased.add([output.get(key) for key in ("result", "stdout", "error")])
+                payload["output"] = {key: output[key] for key in _OUTPUT_KEPT if key in output}
+                payload["output"]["result"] = ERASED
+                if alert := object_of(payload.get("alert")):
+                    payload["alert"] = alert | {"text": ERASED}
+        case VerdictPayload(reply_text=text, nudge=nudge) if found:
+            # A call that was rescued from text is spelled out there, and a nudge may quote it.
+            if text:
+                payload["reply"] = {"text": ERASED}
+            if nudge:
+                payload["nudge"] = payload["nudge"] | {"content": ERASED}
+    return payload
+
+
+def _tool_called(name: str, arguments: Any) -> str:
+    return str(object_of(arguments).get("name", name)) if name in (RUN.name, FORGE.name) else name

@@ -1,0 +1,93 @@
+"""Dropping runs and goals from a ledger. Versions and decisions are never dropped.
+
+All that is stored about a run goes with it: the rows of any table with a `run_id` column, and whatever is
+in `run_folder`.
+"""
+
+import json
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from rbforge_core.base.clock import timestamp
+from rbforge_core.base.limits import Limit
+from rbforge_core.ledger.database import Database, LedgerError
+
+_NEWEST_KEPT = 10
+_AT_ONCE = 20
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+def run_folder(db: Database, run_id: int) -> Path:
+    """The place for a run's own files. It is not made here."""
+    return db.path.with_name("runs") / str(run_id)
+
+
+def drop_runs(db: Database, ids: Sequence[int]) -> None:
+    listed = json.dumps(list(ids))
+    tables = db.rows(
+        "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND c.name = 'run_id' AND t.name != 'batch_lines'"
+    )
+    with db.transaction():
+        # The line itself stays, or a batch that is continued would run it again.
+        db.execute(f"UPDATE batch_lines SET run_id = NULL WHERE run_id IN {_LISTED}", listed)
+        for (table,) in tables:
+            db.execute(f"DELETE FROM {table} WHERE run_id IN {_LISTED}", listed)
+        db.execute(f"DELETE FROM runs WHERE id IN {_LISTED}", listed)
+    for run_id in ids:
+        if (folder := run_folder(db, run_id)).exists():
+            shutil.rmtree(folder)
+
+
+def keep_within_limit(db: Database) -> None:
+    """Drop the oldest runs and ended goals until the ledger fits `Limit.LEDGER`."""
+    limit = Limit.LEDGER.get()
+    if _size(db) <= limit:
+        return
+    # A little more than is needed, so that the next run does not have to drop any.
+    while _size(db) > limit * 0.95 and _drop_oldest(db):
+        pass
+
+
+def compact(db: Database) -> None:
+    """Leave nothing of deleted rows in the file's free space or in its write-ahead log."""
+    db.execute("VACUUM")
+    busy, *_ = db.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+    if busy:
+        raise LedgerError(
+            f"another program is in the middle of reading {db.path}, so its write-ahead log may still hold "
+            "erased text; close that program and purge again"
+        )
+
+
+def _size(db: Database) -> int:
+    """Free pages do not count, since new rows fill them before the file grows."""
+    pages, free, size = (
+        db.rows(f"PRAGMA {name}")[0][0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)
+
+
+def _drop_oldest(db: Database) -> bool:
+    """False if all that is left must stay."""
+    with db.transaction():
+        # An unfinished run that is more than a day old has lost its process.
+        runs = db.rows(
+            "SELECT id, started_at FROM runs WHERE id <= (SELECT max(id) FROM runs) - ? "
+            "AND (outcome != 'unfinished' OR started_at < ?) ORDER BY id LIMIT ?",
+            _NEWEST_KEPT,
+            timestamp(datetime.now(UTC) - timedelta(days=1)),
+            _AT_ONCE,
+        )
+        goal = db.row(
+            "SELECT goal_id, updated_at FROM goals WHERE status = 'ended' "
+            "AND updated_at < (SELECT max(updated_at) FROM goals) ORDER BY updated_at LIMIT 1"
+        )
+        if goal and not (runs and runs[0]["started_at"] < goal["updated_at"]):
+            db.execute("DELETE FROM events WHERE goal_id = ?", goal["goal_id"])
+            db.execute("DELETE FROM goals WHERE goal_id = ?", goal["goal_id"])
+        elif runs:
+            drop_runs(db, [run["id"] for run in runs])
+        return bool(goal or runs)

@@ -1,0 +1,103 @@
+"""Erasing runs, so that their text is in no file of the state folder."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import partial
+
+from rbforge_core.agent.erasing import ERASED, erase_calls
+from rbforge_core.agent.events import Event
+from rbforge_core.base.errors import NotFoundError
+from rbforge_core.ledger import Ledger, retention
+from rbforge_core.ledger.database import LedgerError
+from rbforge_core.ledger.runs import RunRow
+from rbforge_core.tools.versions.records import Origin
+
+
+@dataclass(frozen=True)
+class RunSelection:
+    """The runs that meet every condition that is given. With none, that is all runs."""
+
+    tool: str | None = None
+    ids: Collection[int] = ()
+    before: str | None = None
+    """A timestamp."""
+
+
+@dataclass
+class Purged:
+    runs: int = 0
+    events: int = 0
+    """How many events of goals had text erased from them."""
+    strands: set[str] = field(default_factory=set)
+    """The strands of the conversations that made those runs."""
+
+
+def purge(ledger: Ledger, selection: RunSelection) -> Purged:
+    """Erase from the ledger, and from the copies of earlier ledgers beside it."""
+    purged = Purged()
+    _purge_one(ledger, selection, purged)
+    unreadable = []
+    for path in sorted(set(ledger.path.parent.glob("*.sqlite")) - {ledger.path}):
+        copy = Ledger(path)
+        try:
+            _purge_one(copy, selection, purged)
+        except LedgerError:
+            unreadable.append(str(path))
+        finally:
+            copy.db.close()
+    if unreadable:
+        raise LedgerError(
+            f"the runs are erased from the ledger, but not from its old copy {', '.join(unreadable)}, which "
+            "cannot be changed; delete that if you no longer need it"
+        )
+    if not purged.runs and selection.ids:
+        raise NotFoundError(f"no such run was found: {', '.join(map(str, selection.ids))}")
+    return purged
+
+
+def _purge_one(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
+    ledger.db.rows("PRAGMA secure_delete = ON")
+    with ledger.db.transaction(durable=True):
+        _erase(ledger, selection, purged)
+    # Even if nothing was found, since an earlier purge may have been cut off before this step.
+    retention.compact(ledger.db)
+
+
+def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
+    runs = ledger.runs.matching(selection.tool, selection.ids, selection.before)
+    by_goal: dict[str | None, list[RunRow]] = defaultdict(list)
+    for run in runs:
+        origin = Origin.from_json(run.origin)
+        by_goal[origin.goal_id].append(run)
+        if origin.strand:
+            purged.strands.add(origin.strand)
+    for goal in ledger.goals.recent(None):
+        own = by_goal[goal.goal_id]
+        if selection.ids and not own:
+            continue
+        calls = {(Origin.from_json(run.origin).step, run.name) for run in own}
+        chosen = partial(_is_chosen, selection, calls)
+        whole = filter(None, (ledger.runs.get(run.id) for run in own))
+        held = (json.loads(text or "null") for run in whole for text in (run.arguments, run.result))
+        if changed := erase_calls(ledger, goal.goal_id, chosen, held):
+            ledger.runs.replace_alerts(goal.goal_id, ERASED)
+            purged.events += changed
+    ids = [run.id for run in runs]
+    ledger.batches.erase_results(ids, ERASED)
+    if not selection.ids:
+        ledger.batches.erase_results_without_runs(selection.tool, ERASED)
+    retention.drop_runs(ledger.db, ids)
+    # A form's draft is the arguments of its last run.
+    for name in {run.name for run in runs} | {selection.tool}:
+        ledger.db.execute("DELETE FROM drafts WHERE name = ?", name)
+    purged.runs += len(runs)
+
+
+def _is_chosen(selection: RunSelection, calls: set[tuple[int | None, str]], event: Event, tool: str) -> bool:
+    """A call may have no run, if the guardrails stopped it or the ledger's limit has dropped the run."""
+    if (event.iteration, tool) in calls:
+        return True
+    in_time = selection.before is None or event.timestamp < selection.before
+    return not selection.ids and selection.tool in (None, tool) and in_time
