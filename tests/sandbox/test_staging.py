@@ -16,6 +16,7 @@ from rbforge_core.sandbox._inside.wire import PlatformFeatures
 from rbforge_core.sandbox.staging.rehearsal import staged_run, staging_kind
 from tests.sandbox.tools import job
 from tests.sandbox.trees import KINDS, snapshot, write_tree
+from tests.support import wait_for
 
 OUT = {"write": "out"}
 
@@ -344,7 +345,7 @@ def test_a_cancelled_rehearsal_keeps_its_record_and_leaves_no_stage(kind, worksp
         assert changed(run.execution, Outcome.CANCELLED) == {"new.txt": "created"}
     stages = [path for path in folders if Path(path).parent == Path(system.temp_folder())]
     assert stages
-    assert not any(map(os.path.exists, stages))
+    wait_for(lambda: not any(map(os.path.exists, stages)))
 
 
 def test_a_machine_that_cannot_contain_a_grant_never_uses_the_real_files(rehearse, sandboxes, monkeypatch):

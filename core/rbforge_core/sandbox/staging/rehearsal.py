@@ -95,6 +95,8 @@ def staged_run(
             second = _attempt(stages.enter_context(CopyStage(job)), execute)
             run = run if _was_refused(second) and not _was_refused(run) else second
         yield run
+        # Removing a stage can take as long as the run did. The process still waits for it before it exits.
+        threading.Thread(target=stages.pop_all().close, name="rbforge-stage-removal", daemon=False).start()
 
 
 def _forced_kind() -> str:
