@@ -186,8 +186,9 @@ class Workbench(App[None]):
     def on_split_arranged(self) -> None:
         self.refresh_keys()
 
-    async def run_when_ready(self, find: Callable[[], BoundAction | None]) -> bool:
+    async def run_when_ready(self, find: Callable[[], BoundAction | None], typed_at: float = 0.0) -> bool:
         """Run the action that `find` gives once the screen is ready for it. False if there is none."""
+        typed_at = typed_at or Message().time
 
         def verb() -> str | None:
             bound = find()
@@ -201,7 +202,15 @@ class Workbench(App[None]):
             return True
         self._message = Content("")
         self.main_screen.show_alert("")
-        if bound := find():
+        bound = find()
+        if (
+            bound
+            and isinstance(self.screen, Dialog)
+            and self.screen.is_too_early(bound.action.verb, typed_at)
+        ):
+            self._gave_up_at = Message().time
+            self.say("That key was typed before this was on screen. Read it, then press again.", tones.WARN)
+        elif bound:
             await self._perform(bound)
         self.call_later(self.refresh_keys)
         return bound is not None
@@ -219,7 +228,7 @@ class Workbench(App[None]):
         # The keys typed behind one that was dropped could act on the wrong tool, so they go too.
         if event.time < self._gave_up_at and not ((bound := find()) and bound.name in _NEVER_WAIT):
             return True
-        return await self.run_when_ready(find)
+        return await self.run_when_ready(find, event.time)
 
     async def _perform(self, bound: BoundAction) -> None:
         if why_not := bound.why_not():

@@ -43,6 +43,12 @@ class User:
             self.app.post_message(events.Key(key, character))
         await self.settle()
 
+    async def confirm(self, *keys, then="ctrl+y"):
+        """Press `keys`, wait until the sheet in front is painted, and only then confirm it."""
+        await self.press(*keys)
+        await self.until(lambda: getattr(self.app.screen, "painted_at", None))
+        await self.press(then)
+
     async def type(self, text):
         await self.press(*("space" if character == " " else character for character in text))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from textual.app import ComposeResult
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
@@ -22,6 +23,8 @@ class Dialog(ModalScreen[T | None], EngineClient):
     """Subclasses yield their rows from `body` and end with `dismiss(value)`; `esc` gives None."""
 
     ACTIONS = DIALOG
+    CONFIRMING: tuple[str, ...] = ()
+    """The actions that count only if their key was typed after `mark_painted`."""
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
     Dialog, Dialog:ansi { background: transparent; align-vertical: bottom; }
@@ -33,6 +36,7 @@ class Dialog(ModalScreen[T | None], EngineClient):
         """A `tall` dialog fills the screen under the top line. `verb` labels the accept key."""
         super().__init__()
         self._verb = verb
+        self.painted_at: float | None = None
         self.heading = Rule(safe(title, tones.STRONG))
         self.status_bar = StatusBar()
         self._sheet = Side(id="sheet", classes="tall" if tall else "")
@@ -50,6 +54,18 @@ class Dialog(ModalScreen[T | None], EngineClient):
         if self.focused is None:
             self._sheet.enter()
         self.shell.refresh_keys()
+
+    def mark_painted(self) -> None:
+        """Call this once the dialog holds all that a person must read before confirming."""
+
+        def painted() -> None:
+            # Key events are stamped by the same clock.
+            self.painted_at = self.painted_at or Message().time
+
+        self.call_after_refresh(painted)
+
+    def is_too_early(self, verb: str, typed_at: float) -> bool:
+        return verb in self.CONFIRMING and (self.painted_at is None or typed_at < self.painted_at)
 
     def label_of(self, verb: str) -> str:
         return self._verb if verb == "accept" else ""

@@ -70,9 +70,10 @@ class Prompt(Dialog[str]):
 
 
 class Confirm(Dialog[bool]):
-    """Gives True on `ctrl+y` only: `enter`, a held key or pasted text confirms nothing."""
+    """Gives True on `ctrl+y` only: `enter`, pasted text or a key typed ahead confirms nothing."""
 
     ACTIONS = CONFIRM
+    CONFIRMING = ("accept",)
 
     def __init__(self, title: Text, about: Sequence[Line], *, verb: str = "") -> None:
         super().__init__(title, verb=verb)
@@ -80,6 +81,9 @@ class Confirm(Dialog[bool]):
 
     def body(self) -> Iterable[Widget]:
         yield ShortText(self._about)
+
+    def on_mount(self) -> None:
+        self.mark_painted()
 
     def action_accept(self) -> None:
         self.dismiss(True)

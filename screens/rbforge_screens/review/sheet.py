@@ -45,6 +45,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     """The approval names the evidence that the sheet was opened on, and is refused if that is stale."""
 
     ACTIONS = SHEET
+    CONFIRMING = ("commit", "retry")
 
     def __init__(self, evidence: Evidence, verb: str) -> None:
         version = evidence.version
@@ -252,6 +253,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
                 self._preview = preview
                 self._preview_current = True
                 self._draw()
+                self.mark_painted()
 
         def failed(cause: str) -> None:
             self._errors = [note_line("FAILED", tones.ALARM, cause)]

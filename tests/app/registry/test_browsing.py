@@ -124,7 +124,7 @@ async def test_a_damaged_file_is_named_by_line_and_left_alone():
     path.write_bytes(damaged := path.read_bytes() + b"\n[SECTION: cut.off]\ntype: text\ncontent: |\n  half")
     async with workbench() as user:
         await user.sees("DAMAGED line", "doctor --repair", "alpha")
-        await user.press("D", "ctrl+y")
+        await user.confirm("D")
         await user.sees("memory.rbmem is damaged")
     assert path.read_bytes() == damaged
 

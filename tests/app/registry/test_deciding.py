@@ -57,7 +57,7 @@ async def test_any_two_versions_can_be_compared_and_one_rolled_back_to():
         await user.press("b", "enter", "y")
         await user.sees("Roll alpha back to v1?", "Press ctrl+y")
         assert Workspace().tool("alpha").number == 3
-        await user.press("ctrl+y")
+        await user.confirm()
         await user.sees("alpha is back at v1", "rolled back")
     assert Workspace().run("alpha", {"text": ""}).result == {"one": 1}
 
@@ -68,7 +68,7 @@ async def test_removal_asks_first():
         await user.sees("alpha v1")
         await user.press("D", "escape", "b")
         await user.sees("no earlier version was ever active")
-        await user.press("D", "ctrl+y")
+        await user.confirm("D")
         await user.sees("No tools in memory.rbmem")
     assert Workspace().tools() == []
 
@@ -115,7 +115,7 @@ async def test_a_new_tool_does_not_take_the_name_of_an_earlier_one(monkeypatch):
         await user.sees("my_tool")
         await user.press("f")
         await user.sees("The template is unchanged")
-        await user.press("ctrl+y")
+        await user.confirm()
         await user.sees("my_tool_2 v1")
 
 

@@ -10,10 +10,14 @@ from tests.tools.making import approved, edit_record, queued, record, run, state
 
 
 @pytest.mark.parametrize("size", [(80, 24), (120, 40)])
-async def test_three_keys_typed_at_once_approve_one_tool(size):
+async def test_keys_typed_before_the_sheet_was_painted_never_approve(size):
     tools = three()
     async with workbench(size=size) as user:
-        await user.press("2", "a", "ctrl+y", "ctrl+y", "ctrl+y")
+        await user.press("2", "a", "ctrl+y", "ctrl+y", "escape", "s", "a", "ctrl+y")
+        await user.sees("typed before this was on screen", "SAVES", tools["alpha"]["digest"][:12])
+        await user.idle()
+        assert not Workspace().recent_decisions()
+        await user.confirm()
         await user.sees("Approved alpha v1", tools["bravo"]["digest"][:8])
         await user.press("ctrl+y")
         await user.idle()
@@ -23,10 +27,30 @@ async def test_three_keys_typed_at_once_approve_one_tool(size):
     assert Workspace().runs("alpha") == []
 
 
+async def test_a_retry_typed_ahead_does_not_run_the_tool_under_a_grant_that_nobody_saw():
+    queued()
+    async with workbench() as user:
+        await user.press("2", "a", "t")
+        await user.sees("typed before this was on screen")
+        await user.idle()
+        assert Workspace().runs("measure") == []
+
+
+async def test_a_confirmation_typed_ahead_confirms_nothing():
+    approved()
+    async with workbench() as user:
+        await user.sees("measure")
+        await user.idle()
+        await user.press("D", "ctrl+y")
+        await user.sees("Remove measure?", "typed before this was on screen")
+    assert states() == {"measure": "active"}
+
+
 async def test_keys_typed_ahead_reach_the_tools_that_they_were_meant_for():
     three()
     async with workbench() as user:
-        await user.press("2", "s", "a", "ctrl+y", "r", "n", "o", "enter", "a", "ctrl+y")
+        await user.confirm("2", "s", "a")
+        await user.confirm("r", "n", "o", "enter", "a")
         await user.sees("Nothing waiting", "LAST DECISIONS", "charlie v1", ": no", "filesystem")
     assert states() == {"alpha": "active", "bravo": "active", "charlie": "rejected"}
 
@@ -35,7 +59,8 @@ async def test_moves_typed_ahead_wait_for_the_list():
     three()
     queued("delta")
     async with workbench(size=(120, 40)) as user:
-        await user.press("2", "j", "r", "n", "o", "enter", "j", "a", "ctrl+y", "k", "a", "ctrl+y")
+        await user.confirm("2", "j", "r", "n", "o", "enter", "j", "a")
+        await user.confirm("k", "a")
         await user.sees("Approved alpha")
     assert states() == {"alpha": "active", "bravo": "rejected", "charlie": "queued", "delta": "active"}
 
@@ -63,7 +88,7 @@ async def test_a_version_that_is_replaced_stays_on_screen_and_cannot_be_approved
         await user.press("a", "ctrl+y")
         await user.sees("Refused: the decision is stale", "-     return {'old'", "+     return {'new'")
         assert decisions("measure") == []
-        await user.press("escape", "a", "ctrl+y")
+        await user.confirm("escape", "a")
         await user.sees("Approved measure v2")
 
 
@@ -129,13 +154,14 @@ async def test_bulk_reject_spares_a_tool_that_changed_after_the_question():
 async def test_one_key_takes_an_approval_back_and_reopening_restores_it():
     queued()
     async with workbench() as user:
-        await user.press("2", "a", "ctrl+y", "u", "u")
+        await user.confirm("2", "a")
+        await user.press("u", "u")
         await user.until(lambda: states() == {"measure": "revoked"})
         await user.press("o")
         await user.sees("Reopen")
         await user.press("enter")
         await user.sees("REVOKED", "bring back")
-        await user.press("a", "ctrl+y")
+        await user.confirm("a")
         await user.sees("Approved measure v1", "Nothing waiting")
     assert run().ok
     assert [kind for kind, _ in decisions("measure")] == ["approved", "revoked", "approved"]
@@ -188,7 +214,7 @@ async def test_a_damaged_memory_file_refuses_the_approval_and_keeps_the_sheet():
         await user.sees("SAVES")
         with open("memory.rbmem", "a") as file:
             file.write("\n[SECTION: torn]\ntype: text\n")
-        await user.press("ctrl+y")
+        await user.confirm()
         await user.sees("REFUSED", "damaged", "SAVES")
     assert decisions("measure") == []
 
@@ -196,6 +222,6 @@ async def test_a_damaged_memory_file_refuses_the_approval_and_keeps_the_sheet():
 async def test_a_tool_queued_by_another_program_is_tried_and_can_be_approved():
     shutil.copyfile(shared("data/rbmem/howto_store.rbmem"), "memory.rbmem")
     async with workbench() as user:
-        await user.press("2", "a", "ctrl+y")
+        await user.confirm("2", "a")
         await user.sees("Approved shell_echo_probe")
     assert states()["shell_echo_probe"] == "active"

@@ -17,7 +17,7 @@ async def test_narrow_approve_read_be_refused_then_see_changed():
         await user.press("enter")
         await user.sees("narrowed", "SAVES")
         assert real("docs/public") in "".join(row[10:] for row in user.rows())
-        await user.press("ctrl+y")
+        await user.confirm()
         await user.sees("Approved read_doc v1")
         assert run("read_doc", "docs/public/a.txt").result == {"content": "hello"}
         assert run("read_doc", "docs/private.txt").outcome == "blocked"
@@ -31,7 +31,7 @@ async def test_what_the_trial_was_refused_is_offered_unticked():
     async with workbench(address="review:read_doc") as user:
         await user.press("a")
         await user.sees("[ ] read     ./docs/public/a.txt", "NOT ASKED", "no grant: only")
-        await user.press("space", "ctrl+y")
+        await user.confirm("space")
         await user.sees("Approved")
     assert held() == Grant(read=(real("docs/public/a.txt"),))
 
@@ -49,7 +49,7 @@ async def test_items_can_be_dropped_and_added_and_the_approval_can_end():
         await user.type("section notes.today")
         await user.press("enter", "x", "s", "enter")
         await user.sees("an expiry is like")
-        await user.press("ctrl+u", "7", "d", "enter", "ctrl+y")
+        await user.confirm("ctrl+u", "7", "d", "enter")
         await user.sees("Approved")
     assert held() == Grant(read=(real("docs"),), sections=("notes.today",))
     assert Workspace().version("read_doc").decision.expires_at
@@ -59,10 +59,10 @@ async def test_an_item_that_cannot_be_granted_blocks_approval_until_it_is_droppe
     queued(grants={"write": ["./"]})
     async with workbench(address="review:measure") as user:
         await user.sees("write ./, CANNOT BE GRANTED")
-        await user.press("a", "ctrl+y")
+        await user.confirm("a")
         await user.sees("covers the memory file", "Cannot approve")
         assert decisions("measure") == []
-        await user.press("space", "ctrl+y")
+        await user.confirm("space")
         await user.sees("Approved")
     assert held("measure") == Grant()
 
@@ -70,7 +70,7 @@ async def test_an_item_that_cannot_be_granted_blocks_approval_until_it_is_droppe
 async def test_a_retry_runs_under_the_ticked_grant_and_offers_what_it_is_refused():
     reader(read=["docs/public"])
     async with workbench(address="review:read_doc") as user:
-        await user.press("a", "t")
+        await user.confirm("a", then="t")
         await user.sees("RETRY    ok", '"hello"')
         await user.press("end", "e", "ctrl+u")
         await user.paste('{"text": "docs/private.txt"}')
@@ -89,7 +89,8 @@ async def test_a_retry_runs_under_the_ticked_grant_and_offers_what_it_is_refused
 async def test_escape_stops_a_retry_before_it_closes_the_sheet():
     queued(body="while text == 'spin': pass\n    return {}")
     async with workbench(address="review:measure") as user:
-        await user.press("a", "end", "e", "ctrl+u")
+        await user.confirm("a", then="end")
+        await user.press("e", "ctrl+u")
         await user.paste('{"text": "spin"}')
         await user.press("enter", "t", "ctrl+y", "escape")
         await user.sees("CANCELLED", "SAVES")
@@ -105,7 +106,7 @@ async def test_amending_starts_from_the_grant_held_and_offers_what_a_run_was_ref
         await user.sees("active", "granted read ./docs/public", "amend")
         await user.press("a")
         await user.sees("[x] read     ./docs/public", "[ ] read     docs ", "[ ] read     ./docs/private.txt")
-        await user.press("j", "j", "space", "ctrl+y")
+        await user.confirm("j", "j", "space")
         await user.sees("Approved")
     assert held() == Grant(read=(real("docs/private.txt"), real("docs/public")))
     assert Workspace().version("read_doc").decision.expires_at == until
@@ -117,7 +118,7 @@ async def test_a_revoked_tool_comes_back_with_the_grant_that_it_had_and_no_more(
     review.approve("read_doc", digest, grant=Grant(read=("docs/public",)))
     review.revoke("read_doc")
     async with workbench(address="review:read_doc@1") as user:
-        await user.press("a", "ctrl+y")
+        await user.confirm("a")
         await user.sees("Approved")
     assert held() == Grant(read=(real("docs/public"),))
 

@@ -65,7 +65,7 @@ async def test_the_template_takes_a_free_name_and_asks_before_forging_unchanged(
         await user.sees("sends")
         await user.press("escape", "n")
         await user.sees("The template is unchanged")
-        await user.press("ctrl+y")
+        await user.confirm()
         await user.sees("my_tool_2 v1")
     assert len(Workspace().versions("my_tool")) == 1
 

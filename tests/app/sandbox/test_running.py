@@ -166,7 +166,7 @@ async def test_a_saved_case_catches_an_edit_and_can_be_loaded_and_deleted(monkey
         await user.sees("queued: trial only", "BROKEN three", "result.length: expected 3, got 4")
         await keys(user, "escape c enter")
         await user.sees('sends {"text":"abc"}')
-        await keys(user, "c d ctrl+y")
+        await user.confirm("c", "d")
         await user.sees("None yet")
     assert Workspace().cases("measure") == []
 

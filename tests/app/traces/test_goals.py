@@ -59,7 +59,7 @@ async def test_a_goal_from_elsewhere_opens_by_itself_is_followed_and_can_be_canc
             await user.sees("it is running")
             await user.press("c", "enter")
             await user.sees("Press ctrl+y")
-            await user.press("ctrl+y")
+            await user.confirm()
             await user.sees("○ cancelled", "r resume")
 
 
@@ -100,7 +100,7 @@ async def test_a_refusing_server_ends_the_goal_and_it_resumes_and_quitting_cance
             await user.sees("the server at 127.0.0.1")
             await user.press("enter")
             await user.sees("FATAL", "It ended before its first step", "bad key")
-            await user.press("r", "ctrl+y")
+            await user.confirm("r")
             await user.sees("RUNNING", "step 1 of 1", "list_dir")
         assert wait_for(lambda: Workspace().goals.recent()[0].reason) == "cancelled"
 
@@ -111,7 +111,7 @@ async def test_a_goal_at_its_step_limit_resumes_with_more_steps():
     goals.run(goal_id)
     async with workbench(address=f"trace:{goal_id}") as user:
         await user.sees("step limit", "r resume")
-        await user.press("r", "ctrl+y")
+        await user.confirm("r")
         await user.sees("✓ done", "step 3 of 3")
         await user.press("home")
         await user.sees("resumed  after this step")
