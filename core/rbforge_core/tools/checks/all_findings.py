@@ -9,6 +9,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks import code_findings, text_findings
 from rbforge_core.tools.checks.access_findings import AccessCheck
+from rbforge_core.tools.checks.default_findings import default_findings
 from rbforge_core.tools.checks.entry import entry_function
 from rbforge_core.tools.checks.finding import SEVERITIES, Finding
 from rbforge_core.tools.checks.flow import ArgumentFlow
@@ -37,7 +38,9 @@ def _in_code(proposal: Proposal, workspace: Path) -> Iterator[Finding]:
         yield Finding("high", "unreadable", f"the code was not analysed: {error}", line=line)
         return
     names = names_of(tree)
-    flow = ArgumentFlow(names, entry_function(tree, proposal.name))
+    function = entry_function(tree, proposal.name)
+    flow = ArgumentFlow(names, function)
+    yield from default_findings(tree, function, proposal.schema)
     yield from AccessCheck(names, flow, proposal.asks, workspace).findings()
     yield from code_findings.dynamic_findings(names, flow)
     yield from code_findings.power_findings(names)

@@ -20,7 +20,7 @@ from rbforge_core.tools.checks.powers import (
     power_of,
 )
 from rbforge_core.tools.proposals.proposal import Proposal
-from rbforge_core.tools.schema import argument_names, required_names
+from rbforge_core.tools.schema import argument_defaults, argument_names, required_names
 
 # A line and a message.
 _Fault = tuple[int, str]
@@ -53,9 +53,10 @@ def source_warnings(proposal: Proposal) -> list[str]:
     if function is None or function.decorator_list:
         return []
     optional = proposal.schema.get("properties", {}).keys() - required_names(proposal.schema)
+    optional -= dict(argument_defaults(proposal.schema)).keys()
     return [
-        f"{function.name}() fails when the optional {visible(repr(name), width=80)} is left out, since a "
-        "schema's defaults are not filled in; give the parameter a default, or make the property required"
+        f"{function.name}() fails when the optional {visible(repr(name), width=80)} is left out; "
+        "give the parameter or the property a default, or make the property required"
         for name in _needed_parameters(function)
         if name in optional
     ]

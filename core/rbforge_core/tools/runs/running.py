@@ -26,7 +26,7 @@ from rbforge_core.tools.versions.registry import Registry
 NEVER_TWICE = "it may or may not have taken effect, and a tool with a grant is never run twice"
 
 _PROBLEMS_SHOWN = 5
-_WHOLE_FLOAT = re.compile(r"\.0[,\]}]")
+_WHOLE_FLOAT = re.compile(r"(?:\.0|e\+\d+)[,\]}]")
 
 Executor = Callable[["RunGroup"], None]
 """Executes a group's pending runs. It must ask `start` first, and give each execution to `finish`."""
@@ -229,8 +229,13 @@ def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str
     if found := schema.problems(permit.proposal.schema, arguments):
         more = f"; and {len(found) - _PROBLEMS_SHOWN} more" if len(found) > _PROBLEMS_SHOWN else ""
         return text, f"bad arguments: {'; '.join(map(str, found[:_PROBLEMS_SHOWN]))}{more}"
+    try:
+        if (filled := schema.with_defaults(permit.proposal.schema, arguments)) is not arguments:
+            text = to_json(filled, "the arguments with their defaults", Limit.ARGUMENTS)
+    except InputError as error:
+        return text, f"bad arguments: {error}"
     if _WHOLE_FLOAT.search(text):
-        whole = schema.with_integers(permit.proposal.schema, arguments)
+        whole = schema.with_integers(permit.proposal.schema, filled)
         text = to_json(whole, "the arguments", Limit.ARGUMENTS)
     return text, ""
 

@@ -3,6 +3,7 @@
 A run only checks arguments, so jsonschema, `regex` and the value generator are imported when first needed.
 """
 
+from rbforge_core.tools.schema.defaults import argument_defaults, with_defaults
 from rbforge_core.tools.schema.fuzzing import FuzzReport, fuzz
 from rbforge_core.tools.schema.integers import with_integers
 from rbforge_core.tools.schema.samples import sample_arguments, sample_value, with_stand_ins
@@ -17,6 +18,7 @@ from rbforge_core.tools.schema.validation import (
 __all__ = [
     "FuzzReport",
     "Problem",
+    "argument_defaults",
     "argument_names",
     "check_schema",
     "fuzz",
@@ -24,6 +26,7 @@ __all__ = [
     "required_names",
     "sample_arguments",
     "sample_value",
+    "with_defaults",
     "with_integers",
     "with_stand_ins",
 ]

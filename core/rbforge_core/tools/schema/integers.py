@@ -1,6 +1,7 @@
 """JSON Schema counts 10.0 as an integer, but Python cannot slice, count or repeat with it."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from rbforge_core.base.errors import InputError
@@ -24,7 +25,8 @@ def _converted(nodes: list[Node], value: Any) -> Any:
     if isinstance(value, float):
         named = [node.get("type", ()) for node in nodes]
         whole = any("integer" in kinds for kinds in named) and not any("number" in kinds for kinds in named)
-        return int(value) if whole and value.is_integer() else value
+        # By way of its digits, or 1e23 would become 99999999999999991611392.
+        return int(Decimal(repr(value))) if whole and value.is_integer() else value
     tick()
     if isinstance(value, dict):
         return {
