@@ -185,7 +185,7 @@ def test_a_trial_reports_what_was_tried(workspace):
                 pass
     """
     ran = run(body, workspace=workspace, observe=True, in_workspace=True)
-    assert ran.outcome is Outcome.OK
+    assert ran.outcome is Outcome.BLOCKED
     assert ran.effects == (
         Effect("read", f"{workspace}/absent.txt", False),
         Effect("write", f"{workspace}/out/", False),
@@ -209,10 +209,10 @@ def test_a_syntax_error_in_parsed_text_is_no_effect(workspace):
     assert (ran.outcome, ran.effects) == (Outcome.EXCEPTION, ())
 
 
-def test_a_swallowed_refusal_is_shown_but_does_not_excuse_a_bug(workspace):
+def test_a_swallowed_refusal_blocks_the_run_but_does_not_excuse_a_bug(workspace):
     walks = f"import os; found = list(os.walk({str(workspace)!r}))\n"
     ran = run(walks + "return found")
-    assert (ran.outcome, ran.result, ran.missing) == (Outcome.OK, [], Grant(read=(str(workspace),)))
+    assert (ran.outcome, ran.result, ran.missing) == (Outcome.BLOCKED, None, Grant(read=(str(workspace),)))
     ran = run(walks + "return 1 / 0")
     assert ran.outcome is Outcome.EXCEPTION
     assert f"refused: read {workspace}" in ran.error

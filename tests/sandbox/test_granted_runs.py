@@ -74,7 +74,7 @@ def test_a_repository_that_git_may_not_read_is_named(repository):
 def test_a_refusal_in_returned_output_is_named():
     body = "import subprocess; return {'stderr': subprocess.getoutput('wc')}"
     ran = run(body, {"exec": "sh"})
-    assert (ran.outcome, ran.missing) == (Outcome.OK, Grant(exec=("wc",)))
+    assert (ran.outcome, ran.missing) == (Outcome.BLOCKED, Grant(exec=("wc",)))
 
 
 def test_walking_a_tree_and_writing_a_report(repository, each_abi):

@@ -5,7 +5,7 @@ from rbforge_core.sandbox.policy import OPT_IN
 from rbforge_core.sandbox.records import Containment, Execution, Job, Outcome
 from rbforge_core.sandbox.session import ReadyMessage
 
-# Harmless if they succeed: the socket is never connected.
+# Harmless if they succeed: the socket is never connected. It prints, as a blocked run has no result.
 _ATTEMPTS = """
 import _socket, os
 
@@ -19,10 +19,10 @@ def refused(attempt):
     return False
 
 def run():
-    return {
-        "fs": refused(lambda: os.listdir("..")),
-        "net": refused(lambda: _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM).close()),
-    }
+    if refused(lambda: os.listdir("..")):
+        print("fs", flush=True)
+    if refused(lambda: _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM).close()):
+        print("net", flush=True)
 """
 PROBE = Job(_ATTEMPTS, "run", "{}", timeout=30)
 _REFER_ABI = 2
@@ -34,14 +34,15 @@ def uncontained(cause: str) -> Containment:
 
 
 def describe(execution: Execution, ready: ReadyMessage | None) -> Containment:
-    if ready is None or execution.outcome is not Outcome.OK:
+    if ready is None or execution.outcome not in (Outcome.OK, Outcome.BLOCKED):
         return uncontained(execution.error)
     if ready.backend == wire.UNCONTAINED:
         return uncontained(
             f"this machine cannot contain a tool, and {OPT_IN}=1 runs it with all of your own access"
         )
-    if not execution.result["fs"] or not (execution.result["net"] or ready.backend == wire.SEATBELT):
-        return uncontained(f"{ready.backend} did not refuse a test of it: {execution.result}")
+    tested = {"fs"} if ready.backend == wire.SEATBELT else {"fs", "net"}
+    if passed := tested - set(execution.stdout.split()):
+        return uncontained(f"{ready.backend} did not refuse a test of it: {', '.join(sorted(passed))}")
     return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready)))
 
 

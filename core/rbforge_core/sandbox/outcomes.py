@@ -42,6 +42,8 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
     if job.grant.exec and backend != wire.UNCONTAINED:
         ending, effects = _with_programs_refusals(job, ending, effects, stderr)
     missing = refusals.missing_grant(effects)
+    if ending.outcome is Outcome.OK and (swallowed := refusals.that_matter(effects, job.workspace)):
+        ending = _swallowed(swallowed[0])
     sandbox_refused_nothing = backend == wire.UNCONTAINED and all(effect.allowed for effect in effects)
     if ending.outcome is Outcome.BLOCKED and sandbox_refused_nothing:
         ending = replace(ending, outcome=Outcome.EXCEPTION)
@@ -59,6 +61,14 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
         duration_ms=session.seconds * 1000,
         peak_memory=session.peak_memory or (session.exit.peak_memory if session.exit else 0),
         returncode=_return_code(ending.outcome, session),
+    )
+
+
+def _swallowed(refusal: Effect) -> _Ending:
+    """A result made without something that the tool asked for looks right and is not, so it is dropped."""
+    return _Ending(
+        Outcome.BLOCKED,
+        f"the tool carried on after it was refused {refusal.key} {refusal.target}, so its result was dropped",
     )
 
 

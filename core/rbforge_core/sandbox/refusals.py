@@ -2,11 +2,13 @@
 
 import os
 import re
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.grant import KEYS, Grant, find_program, is_reserved_section, real_path
 from rbforge_core.sandbox.records import Effect, Job
 
@@ -19,6 +21,11 @@ _OPTIONAL_VARIABLE = r"""(?:getenv|environ\.get)\(\s*["'](\w{1,100})["']\s*(?:,\
 _ALWAYS_GIVEN = ("HOME", "TMPDIR", "LANG", "PATH")
 _SCANNED = 32_000
 _GUESSED = "reported by a program"
+# What shells, git and the C library look at whenever they start.
+_START_UP_FILE = (
+    r"/(?:proc/(?:\d+|self|sys)/|sys/|dev/tty$|etc/(?:profile|bash|zsh|environment$|mtab$|inputrc$))"
+    r"|.*/(?:\.(?:gitconfig|bashrc|bash_profile|profile|zshenv|curlrc|wgetrc)$|\.config/git/)"
+)
 
 
 def missing_grant(effects: Iterable[Effect]) -> Grant:
@@ -45,6 +52,26 @@ def variable_hint(error: str, traceback: str, job: Job) -> str:
         f"; a tool does not get the host's variables, such as {names[0]}: ask for a token with "
         f'grants={{"secrets": ["{names[0]}"]}}, and take any other value as an argument'
     )
+
+
+def that_matter(effects: Iterable[Effect], workspace: Path | None) -> list[Effect]:
+    """The refusals that can change a result: all but routine probes and looks for what is not there."""
+    return [one for one in effects if not one.allowed and not _is_harmless(one, workspace or Path("/"))]
+
+
+def _is_harmless(refusal: Effect, start: Path) -> bool:
+    if refusal.detail == wire.ROUTINE:
+        return True
+    if refusal.detail == _GUESSED and re.match(_START_UP_FILE, refusal.target):
+        return True
+    if "\0" in refusal.target:
+        return False
+    if refusal.key == "read":
+        return not os.path.exists(refusal.target)
+    if refusal.key == "hosts":
+        # Mail and logging code looks up this machine's own name, and falls back on it as it is.
+        return refusal.target == socket.gethostname().lower()
+    return refusal.key == "exec" and not find_program(refusal.target, start)
 
 
 def complains_of_refusal(text: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from . import failure, wire
@@ -17,6 +18,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "os.remove": ((0, 1),),
     "os.rmdir": ((0, 1),),
+    "shutil.rmtree": ((0, 1),),
     "os.rename": ((0, 2), (1, 3)),
     "os.link": ((1, 3),),
     "os.symlink": ((1, 2),),
@@ -28,6 +30,13 @@ _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
 }
 # These modules open names relative to a dir_fd, which the open event leaves out.
 _TREE_WALKERS = ("shutil", "os")
+_REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree")
+# These look around the machine as a matter of course, and do without whatever they are refused.
+_PROBING_MODULES = frozenset(
+    {"importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata", "zipimport", "sysconfig"}
+    | {"platform", "uuid", "ctypes.util", "mimetypes", "gettext", "linecache", "zoneinfo._tzpath"}
+    | {"requests.utils"}
+)
 
 
 class EffectReporter:
@@ -57,6 +66,7 @@ class EffectReporter:
             "open": self._open,
             "os.listdir": self._list,
             "os.scandir": self._list,
+            "os.fwalk": lambda top, *rest: self._list(top) if rest[-1] is None else None,
             "os.mkdir": self._make_folder,
             "sqlite3.connect": self._database,
             "subprocess.Popen": self._start,
@@ -116,7 +126,8 @@ class EffectReporter:
 
     def _change(self, event: str, arguments: tuple[Any, ...]) -> None:
         for path, folder in _CHANGES[event]:
-            if folder is None or arguments[folder] in (None, -1):
+            by_name = folder is None or arguments[folder] in (None, -1)
+            if by_name and (event not in _REMOVALS or os.path.lexists(arguments[path])):
                 detail = self._removal(event, arguments[0]) if self._policy.staged and path == 0 else ""
                 self._touch("write", arguments[path], detail=detail)
 
@@ -191,7 +202,7 @@ class EffectReporter:
         contained = self._backend != wire.UNCONTAINED
         if contained and len(self.refused) < 100 * _MOST_EFFECTS:
             self.refused.add(given)
-        self._report(key, target, not contained, detail)
+        self._report(key, target, not contained, wire.ROUTINE if _is_routine_probe() else detail)
 
     def _report(self, key: str, target: str, allowed: bool, detail: str = "") -> None:
         effect = (key, target[:4096], allowed, detail[:500])
@@ -200,3 +211,13 @@ class EffectReporter:
             self._seen.add(effect)
             self._counts[allowed] += 1
             self._channel.send(wire.EFFECT, effect)
+
+
+def _is_routine_probe() -> bool:
+    """Whether the present attempt comes from a probing module, with none of the tool's code in between."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename != failure.TOOL_FILE:
+        if frame.f_globals.get("__name__") in _PROBING_MODULES:
+            return True
+        frame = frame.f_back
+    return False

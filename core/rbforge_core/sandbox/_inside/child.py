@@ -78,7 +78,9 @@ def _set_up_process(policy: Policy, scratch: str) -> None:
         return
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_NOFILE, _PROGRAM_DESCRIPTORS if policy.forks else _TOOL_DESCRIPTORS)
-    _limit(resource.RLIMIT_FSIZE, policy.file_size)
+    # This limit would cut a user's file as it is rewritten. The host measures the scratch folder either way.
+    if not policy.write:
+        _limit(resource.RLIMIT_FSIZE, policy.file_size)
     if sys.platform == "linux":
         # Programs map whole files and reserve far more than they use, so limit their data, not address space.
         _limit(resource.RLIMIT_DATA if policy.forks else resource.RLIMIT_AS, policy.memory)

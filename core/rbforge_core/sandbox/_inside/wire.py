@@ -28,6 +28,8 @@ DELETES, RENAMES_FOLDER = "deletes", "renames a folder"
 # What programs are told is their proxy. Nothing listens there: the host answers their `connect` itself.
 PROXY_ADDRESS = ("127.254.0.1", 3128)
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
+# The detail of a refusal that Python met on its own account, and that changes no result.
+ROUTINE = "a routine probe"
 
 
 class PlatformFeatures(NamedTuple):
