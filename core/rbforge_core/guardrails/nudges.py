@@ -11,6 +11,8 @@ _HINTS: dict[str, str] = {
     Ignored.CUT_OFF: "A call was cut off before its end; send it whole, and shorter if you can.",
     Ignored.MALFORMED: "A call could not be parsed; check its quotes and brackets.",
     Ignored.QUOTED: "A quoted call is not run; send it alone, with no text around it.",
+    Ignored.WITHHELD: "The words before a call declined it, asked permission or made it an example. "
+    "If you do mean it to run, send it alone.",
     Ignored.DATA: 'A call written as JSON needs "name" and "arguments".',
     Ignored.UNKNOWN_TOOL: "A call named a tool that does not exist.",
 }

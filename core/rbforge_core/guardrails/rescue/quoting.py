@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from rbforge_core.guardrails.rescue.lead_in import LeadIn
 from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind
 
 TICKS = re.compile(r"(?P<run>`++|~{3,}+)(?P<info>[ \t]*+[\w+#.\-]*+[ \t]*+(?=[\r\n{\[<]))?")
@@ -37,6 +38,7 @@ class QuoteTracker:
         self._kept: list[FoundSegment] = []
         # Calls in closed fences and indented blocks, which count only if no prose follows.
         self._fenced: list[FoundSegment] = []
+        self._lead_in = LeadIn()
         self._at_start = True
         self._in_quote = False
         self._after_marker = False
@@ -61,6 +63,7 @@ class QuoteTracker:
             self._in_quote = True
         self._at_start = starts_line and not line.strip(_SEPARATORS)
         if not _FILLER.fullmatch(gap):
+            self._lead_in.add(gap)
             self._prose()
 
     def ticks(self, found: re.Match[str]) -> int:
@@ -104,6 +107,7 @@ class QuoteTracker:
 
     def forget(self) -> None:
         """Everything so far has turned out to be reasoning."""
+        self._lead_in = LeadIn()
         for calls in (self._kept, self._fenced, *(code.held for code in (self.span, self._fence) if code)):
             self._drop(calls, Ignored.REASONING)
 
@@ -118,6 +122,9 @@ class QuoteTracker:
         self._at_start = self._at_start or found[1].kind is SegmentKind.MARKED
         if self._in_quote or not self._at_start or (self.span and not self.span.past_first_line):
             self.ignored[Ignored.QUOTED] = None
+            self._prose()
+        elif self._lead_in.holds_back():
+            self.ignored[Ignored.WITHHELD] = None
             self._prose()
         elif code := self._fence or self.span:
             code.held.append(found)

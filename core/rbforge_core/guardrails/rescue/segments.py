@@ -21,6 +21,7 @@ class Ignored(StrEnum):
     CUT_OFF = auto()
     MALFORMED = auto()
     QUOTED = auto()
+    WITHHELD = auto()
     DATA = auto()
     UNKNOWN_TOOL = auto()
 
