@@ -27,7 +27,6 @@ def test_a_file_from_start_to_finish(rbmem):
     assert "sections: 3\n" in rbmem("doctor", "m")[1] and "load: ok\n" in rbmem("hermes", "doctor", "m")[1]
     assert rbmem("context", "m", "--task=dawn", "--minified")[1].endswith("\n[log] type=timeline dawn\n")
     assert rbmem("delete-section", "m", "--section", "a.b")[1] == "deleted m#a.b\n"
-    assert rbmem("create", "m")[0] == 0 and rbmem("tree", "m")[1] == ""
 
 
 @pytest.mark.parametrize(
@@ -93,3 +92,11 @@ def test_the_installed_script_prints_utf8_in_any_locale():
     command = [Path(sys.executable).with_name("rbforge-rbmem"), "read", memory().path, "apples"]
     done = subprocess.run(command, capture_output=True, env={"PYTHONIOENCODING": "ascii"})
     assert done.stdout == "pommes récoltées\n".encode()
+
+
+def test_create_refuses_a_store_that_holds_sections(rbmem):
+    assert rbmem("create", "m")[0] == rbmem("create", "m", "--purpose", "again")[0] == 0
+    rbmem("update", "m", "--section", "notes", "--content", "keep")
+    before = Path("m").read_bytes()
+    code, _, error = rbmem("create", "m", "--human")
+    assert code == 1 and "already has sections" in error and Path("m").read_bytes() == before

@@ -30,11 +30,12 @@ _PROJECT_SECTIONS = {
 
 
 def create(options: Namespace) -> str:
-    """Write an empty memory file, replacing one that is there unless it is damaged."""
+    """Write an empty memory file, replacing only one that is whole and has no sections."""
     meta = Meta.new(options.purpose, options.created_by, options.default_expiry_days)
     file = _file(options.file, meta, options.human)
     with file.lock():
-        file.starting_point(file.read())
+        if file.starting_point(file.read()).paths():
+            raise RbmemError(f"{file.path} already has sections; to start afresh, move or delete it first")
         file.change(lambda edit: None, base=Snapshot.missing())
     return f"created {options.file}\n"
 
