@@ -134,15 +134,18 @@ def host(**settings: Any) -> None:
 @click.option(
     "--format", "style", type=click.Choice(["json", "text"]), default="json", help="[default: json]"
 )
-def verify(strand: str, head: str | None, from_checkpoint: bool, style: str) -> None:
-    """Check the chain and replay every event.
+@memory_option
+def verify(strand: str, head: str | None, from_checkpoint: bool, style: str, memory: Path) -> None:
+    """Check the chain, replay every event, and look for the head that the ledger knows.
 
     Exits 0 if verified, 1 if a line differs, and 5 if the chain is intact but cannot be replayed here.
     """
-    from rbforge_core.strand.log.verify import describe, exit_code, verify
+    from rbforge_core.agent.strand_heads import known_head
+    from rbforge_core.strand.log.verify import describe, exit_code, held_to_ledger, verify
 
     with _errors_as_json():
-        verdict = verify(strand, head=head, from_checkpoint=from_checkpoint)
+        known = known_head(Path(strand), memory)
+        verdict = held_to_ledger(verify(strand, head=head, from_checkpoint=from_checkpoint), strand, known)
     if style == "text":
         say(describe(verdict))
     else:
@@ -156,12 +159,14 @@ def verify(strand: str, head: str | None, from_checkpoint: bool, style: str) -> 
 @_strand
 @_head
 @format_option
-def receipts(strand: str, head: str | None, as_json: bool) -> None:
+@memory_option
+def receipts(strand: str, head: str | None, as_json: bool, memory: Path) -> None:
     """List what was read and decided at each event. Exits 0 only if all of it replays."""
+    from rbforge_core.agent.strand_heads import known_head
     from rbforge_core.strand.log.receipts import receipt_lines, receipts
     from rbforge_core.strand.log.verify import exit_code
 
-    report = receipts(strand, head=head)
+    report = receipts(strand, head=head, known_head=known_head(Path(strand), memory))
     if as_json:
         say_json(report)
     else:

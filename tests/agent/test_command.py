@@ -9,11 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from rbforge_core.strand import StanceHost
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import shell, write
 from tests.agent.server import ModelServer, calls, done
 from tests.support import rbforge, wait_for
 from tests.tools.making import proposal
+
+SAMPLE = "create a file hello.txt with content hi"
 
 WITHOUT_OPENAI = "import sys; sys.modules['openai'] = None; from rbforge_tui.__main__ import main; main()"
 
@@ -35,7 +38,7 @@ def started(*args):
 
 
 def test_the_first_goal_works_offline_with_no_extras():
-    ran = without_extras("create a file hello.txt with content hi")
+    ran = without_extras(SAMPLE)
     assert (ran.returncode, Path("hello.txt").read_text()) == (0, "hi")
     assert ran.stdout.startswith("done: ") and "offline mock" in ran.stderr and "list_dir" in ran.stderr
     (listed,) = json.loads(rbforge("agent", "--list", "--format", "json").stdout)
@@ -45,6 +48,36 @@ def test_the_first_goal_works_offline_with_no_extras():
     assert listed["goal_id"] in rbforge("agent", "--list").stdout
     assert rbforge("agent", "--resume", listed["goal_id"]).returncode == 0
     assert Workspace().goals.get(listed["goal_id"]).to_dict() == listed
+
+
+def test_the_mock_fails_any_other_goal_and_says_how_to_set_a_model():
+    Path("hello.txt").write_text("mine")
+    ran = rbforge("agent", "--format", "json", "--", "say", "--list", "\x1b[31m")
+    goal = json.loads(ran.stdout)
+    assert (ran.returncode, goal["reason"], goal["goal"]) == (1, "fatal", "say --list \x1b[31m")
+    assert "OPENAI_API_KEY" in goal["details"] and Path("hello.txt").read_text() == "mine"
+
+
+def test_the_mock_overwrites_nothing_even_for_the_sample_goal():
+    Path("hello.txt").write_text("hi there")
+    ran = rbforge("agent", SAMPLE)
+    assert ran.returncode == 1 and "already exists" in ran.stdout + ran.stderr
+    assert Path("hello.txt").read_text() == "hi there"
+    Path("hello.txt").write_text("hi")
+    assert rbforge("agent", SAMPLE).returncode == 0
+
+
+def test_verify_finds_a_cut_strand_by_the_head_in_the_ledger():
+    Path("w").mkdir()
+    goal = json.loads(rbforge("agent", SAMPLE, "--memory", "w/m.rbmem", "--format", "json").stdout)
+    strand = Path(goal["strand"])
+    lines = strand.read_bytes().splitlines(keepends=True)
+    StanceHost(strand=strand).turn([])
+    assert rbforge("strand", "verify", strand).returncode == 0
+    strand.write_bytes(b"".join(lines[:-1]))
+    ran = rbforge("strand", "verify", strand)
+    assert ran.returncode == 1 and goal["head"] in json.loads(ran.stdout)["diverges"]
+    assert rbforge("strand", "receipts", strand).returncode == 1
 
 
 def test_a_missing_extra_is_one_line_and_leaves_no_goal():
@@ -67,10 +100,10 @@ def test_flags_beat_the_config_which_beats_the_defaults():
     Path("w/.rx/config.toml").write_text(
         '[cli_defaults]\nmax_iterations = 1\ntool_verbose = true\ndebug_log = "logs/{goal_id}.jsonl"\n'
     )
-    first = rbforge("agent", "--memory", "w/m.rbmem", "--format", "json", "--", "say", "--list", "\x1b[31m")
+    first = rbforge("agent", "--memory", "w/m.rbmem", "--format", "json", "--", *SAMPLE.split())
     goal = json.loads(first.stdout)
-    assert (first.returncode, goal["reason"], goal["goal"]) == (1, "max_iterations", "say --list \x1b[31m")
-    assert '"bytes": 5' in first.stderr and Path("w/hello.txt").exists()
+    assert (first.returncode, goal["reason"], goal["goal"]) == (1, "max_iterations", SAMPLE)
+    assert '"bytes": 2' in first.stderr and Path("w/hello.txt").exists()
     flags = ["--max-iterations", "5", "--no-tool-verbose", "--no-stance"]
     second = rbforge("agent", "--memory", "w/m.rbmem", "--resume", goal["goal_id"], *flags)
     assert second.returncode == 0 and "entries" not in second.stderr
@@ -83,7 +116,7 @@ def test_flags_beat_the_config_which_beats_the_defaults():
 
 
 def test_state_in_memory_leaves_no_goal():
-    assert rbforge("agent", "go", "--state", "memory").returncode == 0
+    assert rbforge("agent", SAMPLE, "--state", "memory").returncode == 0
     assert Path("hello.txt").exists() and Workspace().goals.recent() == []
 
 

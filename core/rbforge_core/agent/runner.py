@@ -95,7 +95,7 @@ class GoalRunner:
         return tools, observe
 
     def _model(self, base_url: str | None, needed: bool) -> Model:
-        # The mock must not resume a real model's goal: it would write hello.txt and report it done.
+        # The mock must not resume a real model's goal.
         begun_with = self.goal.model if needed and self.goal.model != MOCK else None
         return choose_model(self.settings, base_url, self.warn, goal=self.goal.goal, instead_of=begun_with)
 

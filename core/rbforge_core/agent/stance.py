@@ -12,6 +12,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.git_ignore import STRANDS
 from rbforge_core.strand import HaltedError, LogError, StanceHost, standing
+from rbforge_core.strand.log.verify import has_line
 
 _LABEL_LENGTH = 64
 
@@ -85,10 +86,6 @@ def _failed(answer: OutputPayload) -> bool:
 
 def _holds(path: str, head: str) -> bool:
     try:
-        if standing(path).head == head:
-            return True
-        # Others have appended since, and the next line names ours as the one before it.
-        with open(path, "rb") as file:
-            return any(head.encode() in line for line in file)
+        return standing(path).head == head or has_line(path, head)
     except (LogError, OSError):
         return False

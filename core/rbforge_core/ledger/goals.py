@@ -48,6 +48,14 @@ class GoalTable:
         sql = "SELECT * FROM goals ORDER BY rowid DESC LIMIT ?"
         return self._db.records(StoredGoal, sql, -1 if limit is None else limit)
 
+    def with_strand(self, path: str, goal_id: str) -> StoredGoal | None:
+        """The goal that wrote last to the strand at `path`, or else the goal with that id."""
+        sql = (
+            "SELECT * FROM goals WHERE head IS NOT NULL AND (strand = ?1 OR goal_id = ?2) "
+            "ORDER BY strand = ?1 DESC, updated_at DESC, rowid DESC"
+        )
+        return self._db.record(StoredGoal, sql, path, goal_id)
+
     def cancel_asked(self, goal_id: str) -> bool:
         return bool(self._db.row("SELECT 1 FROM goals WHERE goal_id = ? AND cancel_asked", goal_id))
 

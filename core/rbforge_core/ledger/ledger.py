@@ -41,6 +41,12 @@ class Ledger:
             (folder / _OWNER).write_bytes(os.fsencode(memory_file.resolve()))
         return cls(folder / _FILE)
 
+    @classmethod
+    def existing(cls, memory_file: Path) -> "Ledger | None":
+        """As `of`, but it makes no ledger where there is none."""
+        path = state_folder() / "ledgers" / _key(memory_file) / _FILE
+        return cls(path) if path.exists() else None
+
     def meta(self, key: str) -> str | None:
         row = self.db.row("SELECT value FROM meta WHERE key = ?", key)
         return row["value"] if row else None

@@ -36,7 +36,7 @@ def run_script(pool, *script, **options):
 
 def test_a_goal_runs_on_a_worker_and_is_recorded_here(server, standing):
     ended = rbforge(
-        "agent", "write hello.txt with content hi", "--broker", server.url, "--debug-log", "log.jsonl"
+        "agent", "create a file hello.txt with content hi", "--broker", server.url, "--debug-log", "log.jsonl"
     )
     assert ended.returncode == 0, ended.stderr
     assert "with mock on worker steady" in ended.stderr

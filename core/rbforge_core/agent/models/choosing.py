@@ -4,14 +4,13 @@ import os
 from urllib.parse import urlsplit
 
 from rbforge_core.agent.interfaces import Model, Warn
-from rbforge_core.agent.models.mock import MockModel
+from rbforge_core.agent.models.mock import HOW_TO_SET_A_MODEL, MockModel
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.extras import require_extra
 
 _DEFAULT_MODEL = "gpt-4o"
 _OPENAI = "https://api.openai.com/v1"
-_HOW = "set OPENAI_API_KEY, or give --base-url or OPENAI_BASE_URL"
 
 
 def choose_model(
@@ -27,10 +26,10 @@ def choose_model(
     if not key and not base_url:
         if instead_of:
             raise RefusedError(
-                f"this goal was begun with {instead_of}, and no model server is set now: {_HOW}"
+                f"this goal was begun with {instead_of}, and no model server is set now: {HOW_TO_SET_A_MODEL}"
             )
         if warn:
-            warn(f"no model is set, so the offline mock writes hello.txt and stops. For a real one, {_HOW}")
+            warn(f"no model is set, so the offline mock is used. For a real one, {HOW_TO_SET_A_MODEL}")
         return MockModel(goal)
     if base_url and not is_web_address(base_url):
         raise InputError(f"the base URL must be like http://localhost:8080/v1, not {base_url!r:.100}")

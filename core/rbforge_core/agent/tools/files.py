@@ -55,9 +55,22 @@ def write_file(paths: WorkspacePaths, path: str, contents: str, mode: str) -> Js
         with open_plain(target, "ab", path) as file:
             refuse_hard_link(file, path)
             file.write(data)
+    elif mode == "create":
+        _create(target, data, path)
     else:
         write_atomic(target, data)
     return {"path": path, "mode": mode, "bytes": len(data)}
+
+
+def _create(target: Path, data: bytes, name: str) -> None:
+    """A file that already holds `data` counts as created, so that the call can be repeated."""
+    try:
+        with open_plain(target, "xb", name) as file:
+            file.write(data)
+    except FileExistsError:
+        with open_plain(target, "rb", name) as file:
+            if file.read(len(data) + 1) != data:
+                raise RefusedError(f"{name} already exists with other contents, and was left alone") from None
 
 
 def list_dir(paths: WorkspacePaths, path: str) -> Json:

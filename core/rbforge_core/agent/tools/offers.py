@@ -43,7 +43,11 @@ OWN_TOOLS = {
             ["path", "contents"],
             path=_PATH,
             contents=_text("The exact text."),
-            mode={"type": "string", "enum": ["overwrite", "append"], "description": "overwrite by default."},
+            mode={
+                "type": "string",
+                "enum": ["overwrite", "append", "create"],
+                "description": "overwrite by default. create never replaces a file.",
+            },
         ),
         _offer("list_dir", "List a folder's entries, each with its name and kind.", [], path=_PATH),
         _offer(

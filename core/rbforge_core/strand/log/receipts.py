@@ -9,10 +9,10 @@ from rbforge_core.base.visible import visible
 from rbforge_core.strand.canonical import canon, without
 from rbforge_core.strand.log.lines import open_file
 from rbforge_core.strand.log.replay import ReplayedLine
-from rbforge_core.strand.log.verify import Verifier, describe, with_probbit_fallback
+from rbforge_core.strand.log.verify import Verifier, describe, held_to_ledger, with_probbit_fallback
 
 
-def receipts(path: StrPath, *, head: str | None = None) -> Json:
+def receipts(path: StrPath, *, head: str | None = None, known_head: str | None = None) -> Json:
     """The events up to and including the first that differs. `skipped` counts the other lines among them."""
     events: list[Json] = []
     skipped = 0
@@ -26,7 +26,7 @@ def receipts(path: StrPath, *, head: str | None = None) -> Json:
 
     with open_file(path) as file:
         verifier = Verifier(file, head)
-        verdict = verifier.verdict(note)
+        verdict = held_to_ledger(verifier.verdict(note), path, known_head)
     header = verifier.header
     return {
         "strand": os.fspath(path),

@@ -31,6 +31,24 @@ def verify(path: StrPath, *, head: str | None = None, from_checkpoint: bool = Fa
         return with_probbit_fallback(Verifier(file, head, from_checkpoint).verdict(), path, from_checkpoint)
 
 
+def has_line(path: StrPath, head: str) -> bool:
+    """Whether the line with that hash is still in the strand. Others may have been added after it."""
+    with open_file(path) as file:
+        return any(sha256(line.text) == head for line in lines_from(file, give_up=True))
+
+
+def held_to_ledger(verdict: Json, path: StrPath, known_head: str | None) -> Json:
+    """`verdict`, unless the strand has lost the last line that the ledger saw written."""
+    if known_head is None or "diverges" in verdict:
+        return verdict
+    if known_head == verdict.get("last_line") or has_line(path, known_head):
+        return verdict
+    with open_file(path) as file:
+        last = sum(1 for _ in lines_from(file, give_up=True))
+    cause = f"it lacks the head that the ledger knows, {known_head}: lines were cut, edited or replaced"
+    return {"ok": False, "line": last, "diverges": cause}
+
+
 def verify_text(text: str, *, head: str | None = None, from_checkpoint: bool = False) -> Json:
     """`verify` for a strand's text."""
     data = text.encode(errors="surrogatepass")

@@ -1,0 +1,19 @@
+"""Finding the last line of a strand that a ledger saw written, since a cut strand replays without fault."""
+
+from pathlib import Path
+
+from rbforge_core.agent.stance import own_strand
+from rbforge_core.ledger.ledger import Ledger
+
+
+def known_head(strand: Path, memory_file: Path) -> str | None:
+    """Asks the ledger of `memory_file`, then those of the memory files in the folders above the strand."""
+    strand = strand.resolve()
+    above = [file for folder in strand.parents for file in (folder / "memory.rbmem", *folder.glob("*.rbmem"))]
+    for file in dict.fromkeys([memory_file.expanduser().resolve(), *above]):
+        ledger = Ledger.existing(file)
+        goal = ledger.goals.with_strand(str(strand), strand.stem) if ledger else None
+        # A goal's own strand is known by its place in the workspace, which may have been moved.
+        if goal and strand in (Path(goal.strand or ""), own_strand(file.parent, goal.goal_id)):
+            return goal.head
+    return None
