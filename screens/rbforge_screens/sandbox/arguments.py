@@ -5,9 +5,17 @@ from typing import Any
 
 from textual.widgets import TextArea
 
-from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.form import AbridgedJson, Draft, FieldKind, Form, FormRow, preview, problems_by_row
+from rbforge_core.tools.form import (
+    AbridgedJson,
+    Draft,
+    FieldKind,
+    Form,
+    FormRow,
+    parse_exactly,
+    preview,
+    problems_by_row,
+)
 from rbforge_core.tools.schema import Problem
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import FORM, SANDBOX, TESTER
@@ -148,7 +156,7 @@ class ArgumentsPanel(Side):
 
     def on_plain_box_paste_refused(self, event: PlainBox.PasteRefused) -> None:
         try:
-            self.set_arguments(parse_json(event.text, "the paste"))
+            self.set_arguments(parse_exactly(event.text, "the paste"))
         except InputError as error:
             self._pane.say(f"So large a paste must be the whole object, or go in a field: {error}", tones.BAD)
 

@@ -67,6 +67,82 @@ def test_omitted_null_and_a_value_take_turns_and_the_value_comes_back():
     assert seen == [{}, {"note": None}, {"note": "kept"}]
 
 
+@pytest.mark.parametrize(
+    ("schema", "typed", "why"),
+    [
+        (WHOLE, "9007199254740993.0", "rounded"),
+        (WHOLE, "0755", "leading zero"),
+        ({"type": "number"}, "-01.5", "leading zero"),
+        ({"type": "number"}, "1e-400", "rounded"),
+        ({}, "1.10", 'or "1.10" for text'),
+        ({}, "12e4", 'or "12e4" for text'),
+        ({}, "[0.12345678901234567891]", "rounded"),
+    ],
+)
+def test_a_number_that_cannot_be_sent_as_typed_is_flagged(schema, typed, why):
+    form = Form(obj(n=schema))
+    form.set_text(row(form, "n"), typed)
+    assert why in flagged(form)[("n",), ""][0] and form.value == {"n": typed}
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"), [("007", "007"), ("+44", "+44"), ("1.5", 1.5), ('"1.10"', "1.10")]
+)
+def test_an_untyped_field_sends_what_was_typed(typed, sent):
+    form = Form(obj(n={}))
+    form.set_text(row(form, "n"), typed)
+    assert (form.value, flagged(form)) == ({"n": sent}, {})
+
+
+def test_the_json_view_refuses_a_number_that_would_be_rounded():
+    with pytest.raises(InputError, match="rounded"):
+        AbridgedJson({}).read('{"n": 9007199254740993.0}', "this")
+
+
+@pytest.mark.parametrize("schema", [{"enum": [None, "a"]}, {"anyOf": [{"enum": ["a"]}, {"type": "null"}]}])
+def test_null_is_one_of_the_choices(schema):
+    form = Form(obj(["pick"], pick=schema))
+    assert row(form, "pick").options == ("a", "null")
+    form.choose(row(form, "pick"), 1)
+    assert (form.value, row(form, "pick").chosen, flagged(form)) == ({"pick": None}, 1, {})
+
+
+def test_nothing_required_is_sent_until_it_is_typed_or_chosen():
+    inner = obj(["text"], text=TEXT)
+    form = Form(obj([*"abcde"], a=TEXT, b={"enum": [1, 2]}, c={"type": "boolean"}, d=inner, e={"const": 7}))
+    assert form.value == {"d": {}, "e": 7} and len(flagged(form)) == 4
+    form.cycle(row(form, "a"))
+    assert form.value["a"] == ""
+
+
+def when(mode, **properties):
+    return {"if": {"properties": {"mode": {"const": mode}}}, "then": {"properties": properties}}
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        when("a", force=TEXT),
+        {"allOf": [when("b", other=TEXT), when("a", force=TEXT)]},
+        when("b") | {"else": when("a", force=TEXT)},
+        when("b", force=False) | {"properties": {"mode": {"enum": ["a", "b"]}, "force": TEXT}},
+        {
+            "dependentSchemas": {
+                "mode": {"oneOf": [obj(mode={"const": "a"}, force=TEXT), obj(mode={"const": "b"})]}
+            }
+        },
+    ],
+)
+def test_a_field_that_a_choice_hides_is_not_sent_and_comes_back_with_the_choice(rules):
+    form = Form(obj(mode={"enum": ["a", "b"]}) | rules)
+    form.choose(row(form, "mode"), 0)
+    form.set_text(row(form, "force"), "yes")
+    form.choose(row(form, "mode"), 1)
+    assert form.value == {"mode": "b"} and "force" not in [one.label for one in form.rows]
+    form.choose(row(form, "mode"), 0)
+    assert form.value == {"mode": "a", "force": "yes"}
+
+
 def test_an_optional_text_with_a_default_can_be_sent_empty():
     form = Form(obj(note=TEXT | {"default": "x"}))
     form.cycle(row(form, "note"))
@@ -75,7 +151,13 @@ def test_an_optional_text_with_a_default_can_be_sent_empty():
 
 @pytest.mark.parametrize(
     ("typed", "sent"),
-    [("1.0", "1.0"), ("-0.50", "-0.5"), (".5", "0.5"), ("+7", "7"), ("1e3", "1000.0"), ("007", "7")],
+    [
+        ("1.0", "1.0"),
+        ("-0.50", "-0.5"),
+        (".5", "0.5"),
+        ("+7", "7"),
+        ("1e3", "1000.0"),
+    ],
 )
 def test_a_number_is_sent_as_a_number_and_shown_as_typed(typed, sent):
     form = Form(obj(n={"type": "number"}))

@@ -6,7 +6,7 @@ from rbforge_core.tools.form.files import completions, locate, read_arguments, r
 from rbforge_core.tools.form.form import Form
 from rbforge_core.tools.form.places import ABSENT
 from rbforge_core.tools.form.rows import FormRow, problems_by_row
-from rbforge_core.tools.form.value_text import EDIT_LIMIT, AbridgedJson, escape_hidden, preview
+from rbforge_core.tools.form.value_text import EDIT_LIMIT, AbridgedJson, escape_hidden, parse_exactly, preview
 
 __all__ = [
     "ABSENT",
@@ -19,6 +19,7 @@ __all__ = [
     "completions",
     "escape_hidden",
     "locate",
+    "parse_exactly",
     "preview",
     "problems_by_row",
     "read_arguments",

@@ -12,11 +12,15 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form.places import ABSENT, same
+from rbforge_core.tools.schema.budget import budget
 from rbforge_core.tools.schema.linking import ANYTHING, Node, SchemaDocument
+from rbforge_core.tools.schema.validation import is_valid
 
 _MOST_BRANCHES = 256
 _DEEPEST = 12
 _UNIONS = ("anyOf", "oneOf")
+CONDITIONS = "$conditions"
+"""A flattened schema lists here each of its parts that has an `if` or `dependentSchemas`."""
 
 
 class FieldKind(Enum):
@@ -42,8 +46,6 @@ _KINDS = {
     "string": FieldKind.TEXT,
     "integer": FieldKind.NUMBER,
     "number": FieldKind.NUMBER,
-    "object": FieldKind.OBJECT,
-    "array": FieldKind.LIST,
 }
 _HOLDS: dict[FieldKind, tuple[type, ...]] = {
     FieldKind.TEXT: (str,),
@@ -60,17 +62,19 @@ class FieldVariant:
     type_name: str
     node: Node
     choices: tuple[Any, ...] = ()
+    conditional_parts: tuple[Node, ...] = ()
+    """Every schema under an object's `then`, `else` and `dependentSchemas`, flattened."""
 
     @cached_property
     def properties(self) -> dict[str, Any]:
         """Every named property, including those under `then`, `else` and `dependentSchemas`."""
         node = self.node
-        conditional = [node.get("then"), node.get("else"), *node.get("dependentSchemas", {}).values()]
         named = dict(node.get("properties", {}))
-        for part in conditional:
-            if isinstance(part, dict):
-                named |= {name: one for name, one in part.get("properties", {}).items() if name not in named}
-        named |= {name: self.extra for name in node.get("required", ()) if name not in named}
+        for part in self.conditional_parts:
+            found = part.get("properties", {}).items()
+            named |= {name: one for name, one in found if name not in named and one is not False}
+        for part in (node, *self.conditional_parts):
+            named |= {name: self.extra for name in part.get("required", ()) if name not in named}
         return {name: part for name, part in named.items() if part is not False}
 
     @cached_property
@@ -132,6 +136,7 @@ class FieldSpecs:
         # Each entry keeps its node alive, so that its id is not reused.
         self._flat: dict[int, tuple[Any, list[Node]]] = {}
         self._specs: dict[int, tuple[Any, FieldSpec]] = {}
+        self._linked: dict[int, tuple[Any, Node]] = {}
         objects = tuple(variant for variant in self.of(schema).variants if variant.kind is FieldKind.OBJECT)
         self.root = FieldSpec(
             objects or (FieldVariant(FieldKind.OBJECT, "object", ANYTHING),), nullable=False
@@ -148,6 +153,30 @@ class FieldSpecs:
         specs = ((name, self.of(part).variants) for name, part in variant.properties.items())
         return {name: all_[0].choices[0] for name, all_ in specs if len(all_) == len(all_[0].choices) == 1}
 
+    def flattened(self, node: Any) -> list[Node]:
+        return self._flattened(node, 0)
+
+    def accepts(self, node: Any, value: Any) -> bool:
+        """Whether `value` fits a part of the schema. False if that cannot be checked."""
+        if self._document is None:
+            return False
+        try:
+            if id(node) not in self._linked:
+                self._linked[id(node)] = (node, self._document.linked(node))
+            with budget():
+                return is_valid(self._linked[id(node)][1], value)
+        except (InputError, RecursionError):
+            return False
+
+    def _conditional_parts(self, node: Node) -> tuple[Node, ...]:
+        found = [node]
+        for each in islice(found, _MOST_BRANCHES):
+            for rule in each.get(CONDITIONS, ()):
+                parts = [rule[key] for key in ("then", "else") if key in rule]
+                for part in (*parts, *rule.get("dependentSchemas", {}).values()):
+                    found += [one for one in self.flattened(part) if not any(one is old for old in found)]
+        return tuple(found[1:])
+
     def _spec(self, node: Any) -> FieldSpec:
         flat = self._flattened(node, 0)
         found = [variant for branch in flat for variant in self._variants(branch)]
@@ -156,7 +185,8 @@ class FieldSpecs:
         variants = [variant for variant in found if variant.kind is not FieldKind.CHOICE]
         if choices := tuple(choice for variant in picks for choice in variant.choices if choice is not None):
             name = "boolean" if all(isinstance(choice, bool) for choice in choices) else "choice"
-            variants.insert(0, FieldVariant(FieldKind.CHOICE, name, ANYTHING, choices))
+            null = (None,) if nullable and not variants else ()
+            variants.insert(0, FieldVariant(FieldKind.CHOICE, name, ANYTHING, choices + null))
         first = flat[0] if flat else ANYTHING
         return FieldSpec(
             (ANY_JSON,) if ANY_JSON in variants or not variants else tuple(variants),
@@ -178,6 +208,8 @@ class FieldSpecs:
                 yield FieldVariant(FieldKind.CHOICE, name, node, (None,) if name == "null" else (True, False))
             elif name == "array":
                 yield self._list(node)
+            elif name == "object":
+                yield FieldVariant(FieldKind.OBJECT, name, node, (), self._conditional_parts(node))
             else:
                 yield FieldVariant(_KINDS[name], name, node)
 
@@ -204,6 +236,7 @@ class FieldSpecs:
                 if union in own
             ]
             found = [{key: value for key, value in own.items() if key not in ("allOf", *_UNIONS)}]
+            found[0][CONDITIONS] = [own] if "if" in own or "dependentSchemas" in own else []
             if own.get("anyOf") or own.get("oneOf"):
                 found[0].pop("title", None)
             for factor in factors:
@@ -229,6 +262,7 @@ def _types(node: Node) -> list[str]:
 
 def _merged(one: Node, other: Node) -> Node:
     both = other | one
+    both[CONDITIONS] = [*one.get(CONDITIONS, ()), *other.get(CONDITIONS, ())]
     if "type" in one and "type" in other:
         mine, theirs = _types(one), _types(other)
         whole = ["integer"] if all({"integer", "number"} & {*names} for names in (mine, theirs)) else []
@@ -237,6 +271,7 @@ def _merged(one: Node, other: Node) -> Node:
         both["required"] = [*dict.fromkeys([*one["required"], *other["required"]])]
     if "properties" in one and "properties" in other:
         first, second = one["properties"], other["properties"]
-        shared = {name: {"allOf": [first[name], second[name]]} for name in first if name in second}
+        pairs = {name: [first[name], second[name]] for name in first if name in second}
+        shared = {name: False if False in pair else {"allOf": pair} for name, pair in pairs.items()}
         both["properties"] = first | second | shared
     return both

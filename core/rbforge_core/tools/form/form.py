@@ -31,6 +31,8 @@ class Form:
         self._undo: deque[Draft] = deque(maxlen=_UNDO_STEPS)
         self._last_edit: Hashable = None
         self._remembered: dict[Hashable, Any] = {}
+        self._put_away: dict[Place, Any] = {}
+        """What hidden fields held, for when the choice that hid them is taken back."""
         self._show(draft or Draft(self.initial))
 
     @property
@@ -55,7 +57,11 @@ class Form:
 
     def set_text(self, row: FormRow, text: str) -> None:
         """Set a field's whole text. An emptied field is omitted, unless it is an item or required text."""
-        value, fault = (text, "") if row.kind is FieldKind.TEXT else parse_field(text)
+        value, fault = (
+            (text, "")
+            if row.kind is FieldKind.TEXT
+            else parse_field(text, number=row.kind is FieldKind.NUMBER)
+        )
         if not text and not (row.is_item or (row.required and row.kind is FieldKind.TEXT)):
             value = ABSENT
         draft = self._changed(row, value)
@@ -79,11 +85,12 @@ class Form:
         if not isinstance(value, dict):
             raise InputError("the arguments must be a JSON object, in braces")
         files = {at: file for at, file in self.draft.files.items() if self._is_unchanged(value, at)}
-        self._edit(Draft(value, files=files), "json" if typing else None)
+        self._put_away.clear()
+        self._record(Draft(value, files=files), "json" if typing else None)
 
     def leave_unfinished(self, json_text: str) -> None:
         """Keep JSON that does not parse yet. The value stays the last that did."""
-        self._edit(replace(self.draft, unfinished=json_text), "json")
+        self._record(replace(self.draft, unfinished=json_text), "json")
 
     def undo(self) -> None:
         self._last_edit = None
@@ -109,6 +116,7 @@ class Form:
         """Leave a property out, or take an item out of its list."""
         if row.is_item:
             self._remembered.clear()
+            self._put_away.clear()
         elif row.value is not None:
             self._remembered[row.place] = row.value
         self.put(row, ABSENT)
@@ -176,7 +184,8 @@ class Form:
 
     def _converted(self, row: FormRow, variant: FieldVariant) -> Any:
         """A branch's first value, with what the old one held for the properties that they share."""
-        initial = InitialValues(self._specs).of_variant(variant)
+        values = InitialValues(self._specs)
+        initial = values.of_variant(variant) if row.is_item else values.untouched(variant)
         if not (variant.kind is FieldKind.OBJECT and isinstance(row.value, dict)):
             return initial
         tags = self._specs.tags(variant)
@@ -194,6 +203,20 @@ class Form:
         return replace(draft, branches={**draft.branches, row.place: row.spec.variants.index(row.variant)})
 
     def _edit(self, draft: Draft, group: Hashable = None) -> None:
+        """Take a change to one field, and stop sending the fields that it hides."""
+        was_hidden = self._hidden
+        self._record(draft, group)
+        for place in was_hidden - self._hidden:
+            parent, held = value_at(self.value, place[:-1]), self._put_away.pop(place, ABSENT)
+            if held is not ABSENT and isinstance(parent, dict) and place[-1] not in parent:
+                self._show(self.draft.changed(place, held))
+        # Dropping one field can hide another that depended on it.
+        while sent := [at for at in self._hidden - was_hidden if value_at(self.value, at) is not ABSENT]:
+            place = min(sent, key=len)
+            self._put_away[place] = value_at(self.value, place)
+            self._show(self.draft.changed(place, ABSENT))
+
+    def _record(self, draft: Draft, group: Hashable) -> None:
         """Consecutive edits in the same `group` are undone together."""
         if group is None or group != self._last_edit:
             self._undo.append(self.draft)
@@ -202,7 +225,7 @@ class Form:
 
     def _show(self, draft: Draft) -> None:
         self.draft = draft
-        self.rows = lay_out(self._specs, draft)
+        self.rows, self._hidden = lay_out(self._specs, draft)
 
 
 def _order(row: FormRow) -> tuple[str, ...]:

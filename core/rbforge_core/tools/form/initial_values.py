@@ -1,4 +1,4 @@
-"""The value that a part of the form starts with: what is required and nothing else."""
+"""The value that a part of the form starts with: what is required and leaves nothing to choose."""
 
 from typing import Any
 
@@ -18,16 +18,21 @@ class InitialValues:
         self._specs = specs
         self._left = _MOST_PARTS
 
-    def of_spec(self, spec: FieldSpec, depth: int = 0) -> Any:
-        """The default, else an empty value. A number has none, so it is ABSENT."""
-        return self.of_variant(spec.variants[0], depth) if spec.default is ABSENT else spec.default
+    def of_property(self, spec: FieldSpec, depth: int = 0) -> Any:
+        return self.untouched(spec.variants[0], depth) if spec.default is ABSENT else spec.default
+
+    def untouched(self, variant: FieldVariant, depth: int = 0) -> Any:
+        """ABSENT wherever a person has something to type or to choose."""
+        is_open = variant.kind is FieldKind.TEXT or (variant.kind is FieldKind.CHOICE and variant.choices[1:])
+        return ABSENT if is_open else self.of_variant(variant, depth)
 
     def of_item(self, spec: FieldSpec, depth: int = 0) -> Any:
-        """As `of_spec`, for a place that cannot be left out: there a number starts as an empty field."""
-        value = self.of_spec(spec, depth)
+        """For a place that cannot be left out: the default, else an empty value or an empty field."""
+        value = self.of_variant(spec.variants[0], depth) if spec.default is ABSENT else spec.default
         return "" if value is ABSENT else value
 
     def of_variant(self, variant: FieldVariant, depth: int = 0) -> Any:
+        """An empty value. A number has none, so it is ABSENT."""
         self._left -= 1
         deeper = depth < _DEEPEST and self._left > 0
         match variant.kind:
@@ -39,7 +44,8 @@ class InitialValues:
             case FieldKind.OBJECT:
                 names = [name for name in variant.properties if name in variant.required] if deeper else []
                 parts = {
-                    name: self.of_spec(self._specs.of(variant.properties[name]), depth + 1) for name in names
+                    name: self.of_property(self._specs.of(variant.properties[name]), depth + 1)
+                    for name in names
                 }
                 return {name: part for name, part in parts.items() if part is not ABSENT}
             case FieldKind.LIST:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from rbforge_core.tools.form.conditions import hidden_names
 from rbforge_core.tools.form.draft import Draft
 from rbforge_core.tools.form.field_specs import FieldKind, FieldSpec, FieldSpecs, FieldVariant
 from rbforge_core.tools.form.places import ABSENT, Place, same
@@ -81,20 +82,22 @@ def problems_by_row(rows: Sequence[FormRow], problems: Iterable[Problem]) -> dic
     return found
 
 
-def lay_out(specs: FieldSpecs, draft: Draft) -> list[FormRow]:
+def lay_out(specs: FieldSpecs, draft: Draft) -> tuple[list[FormRow], set[Place]]:
+    """The rows, and the places that a choice has hidden. One of those keeps its row while it has a value."""
     builder = _RowBuilder(specs, draft)
     variant = builder.variant_for((), specs.root, draft.value)
     root = FormRow((), FieldKind.OBJECT, "one of", -1, specs.root, variant, draft.value)
     if len(specs.root.variants) > 1:
         builder.rows.append(builder.branch_row(root._replace(depth=0)))
     builder.add_inside(root)
-    return builder.rows
+    return builder.rows, builder.hidden
 
 
 class _RowBuilder:
     def __init__(self, specs: FieldSpecs, draft: Draft) -> None:
         self._specs, self._draft = specs, draft
         self.rows: list[FormRow] = []
+        self.hidden: set[Place] = set()
 
     def variant_for(self, place: Place, spec: FieldSpec, value: Any) -> FieldVariant:
         variants, picked = spec.variants, self._draft.branches.get(place)
@@ -126,7 +129,11 @@ class _RowBuilder:
                 self.rows.append(tick._replace(chosen=ticked))
         elif row.kind is FieldKind.OBJECT and row.has_value:
             extras = islice((name for name in value if name not in variant.properties), _MOST_ITEMS)
+            hidden = hidden_names(self._specs, variant, value)
+            self.hidden.update((*place, name) for name in hidden)
             for name in [*variant.properties, *extras]:
+                if name in hidden and name not in value:
+                    continue
                 node = variant.properties.get(name, variant.extra)
                 self._add((*place, name), name, depth, node, value.get(name, ABSENT), variant)
             if variant.expects_extras or (place and not variant.properties and variant.extra is not False):

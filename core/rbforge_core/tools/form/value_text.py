@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from rbforge_core.base.data import parse_json
@@ -48,16 +49,48 @@ def field_text(value: Any) -> str:
     return escape_hidden(json.dumps(value, ensure_ascii=False))
 
 
-def parse_field(text: str) -> tuple[Any, str]:
-    """The value of a number or JSON field, and any syntax error. Text that is not JSON stays a string."""
+def parse_field(text: str, *, number: bool = False) -> tuple[Any, str]:
+    """The value of a JSON or `number` field, and why it cannot be sent. What is not JSON stays a string."""
+    bare = text.strip()
     try:
-        return parse_json(text, "this"), ""
+        if number and _NUMBER.fullmatch(bare):
+            return _typed_number(bare), ""
+        value = parse_exactly(text, "this")
+    except InexactError as error:
+        return text, str(error)
     except InputError as error:
-        fault = str(error) if text.lstrip().startswith(("{", "[", '"')) else ""
-    if _NUMBER.fullmatch(bare := text.strip()):
-        with suppress(ValueError):
-            return float(bare) if "." in bare else int(bare), ""
-    return text, fault
+        return text, str(error) if bare.startswith(("{", "[", '"')) else ""
+    # With no type to go by, 1.10 may be a version and 12e4 a hash.
+    rewritten = isinstance(value, float) and bare != json.dumps(value) and re.search(r"[eE]|0$", bare)
+    if rewritten and not number:
+        return text, f'{bare} would be sent as {json.dumps(value)}; type that, or "{bare}" for text'
+    return value, ""
+
+
+class InexactError(InputError):
+    """A number would be sent as another than the one that was typed."""
+
+
+def parse_exactly(text: str, name: str) -> Any:
+    """`parse_json`, but it refuses a number with more digits than a float holds."""
+    value = parse_json(text, name)
+    json.loads(text, parse_float=_exact_float)
+    return value
+
+
+def _typed_number(text: str) -> int | float:
+    if re.match(r"[-+]?0[0-9]", text):
+        raise InexactError(f"{text[:40]} has a leading zero, which would be lost; type it in plain decimal")
+    return _exact_float(text) if "." in text else int(text)
+
+
+def _exact_float(text: str) -> float:
+    number = float(text)
+    with suppress(InvalidOperation):
+        if Decimal(text) == Decimal(repr(number)):
+            return number
+    remedy = "leave out the decimal point" if re.fullmatch(r"[-+]?[0-9]+\.0*", text) else "use fewer digits"
+    raise InexactError(f"{text[:40]} would be rounded to {number!r}; {remedy}")
 
 
 class AbridgedJson:
@@ -75,7 +108,7 @@ class AbridgedJson:
 
     def read(self, text: str, name: str) -> Any:
         """The value of an edited `text`, with each part back in place of its marker."""
-        return self._restored(parse_json(text, name))
+        return self._restored(parse_exactly(text, name))
 
     def _abridged(self, value: Any, depth: int) -> Any:
         size = text_size(value)
