@@ -17,7 +17,7 @@ TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 REFERENCE = {
     "nullable-text": ("'2048'", ["branch"]),
     "explicit-null": ("ctrl+n", ["max_depth"]),
-    "required-empty-string": ("'DEBUG_'", ["replacement"]),
+    "required-empty-string": ("'DEBUG_' down ctrl+n", ["replacement"]),
     "optional-stays-omitted": ("'disk_full' tab '5' backspace", ["top", "levels"]),
     "signed-numbers": ("'-7' enter '-0.05'", ["shift"]),
     "falsy-over-default": ("'0' tab 'f'", ["fold_case"]),
@@ -215,8 +215,8 @@ async def test_a_hostile_schema_is_only_text():
         await user.sees("sends", "a[/bold]b", "<U+001B>")
         await keys(user, "enter")
         await user.sees("type to narrow")
-        await keys(user, "down enter down space")
-        assert (await ran(user)).result == {"got": {HOSTILE: "[/", "[/": ""}}
+        await keys(user, "down enter down space down 'x'")
+        assert (await ran(user)).result == {"got": {HOSTILE: "[/", "[/": "x"}}
         await user.sees("history")
 
 

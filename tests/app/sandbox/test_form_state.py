@@ -94,6 +94,13 @@ def test_an_untyped_field_sends_what_was_typed(typed, sent):
     assert (form.value, flagged(form)) == ({"n": sent}, {})
 
 
+def test_a_stored_draft_does_not_send_another_number_than_it_shows():
+    stored = json.loads(write_draft(Form(obj()).draft))
+    stored |= {"value": {"n": 755}, "typed": [[["n"], "0755", "NUMBER", ""]]}
+    form = Form(obj(n=WHOLE), read_draft(json.dumps(stored))[0])
+    assert form.value == {"n": "0755"} and flagged(form)
+
+
 def test_the_json_view_refuses_a_number_that_would_be_rounded():
     with pytest.raises(InputError, match="rounded"):
         AbridgedJson({}).read('{"n": 9007199254740993.0}', "this")
@@ -222,7 +229,9 @@ def test_a_broken_schema_gives_a_form_that_takes_any_object(schema):
 
 
 def test_all_of_and_conditions_bring_their_properties():
-    form = Form({"type": "object", "allOf": [obj(["a"], a=TEXT), obj(b=WHOLE)], "then": obj(c=TEXT)})
+    form = Form(
+        {"type": "object", "allOf": [obj(["a"], a=TEXT), obj(b=WHOLE)], "if": {}, "then": obj(c=TEXT)}
+    )
     assert [(row.label, row.kind) for row in form.rows] == [
         ("a", FieldKind.TEXT),
         ("b", FieldKind.NUMBER),

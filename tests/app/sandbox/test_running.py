@@ -52,7 +52,7 @@ async def test_the_picker_filters_and_each_tool_keeps_its_draft():
 async def test_a_tool_with_a_grant_is_not_run_on_arguments_that_nobody_has_seen():
     forged("plain")
     Path("notes").mkdir()
-    approved("granted", grants={"read": ["notes"]})
+    approved("granted", grants={"read": ["notes"]}, expected_args={"text": "a"})
     async with workbench() as user:
         await user.press("3")
         await user.sees("granted")

@@ -10,7 +10,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form.field_specs import FieldKind
 from rbforge_core.tools.form.files import read_value
 from rbforge_core.tools.form.places import ABSENT, Place, value_at, with_value
-from rbforge_core.tools.form.value_text import EDIT_LIMIT
+from rbforge_core.tools.form.value_text import EDIT_LIMIT, parse_field
 
 T = TypeVar("T")
 
@@ -80,7 +80,7 @@ def read_draft(text: str) -> tuple[Draft | None, str]:
         {tuple(place): pick for place, pick in stored["branches"]},
         unfinished=stored["unfinished"],
     )
-    lost = ""
+    draft, lost = _read_again(draft), ""
     for steps, path in stored["files"]:
         place = tuple(steps)
         try:
@@ -89,6 +89,16 @@ def read_draft(text: str) -> tuple[Draft | None, str]:
         except InputError as error:
             lost = f"{place[-1]} was loaded from a file, and is now empty: {error}"
     return draft, lost
+
+
+def _read_again(draft: Draft) -> Draft:
+    """Take numbers from their typed text, since an earlier release stored 0755 as 755."""
+    value, typed = draft.value, dict(draft.typed)
+    for place, one in draft.typed.items():
+        if one.kind is not FieldKind.TEXT and one.text and value_at(value, place) is not ABSENT:
+            parsed, fault = parse_field(one.text, number=one.kind is FieldKind.NUMBER)
+            value, typed[place] = with_value(value, place, parsed), one._replace(fault=fault)
+    return replace(draft, value=value, typed=typed)
 
 
 def _unrelated_to(notes: Mapping[Place, T], place: Place) -> dict[Place, T]:
