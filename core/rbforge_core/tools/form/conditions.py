@@ -18,8 +18,9 @@ def hidden_names(specs: FieldSpecs, variant: FieldVariant, value: Json) -> set[s
         named = node.get("properties", {})
         shown.update(named, node.get("required", ()))
         forbidden.update(name for name, part in named.items() if part is False)
-        if _has(refused := node.get("not"), "required") and len(refused) == len(refused["required"]) == 1:
-            forbidden.update(refused["required"])
+        match node.get("not"):
+            case {"required": [name], **others} if not others:
+                forbidden.add(name)
         for part in _branches_taken(specs, node, value):
             branches = specs.flattened(part)
             fitting = [one for one in branches if _fits_choices(specs, one, value)]
