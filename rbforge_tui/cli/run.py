@@ -135,8 +135,7 @@ def _say_rehearsed(run: "Run") -> None:
     from rbforge_tui.cli.effects_text import effects_lines
 
     say(f"\nThis was a rehearsal (staging: {run.staging}), so none of it was made real.")
-    for line in effects_lines(run, diffs=True):
-        say(line)
+    say("\n".join(effects_lines(run, diffs=True)))
 
 
 def _say_run(run: "Run") -> None:

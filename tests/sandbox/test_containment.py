@@ -1,20 +1,13 @@
 import os
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
-import rbforge_core
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox.engine import Sandbox
 from tests.sandbox import attempts
+from tests.sandbox.ordinary_user import NOBODY, run_as_nobody
 from tests.sandbox.tools import result, run
-from tests.support import needs
-
-NOBODY = 65534
-SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 @pytest.mark.parametrize("name", attempts.ATTEMPTS)
@@ -32,26 +25,7 @@ def test_the_attempt_is_contained(name, features, sandboxes, monkeypatch):
 @pytest.mark.skipif(os.getuid() != 0, reason="the other tests already run as an ordinary user")
 @pytest.mark.parametrize("mode", ["control", *attempts.PLATFORMS])
 def test_every_attempt_as_an_ordinary_user(mode):
-    recent = "import sys; sys.exit(sys.version_info < (3, 11))"
-    needs(os.path.exists(SYSTEM_PYTHON) and not subprocess.call([SYSTEM_PYTHON, "-c", recent]), "Python 3.11")
-    # Neither the checkout nor pytest's folders need be open to other users.
-    with tempfile.TemporaryDirectory(dir="/tmp") as name:
-        home, package = Path(name), Path(rbforge_core.__file__).parent
-        for part in ("base", "sandbox"):
-            shutil.copytree(package / part, home / "code" / package.name / part)
-        shutil.copy(attempts.__file__, home / "code")
-        for path in (home, *home.rglob("*")):
-            os.chown(path, NOBODY, NOBODY)
-        done = subprocess.run(
-            [SYSTEM_PYTHON, home / "code" / "attempts.py", mode],
-            env={"RBFORGE_HOME": str(home / "state"), "TMPDIR": name, "PATH": os.defpath},
-            cwd=home,
-            user=NOBODY,
-            group=NOBODY,
-            extra_groups=[],
-            capture_output=True,
-            text=True,
-        )
+    done = run_as_nobody(attempts, mode)
     assert done.stdout.split() == [str(NOBODY), str(len(attempts.ATTEMPTS))], done.stderr
 
 

@@ -140,8 +140,9 @@ def _attempt(
         edits = tuple(edit for edit in stage.edits() if edit.before != edit.after)
     except OSError as error:
         unknown = f"what it changed is not known, as it could not be read: {error.strerror}"
-        failed = replace(execution, outcome=Outcome.LIMIT, error=unknown, returncode=1)
-        return StagedRun(failed, obstacles=(unknown,))
+        note = "The list of changes is missing, so it may have changed anything that it can write."
+        failed = replace(execution, outcome=Outcome.LIMIT, error=unknown, returncode=1, caveats=(note,))
+        return StagedRun(failed, obstacles=(note,))
     changes = path_changes(edits, stage.job.workspace)
     observed = {change.path for change in changes}
     changes += tuple(change for change in execution.changes if change.path not in observed)
