@@ -7,7 +7,10 @@ import subprocess
 import pytest
 
 from rbforge_core.sandbox import Outcome, secret_store
+from rbforge_core.sandbox.staging.rehearsal import staging_kind
+from rbforge_core.workspace import Workspace
 from tests.sandbox.web import Api, StubResolver, serving
+from tests.tools.making import queued
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("curl") and shutil.which("git")), reason="needs curl and git"
@@ -134,3 +137,18 @@ def test_git_can_fetch_but_not_push(call, certificate, tmp_path):
     assert ran.result == ["First\n", 1], (ran.error, ran.stderr)
     assert ran.missing.hosts == (f"POST {remote}/git-receive-pack",)
     assert ("POST", "/repo/git-upload-pack", "Basic bWU6dmFsdWU=") in server.seen
+
+
+@pytest.mark.parametrize("staging", ["overlay", "copy"])
+def test_a_rehearsal_keeps_back_a_programs_request_in_either_staging(staging, api, monkeypatch):
+    if staging == "overlay" and staging_kind() != staging:
+        pytest.skip("this machine allows no overlay")
+    monkeypatch.setenv("RBFORGE_STAGING", staging)
+    body = "import subprocess; subprocess.run(['curl', '-sf', '-d', 'x', '-o', 'out/a', text], check=True)"
+    queued(body=body, grants={"exec": ["curl"], "write": ["out/"], "hosts": ["POST 127.0.0.1/a"]})
+    ran = Workspace().rehearse("measure", {"text": f"https://127.0.0.1:{api.port}/a"})
+    assert [change.path for change in ran.changes] == ["out/a"], ran.error
+    assert [(made.method, made.body, made.sent) for made in ran.requests] == [("POST", "x", False)]
+    ran = Workspace().rehearse("measure", {"text": f"https://127.0.0.1:{api.port}/b"})
+    assert (ran.outcome, ran.missing.hosts) == (Outcome.BLOCKED, (f"POST 127.0.0.1:{api.port}/b",))
+    assert api.seen == []

@@ -118,7 +118,8 @@ class Gateway:
         """Take over the gateway's end of a connection. With no destination, it is spoken to as a proxy."""
 
         def work() -> None:
-            with self.watching(sock):
+            # The tool's own end closes when the tool ends, after all that it wrote.
+            with sock:
                 ToolConnection(self, sock).serve(destination, server)
 
         with self._lock:
@@ -163,7 +164,7 @@ class Gateway:
 
     @contextmanager
     def watching(self, sock: socket.socket) -> Iterator[socket.socket]:
-        """Close `sock` afterwards, and meanwhile let the end of the run wake whoever reads from it."""
+        """Close an onward connection afterwards. Meanwhile, the end of the run wakes whoever reads it."""
         # A copy, because TLS takes the descriptor away from the socket that it wraps.
         with sock, sock.dup() as copy:
             with self._lock:
