@@ -30,7 +30,13 @@ def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
     hints = [styled((key_label(offer.keys[0]), tones.KEY), f" {offer.label}") for offer in first]
     lines = [line(("In every pane: ", tones.QUIET), dotted(*hints))] if hints else []
     for title, group in groupby(ordered, lambda offer: offer.actions.title):
-        lines += [heading(title), *(_help_row(offer) for offer in group if offer.keys), Line()]
+        own = list(group)
+        lines += [heading(title), *(_help_row(offer) for offer in own if offer.keys), Line()]
+        if terms := own[0].actions.terms:
+            rows = (
+                labelled(safe(f" {word}", tones.STRONG), terms[word], width=_KEYS_WIDTH + 1) for word in terms
+            )
+            lines += [heading("Words"), *rows, Line()]
     return [*lines, line(("The palette has these and more. keymap.yaml changes the keys.", tones.QUIET))]
 
 

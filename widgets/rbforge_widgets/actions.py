@@ -26,7 +26,9 @@ class Action:
 class Actions:
     """The actions of one widget, pane or dialog, which holds them as its `ACTIONS`."""
 
-    def __init__(self, scope: str, title: str, *rows: Action) -> None:
+    def __init__(self, scope: str, title: str, *rows: Action, terms: Mapping[str, str] | None = None) -> None:
+        """`terms` are the words on its screen that help explains."""
+        self.terms = terms or {}
         self.scope = scope
         self.title = title
         self.rows = rows

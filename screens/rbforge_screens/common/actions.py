@@ -2,6 +2,15 @@
 
 from rbforge_widgets.actions import Action, Actions
 
+TOOL_TERMS = {
+    "grant": "The files, programs, hosts and secrets that a tool may use. It can use nothing else",
+    "rehearsal": "A run in which nothing is real: writes go to a copy, and requests are kept back",
+    "trial": "A run with no grant at all",
+    "digest": "The letters and digits that name one exact version, such as 9f2c41ab",
+    "saved case": "Arguments and a result that every new version must repeat",
+}
+"""The words that Registry, Review and Sandbox share."""
+
 PANE = Actions(
     "pane",
     "Every pane",

@@ -1,11 +1,13 @@
 """The Registry's rows of the action table."""
 
+from rbforge_screens.common.actions import TOOL_TERMS
 from rbforge_widgets.actions import Action, Actions
 
 REGISTRY = Actions(
     "registry",
     "Registry",
     Action("open_run", "enter", "open run", "Open the selected run in the Sandbox", footer=1),
+    Action("diffs", "d", "diffs", "Show or hide the run's diffs and its requests' bodies", footer=3),
     Action("compare", "space", "compare", "Compare the other versions with this one", footer=2),
     Action("rollback", "b", "roll back", "Roll back to the selected version, or to the one before"),
     Action("test", "t", "test", "Test this tool in the Sandbox", footer=4),
@@ -19,4 +21,15 @@ REGISTRY = Actions(
     Action("health", "H", "health", "Check the health of the memory file, ledger and sandbox"),
     Action("next_mark", "n", "next change", "Go to the next change or hidden character"),
     Action("previous_mark", "N", "previous change", "Go to the change or hidden character before"),
+    terms=TOOL_TERMS
+    | {
+        "active": "Agents can run it now",
+        "queued, +": "A version waits for your decision in Review",
+        "CHANGED, !": "Its record was edited outside RBForge, so it cannot run until you review it",
+        "MISSING, !": "It has vanished from the memory file; `rbforge doctor --repair` restores it",
+        "unchecked": "It came from another program, and is checked when it is first used",
+        "failed": "It did not pass the checks or its test",
+        "revoked": "A person took its approval back",
+        "forged": "Written and submitted, usually by an agent",
+    },
 )

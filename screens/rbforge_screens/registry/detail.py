@@ -40,7 +40,7 @@ _VERSION_COLUMNS = (
 )
 _RUN_COLUMNS = (
     Column("RUN", 6),
-    Column("OF", 9),
+    Column("VERSION", 9),
     Column("OUTCOME", 13),
     Column("TIME", 8, True),
     Column("AGE", 4, True),
@@ -58,6 +58,8 @@ class DetailQuery:
     number: int | None = None
     base: int | None = None
     run_id: int | None = None
+    diffs: bool = False
+    """Whether a run is shown with its diffs and bodies."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ def read_page(workspace: "Workspace", query: DetailQuery) -> ToolPage | None:
     if query.tab == VERSIONS:
         lines: Sequence[Line] = tab_lines.history(info, by_number.get(query.base or version.number - 1))
     elif query.tab == RUNS:
-        lines = tab_lines.run_page(workspace.past_run(query.run_id or runs[0].id)) if runs else []
+        run = workspace.past_run(query.run_id or runs[0].id) if runs else None
+        lines = tab_lines.run_page(run, workspace.folder, details=query.diffs) if run else []
     elif query.tab == OVERVIEW:
         lines = tab_lines.overview(info)
     else:

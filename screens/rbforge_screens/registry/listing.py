@@ -1,5 +1,6 @@
 """The data and text of the Registry's list: its cells, its empty states and the file's health."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +74,31 @@ def sign(tool: Tool) -> Text:
     if tool.state in (State.CHANGED, State.MISSING):
         return safe("!", tones.ALARM)
     return safe("+", tones.WARN) if tool.waiting else ""
+
+
+def overview(tools: Sequence[Tool]) -> list[Line]:
+    """The sentence above the list. It is also the legend for `sign`."""
+    if not tools:
+        return []
+    can_run = sum(tool.state is State.ACTIVE for tool in tools)
+    states = Counter(tool.state for tool in tools)
+    waiting = sum(bool(tool.waiting) and tool.state is not State.CHANGED for tool in tools)
+    needs = [
+        (states[State.CHANGED], "was", "were", "edited outside RBForge (!)", tones.ALARM),
+        (states[State.MISSING], "has", "have", "vanished from the file (!)", tones.ALARM),
+        (waiting, "waits", "wait", "for you in Review (+)", tones.WARN),
+    ]
+    parts = [
+        safe(f" {count:,} {one if count == 1 else many} {what}.", tone)
+        for count, one, many, what, tone in needs
+        if count
+    ]
+    return [
+        line(
+            f"{can_run:,} of {counted(len(tools), 'tool')} can run.",
+            *(parts or [safe(" Nothing needs you.")]),
+        )
+    ]
 
 
 def no_tools(listing: ToolListing, key: KeyFor) -> list[Line]:

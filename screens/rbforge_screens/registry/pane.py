@@ -114,7 +114,7 @@ class RegistryPane(Pane):
     def offers(self, verb: str) -> bool:
         tab = self.detail.tabs.active if self.split.in_detail else None
         match verb:
-            case "open_run":
+            case "open_run" | "diffs":
                 return tab == RUNS
             case "compare":
                 return tab == VERSIONS
@@ -131,6 +131,8 @@ class RegistryPane(Pane):
             return {"forge": 2, "demo": 3}.get(verb)
         if self.offers("compare"):
             return {"rollback": 3, "test": 0, "revoke": 0, "links": 0, "next_mark": 7, "leave": 1}.get(verb)
+        if self.offers("open_run") and verb in ("revoke", "review", "links"):
+            return 0
         if verb == "leave":
             return 1
         return super().footer_rank(verb)
@@ -140,13 +142,13 @@ class RegistryPane(Pane):
         if verb in _ON_A_TOOL and not tool:
             return "no tool is selected"
         if verb == "revoke" and tool and tool.state in _NOT_ADMITTED:
-            return f"{tool.name} is {tool.state}, so it cannot run as it is"
+            return f"it is {tool.state}, so it cannot run anyway; {self._key('review')} opens it in Review"
         if verb == "rollback":
             info = self.detail.info
             target = decisions.rollback_target(info) if info else "it is still being read"
             return target if isinstance(target, str) else None
-        if verb == "open_run" and not self.detail.runs.selected:
-            return "there is none"
+        if verb in ("open_run", "diffs") and not self.detail.runs.selected:
+            return f"it has no runs yet; {self._key('test')} tests it"
         if verb in ("search", "health") and (found := self.list.listing) and not found.stamp:
             return f"{found.path.name} does not exist"
         return super().why_not(verb)
@@ -160,6 +162,10 @@ class RegistryPane(Pane):
     def action_open_run(self) -> None:
         if run := self.detail.runs.selected:
             self.shell.go(Address("run", str(run.id)))
+
+    def action_diffs(self) -> None:
+        if query := self.detail.requested:
+            self.detail.request(replace(query, diffs=not query.diffs))
 
     def action_compare(self) -> None:
         if (query := self.detail.requested) and (version := self.detail.versions.selected):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual.content import Content
@@ -13,6 +14,8 @@ from rbforge_core.tools.review.diff import PARTS, diff, part_text
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version
 from rbforge_screens.common.diffs import diff_view
+from rbforge_screens.common.effects import effects_lines, effects_sentence, grant_text
+from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.registry.listing import STATE_TONES
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_view, text_view
@@ -136,7 +139,7 @@ def run_cells(run: Run) -> list[Text]:
     return [
         str(run.id),
         safe(f"v{run.number}" + ("" if run.kind is RunKind.RUN else f" {run.kind}"), tones.QUIET),
-        _outcome(run),
+        outcome_word(run.outcome),
         milliseconds(run.duration_ms),
         safe(age(run.started_at), tones.QUIET),
         styled(
@@ -146,20 +149,20 @@ def run_cells(run: Run) -> list[Text]:
     ]
 
 
-def run_page(run: Run) -> list[Line]:
-    memory = size_text(run.peak_memory) if run.peak_memory else None
-    lines = [
-        labelled("when", local_time(run.started_at)),
-        *([labelled("worker", run.origin.worker)] if run.origin.worker else []),
-        labelled("sandbox", dotted(run.containment, memory)),
-        labelled("grant", str(run.grant)),
-        *([labelled("refused", (str(run.missing), tones.BAD))] if run.missing else []),
-    ]
+def run_page(run: Run, folder: Path, *, details: bool) -> list[Line]:
+    lines = [line(effects_sentence(run)), *effects_lines(run, folder, details=details)]
     if run.ok:
         kept = json_view(run.result, limit=_OUTPUT_SHOWN) if run.result_kept else [line("Too large to keep.")]
         lines += [heading("Result"), *kept]
     else:
         lines += [heading("Error"), *text_view(run.error or "It has not finished.", limit=_OUTPUT_SHOWN)]
+    memory = size_text(run.peak_memory) if run.peak_memory else None
+    lines += [
+        labelled("when", local_time(run.started_at)),
+        *([labelled("worker", run.origin.worker)] if run.origin.worker else []),
+        labelled("sandbox", dotted(run.containment, memory)),
+        labelled("grant", grant_text(run.grant, folder)),
+    ]
     # Last, as arguments can be a whole log.
     sent = text_view(run.arguments or "(too large to keep)", "json", limit=_OUTPUT_SHOWN)
     return [*lines, heading("Arguments"), *sent]
@@ -200,7 +203,7 @@ def _usage_lines(info: ToolInfo) -> Iterator[Line]:
     for run in info.runs[:1]:
         ran = (
             f"{run.kind} {run.id}",
-            _outcome(run),
+            outcome_word(run.outcome),
             milliseconds(run.duration_ms),
             f"{age(run.started_at)} ago",
         )
@@ -238,10 +241,6 @@ def _kind(part: dict[str, Any]) -> str:
 def _rest(count: int, noun: str) -> list[Line]:
     left = count - _MOST_LISTED
     return [line((f"and {counted(left, f'more {noun}')}", tones.QUIET))] if left > 0 else []
-
-
-def _outcome(run: Run) -> Content:
-    return safe("ok", tones.GOOD) if run.ok else safe(run.outcome.replace("_", " ").upper(), tones.BAD)
 
 
 def _decision_word(decision: Decision) -> str:

@@ -31,9 +31,9 @@ class ToolList(Side):
             listing.COLUMNS, listing.cells, key=lambda tool: tool.name, sign=listing.sign
         )
         self.rows.show((), empty=[line(("Reading…", tones.QUIET))])
-        self._warning, self._health = ShortText(), Bar(id="health")
-        self._warning.can_focus = False
-        super().__init__(self.field, self._warning, self.rows, self._health)
+        self._overview, self._health = ShortText(), Bar(id="health")
+        self._overview.can_focus = False
+        super().__init__(self._overview, self.field, self.rows, self._health)
         self.listing: listing.ToolListing | None = None
         self.search: SearchResult | None = None
         self._key_for = key_for
@@ -45,7 +45,7 @@ class ToolList(Side):
 
     def show(self, found: listing.ToolListing) -> None:
         self.listing = found
-        self._warning.show(listing.file_warning(found))
+        self._overview.show(listing.file_warning(found) or listing.overview(found.tools))
         self.show_rows()
 
     def narrow(self, text: str, search: SearchResult | None) -> None:

@@ -1,5 +1,6 @@
 """The Sandbox's rows of the action table."""
 
+from rbforge_screens.common.actions import TOOL_TERMS
 from rbforge_widgets.actions import Action, Actions
 
 SANDBOX = Actions(
@@ -11,12 +12,14 @@ SANDBOX = Actions(
     Action("version", "v", "version", "Test another version of this tool"),
     Action("edit", "e", "edit", "Edit this tool in $EDITOR and forge it again", footer=13),
     Action("new", "n", "new tool", "Write a new tool from a template in $EDITOR", footer=14),
+    terms=TOOL_TERMS | {"*": "This argument is required", "sends": "The exact JSON that the tool will get"},
 )
 
 TESTER = Actions(
     "sandbox",
     "Running",
     Action("cancel", "escape", "cancel", "Stop the run, and every process that it started", footer=1),
+    Action("rehearse", "r f6", "rehearse", "See what it would do, with nothing made real", footer=3),
     Action("force", "ctrl+g", "send anyway", "Send arguments that the schema refuses, to see the refusal"),
     Action("switch", "ctrl+t", "form/JSON", "Switch between the form and JSON", footer=4),
     Action("load_all", "ctrl+l", "load arguments", "Load all the arguments from a JSON or YAML file"),
@@ -27,6 +30,7 @@ TESTER = Actions(
     Action("compare", "=", "compare", "Run the same arguments on another version"),
     Action("source", "s", "source", "Show the source, at the line that failed"),
     Action("grant", "a", "grant…", "Open this version in Review, to grant what it was refused"),
+    Action("diffs", "d", "diffs", "Show the diffs of the files that it changed, and its requests' bodies"),
     Action("sample", "x", "example", "Fill the form with example arguments"),
     Action("reset", "X", "clear", "Put the form back as it began"),
 )

@@ -3,65 +3,59 @@
 import difflib
 import json
 from collections.abc import Sequence
+from pathlib import Path
 
 from textual.content import Content
 
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
-from rbforge_core.sandbox import Outcome
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
+from rbforge_screens.common.effects import access_text, effects_lines, effects_sentence, grant_text
+from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.sandbox.progress import RunProgress
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
 from rbforge_widgets.text import counted, dotted, milliseconds, safe, styled
 
-_WORDS = {Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
-_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, Outcome.UNFINISHED)
 _MOST_COMPARED = 2000
 _BAR_CELLS = 30
 _TAIL_LINES = 10
-
-
-def outcome_word(run: Run) -> Content:
-    if run.ok:
-        return safe("ok", tones.GOOD)
-    tone = f"{tones.WARN} bold" if run.outcome in _MILD else tones.ALARM
-    return safe(_WORDS.get(run.outcome) or run.outcome.replace("_", " ").upper(), tone)
 
 
 def verdict(run: Run) -> Content:
     """Which run it is, how it ended, and what it cost."""
     return dotted(
         styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
-        outcome_word(run),
+        outcome_word(run.outcome),
         milliseconds(run.duration_ms) if run.duration_ms else None,
         size_text(run.peak_memory) if run.peak_memory else None,
+        ("nothing was real", tones.GOOD) if run.kind is RunKind.REHEARSAL else None,
     )
 
 
-def confinement(run: Run) -> Content:
+def confinement(run: Run, folder: Path) -> Content:
     """The containment, the worker and the grant that the run had."""
     loose = run.containment == "uncontained"
     containment = ("UNCONTAINED", tones.ALARM) if loose else (run.containment, tones.QUIET)
     worker = (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None
-    return dotted(containment, worker, (f"grant: {run.grant or 'none'}", tones.QUIET))
+    return dotted(containment, worker, (f"grant: {grant_text(run.grant, folder)}", tones.QUIET))
 
 
-def result_page(run: Run, version: Version | None) -> list[Line]:
-    refused = [labelled(safe("missing", tones.WARN), f"{key} {item}") for key, item in run.missing.items()]
+def result_page(run: Run, version: Version | None, folder: Path) -> list[Line]:
+    effects = [line(effects_sentence(run)), *effects_lines(run, folder)]
     if not run.ok:
         cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
         traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
         # Keep the end of the live output on screen after a failure.
         tail = "\n".join(run.stdout[-2000:].split("\n")[-_TAIL_LINES:])
         printed = [Line(), heading("last output"), *text_view(tail)] if tail else []
-        return [*refused, *cause, *_failing_line(run, version), *traceback, *printed]
+        return [*effects, *cause, *_failing_line(run, version), *traceback, *printed]
     if not run.result_kept:
-        return [line("The result was too large for the ledger to keep. Run it again to see it.")]
-    return [*refused, *_expected_keys(run, version), *json_view(run.result)]
+        return [*effects, line("The result was too large for the ledger to keep. Run it again to see it.")]
+    return [*effects, *_expected_keys(run, version), *json_view(run.result)]
 
 
 def output_page(run: Run) -> list[Line]:
@@ -70,18 +64,15 @@ def output_page(run: Run) -> list[Line]:
     return lines or [line(("It printed nothing.", tones.QUIET))]
 
 
-def effects_page(run: Run) -> list[Line]:
-    lines = [
-        labelled(
-            safe("allowed", tones.GOOD) if effect.allowed else safe("BLOCKED", tones.ALARM),
-            f"{effect.key} {effect.target}",
-        )
-        for effect in run.effects
+def effects_page(run: Run, folder: Path) -> list[Line]:
+    record = effects_lines(run, folder, details=True)
+    used = [
+        labelled("used", access_text(one.key, one.target, folder), width=9)
+        for one in run.effects
+        if one.allowed
     ]
-    none = [line(("No file, program, host or section was observed.", tones.QUIET))]
-    held = [labelled("grant", str(run.grant or "none")), labelled("sandbox", run.containment)]
-    missing = [labelled("missing", (str(run.missing), tones.WARN))] if run.missing else []
-    return [*(lines or none), Line(), *missing, *held]
+    reported = [Line(), heading("as the tool itself reported"), *used] if used else []
+    return [line(effects_sentence(run)), *record, *reported]
 
 
 def source_page(version: Version, run: Run | None) -> list[Line]:

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.form import preview
-from rbforge_core.tools.runs.records import Run
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
+from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
 from rbforge_screens.sandbox.actions import FORM, RESULTS, SANDBOX, TESTER
@@ -65,6 +67,10 @@ class ResultsPanel(Side):
         self._page_number = 0
         super().__init__(self._verdict, self.tabs, self.view, self._hints, self._rule, self.history)
 
+    @property
+    def _folder(self) -> Path:
+        return self._pane.shell.memory.parent
+
     def show(self, tested: TestedVersion) -> None:
         """Show a tool's runs, or bring them up to date."""
         before, self._tested = self._tested, tested
@@ -109,6 +115,8 @@ class ResultsPanel(Side):
         hints: list[ActionHint] = []
         if run and run.missing:
             hints.append((TESTER, "grant", "grant it in Review"))
+        if run and (run.changes or run.requests) and self.tabs.active != EFFECTS:
+            hints.append((TESTER, "diffs", "diffs and bodies"))
         if run and run.line and self.tabs.active != SOURCE:
             hints.append((TESTER, "source", f"go to line {run.line}"))
         if run:
@@ -193,9 +201,11 @@ class ResultsPanel(Side):
         arguments = (run.arguments or "")[: _LISTED_ARGUMENTS + 1]
         case = self._case_of.get(arguments)
         sent = styled(
-            (f"saved: {case} " if case else "", tones.ACCENT), (arguments or "(large)", tones.QUIET)
+            ("" if run.kind is RunKind.RUN else f"{run.kind} "),
+            (f"saved: {case} " if case else "", tones.ACCENT),
+            (arguments or "(large)", tones.QUIET),
         )
-        return [str(run.id), f"v{run.number or '?'}", pages.outcome_word(run), age(run.started_at), sent]
+        return [str(run.id), f"v{run.number or '?'}", outcome_word(run.outcome), age(run.started_at), sent]
 
     def _on_fuzz(self) -> bool:
         return self.tabs.active == FUZZ and not self.history.in_focus
@@ -221,7 +231,9 @@ class ResultsPanel(Side):
             title = styled(("fuzz run", tones.STRONG), f" of v{self._tested.version.number}")
             self._verdict.show(title, safe("every call is a trial, with no grant", tones.QUIET))
         elif self.loaded:
-            self._verdict.show(pages.verdict(self.loaded.run), pages.confinement(self.loaded.run))
+            self._verdict.show(
+                pages.verdict(self.loaded.run), pages.confinement(self.loaded.run, self._folder)
+            )
         else:
             self._verdict.show(safe("Not run yet", tones.QUIET), "")
 
@@ -253,14 +265,17 @@ class ResultsPanel(Side):
                 key(TESTER, "fuzz"), "tries many valid arguments, and finds the smallest that fail."
             )
         if not loaded:
-            return _key_prompt(key(SANDBOX, "run"), "runs the tool in the sandbox.")
+            rehearse = f"{key(TESTER, 'rehearse')} rehearses it, so that nothing is real."
+            return _key_prompt(key(SANDBOX, "run"), f"runs the tool in the sandbox. {rehearse}")
         if tab == COMPARE and self.compared:
             return partial(pages.compare_page, loaded.run, self.compared)
         if tab == COMPARE:
             return _key_prompt(key(TESTER, "compare"), "runs this run's arguments on another version.")
         if tab == RESULT:
-            return partial(pages.result_page, loaded.run, loaded.version)
-        return partial(pages.output_page if tab == OUTPUT else pages.effects_page, loaded.run)
+            return partial(pages.result_page, loaded.run, loaded.version, self._folder)
+        if tab == EFFECTS:
+            return partial(pages.effects_page, loaded.run, self._folder)
+        return partial(pages.output_page, loaded.run)
 
 
 def _key_prompt(key: str, text: str) -> Callable[[], list[Line]]:

@@ -1,5 +1,6 @@
 """What the Sandbox reads about the version under test, and how it calls that version."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,9 @@ from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import State, Tool, Version
 from rbforge_core.workspace import Workspace
 
+CallVersion = Callable[[Workspace, Version, Any, Control], Run]
+"""`run_or_trial` or `rehearse`."""
+
 
 @dataclass(frozen=True)
 class TestedVersion:
@@ -19,7 +23,7 @@ class TestedVersion:
     cases: list[Case]
 
     def is_active(self, version: Version) -> bool:
-        return self.tool.state is State.ACTIVE and self.tool.digest == version.digest
+        return _is_active(self.tool, version)
 
     def status_of(self, version: Version) -> str:
         """The tool's state if `version` is its current one, else the version's own status."""
@@ -50,9 +54,18 @@ def read_tested_version(workspace: Workspace, name: str, number: int | None) -> 
     return TestedVersion(workspace.tool(name), workspace.version(name, number), workspace.runs(name), cases)
 
 
+def rehearse(workspace: Workspace, version: Version, arguments: Any, control: Control) -> Run:
+    """Under the grant that it was given if it is the active version, else under the one that it asks for."""
+    grant = version.grant if _is_active(workspace.tool(version.name), version) else None
+    return workspace.rehearse(version.name, arguments, control, which=version.number, grant=grant)
+
+
 def run_or_trial(workspace: Workspace, version: Version, arguments: Any, control: Control) -> Run:
     """A run if `version` is the active one at this moment, else a trial with no grant."""
-    tool = workspace.tool(version.name)
-    if tool.state is State.ACTIVE and tool.digest == version.digest:
+    if _is_active(workspace.tool(version.name), version):
         return workspace.run(version.name, arguments, control)
     return workspace.trial(version.name, arguments, control, which=version.number)
+
+
+def _is_active(tool: Tool, version: Version) -> bool:
+    return tool.state is State.ACTIVE and tool.digest == version.digest

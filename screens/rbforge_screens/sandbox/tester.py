@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import Draft, read_arguments
+from rbforge_core.tools.runs.records import RunKind
 from rbforge_core.tools.schema import Problem
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
+from rbforge_screens.common.effects import grant_text
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.sandbox.actions import FORM, SANDBOX, TESTER
@@ -18,8 +20,15 @@ from rbforge_screens.sandbox.dialogs import CaseList, FilePrompt
 from rbforge_screens.sandbox.hints import ActionHint, hint_text
 from rbforge_screens.sandbox.pages import verdict
 from rbforge_screens.sandbox.progress import RunProgress
-from rbforge_screens.sandbox.results import COMPARE, FUZZ, RESULT, SOURCE, FuzzResult, ResultsPanel
-from rbforge_screens.sandbox.tested_version import LoadedRun, TestedVersion, load_run, run_or_trial
+from rbforge_screens.sandbox.results import COMPARE, EFFECTS, FUZZ, RESULT, SOURCE, FuzzResult, ResultsPanel
+from rbforge_screens.sandbox.tested_version import (
+    CallVersion,
+    LoadedRun,
+    TestedVersion,
+    load_run,
+    rehearse,
+    run_or_trial,
+)
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import Bar
 from rbforge_widgets.lines import labelled, line
@@ -31,7 +40,7 @@ T = TypeVar("T")
 _FUZZ_RUNS = 200
 _TICK_SECONDS = 0.1
 _ON_A_RUN = ("save_case", "compare")
-_NOT_WHILE_RUNNING = ("force", "fuzz", *_ON_A_RUN)
+_NOT_WHILE_RUNNING = ("force", "rehearse", "fuzz", *_ON_A_RUN)
 _PANE_HINTS: list[ActionHint] = [
     (SANDBOX, "tools", "tools"),
     (SANDBOX, "version", "version"),
@@ -102,7 +111,7 @@ class ToolTester(Side):
             return {"cases": 0, "fuzz": 0, "results": 5, "save_case": save_case}.get(verb)
         return None
 
-    async def check_and_run(self) -> None:
+    async def check_and_run(self, call: CallVersion = run_or_trial) -> None:
         """Run if the arguments are valid. The problems on screen may be stale, so check again."""
         form = self.arguments.form
 
@@ -110,15 +119,14 @@ class ToolTester(Side):
             if form is not self.arguments.form or form.draft is not draft or self.results.progress:
                 return
             if not problems:
-                self._run()
+                self._run(call)
                 return
             self.arguments.show_problems(problems, select_first=True)
             if self.split.in_detail:
                 self.split.show_list()
-            force = self._pane.key_for(TESTER, "force")
-            self._pane.say(
-                f"Not run: {counted(len(problems), 'problem')}. {force} sends it anyway.", tones.BAD
-            )
+            force = f"{self._pane.key_for(TESTER, 'force')} sends it anyway."
+            step = "Mend the arguments first." if call is rehearse else force
+            self._pane.say(f"Not run: {counted(len(problems), 'problem')}. {step}", tones.BAD)
 
         if self._sendable():
             draft = form.draft
@@ -131,7 +139,14 @@ class ToolTester(Side):
 
     def action_force(self) -> None:
         if self._sendable():
-            self._run()
+            self._run(run_or_trial)
+
+    async def action_rehearse(self) -> None:
+        await self.check_and_run(rehearse)
+
+    def action_diffs(self) -> None:
+        self.results.tabs.select(EFFECTS)
+        self.split.show_detail()
 
     def action_switch(self) -> None:
         self.split.show_list()
@@ -203,7 +218,9 @@ class ToolTester(Side):
                     self.results.compared = other.run
                     self.results.tabs.select(COMPARE)
 
-            self._call(version, parse_json(sent, "arguments"), done)
+            # A rehearsal is compared with a rehearsal, so that comparing never makes anything real.
+            call = rehearse if run.kind is RunKind.REHEARSAL else run_or_trial
+            self._call(call, version, parse_json(sent, "arguments"), done)
             self.split.show_detail()
 
         await self.pick_version(f"Compare {run.kind} {run.id} of v{run.number} with", compare, run.number)
@@ -234,7 +251,7 @@ class ToolTester(Side):
 
         def ask(versions: list[Version]) -> None:
             choices = [
-                Choice(f"v{one.number}  {one.digest[:8]}", one, _run_conditions(tested, one))
+                Choice(f"v{one.number}  {one.digest[:8]}", one, self._run_conditions(one))
                 for one in reversed(versions)
                 if one.number != exclude
             ]
@@ -252,7 +269,7 @@ class ToolTester(Side):
             self._pane.say(f"Not run: {fault}", tones.BAD)
         return not fault
 
-    def _run(self) -> None:
+    def _run(self, call: CallVersion) -> None:
         pane, version = self._pane, self.tested.version
 
         def done(loaded: LoadedRun) -> None:
@@ -263,14 +280,16 @@ class ToolTester(Side):
 
         if self.results.tabs.active in (COMPARE, SOURCE, FUZZ):
             self.results.tabs.select(RESULT)
-        self._call(version, self.arguments.form.value, done)
+        self._call(call, version, self.arguments.form.value, done)
         if self.split.single and pane.display:
             self.split.show_detail()
 
-    def _call(self, version: Version, arguments: Any, done: Callable[[LoadedRun], object]) -> None:
+    def _call(
+        self, call: CallVersion, version: Version, arguments: Any, done: Callable[[LoadedRun], object]
+    ) -> None:
         def work() -> LoadedRun:
             workspace = self._pane.workspace
-            return load_run(workspace, run_or_trial(workspace, version, arguments, progress.control()))
+            return load_run(workspace, call(workspace, version, arguments, progress.control()))
 
         progress = RunProgress(version)
         self._start(progress, work, done)
@@ -305,7 +324,7 @@ class ToolTester(Side):
         tested, typing = self.tested, self.arguments.typing
         version, waiting = tested.version, tested.tool.waiting
         conditions = (
-            _run_conditions(tested, version),
+            self._run_conditions(version),
             tones.GOOD if tested.is_active(version) else tones.WARN,
         )
         title = styled((version.name, tones.STRONG), f" v{version.number}")
@@ -317,8 +336,9 @@ class ToolTester(Side):
         self.results.show_hints(typing=typing)
         self.arguments.show_help()
 
-
-def _run_conditions(tested: TestedVersion, version: Version) -> str:
-    if tested.is_active(version):
-        return f"active, grant: {version.grant or 'none'}"
-    return f"{tested.status_of(version)}: trial only, no grant"
+    def _run_conditions(self, version: Version) -> str:
+        if not self.tested.is_active(version):
+            return f"{self.tested.status_of(version)}, so a run is a trial with no grant"
+        if not version.grant:
+            return "active, with no grant"
+        return f"active, so a run is real. Grant: {grant_text(version.grant, self._pane.shell.memory.parent)}"

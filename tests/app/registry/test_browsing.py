@@ -181,6 +181,7 @@ async def test_the_list_at_80_by_24():
         await user.sees("file ok", "Review(1)", "contained")
         assert [row for row in user.rows() if row] == [
             "[1 Registry] 2 Review(1)  3 Sandbox  4 Traces  5 Strand  memory.rbmem contained",
+            " 1 of 2 tools can run. 1 waits for you in Review (+).",
             " / name, cat:shell, state:changed                                      2 tools",
             "   NAME                               STATE      CATEGORY         RUNS  FAILED",
             ">  count_words                        active     analysis            1       0",

@@ -28,7 +28,7 @@ async def test_revoking_stops_the_tool_and_versions_says_who_and_why():
         await user.press("enter")
         await user.sees("Revoked alpha v1", "revoked")
         await user.press("u")
-        await user.sees("Cannot revoke: alpha is revoked")
+        await user.sees("Cannot revoke: it is revoked")
         await user.press("enter", "h", "h")
         await user.sees("(workbench)", "because leaks paths")
     assert "leaks paths" in Workspace().run("alpha", {"text": ""}).error

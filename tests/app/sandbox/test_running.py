@@ -57,7 +57,7 @@ async def test_a_tool_with_a_grant_is_not_run_on_arguments_that_nobody_has_seen(
         await user.press("3")
         await user.sees("granted")
         await user.press("home", "ctrl+r")
-        await user.sees("look at the arguments first", "grant: read")
+        await user.sees("look at the arguments first", "Grant: read")
         assert Workspace().runs() == []
         assert (await ran(user)).grant.read
 
@@ -98,13 +98,13 @@ async def test_a_queued_version_is_a_trial_whose_refusal_leads_to_review():
     Path("notes.txt").write_text("private")
     queued("reader", implementation=READER, grants={"read": ["notes.txt"]})
     async with workbench(address="sandbox:reader@1") as user:
-        await user.sees("queued: trial only, no grant")
+        await user.sees("queued, so a run is a trial with no grant")
         await user.type("notes.txt")
         trial = await ran(user)
         assert (trial.kind, trial.outcome, bool(trial.grant)) == ("trial", "blocked", False)
-        await user.sees("BLOCKED", "missing   read", "a grant it in Review")
+        await user.sees("BLOCKED", "refused  read", "a grant it in Review")
         await user.press("right", "right")
-        await user.sees("[Effects]", "BLOCKED   read")
+        await user.sees("[Effects]", "refused  read")
         await user.press("a")
         await user.until(
             lambda: user.app.switcher.front == "review" and user.pane.address == ("review", "reader", 1)
@@ -150,7 +150,7 @@ async def test_the_same_arguments_are_compared_on_another_version():
         await user.press("=", "enter")
         await user.sees("They differ", '-   "length": 4', '+   "length": 3', "of v1")
         await user.press("v", "down", "enter")
-        await user.sees("measure v1", "not active: trial only", '{"text":"abc"}')
+        await user.sees("measure v1", "not active, so a run is a trial", '{"text":"abc"}')
 
 
 async def test_a_saved_case_catches_an_edit_and_can_be_loaded_and_deleted(monkeypatch, tmp_path):
@@ -163,7 +163,7 @@ async def test_a_saved_case_catches_an_edit_and_can_be_loaded_and_deleted(monkey
         await keys(user, "ctrl+s 'three' enter")
         await user.sees("saved: three")
         await keys(user, "ctrl+u escape e")
-        await user.sees("queued: trial only", "BROKEN three", "result.length: expected 3, got 4")
+        await user.sees("queued, so a run is a trial", "BROKEN three", "result.length: expected 3, got 4")
         await keys(user, "escape c enter")
         await user.sees('sends {"text":"abc"}')
         await user.confirm("c", "d")

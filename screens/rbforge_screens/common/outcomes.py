@@ -1,0 +1,42 @@
+"""How each outcome of a run is named and explained, in every pane."""
+
+from textual.content import Content
+
+from rbforge_core.sandbox import Outcome
+from rbforge_widgets import tones
+from rbforge_widgets.text import safe
+
+_NAMES = {Outcome.OK: "ok", Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
+_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, Outcome.UNFINISHED)
+_SENTENCES = {
+    Outcome.OK: "It ran to its end.",
+    Outcome.EXCEPTION: "It raised an error.",
+    Outcome.TIMEOUT: "It ran out of time.",
+    Outcome.MEMORY: "It ran out of memory.",
+    Outcome.BLOCKED: "It was stopped at something that its grant does not allow.",
+    Outcome.NOT_JSON: "It returned something that is not JSON.",
+    Outcome.LIMIT: "It passed a limit and was stopped.",
+    Outcome.CANCELLED: "It was cancelled.",
+    Outcome.CRASHED: "Its process died.",
+    Outcome.REFUSED: "It was not started.",
+    Outcome.BAD_ARGUMENTS: "It was not started, because the arguments do not fit its schema.",
+    Outcome.NOT_ADMITTED: "It was not started, because this version is not approved.",
+    Outcome.UNFINISHED: "It is still running, or the program that ran it was killed.",
+    Outcome.UNKNOWN: "Its worker was lost, so nobody knows what it did.",
+}
+
+
+def outcome_name(outcome: Outcome) -> str:
+    return _NAMES.get(outcome) or outcome.replace("_", " ").upper()
+
+
+def outcome_word(outcome: Outcome) -> Content:
+    return safe(outcome_name(outcome), _tone(outcome))
+
+
+def outcome_sentence(outcome: Outcome) -> Content:
+    return safe(_SENTENCES.get(outcome) or f"It was {outcome.replace('_', ' ')}.", _tone(outcome))
+
+
+def _tone(outcome: Outcome) -> str:
+    return tones.GOOD if outcome is Outcome.OK else f"{tones.WARN} bold" if outcome in _MILD else tones.ALARM
