@@ -10,6 +10,7 @@ from rbforge_widgets import tones
 from rbforge_widgets.field import Field, is_typing, key_of
 from rbforge_widgets.text import fit, styled
 
+DOT = "•"
 _SYMBOLS = {"\n": "↪", "\t": "→"}
 
 
@@ -24,12 +25,12 @@ class InlineField(Field):
         self.can_focus = False
         self._edited, self._moved = edited, moved
         self._editable = True
-        self._selected = False
+        self._selected = self._masked = False
 
-    def show(self, text: str, *, editable: bool, selected: bool) -> None:
+    def show(self, text: str, *, editable: bool, selected: bool, masked: bool = False) -> None:
         """Typing replaces a `selected` text. If it is not `editable`, only letters are taken."""
         self.value, self._cursor = text, len(text)
-        self._editable, self._selected = editable, selected
+        self._editable, self._selected, self._masked = editable, selected, masked
 
     def takes_key(self, key: str) -> bool:
         return super().takes_key(key) if self._editable else len(key) == 1
@@ -45,6 +46,8 @@ class InlineField(Field):
         return super().visible_text(room, placeholder)
 
     def _styled(self, text: str) -> Content:
+        if self._masked:
+            return styled(DOT * len(text))
         parts = re.split(r"([\n\t])", text)
         return styled(*((_SYMBOLS[part], tones.ACCENT) if part in _SYMBOLS else part for part in parts))
 

@@ -136,7 +136,7 @@ class ArgumentsPanel(Side):
         wrong = [self._json_error] if self._json_error else unplaced
         count = len(wrong or problems)
         self._tabs.note(safe(counted(count, "problem"), tones.BAD) if count else "")
-        sent = preview(self.form.value, _SENDS_SHOWN, each=_EACH_TEXT_SHOWN)
+        sent = preview(self.form.private.masked(self.form.value), _SENDS_SHOWN, each=_EACH_TEXT_SHOWN)
         sends = ("nothing, until the JSON is whole", tones.QUIET) if self._json_error else sent
         notes = [labelled(safe("wrong", tones.BAD), (text, tones.BAD), width=6) for text in wrong]
         self._sends.show([*notes[:1], labelled("sends", sends, width=6), *notes[1:]])
@@ -165,7 +165,7 @@ class ArgumentsPanel(Side):
         switched = as_json != self.as_json
         self._json_error = ""
         if as_json:
-            self._abridged = AbridgedJson(self.form.value)
+            self._abridged = AbridgedJson(self.form.value, self.form.private)
             unfinished = self.form.draft.unfinished
             self._box.text = self._abridged.text if unfinished is None else unfinished
             self._parsed_text = self._abridged.text
@@ -202,7 +202,7 @@ class ArgumentsPanel(Side):
     def show_help(self) -> None:
         row = None if self.as_json else self.editor.view.selected
         if self.as_json and self._abridged.has_markers:
-            about = "A <large value> is sent whole, as long as its marker is kept."
+            about = "A <large value> or <private value> is sent whole, as long as its marker is kept."
         else:
             about = " ".join(row.spec.description[:400].split()) if row else ""
         letters = () if self.typing else _LETTER_HINTS
@@ -224,6 +224,6 @@ def _row_hints(row: FormRow) -> list[ActionHint]:
         or (row.parent and row.place[-1] not in row.parent.properties)
     ):
         hints.append((FORM, "remove", "remove"))
-    elif row.kind in (FieldKind.TEXT, FieldKind.JSON):
+    elif row.kind in (FieldKind.TEXT, FieldKind.JSON) and not row.private:
         hints.append((FORM, "box", "more lines"))
     return hints

@@ -10,6 +10,7 @@ from rbforge_core.workspace import Workspace
 from tests.app.driving import HOSTILE, workbench
 from tests.app.sandbox.support import echo, keys, obj, ran, sends
 from tests.support import shared
+from tests.tools.making import forged
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 
@@ -233,3 +234,26 @@ async def test_a_long_form_scrolls_to_keep_the_cursor_and_its_problem_in_view():
         assert view.scroll_offset.y == view.max_scroll_y
         await keys(user, "escape home")
         await user.sees("n00")
+
+
+async def test_a_private_argument_is_masked_on_the_screen_and_left_out_of_the_draft():
+    key = {"type": "string", "format": "password", "minLength": 9}
+    schema = obj(["key", "user"], key=key, user=TEXT)
+    forged("echo", schema=schema, implementation="def run(key, user):\n    return {'size': len(key)}\n")
+    async with workbench(address="sandbox:echo", size=(120, 30)) as user:
+        await user.sees("sends")
+
+        async def hidden(shown):
+            await user.until(lambda: shown in "".join(user.rows()))
+            assert "hunter" not in "".join(user.rows())
+
+        await keys(user, "'hunter2'")
+        await hidden("too short")
+        await keys(user, "'-Zq81' tab 'ann'")
+        await hidden("•" * 12)
+        user.pane.tester.arguments.switch()
+        await hidden("<private value 1")
+        run = await ran(user)
+        assert (run.result, json.loads(run.arguments)) == ({"size": 12}, {"key": "[private]", "user": "ann"})
+    assert json.loads(Workspace().draft("echo"))["value"] == {"user": "ann"}
+    assert "hunter" not in Workspace().draft("echo")

@@ -1,6 +1,7 @@
 """Every route for a call passes the same gate. It lives here because two of the routes need a worker."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,7 +16,8 @@ from rbforge_core.tools.runs.running import Control, RunGroup, execute_here
 from rbforge_core.workspace import Workspace
 from tests.agent.server import ModelServer, calls, done
 from tests.hosts.batch.batches import MARKING, marking_tool, marks, permit_check
-from tests.tools.making import forged, queued
+from tests.support import wait_for
+from tests.tools.making import approved, forged, queued
 
 ARGUMENTS = {"log": "KeyError: 'a'"}
 
@@ -105,3 +107,17 @@ def test_the_shipped_triage_is_recorded_without_a_memory_file():
     run = workspace.past_run(shipped_triage(workspace.registry).run(ARGUMENTS["log"]).id)
     assert (run.kind, run.outcome, json.loads(run.arguments)) == ("eval", "ok", ARGUMENTS)
     assert not workspace.exists()
+
+
+@pytest.mark.parametrize("route", [run_on_a_worker, goal_on_a_worker])
+def test_revoking_stops_a_call_that_runs_on_a_worker(route, request, tmp_path):
+    (tmp_path / "out").mkdir()
+    started, workspace = tmp_path / "out" / "started", Workspace()
+    source = f"import time\n\ndef run(log):\n    open({str(started)!r}, 'w').close()\n    time.sleep(60)\n"
+    schema = {"type": "object", "properties": {"log": {"type": "string"}}}
+    approved(TRIAGE, implementation=source, schema=schema, grants={"write": ["out"]})
+    with ThreadPoolExecutor() as threads:
+        threads.submit(lambda: wait_for(started.exists) and workspace.review("test").revoke(TRIAGE))
+        route(request)
+    assert workspace.runs()[0].outcome == "revoked"
+    assert all(goal.reason == "done" for goal in workspace.goals.recent())

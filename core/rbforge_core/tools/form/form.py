@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.base.private_arguments import PrivateArguments
+from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.tools.form.draft import Draft, TypedText
 from rbforge_core.tools.form.field_specs import FieldKind, FieldSpecs, FieldVariant
 from rbforge_core.tools.form.initial_values import InitialValues
@@ -27,7 +29,8 @@ class Form:
         """Without a draft, the required arguments start from `example` or their defaults."""
         self.schema = schema
         self._specs = FieldSpecs(schema)
-        self.initial = self._initial_arguments(example or {})
+        self.private = PrivateArguments(schema)
+        self.initial = self._initial_arguments(self.private.omitted(example or {}))
         self._undo: deque[Draft] = deque(maxlen=_UNDO_STEPS)
         self._last_edit: Hashable = None
         self._remembered: dict[Hashable, Any] = {}
@@ -48,7 +51,9 @@ class Form:
         """What is wrong with `draft`. It can be slow, and may be called from any thread."""
         faults = {place: typed.fault for place, typed in draft.typed.items() if typed.fault}
         found = [problem for problem in problems(self.schema, draft.value) if problem.path not in faults]
-        return [*(Problem(*fault) for fault in faults.items()), *found]
+        private = PrivateValues(self.private.values(draft.value))
+        found = [*(Problem(*fault) for fault in faults.items()), *found]
+        return [Problem(path, private.mask(message)) for path, message in found]
 
     def is_suggested(self, row: FormRow) -> bool:
         """Whether a row still holds what the form put there, which typing should replace."""
@@ -84,6 +89,8 @@ class Form:
         """Take a whole argument object. Changes made while `typing` are undone as one."""
         if not isinstance(value, dict):
             raise InputError("the arguments must be a JSON object, in braces")
+        # A past run or a saved case has only masks for its private arguments.
+        value = self.private.omitted(value, only_masks=True)
         files = {at: file for at, file in self.draft.files.items() if self._is_unchanged(value, at)}
         self._put_away.clear()
         self._record(Draft(value, files=files), "json" if typing else None)
@@ -226,6 +233,15 @@ class Form:
     def _show(self, draft: Draft) -> None:
         self.draft = draft
         self.rows, self._hidden = lay_out(self._specs, draft)
+        if self.private:
+            masked = self.private.masked(draft.value)
+            self.rows = [row._replace(private=self._is_private(row, masked)) for row in self.rows]
+
+    def _is_private(self, row: FormRow, masked: dict[str, Any]) -> bool:
+        """A field of JSON is private if any part of its value is."""
+        if row.kind is FieldKind.JSON and value_at(masked, row.place) != row.value:
+            return True
+        return self.private.covers(row.place)
 
 
 def _order(row: FormRow) -> tuple[str, ...]:

@@ -32,6 +32,8 @@ class FormRow(NamedTuple):
     chosen: int | None = None
     typed: str | None = None
     file: str = ""
+    private: bool = False
+    """Whether its value is to be masked on the screen."""
 
     @property
     def key(self) -> Hashable:

@@ -9,6 +9,7 @@ from typing import Any
 
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
+from rbforge_core.base.private_arguments import PrivateArguments
 from rbforge_core.base.visible import count_hidden
 
 EDIT_LIMIT = 20_000
@@ -94,12 +95,12 @@ def _exact_float(text: str) -> float:
 
 
 class AbridgedJson:
-    """A value as JSON to edit, in which a short marker stands for each part that is too large."""
+    """A value as JSON to edit, in which a short marker stands for each large or private part."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, private: PrivateArguments | None = None) -> None:
         self._parts: dict[str, Any] = {}
         self._room = _ROOM
-        shown = self._abridged(value, 0)
+        shown = self._abridged(private.replace(value, self._private_marker) if private else value, 0)
         self.text = escape_hidden(json.dumps(shown, ensure_ascii=False, indent=2))
 
     @property
@@ -109,6 +110,13 @@ class AbridgedJson:
     def read(self, text: str, name: str) -> Any:
         """The value of an edited `text`, with each part back in place of its marker."""
         return self._restored(parse_exactly(text, name))
+
+    def _private_marker(self, value: Any, _node: object) -> Any:
+        if value == "":
+            return value
+        marker = f"<private value {len(self._parts) + 1}, kept as it is>"
+        self._parts[marker] = value
+        return marker
 
     def _abridged(self, value: Any, depth: int) -> Any:
         size = text_size(value)
@@ -125,7 +133,7 @@ class AbridgedJson:
         unit = "characters" if isinstance(value, str) else "entries"
         amount = f"{len(value):,} {unit}" if isinstance(value, str | list | dict) else "a number"
         marker = f"<large value {len(self._parts) + 1}, kept as it is: {amount}>"
-        self._parts[marker] = value
+        self._parts[marker] = self._restored(value) if self._parts else value
         return marker
 
     def _restored(self, value: Any) -> Any:

@@ -7,6 +7,7 @@ from textual.content import Content
 
 from rbforge_core.tools.form import ABSENT, FieldKind, FormRow, preview
 from rbforge_widgets import tones
+from rbforge_widgets.inline_field import DOT
 from rbforge_widgets.tabs import tab_label
 from rbforge_widgets.text import counted, safe, styled
 
@@ -40,6 +41,8 @@ def type_cell(row: FormRow) -> str:
 def value_cell(row: FormRow, room: int) -> Content:
     if row.options:
         return _options(row, room)
+    if row.private and row.text:
+        return safe(DOT * len(row.text[:_MAX_CHARS]))
     if row.typed and row.kind is not FieldKind.TEXT:
         return safe(row.typed[:_MAX_CHARS])
     if not row.has_value or row.value == "":

@@ -58,6 +58,8 @@ class FormEditor(Side):
             return "nothing has been changed"
         if verb == "cycle" and row and row.is_item and not row.spec.nullable and row.value is not None:
             return f"this item cannot be null; {self._pane.key_for(FORM, 'remove')} removes it"
+        if verb == "box" and row and row.private:
+            return "a box would show this private value; paste it into the field, or load it from a file"
         if verb == "box" and row and not fits_a_box(row.text):
             return "a box would change this text's line ends; edit it in the field"
         return None

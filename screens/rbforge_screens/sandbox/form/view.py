@@ -78,7 +78,9 @@ class FormView(ScrollingWidget, ScrollView, inherit_bindings=False):
     def select_index(self, index: int) -> None:
         self.index = max(0, min(index, len(self.rows) - 1))
         if (row := self.selected) and not self._in_edit:
-            self._input.show(row.text, editable=row.takes_text, selected=self._suggested(row))
+            self._input.show(
+                row.text, editable=row.takes_text, selected=self._suggested(row), masked=row.private
+            )
         self._keep_in_view()
         self.post_message(self.RowChanged())
 
@@ -169,7 +171,7 @@ class FormView(ScrollingWidget, ScrollView, inherit_bindings=False):
         finally:
             self._in_edit = False
         # An edit can change the kind of row: a very large paste makes it read-only.
-        if (now := self.selected) and (now.key, now.takes_text) != (row.key, row.takes_text):
+        if (now := self.selected) and _control(now) != _control(row):
             self.select_index(self.index)
 
     def _measure(self) -> None:
@@ -192,3 +194,7 @@ class FormView(ScrollingWidget, ScrollView, inherit_bindings=False):
         own = [at for at, (index, _) in enumerate(self._lines) if index == self.index] or [0]
         self.scroll_to_region(Region(0, own[0], 1, len(own)), animate=False, force=True, immediate=True)
         self.refresh()
+
+
+def _control(row: FormRow) -> tuple[Hashable, bool, bool]:
+    return row.key, row.takes_text, row.private
