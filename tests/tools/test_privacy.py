@@ -117,6 +117,13 @@ def test_a_private_value_is_masked_when_it_is_escaped_encoded_or_cut():
     ]
 
 
+def test_with_very_many_private_values_nothing_that_the_tool_said_is_kept(holders):
+    schema = {"type": "object", "properties": {"text": {"type": "array", "items": PASSWORD}}}
+    forged(body="return {'all': ' '.join(text)}", schema=schema)
+    made = run(text=[f"{SECRET}-{number}" for number in range(20_000)])
+    assert made.ok and made.recorded and holders(SECRET) == []
+
+
 def test_the_caller_gets_a_private_value_back_and_no_file_does(holders):
     good = {"user": "ann", "key": SECRET}
     assert forge_tool(**login(expected_args=good))["status"] == "registered"

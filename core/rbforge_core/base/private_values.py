@@ -13,6 +13,8 @@ _END = 12
 # A shorter value is masked only where it stands as a word, or it would riddle ordinary text.
 _SHORTEST_INSIDE_A_WORD = 4
 _MOST_LINES = 100
+# Searching for more would stall the host, so past this many every text and number is masked.
+_MOST_VALUES = 300
 
 
 class PrivateValues:
@@ -48,6 +50,8 @@ class PrivateValues:
         return map_leaves(value, self._mask_leaf, keys=keys) if self else value
 
     def _mask_leaf(self, leaf: Any) -> Any:
+        if len(self._texts) > _MOST_VALUES:
+            return MASK if leaf and type(leaf) in (str, int, float) else leaf
         if isinstance(leaf, str):
             return MASK.join(map(self._mask_text, leaf.split(MASK)))
         return MASK if type(leaf) in (int, float) and str(leaf) in self._texts else leaf
