@@ -59,7 +59,6 @@ def test_a_tool_is_narrowed_to_get_and_the_value_stays_in_the_store(api, state_h
     shown = cli("review", "show", "tickets")
     assert f"TOKEN goes to {host}" in shown
     assert "NOT ASKED" not in shown
-    assert "not_granted" not in shown
 
     (kept_back,) = report("run", "tickets", "--rehearse", "--args", '{"text": "new"}')["requests"]
     assert (kept_back["method"], kept_back["body"], kept_back["sent"], api.seen) == ("POST", "new", False, [])

@@ -14,6 +14,7 @@ from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks, permit_check, results, start, write_batch
 from tests.hosts.workers.cluster import Server
+from tests.sandbox.web import serving
 from tests.support import rbforge, wait_for
 from tests.tools.making import READER, approved, forged, put, queued, section
 
@@ -65,6 +66,8 @@ def test_a_tool_sees_no_key_and_keeps_to_its_time(pool):
         ({"read": ["/usr/share"]}, "--read /usr/share"),
         ({"exec": ["true"]}, "--exec "),
         ({"hosts": ["example.invalid:443"]}, "--host example.invalid:443"),
+        ({"hosts": ["GET example.invalid/v1/*"]}, "--host 'GET example.invalid/v1/*'"),
+        ({"secrets": ["TOKEN"]}, "--secret TOKEN"),
         ({"sections": ["notes", "plans"]}, "with --section plans"),
     ],
 )
@@ -73,6 +76,29 @@ def test_a_worker_gives_no_more_than_its_flags(pool, grants, flag):
     run = run_on(pool)
     assert (run.outcome, run.origin.worker) == ("refused", "steady")
     assert flag in run.error
+
+
+def test_a_worker_uses_its_own_secret_and_no_value_crosses_the_broker(
+    url, hire, tmp_path_factory, monkeypatch
+):
+    body = (
+        "import os, urllib.request as web\n"
+        "    auth = {'Authorization': os.environ['TOKEN']}\n"
+        "    request = web.Request('http://127.0.0.1:' + text, headers=auth)\n"
+        "    return web.urlopen(request).read().decode()"
+    )
+    grants = {"hosts": ["GET 127.0.0.1/*"], "secrets": ["TOKEN"]}
+    approved(body=body, grants=grants, expected_args={"text": "80"})
+    Workspace().set_secret("TOKEN", ["127.0.0.1"], value="the-submitters-value")
+    home = str(tmp_path_factory.mktemp("state"))
+    with monkeypatch.context() as patch:
+        patch.setenv("RBFORGE_HOME", home)
+        Workspace().set_secret("TOKEN", ["127.0.0.1"], variable="CI_TOKEN")
+    hire(["own"], "--host", "127.0.0.1", "--secret", "TOKEN", RBFORGE_HOME=home, CI_TOKEN="the-workers-value")
+    with serving() as api:
+        run = run_on(WorkerPool(Broker.connect(url, pytest.fail)), text=f"{api.port}/?echo")
+    assert api.seen[0].headers["Authorization"] == "the-workers-value"
+    assert run.result == run.requests[0].reply.body == "rbforge-secret-TOKEN-placeholder"
 
 
 def test_sections_are_the_submitters(pool):

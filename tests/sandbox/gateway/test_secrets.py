@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbforge_core.sandbox import Grant, Outcome, secret_store
+from rbforge_core.sandbox import Effect, Grant, Outcome, secret_store
 from rbforge_core.sandbox.gateway.secrets import RunSecrets, Scrubber
 from rbforge_core.sandbox.grant import placeholder
 from tests.sandbox.gateway.clients import EXACT, RAW, URLLIB, using
@@ -55,6 +55,7 @@ def test_basic_auth_is_decoded_swapped_and_scrubbed(call, api):
     sent = base64.b64encode(f"me:{VALUE}".encode()).decode()
     assert api.seen[0].headers["Authorization"] == f"Basic {sent}"
     assert PLACEHOLDER in ran.result
+    assert ran.effects == (Effect("secrets", "TOKEN", True),)
     assert sent[4:20] not in repr(ran)
 
 

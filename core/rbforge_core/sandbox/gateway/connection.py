@@ -209,6 +209,7 @@ class ToolConnection:
             raise RequestError(
                 "the request is malformed: it has both Content-Length and Transfer-Encoding", 400
             )
+        gateway.secrets.note_use(request.headers)
         allowed = gateway.judge.check_request(request)
         if settings.stand_in and not (settings.live_reads and request.only_reads):
             return gateway.stand_in.answer(request)

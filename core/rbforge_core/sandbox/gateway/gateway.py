@@ -194,7 +194,13 @@ class Gateway:
             f"only the start of the saved reply for {url[:200]} had been kept"
             for url in dict.fromkeys(self.stand_in.clipped)
         ]
-        execution = replace(execution, requests=requests, caveats=(*execution.caveats, *caveats))
+        used = [Effect("secrets", name, True) for name in sorted(self.secrets.used)]
+        execution = replace(
+            execution,
+            requests=requests,
+            effects=(*execution.effects, *used),
+            caveats=(*execution.caveats, *caveats),
+        )
         if blocked := [error for error in self._errors if isinstance(error, BlockedError)]:
             return _blocked(execution, blocked)
         causes = [str(error) for error in self._errors[-1:] if str(error) not in execution.error]

@@ -31,6 +31,9 @@ class RunSecrets:
         stored = secret_store.load() if names else {}
         self._hosts = {name: parse_rules(stored[name].hosts) for name in names if name in stored}
         self._values: dict[str, str] = {}
+        self._names = names
+        #: The secrets whose placeholders the tool put in a request's headers.
+        self.used: set[str] = set()
         for name in names:
             try:
                 if name not in stored:
@@ -49,6 +52,11 @@ class RunSecrets:
     @property
     def hosts(self) -> list[str]:
         return [rule.host for rules in self._hosts.values() for rule in rules]
+
+    def note_use(self, headers: Headers) -> None:
+        for name in set(self._names) - self.used:
+            if any(_swapped(text, placeholder(name).encode(), b"") != text for _, text in headers):
+                self.used.add(name)
 
     def swap(self, headers: Headers, destination: Destination) -> Headers:
         """The headers with the values of this host's secrets in place of their placeholders."""
