@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -77,8 +78,12 @@ def test_the_bundled_command_replays_the_transcript(rbmem, program, monkeypatch)
 
     for step in steps("1.4.4"):
         argv = step["argv"][1:]
+        if argv[0] == "create" and Path(argv[1]).exists():
+            # The real command wipes the store here. Ours refuses until it has been deleted.
+            assert rbmem(*argv)[0] == 1
+            Path(argv[1]).unlink()
         code, output, errors = rbmem(*argv)
-        # Our two departures: `read FILE SECTION` works, and a query that matches nothing finds nothing.
+        # Our other departures: `read FILE SECTION` works, and a query that matches nothing finds nothing.
         if argv == ["read", "m.rbmem", "tools.registry"]:
             assert (code, output) == (0, '{"tools": []}\n')
         elif "zebra" in argv:
