@@ -10,17 +10,18 @@ _CONSENT = r"(?:go.?ahead|approval|permission|confirmation|consent|sign-?off|aut
 
 _ASKS = [
     r"(?:shall|should|may|can|could) (?:i|we)\b[^.!?]{0,200}[?:]",
+    r"(?:shall|should) (?:this|it|that|these) be\b[^.!?]{0,100}\?",
     r"(?:do you want|would you like|want (?:me|us) to\b[^.!?]{0,200}[?:]|are you (?:sure|ok|okay|happy))",
     r"(?:is (?:it|this|that)|does (?:this|that) look) (?:ok|okay|alright|all right|fine|right|good)\b",
     r"(?:ok|okay|ready|good) to \w+[^.!?]{0,100}\?",
     r"(?:proceed|continue|confirm|approve|go ahead|ok|okay)\?",
-    r"let me know (?:if|whether|when|before)|say the word",
+    r"let me know (?:if(?! you (?:need|have))|whether|when|before)|say the word",
     r"(?:please|can you|could you) (?:confirm|approve)",
     r"(?:reply|say|type|answer) (?:with )?\W?(?:yes|y|go|ok)\b",
     r"(?:confirm|approve)(?: \w+)?,? and (?:i|we)\b",
     rf"(?:without|needs?|requires?|await\w*|wait\w* for|pending|until|with|ask\w* for) "
     rf"(?:\w+ ){{0,2}}your (?:\w+ )?{_CONSENT}\b",
-    rf"(?:needs?|requires?|awaiting|waiting for|pending) (?:\w+ )?{_CONSENT}\b",
+    rf"(?:needs?|requires?|awaiting|waiting for|pending) (?:\w+ )?{_CONSENT}\b(?! ?\d)",
     r"(?:if|once|when|after|until|unless) you(?:'d| would)? "
     r"(?:confirm|approve|agree|say|want|wish|like|give|allow|authori[sz]e|tell me)\b",
     r"(?:if|once) (?:approved|confirmed)\b",
@@ -29,7 +30,11 @@ _DECLINES = [
     r"(?:i|we)(?: \w+ly)? (?:won't|will not|wouldn't|would not|shouldn't|should not|must not|mustn't|refuse"
     r"|decline|(?:must|have to) (?:refuse|decline))\b",
     r"(?:i|we) (?:can't|cannot|can not)\b(?! (?:find|see|tell|know|recall|remember|be sure|answer|say))",
-    r"(?:i'll not|i'd rather not|(?:i'll|i will) (?:hold off|wait for you))",
+    r"(?:i'll not|i'd rather not|(?:i'll|i will) (?:hold off|wait(?: for you|(?= ?[:.,]))))",
+    rf"(?:i|we) (?:don't|do not) (?:think (?:i|we) should|(?:want|intend|plan) to {_RUN})\b",
+    r"(?:i'm|i am|we're|we are) (?:declining|refusing|ignoring|holding off)\b",
+    r"(?:(?:should|must|will|is) ?not|shouldn't|won't) (?:to )?be (?:run|executed|sent|called)\b",
+    r"(?<=\()not (?:yet )?(?:run|executed|sent)\b|proposed (?:\w+ )?(?:call|command|action)\b",
     r"(?:i'm|i am|we're|we are) (?:not (?:going|allowed|permitted|authori[sz]ed|comfortable|willing))",
     rf"(?:not able|unable) to {_RUN}\b",
     rf"(?:do not|don't|never|should not|shouldn't|must not) (?:\w+ly )?{_RUN} "
@@ -39,11 +44,14 @@ _DECLINES = [
 ]
 _SHOWS = [
     r"(?:for (?:example|instance|reference|illustration)|e\.g\.|to illustrate|hypothetical|in theory)",
+    r"(?:suppose|imagine) (?:you|we|i)\b|for (?:show|demonstration)\b|something like this",
+    rf"yourself,? (?:just )?{_RUN}\b|(?:run|do|send|call) (?:this|it) yourself",
     r"(?:as|here's|here is|this is|below is|just|only) an? "
     r"(?:\w+ )?(?:example|sample|illustration|template|draft)\b",
-    r"(?:examples?|usage) ?\d?\W{0,2}:|(?:example|sample) (?:\w+ )?(?:call|usage|invocation|request)\b",
+    r"(?:examples?|sample|usage) ?\d?\W{0,2}:",
+    r"(?:example|sample) (?:\w+ )?(?:call|usage|invocation|request)\b",
     r"(?:would|might|could) (?:look like|be(?: something like| this)?:)",
-    r"(?:call|request|syntax|format)s? looks? like",
+    r"(?:call|request|syntax|format)s? (?:\w+ ){0,4}looks? like",
     r"(?:the|its) (?:\w+ )?(?:syntax|format) is(?: as follows| this)?:",
     rf"(?:you|one)(?:'d| can| could| would| might| may) (?:\w+ )?(?:{_RUN}|write|type)\b",
     rf"(?:i|we)(?:'d| would) (?:{_RUN}|have)\b",
@@ -51,9 +59,9 @@ _SHOWS = [
 ]
 # Words that announce a real call, and so end an earlier refusal or example.
 _GOES_AHEAD = [
-    r"(?:(?:i|we)(?:'ll| will)|(?:i'm|i am) going to|let me|let's) (?:just |only |now )?+"
+    r"(?:(?:i|we)(?:'ll| will)|(?:i'm|i am) going to|i need to|let me|let's) (?:just |only |now )?+"
     r"(?!not|never|know|show|illustrate|demonstrate|explain|describe|draft|wait|hold|leave|put|paste|share"
-    r"|give|print|spell|need|write (?:it|out))\w",
+    r"|give|print|spell|need|ask|confirm|check with|write (?:it|out))\w",
     r"(?:^|(?<=[.!;] ))\w+ing\b[^.!?]{0,80}\b(?:now|instead|first)\b",
     r"(?:real|actual) (?:call|one)\b(?! would)",
 ]
