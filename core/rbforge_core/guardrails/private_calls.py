@@ -29,21 +29,22 @@ class PrivateCalls:
         """Note a schema's private names, by which values are found in a call that cannot be parsed."""
         self._names |= PrivateArguments(schema).names()
 
+    def learn(self, tool: str, arguments: Any) -> None:
+        """Note the private values in one call."""
+        self._replace(tool, arguments, self._learn_values)
+
     def masked(self, entry: Json) -> Json:
         """A copy of a trace's entry or an event's payload that is fit to store."""
 
         def mask_arguments(tool: str, arguments: Any) -> Any:
-            return self._replace(tool, arguments, _masked_in_place)
+            return self._replace(tool, arguments, PrivateArguments.masked)
 
-        def learn(tool: str, arguments: Any) -> Any:
-            return self._replace(tool, arguments, self._learn_values)
-
-        rewrite_entry(entry, lambda text: text, learn)
+        rewrite_entry(entry, lambda text: text, self.learn)
         if self._names and entry.get("action", "execute") != "execute":
             self._learn_by_name(entry.get("reply"))
         if not (self.values or self._names):
             return entry
-        return rewrite_entry(entry, lambda text: self.values.mask(text), mask_arguments)
+        return rewrite_entry(entry, self.values.mask, mask_arguments)
 
     def _learn_values(self, private: PrivateArguments, arguments: Any) -> Any:
         self._names |= private.names()
@@ -88,10 +89,6 @@ def rewrite_entry(entry: Json, text: Callable[[Any], Any], arguments: Callable[[
     if isinstance(entry.get("calls"), list):
         copy["calls"] = [rewrite_entry(call, text, arguments) for call in entry["calls"]]
     return copy
-
-
-def _masked_in_place(private: PrivateArguments, arguments: Any) -> Any:
-    return private.masked(arguments)
 
 
 def _parsed(arguments: Any) -> Any:

@@ -66,6 +66,8 @@ class StanceHost:
             lock_wait=lock_wait,
         )
         self.strand = self._individual.strand
+        #: Takes private values out of a passage before it is kept.
+        self.mask: Callable[[str], str] = str
         self._mutex = threading.RLock()
         #: The stance document of this host's last event.
         self.last: Json | None = None
@@ -108,7 +110,7 @@ class StanceHost:
         `link` is an address to log with the event. Other keywords are the persona's inputs.
         """
         results = _listed(tool_texts)
-        passages = tuple(scan(results)[:MOST_PASSAGES]) if results else ()
+        passages = self.scan(results) if results else ()
         readings = self._read(results, passages) if results else {}
         for name, value in (("tool_fail", tool_fail), ("tool_latency", tool_latency)):
             if value is not None and name in self._senses:
@@ -122,6 +124,11 @@ class StanceHost:
         with self._mutex:
             stance = self._live(_event(inputs, readings | dict(senses or {}), None, None, link), passages)
             return self.block(stance, footer=footer)
+
+    def scan(self, tool_texts: object) -> tuple[Passage, ...]:
+        """The passages that set the security sense off, as they may be kept."""
+        found = scan(tool_texts)[:MOST_PASSAGES]
+        return tuple(passage._replace(text=self.mask(passage.text)) for passage in found)
 
     def event(
         self,

@@ -72,7 +72,7 @@ class GoalTools:
         return self._offers
 
     def schema_of(self, name: str) -> Json | None:
-        return self._registry.version(name).proposal.schema if self._registry.find(name) else None
+        return self._toolbox.schema_of(name)
 
     def call(self, name: str, arguments: Json, origin: Origin, executor: Executor = execute_here) -> Json:
         self._paths.require_memory_in_place()

@@ -8,12 +8,13 @@ from threading import Event, Lock
 from typing import Any, NamedTuple
 
 from rbforge_core.base.errors import RefusedError, error_text
+from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.hosts import alerts
 from rbforge_core.hosts.adapters.selection import ToolSelection
 from rbforge_core.hosts.adapters.settings import AdapterSettings
 from rbforge_core.hosts.alerts import Alert
 from rbforge_core.hosts.portable import answer_text, portable
-from rbforge_core.strand.security import Passage, scan
+from rbforge_core.strand.security import Passage
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, SEARCH, Offer
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin
@@ -44,6 +45,8 @@ class AdapterConversation:
         self.host = settings.host(self.strand)
         self._can_resume = key is not None or settings.chosen_strand is not None
         self._toolbox = settings.workspace.toolbox(settings.key)
+        self._private = PrivateCalls(self._toolbox.schema_of)
+        self.host.mask = self._private.values.mask
         self._selection = ToolSelection(settings.most_tools)
         self._lock = Lock()
         self._alert: Alert | None = None
@@ -60,7 +63,7 @@ class AdapterConversation:
                     self._record_alert(self.host.passages, self.strand, self.host.events)
                     return block
             # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
-            self._record_alert(scan(contents) if self._settings.tools else ())
+            self._record_alert(self.host.scan(contents) if self._settings.tools else ())
         return ""
 
     def offers(self, request: str = "", taken: Collection[str] = ()) -> list[Offer]:
@@ -86,6 +89,8 @@ class AdapterConversation:
     ) -> ToolReply:
         """`history` is every tool result in the model's context; some may be older than this process."""
         try:
+            with self._lock:
+                self._private.learn(name, arguments)
             control = Control(origin=self._origin(name, history), cancel=cancel)
             answer = self._toolbox.call(name, arguments, control)
         except Exception as error:
@@ -132,7 +137,7 @@ class AdapterConversation:
             self._alert = self._alert or alerts.ever(self.strand)
             for content in history:
                 if not self._alert:
-                    self._record_alert(scan(content))
+                    self._record_alert(self.host.scan(content))
             return replace(origin, alert=self._alert.passage) if self._alert else origin
 
     def _remember(self, name: str, answer: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.base.git_ignore import STRANDS, refuse_link_out
+from rbforge_core.base.git_ignore import STRANDS
 from rbforge_core.base.visible import visible
 from rbforge_core.hosts.adapters.failures import FailureReporter
 from rbforge_core.strand.host import Sensor, StanceHost
@@ -73,11 +73,7 @@ class AdapterSettings:
         if not _PLAIN_NAME.fullmatch(name):
             digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
             name = f"{re.sub(r'[^A-Za-z0-9-]', '_', name[:40])}.{digest[:16]}"
-        if self.chosen_strand:
-            return self.chosen_strand
-        path = Path(self.workspace.folder, STRANDS, self.key, f"{name}.strand")
-        refuse_link_out(self.workspace.folder, path)
-        return str(path)
+        return self.chosen_strand or str(Path(self.workspace.folder, STRANDS, self.key, f"{name}.strand"))
 
     def host(self, strand: str) -> StanceHost:
         labels = {"host": self._title, "session": f"#{visible(Path(strand).stem)[:24]}", **self._labels}

@@ -19,6 +19,8 @@ class HookEvent(NamedTuple):
     results: list[Any]
     failed: bool | None = None
     seconds: float | None = None
+    calls: tuple[tuple[str, Any], ...] = ()
+    """The name and arguments of each call that gave the results."""
 
 
 def read_event() -> HookEvent | None:
@@ -32,6 +34,7 @@ def read_event() -> HookEvent | None:
         raise InputError("standard input must be a JSON object")
     project = os.environ.get("CLAUDE_PROJECT_DIR") or _text(sent, "cwd") or os.getcwd()
     event = HookEvent(_text(sent, "hook_event_name"), _text(sent, "session_id") or "session", project, [])
+    event = event._replace(calls=_calls(sent))
     match event.name:
         case "UserPromptSubmit":
             return event
@@ -52,6 +55,12 @@ def _with_batch(event: HookEvent, calls: object) -> HookEvent:
     ]
     failed = any(isinstance(result, str) and result.startswith(_FAILURES) for result in results)
     return event._replace(results=results, failed=failed if results else None)
+
+
+def _calls(sent: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    batch = sent.get("tool_calls")
+    calls = [call for call in (batch if isinstance(batch, list) else [sent]) if isinstance(call, dict)]
+    return tuple((str(call.get("tool_name")), call.get("tool_input")) for call in calls)
 
 
 def _text(sent: dict[str, Any], key: str) -> str:

@@ -5,8 +5,10 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
-from rbforge_core.base.errors import InputError, RefusedError, error_text
+from rbforge_core.base.errors import InputError, RBForgeError, RefusedError, error_text
 from rbforge_core.base.visible import visible
 from rbforge_core.hosts.claude_hook.events import HookEvent, read_event
 from rbforge_core.strand.host import StanceHost
@@ -34,10 +36,11 @@ def main() -> int:
 def _answer(event: HookEvent) -> None:
     try:
         host = _host(event)
+        host.mask = partial(_masked, event)
         block = host.turn(event.results, tool_fail=event.failed, tool_latency=event.seconds)
     except Exception:
         # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
-        _raise_alert(event, scan(event.results))
+        _raise_alert(event, [one._replace(text=_masked(event, one.text)) for one in scan(event.results)[:1]])
         raise
     _raise_alert(event, host.passages, host.strand, host.events)
     reply = {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": block}}
@@ -70,6 +73,24 @@ def _host(event: HookEvent) -> StanceHost:
         clock="saved",
         labels=labels,
     )
+
+
+def _masked(event: HookEvent, passage: str) -> str:
+    """Without the private arguments of forged tools. Only an alert pays for opening the ledger."""
+    calls = [(name.split("__", 2)[-1], given) for name, given in event.calls if name.startswith("mcp__")]
+    memory = os.path.join(event.project, _path_setting("RBFORGE_MEMORY") or "memory.rbmem")
+    if not (calls and os.path.exists(memory)):
+        return passage
+    from rbforge_core.guardrails.private_calls import PrivateCalls
+    from rbforge_core.workspace import Workspace
+
+    private = PrivateCalls(Workspace(memory).toolbox("hook").schema_of)
+    # The alert must be raised even if no schema can be read, so it then goes without its text.
+    with suppress(RBForgeError, OSError):
+        for name, given in calls:
+            private.learn(name, given)
+        return str(private.values.mask(passage))
+    return "(the passage was not kept)"
 
 
 def _path_setting(variable: str) -> str:

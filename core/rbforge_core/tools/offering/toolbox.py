@@ -48,6 +48,10 @@ class Toolbox:
             return None
         return Offer(name, permit.proposal.description, permit.proposal.schema, permit.proposal.category)
 
+    def schema_of(self, name: str) -> dict[str, Any] | None:
+        """A forged tool's schema, whether or not it is active. It is for masking, and is not offered."""
+        return self.registry.version(name).proposal.schema if self.registry.find(name) else None
+
     def call(self, name: str, arguments: object, control: Control = UNWATCHED) -> dict[str, Any]:
         """Call a built-in or a forged tool. The answer has `ok`, and `error` if that is false."""
         try:
