@@ -8,10 +8,11 @@ from functools import partial
 
 from rbforge_core.agent.erasing import ERASED, erase_calls
 from rbforge_core.agent.events import Event
-from rbforge_core.base.errors import NotFoundError
+from rbforge_core.base.errors import NotFoundError, RefusedError
 from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.database import LedgerError
 from rbforge_core.ledger.runs import RunRow
+from rbforge_core.tools.undo import store
 from rbforge_core.tools.versions.records import Origin
 
 
@@ -47,6 +48,10 @@ def purge(ledger: Ledger, selection: RunSelection) -> Purged:
             unreadable.append(str(path))
         finally:
             copy.db.close()
+    if not store.erase_unused():
+        raise RefusedError(
+            "the runs are erased, but not yet their copies of files: purge again once no tool runs"
+        )
     if unreadable:
         raise LedgerError(
             f"the runs are erased from the ledger, but not from its old copy {', '.join(unreadable)}, which "

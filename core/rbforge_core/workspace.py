@@ -19,7 +19,7 @@ from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
 from rbforge_core.tools.versions import lookups
-from rbforge_core.tools.versions.records import Decision, QueuedVersion, Tool, Version
+from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, QueuedVersion, Tool, Version
 from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rbforge_core.tools.review.secrets import SecretSummary
     from rbforge_core.tools.schema import FuzzReport
     from rbforge_core.tools.store.repair import Repair
+    from rbforge_core.tools.undo.undoing import UndoPreview
     from rbforge_core.traces import Traces
 
 
@@ -147,9 +148,24 @@ class Workspace:
     def sample_arguments(self, version: Version) -> dict[str, Any]:
         return trials.sample_for(version.proposal)
 
-    def runs(self, name: str | None = None, limit: int = 200) -> list[Run]:
-        """Newest first, without results and with only the start of their arguments."""
-        return [run_log.run_from(row) for row in self.registry.ledger.runs.recent(name, limit)]
+    def runs(self, name: str | None = None, limit: int = 200, *, path: str | None = None) -> list[Run]:
+        """Newest first, without results and with only the start of their arguments.
+
+        With `path`, only those that changed that file, or one beneath that folder.
+        """
+        return run_log.recent(self.registry.ledger, self.folder, name, limit, path)
+
+    def undo_preview(self, run_id: int, paths: Collection[str] | None = None) -> "UndoPreview":
+        """What `undo` would do now, or why it would refuse. `paths` picks some of the run's changes."""
+        from rbforge_core.tools.undo import undoing
+
+        return undoing.preview(self.registry, run_id, paths)
+
+    def undo(self, run_id: int, paths: Collection[str] | None = None, origin: Origin = NO_ORIGIN) -> Run:
+        """Take back a run's changes, all or nothing, and return the record of that. Not for agents."""
+        from rbforge_core.tools.undo import undoing
+
+        return undoing.undo(self.registry, run_id, paths, origin)
 
     def past_run(self, run_id: int) -> Run:
         return run_log.load(self.registry.ledger, run_id)

@@ -11,6 +11,7 @@ from rbforge_core.base.data import parse_json, read_data
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.visible import visible
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
 from rbforge_tui.cli.output import say, say_json, say_value, warn
 
@@ -144,6 +145,12 @@ def _say_run(run: "Run") -> None:
             warn(printed.rstrip("\n"))
     if run.notice:
         warn(f"note: {run.notice}")
+    if run.changes and run.kind.needs_admission:
+        from rbforge_tui.cli.effects_text import effects_summary
+
+        warn(f"{effects_summary(run)}; see `rbforge runs show {run.id}`")
+    if run.no_undo:
+        warn(f"warning: this run cannot be undone: {visible(run.no_undo)}")
     if run.containment == "uncontained":
         warn("warning: this ran UNCONTAINED")
     if run.ok:

@@ -5,12 +5,17 @@ import os
 import random
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from rbforge_core.sandbox import Grant, Job, Outcome, execute
 from rbforge_core.sandbox.changes import FileEdit, file_state, path_changes
 from rbforge_core.sandbox.replacement import replace_all
+from rbforge_core.sandbox.services import HostServices
 from rbforge_core.sandbox.staging.rehearsal import staged_run
+from rbforge_core.tools.undo.recording import execute_recorded, reversed_edits
+from rbforge_core.tools.undo.restoring import restore_files
+from rbforge_core.tools.undo.store import UndoStore
 from tests.sandbox.trees import KINDS, snapshot
 
 # An operation that fails is part of the result, so each staging must also fail where a real run does.
@@ -70,6 +75,9 @@ def random_steps(rng):
 def plant(workspace, seed):
     rng = random.Random(seed)
     (workspace / "data").mkdir(parents=True)
+    if seed % 2:
+        # Beside a hidden file, the host carries out the operations.
+        (workspace / "data/.env").write_text("hidden")
     for _ in range(12):
         path = workspace / random_path(rng)
         if not path.exists() and not any(parent.is_file() for parent in path.parents):
@@ -92,11 +100,13 @@ def check(folder, seed):
 
     real, original = folder / "real", folder / "original"
     plant(original, seed)
-    ran = execute(job(real))
+    real_job, services = job(real), HostServices()
+    ran = execute_recorded(real_job, services, partial(execute, real_job, services=services))
     assert ran.outcome is Outcome.OK, ran.error
     before, after = states(original), states(real)
     edits = [FileEdit(str(real / name), before.get(name), after.get(name)) for name in before | after]
     expected = path_changes(edits, real)
+    assert ran.changes == expected, seed
     for kind in KINDS:
         os.environ["RBFORGE_STAGING"] = kind
         staged = job(workspace := folder / kind)
@@ -106,7 +116,8 @@ def check(folder, seed):
             assert snapshot(workspace, times=True) == untouched, (seed, kind)
             replace_all(run.edits)
         assert snapshot(workspace) == snapshot(real), (seed, kind)
-    replace_all(FileEdit(path, new, old) for path, old, new in edits)
+    for key in ran.kept:
+        restore_files(reversed_edits(UndoStore().load(key).files))
     assert snapshot(real) == snapshot(original), seed
     return len(expected)
 

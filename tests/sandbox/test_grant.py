@@ -127,7 +127,8 @@ def test_cautions_say_what_the_words_of_a_grant_do_not(workspace):
     (workspace / ".env").touch()
     grant = Grant.parse({"read": ".", "write": ".git/hooks", "exec": "sh", "hosts": "127.0.0.1"})
     told = "\n".join(grant_cautions(grant, workspace, workspace / "memory.rbmem"))
-    for words in ("memory file", ".env", "can change .git", "any code", "advisory", "every port", "private"):
+    for words in ("memory file", "can change .git", "any code", "advisory", "every port", "private"):
         assert words in told
+    assert ".env" not in told
     (workspace / "src").mkdir()
     assert grant_cautions(Grant(read=("src",)), workspace, workspace / "memory.rbmem") == []

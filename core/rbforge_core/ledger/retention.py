@@ -1,10 +1,11 @@
 """Dropping runs and goals from a ledger. Versions and decisions are never dropped.
 
 All that is stored about a run goes with it: the rows of any table with a `run_id` column, and whatever is
-in `run_folder`.
+in `run_folder`. Its records in the undo store go too, which leaves their contents to that store's next sweep.
 """
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -12,8 +13,10 @@ from pathlib import Path
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.state import state_setting
 from rbforge_core.ledger.database import Database, LedgerError
 
+UNDO_FOLDER, UNDO_RECORDS, UNDO_SWEEP_DUE = "undo", "records", "unswept"
 _NEWEST_KEPT = 10
 _AT_ONCE = 20
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -30,6 +33,10 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
         "WHERE t.type = 'table' AND c.name = 'run_id' AND t.name != 'batch_lines'"
     )
+    kept = db.rows(
+        f"SELECT k.value FROM runs r, json_each(r.details, '$.kept') k WHERE r.id IN {_LISTED}", listed
+    )
+    drop_undo_records([key for (key,) in kept])
     with db.transaction():
         # The line itself stays, or a batch that is continued would run it again.
         db.execute(f"UPDATE batch_lines SET run_id = NULL WHERE run_id IN {_LISTED}", listed)
@@ -39,6 +46,18 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
     for run_id in ids:
         if (folder := run_folder(db, run_id)).exists():
             shutil.rmtree(folder)
+
+
+def drop_undo_records(keys: Sequence[str]) -> None:
+    folder = Path(state_setting(), UNDO_FOLDER)
+    if keys and folder.is_dir():
+        for key in filter(str.isalnum, keys):
+            (folder / UNDO_RECORDS / key).unlink(missing_ok=True)
+        (folder / UNDO_SWEEP_DUE).touch()
+
+
+def undo_sweep_is_due() -> bool:
+    return os.path.exists(os.path.join(state_setting(), UNDO_FOLDER, UNDO_SWEEP_DUE))
 
 
 def keep_within_limit(db: Database) -> None:

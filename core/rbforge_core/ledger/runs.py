@@ -14,6 +14,15 @@ FROM runs r LEFT JOIN versions v ON v.name = r.name AND v.digest = r.digest
 _WHOLE = _SELECT.format("r.arguments, r.result")
 # Lists leave out the large values.
 _BRIEF = _SELECT.format("substr(r.arguments, 1, 200) AS arguments, NULL AS result")
+# An empty path stands for the workspace, and so for every relative one.
+_CHANGED = """
+AND EXISTS (
+    SELECT 1 FROM json_each(r.details, '$.changes') c, json_each(?) p
+    WHERE instr(json_extract(c.value, '$.path') || '/', p.value || '/') = 1 AND p.value != ''
+       OR p.value = '' AND json_extract(c.value, '$.path') NOT GLOB '/*'
+          AND json_extract(c.value, '$.path') NOT GLOB 'section:*'
+)
+"""
 
 
 class RunRow(NamedTuple):
@@ -46,11 +55,21 @@ class RunTable:
     def get(self, run_id: int) -> RunRow | None:
         return self._db.record(RunRow, f"{_WHOLE} WHERE r.id = ?", run_id)
 
-    def recent(self, name: str | None, limit: int) -> list[RunRow]:
-        """Runs and trials, newest first, without forge tests, saved cases, fuzzing and evals."""
-        named, parameters = ("AND r.name = ?", [name]) if name else ("", [])
-        query = f"{_BRIEF} WHERE r.kind IN ('run', 'trial') {named} ORDER BY r.id DESC LIMIT ?"
+    def recent(self, name: str | None, limit: int, paths: Collection[str] = ()) -> list[RunRow]:
+        """Runs, trials and undos, newest first. With `paths`, those that changed a file at or below one."""
+        conditions, parameters = ("AND r.name = ?", [name]) if name else ("", [])
+        if paths:
+            conditions += _CHANGED
+            parameters.append(json.dumps(list(paths)))
+        query = f"{_BRIEF} WHERE r.kind IN ('run', 'trial', 'undo') {conditions} ORDER BY r.id DESC LIMIT ?"
         return self._db.records(RunRow, query, *parameters, limit)
+
+    def undos_of(self, run_id: int, name: str) -> list[RunRow]:
+        query = (
+            f"{_BRIEF} WHERE r.name = ? AND r.id > ? AND r.kind = 'undo' AND r.outcome = 'ok' "
+            "AND json_extract(r.arguments, '$.run_id') = ? ORDER BY r.id"
+        )
+        return self._db.records(RunRow, query, name, run_id, run_id)
 
     def matching(self, name: str | None, ids: Collection[int], before: str | None) -> list[RunRow]:
         """Runs of every kind that meet each condition that is given, without their details."""

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.sandbox import programs, secret_store
+from rbforge_core.sandbox import hidden, programs, secret_store
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox.changes import some_paths
 from rbforge_core.sandbox.engine import probe
-from rbforge_core.sandbox.grant import Grant
+from rbforge_core.sandbox.grant import Grant, real_path
 from rbforge_core.sandbox.host_rules import HostRule, parse_rules
 from rbforge_core.sandbox.hosts import is_private_address
 from rbforge_core.sandbox.policy import OPT_IN
-from rbforge_core.sandbox.resolve import resolve_item
+from rbforge_core.sandbox.resolve import protected_from_any_grant, resolve_item
 
 _RUNS_ANYTHING = re.compile(r"(?:ba|da|z|k|fi|c)?sh|busybox|env|(?:python|perl|ruby|node|php|lua)[0-9.]*")
 _SECRETS = (".env", ".ssh", ".aws", ".gnupg", ".netrc", ".kube", ".docker")
@@ -41,7 +42,7 @@ def grant_cautions(grant: Grant, workspace: Path, memory_file: Path) -> list[str
         )
     if grant.hosts and (grant.read or grant.write or grant.sections):
         cautions.append("whatever the tool can read, it can send to the granted hosts")
-    return cautions + list(_about_network(grant)) + _unenforced(grant)
+    return [*cautions, *_about_network(grant), *_about_hidden_files(grant, workspace), *_unenforced(grant)]
 
 
 def _about_network(grant: Grant) -> Iterator[str]:
@@ -54,6 +55,35 @@ def _about_network(grant: Grant) -> Iterator[str]:
     for route in secret_store.routes(grant):
         if route.problem:
             yield f"secrets {route.name} {route.problem}"
+
+
+def _about_hidden_files(grant: Grant, workspace: Path) -> Iterator[str]:
+    def grantable(paths: tuple[str, ...]) -> list[str]:
+        real = (real_path(path, workspace) for path in paths)
+        return [path for path in real if not protected_from_any_grant(path)]
+
+    if not (grant.read or grant.write):
+        return
+    try:
+        found = hidden.find(grantable(grant.read), grantable(grant.write))
+    except RefusedError as refusal:
+        yield f"runs will be refused: {refusal}"
+        return
+    paths = [*found.hidden, *filter(os.path.lexists, found.read_only)]
+    if not paths:
+        return
+    names, backend = some_paths(paths, os.path.realpath(workspace)), probe().backend
+    if backend in (wire.UNCONTAINED, wire.SECCOMP):
+        yield f"this machine cannot keep {names} from a tool that runs uncontained"
+    elif backend == wire.SEATBELT and found.hidden:
+        yield f"the tool is kept from {names}, but this machine still lists hidden files, so a walk may fail"
+
+
+def _has_hidden_name(path: str) -> bool:
+    try:
+        return hidden.hidden_names().hides(os.path.basename(path))
+    except RefusedError:
+        return False
 
 
 def _about(key: str, value: str, resolved: str, workspace: Path, memory_file: Path) -> Iterator[str]:
@@ -89,8 +119,10 @@ def _about_path(key: str, value: str, path: str, workspace: str) -> Iterator[str
         names = [*Path(path).parts, *os.listdir(path)]
     except OSError:
         names = [*Path(path).parts]
-    if secrets := [name for name in _SECRETS if name in names]:
+    if secrets := [name for name in _SECRETS if name in Path(path).parts]:
         yield f"reaches {', '.join(secrets)}, where secrets are usually kept"
+    elif os.path.isfile(path) and _has_hidden_name(path):
+        yield "names a file of a kind that usually holds secrets"
     if key == "write" and (later := sorted(set(filter(_RUNS_LATER.fullmatch, names)))):
         yield f"can change {', '.join(later)}, which other programs run outside the sandbox"
 

@@ -4,13 +4,14 @@ import difflib
 import hashlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rbforge_core.base.limits import KB, MB
 from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox.hidden import hidden_names
 from rbforge_core.sandbox.records import ChangeKind, PathChange
 
 _LARGEST_DIFFED = 512 * KB
@@ -19,6 +20,7 @@ _ALL_DIFFS = 4 * MB
 # difflib can take quadratic time, so a longer stretch of differing lines is shown as replaced whole.
 _MOST_LINES_MATCHED = 2000
 _CONTEXT = 3
+_NAMED = 5
 _LARGEST_HASHED, _UNHASHED = 64 * MB, "status"
 
 
@@ -63,7 +65,12 @@ def file_state(path: str, *, any_size: bool = False) -> FileState | None:
     if any_size or status.st_size <= _LARGEST_HASHED:
         with suppress(PermissionError), open(path, "rb", opener=open_plain) as file:
             return FileState(status.st_mode, hashlib.file_digest(file, "sha256").hexdigest(), path)
-    return FileState(status.st_mode, f"{_UNHASHED} {status.st_ino} {status.st_size} {status.st_ctime_ns}")
+    return FileState(status.st_mode, status_digest(status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+def status_digest(inode: int, size: int, changed_ns: int) -> str:
+    """What stands for the hash of a file that was not read."""
+    return f"{_UNHASHED} {inode} {size} {changed_ns}"
 
 
 def has_state(path: str, state: FileState | None) -> bool:
@@ -76,23 +83,24 @@ def path_changes(
     """The files among `edits` that differ: deletions first, then by path. Folders are left out."""
     root = os.path.realpath(workspace) if workspace else ""
     files = [FileEdit(edit.path, _unless_folder(edit.before), _unless_folder(edit.after)) for edit in edits]
-    changes, room = [], _ALL_DIFFS
+    changes, room, names = [], _ALL_DIFFS, hidden_names()
     for path, before, after in sorted(files, key=lambda edit: edit.path):
         if before != after:
             name = shown_path(path, root)
-            diff = _file_diff(name, before, after) if room > 0 else None
+            # Even a grant that names such a file does not put its text in the record.
+            diff = _file_diff(name, before, after) if room > 0 and not names.hides(name) else None
             room -= len(diff or "")
             kind: ChangeKind = "created" if before is None else "deleted" if after is None else "modified"
             changes.append(PathChange(name, kind, diff))
     return tuple(sorted(changes, key=lambda change: change.change != "deleted"))
 
 
-def section_change(path: str, before: str | None, after: str) -> PathChange:
-    """The change to a memory section, from its text. `before` is None for a new section."""
+def section_change(path: str, before: str | None, after: str | None) -> PathChange:
+    """The change to a memory section, from its text. None means that it is absent."""
     name = f"section:{path}"
-    old, new = (None if before is None else before + "\n"), after + "\n"
-    diff = _text_diff(name, old, new) if max(len(old or ""), len(new)) <= _LARGEST_DIFFED else None
-    return PathChange(name, "created" if before is None else "modified", diff)
+    old, new = (None if text is None else text + "\n" for text in (before, after))
+    diff = _text_diff(name, old, new) if max(len(old or ""), len(new or "")) <= _LARGEST_DIFFED else None
+    return PathChange(name, "created" if before is None else "deleted" if after is None else "modified", diff)
 
 
 def shown_path(path: str, workspace: str) -> str:
@@ -100,6 +108,12 @@ def shown_path(path: str, workspace: str) -> str:
     if workspace and beneath(path, [workspace]):
         path = os.path.relpath(path, workspace)
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def some_paths(paths: Sequence[str], workspace: str) -> str:
+    """The first few of `paths` for a message, and how many more there are."""
+    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
+    return ", ".join(shown_path(path, workspace) for path in paths[:_NAMED]) + more
 
 
 def _unless_folder(state: FileState | None) -> FileState | None:

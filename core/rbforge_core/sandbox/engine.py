@@ -160,6 +160,10 @@ class Sandbox:
             except OSError as error:
                 raise RefusedError(f"a write grant cannot be used: {os_cause(error)}") from None
             policy = policy._replace(unnamed=tuple(new.unnamed))
+            if policy.read or policy.write:
+                from rbforge_core.sandbox import hidden
+
+                policy = hidden.apply(policy)
             requests = ToolRequestHandler(job, setup, policy, services, new)
             first_frames = _call_frames(job, limits, new.folders, view.home)
 
@@ -174,8 +178,10 @@ class Sandbox:
 
             session = _with_one_retry(attempt)
         if session.ready:
-            self._pool.refill(setup, bare_policy())
+            self._pool.refill(setup, policy if _suits_a_spare(policy) else bare_policy())
         execution = build_execution(job, session, requests.effects())
+        if policy.hidden or policy.read_only:
+            execution = hidden.with_skipped(execution, session.skipped, job.workspace)
         if gateway:
             execution = gateway.complete(execution)
         return replace(execution, programs=tuple(requests.programs)), session
@@ -199,6 +205,12 @@ class Sandbox:
             return self._pool.take(setup, policy, unnamed)
         except OSError as error:
             raise RefusedError(f"the sandbox did not start: {os_cause(error)}") from None
+
+
+def _suits_a_spare(policy: Policy) -> bool:
+    """Whether the next call under the same grant may well have the same policy."""
+    made_for_one_call = policy.unnamed or policy.in_namespaces or (policy.staged and policy.write)
+    return not (made_for_one_call or policy.forks or policy.hosts)
 
 
 def _with_one_retry(attempt: Callable[[], ChildSession]) -> ChildSession:

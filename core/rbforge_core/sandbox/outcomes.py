@@ -41,7 +41,9 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
     stderr, backend = session.stderr.text(), session.backend
     if job.grant.exec and backend != wire.UNCONTAINED:
         ending, effects = _with_programs_refusals(job, ending, effects, stderr)
-    missing = refusals.missing_grant(effects)
+    # A tool that carried on without a hidden file does not need it.
+    needed = [one for one in effects if ending.outcome is not Outcome.OK or one.detail != wire.HIDDEN]
+    missing = refusals.missing_grant(needed)
     if ending.outcome is Outcome.OK and (swallowed := refusals.that_matter(effects, job.workspace)):
         ending = _swallowed(swallowed[0])
     sandbox_refused_nothing = backend == wire.UNCONTAINED and all(effect.allowed for effect in effects)

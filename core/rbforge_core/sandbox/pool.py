@@ -1,4 +1,4 @@
-"""Where children come from: one fork server for each setup, and one confined spare."""
+"""Where children come from: one fork server for each setup, and a few confined spares."""
 
 import os
 from collections.abc import Sequence
@@ -6,6 +6,9 @@ from contextlib import suppress
 
 from rbforge_core.sandbox._inside.wire import Policy, ServerSetup
 from rbforge_core.sandbox.launcher import ChildProcess, ForkedChild, ForkServerClient, fork_lock
+
+_MOST_SPARES = 3
+_Paths = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 class ChildPool:
@@ -15,7 +18,8 @@ class ChildPool:
         self._forks = fork and hasattr(os, "fork")
         self._owner = os.getpid()
         self._servers: dict[ServerSetup, ForkServerClient] = {}
-        self._spare: tuple[ServerSetup, Policy, ForkedChild] | None = None
+        # By the paths that they are granted, the least recently made first.
+        self._spares: dict[_Paths, tuple[ServerSetup, Policy, ForkedChild]] = {}
         self._taken = 0
 
     def take(self, setup: ServerSetup, policy: Policy, unnamed: Sequence[int] = ()) -> ChildProcess:
@@ -26,8 +30,8 @@ class ChildPool:
         with fork_lock:
             self._check_owner()
             self._taken += 1
-            if self._spare and self._spare[:2] == (setup, policy):
-                child, self._spare = self._spare[2], None
+            if self._has_spare(setup, policy):
+                child = self._spares.pop((policy.read, policy.write))[2]
                 if child.is_alive():
                     return child
                 child.close()
@@ -49,17 +53,20 @@ class ChildPool:
         with fork_lock:
             self._check_owner()
             wanted = self._forks and (eager or self._taken > 1)
-            if wanted and not (self._spare and self._spare[:2] == (setup, policy)):
-                self._drop_spare()
+            if wanted and not self._has_spare(setup, policy):
+                self._drop_spare(paths := (policy.read, policy.write))
+                if len(self._spares) == _MOST_SPARES:
+                    self._drop_spare(next(iter(self._spares)))
                 # If the server has gone, the next call starts another and reports any failure.
                 with suppress(OSError):
-                    self._spare = (setup, policy, self._server(setup).start_child(policy, spare=True))
+                    self._spares[paths] = (setup, policy, self._server(setup).start_child(policy, spare=True))
 
     def close(self) -> None:
         """End every child, and wait until the scratch folders are gone."""
         with fork_lock:
             self._check_owner()
-            self._drop_spare()
+            for paths in list(self._spares):
+                self._drop_spare(paths)
             while self._servers:
                 self._servers.popitem()[1].close()
 
@@ -68,11 +75,14 @@ class ChildPool:
             self._servers[setup] = ForkServerClient(setup)
         return self._servers[setup]
 
-    def _drop_spare(self) -> None:
-        if self._spare:
-            self._spare[2].close()
-            self._spare = None
+    def _has_spare(self, setup: ServerSetup, policy: Policy) -> bool:
+        spare = self._spares.get((policy.read, policy.write))
+        return spare is not None and spare[:2] == (setup, policy)
+
+    def _drop_spare(self, paths: _Paths) -> None:
+        if spare := self._spares.pop(paths, None):
+            spare[2].close()
 
     def _check_owner(self) -> None:
         if self._owner != os.getpid():
-            self._owner, self._servers, self._spare, self._taken = os.getpid(), {}, None, 0
+            self._owner, self._servers, self._spares, self._taken = os.getpid(), {}, {}, 0

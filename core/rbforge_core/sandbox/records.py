@@ -153,6 +153,14 @@ class Execution:
     """How a rehearsal's writes were staged: `overlay`, `copy`, or `none` if it ran with no grant instead."""
     caveats: tuple[str, ...] = ()
     """Sentences that say where a rehearsal may differ from a real run."""
+    kept: tuple[str, ...] = ()
+    """The keys under which the undo store has what a real run changed. Empty if it changed nothing."""
+    no_undo: str = ""
+    """Why its changes cannot all be undone, if they cannot."""
+    overlapped: bool = False
+    """Another run had the same paths at the same time, so some `changes` may be that run's."""
+    rolled_back: bool = False
+    """It wrote too much, and was undone at once."""
 
     def to_dict(self) -> Json:
         """Every field as JSON, for the ledger and for a worker's report."""
@@ -165,6 +173,7 @@ class Execution:
             "programs": [list(argv) for argv in self.programs],
             "skipped": list(self.skipped),
             "caveats": list(self.caveats),
+            "kept": list(self.kept),
         }
 
     @classmethod
@@ -179,6 +188,7 @@ class Execution:
         known["programs"] = tuple(map(tuple, values.get("programs", ())))
         known["skipped"] = tuple(values.get("skipped", ()))
         known["caveats"] = tuple(values.get("caveats", ()))
+        known["kept"] = tuple(values.get("kept", ()))
         return cls(**known)
 
 

@@ -60,7 +60,7 @@ def that_matter(effects: Iterable[Effect], workspace: Path | None) -> list[Effec
 
 
 def _is_harmless(refusal: Effect, start: Path) -> bool:
-    if refusal.detail == wire.ROUTINE:
+    if refusal.detail in (wire.ROUTINE, wire.HIDDEN):
         return True
     if refusal.detail == _GUESSED and re.match(_START_UP_FILE, refusal.target):
         return True

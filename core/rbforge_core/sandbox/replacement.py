@@ -18,13 +18,12 @@ from typing import Literal, NamedTuple
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import RefusedError, os_cause
 from rbforge_core.base.state import private_folder, state_setting
-from rbforge_core.sandbox.changes import FileEdit, FileState, file_state, has_state, shown_path
+from rbforge_core.sandbox.changes import FileEdit, FileState, file_state, has_state, shown_path, some_paths
 
 if sys.platform != "win32":
     import fcntl
 
 _FOLDER, _JOURNAL, _VERSION = "replacement", "journal.json", 1
-_NAMED = 10
 
 
 class ChangedSinceError(RefusedError):
@@ -32,9 +31,7 @@ class ChangedSinceError(RefusedError):
 
     def __init__(self, paths: Iterable[str]) -> None:
         self.paths = tuple(sorted(paths))
-        more = f" and {len(self.paths) - _NAMED} more" if len(self.paths) > _NAMED else ""
-        names = ", ".join(shown_path(path, "") for path in self.paths[:_NAMED])
-        super().__init__(f"nothing was changed, because {names}{more} changed in the meantime")
+        super().__init__(f"nothing was changed, because {some_paths(self.paths, '')} changed in the meantime")
 
 
 class _Step(NamedTuple):

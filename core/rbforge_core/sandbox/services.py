@@ -58,12 +58,14 @@ class HostServices:
         self.network = network or NetworkSettings()
         #: Set for a rehearsal, which is never uncontained and always has the stand-in.
         self.staged: StagedView | None = None
+        #: Set while a real run is recorded. It answers as `over_limit` does.
+        self.write_check: Callable[[], str] | None = None
 
     def over_limit(self) -> str:
         """The limit that the run's writes have passed, if any. It is asked often while the tool runs."""
         if self.staged and any(usage.folder_exceeds(path, self.staged.most) for path in self.staged.folders):
             return f"{Limit.STAGING.describe()}, or made a folder that cannot be measured"
-        return ""
+        return self.write_check() if self.write_check else ""
 
     def new_paths(self) -> NewPaths:
         """What creates the granted paths that do not exist yet. It is closed when the run ends."""

@@ -23,6 +23,7 @@ from rbforge_core.sandbox.output import OutputBuffer
 from rbforge_core.sandbox.services import HostServices
 
 if TYPE_CHECKING:
+    from rbforge_core.sandbox.file_calls import FileCalls
     from rbforge_core.sandbox.gateway.gateway import Gateway
     from rbforge_core.sandbox.supervisor import Supervisor
 
@@ -96,11 +97,17 @@ class ChildSession:
         self._outbox = deque([memoryview(child.unsent)] if child.unsent else [])
         self._descriptors: list[int] = []
         self._supervisor: Supervisor | None = None
+        self._files: FileCalls | None = None
         self._tasks: usage.TaskCounter | None = None
 
     @property
     def backend(self) -> str:
         return self.ready.backend if self.ready else ""
+
+    @property
+    def skipped(self) -> set[str]:
+        """The hidden paths that the host saw the child list or try."""
+        return self._files.skipped if self._files else set()
 
     @property
     def is_sending(self) -> bool:
@@ -231,6 +238,8 @@ class ChildSession:
             writable = (ready.scratch, *self._policy.write)
             self._supervisor = self._services.supervisor(self._descriptors[0], ready.pid, writable)
             self._supervisor.sockets = self.gateway.program_sockets if self.gateway else None
+            if self._policy.hidden or self._policy.read_only:
+                self._files = self._supervisor.serve_files(self._policy, ready.scratch)
             self._selector.register(self._supervisor.listener, selectors.EVENT_READ)
 
     def _measure(self) -> StopReason | None:
@@ -246,8 +255,9 @@ class ChildSession:
         if self.ready:
             self.seconds = time.monotonic() - (self.deadline - self.limits.seconds)
         answered = self.stop in (StopReason.RESULT, StopReason.FAILURE)
-        # A child with no grant and no scratch folder can do no more harm, so do not wait for its exit.
-        harmless = answered and not self._policy.granted and self._remove_empty_scratch()
+        # A child that can at most read, and has no scratch folder, is harmless: do not wait for its exit.
+        acts = self._policy.write or self._policy.forks or self._policy.hosts
+        harmless = answered and not acts and self._remove_empty_scratch()
         if answered and not harmless:
             self.stop = self._measure() or self.stop
         for source in [key.fileobj for key in self._selector.get_map().values()]:
@@ -255,6 +265,8 @@ class ChildSession:
                 self._selector.unregister(source)
         for descriptor in self._descriptors:
             os.close(descriptor)
+        if self._files:
+            self._files.close()
         if not harmless:
             self.exit = self.child.end()
             if self.exit is None and self.ready:

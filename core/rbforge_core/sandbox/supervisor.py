@@ -19,8 +19,10 @@ from typing import TYPE_CHECKING
 from rbforge_core.sandbox._inside import kernel, processes
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.syscalls import NUMBERS
+from rbforge_core.sandbox._inside.wire import Policy
 
 if TYPE_CHECKING:
+    from rbforge_core.sandbox.file_calls import FileCalls
     from rbforge_core.sandbox.gateway.programs import ProgramSockets
 
 _RECEIVE, _SEND, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
@@ -31,7 +33,6 @@ _CONTINUE = 1
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _UTIME_NOW, _UTIME_OMIT = (1 << 30) - 1, (1 << 30) - 2
 _PATH_MAX = 4096
-_RESOLVE_IN_ROOT = 0x10
 _NAMES = {number: name for name, number in NUMBERS.items()}
 
 
@@ -45,6 +46,14 @@ class Supervisor:
         self.listener, self._root = listener, root
         self.sockets: ProgramSockets | None = None
         self._pid, self._writable = pid, writable
+        self._files: FileCalls | None = None
+
+    def serve_files(self, policy: Policy, scratch: str) -> "FileCalls":
+        """Take on the file operations of a grant that holds hidden files. The caller closes the result."""
+        from rbforge_core.sandbox.file_calls import FileCalls
+
+        self._files = FileCalls(self.listener, policy, scratch, self._root)
+        return self._files
 
     def answer(self) -> bool:
         """Answer one waiting call. Returns False once the child has gone."""
@@ -60,6 +69,9 @@ class Supervisor:
                 try:
                     if _NAMES[number] in ("socket", "connect"):
                         value = self._answer_socket_call(_NAMES[number], identity, pid, arguments)
+                    elif self._files and _NAMES[number] in self._files.CALLS:
+                        result = self._files.answer(identity, _NAMES[number], pid, arguments)
+                        value, flags = (0, _CONTINUE) if result is None else (result, 0)
                     else:
                         flags = self._decide(_NAMES[number], pid, arguments)
                 except (OSError, OverflowError, ValueError, struct.error) as error:
@@ -123,24 +135,17 @@ class Supervisor:
             handle = os.open(os.path.join(start, name) if name else start, os.O_PATH | no_follow)
         else:
             # Opened in the ordinary way, an absolute path or link would lead to the real file.
-            how = struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC | no_follow, 0, _RESOLVE_IN_ROOT)
             path = name if os.path.isabs(name) else os.path.join(os.readlink(start), name)
-            handle = _open_in_root(self._root, os.fsencode(path), how)
+            handle = kernel.open_in_root(self._root, os.fsencode(path), no_follow)
         try:
             file, status = f"/proc/self/fd/{handle}", os.fstat(handle)
             if not beneath(os.readlink(file), self._writable) or status.st_uid != os.geteuid():
                 raise _denied()
+            if self._files and self._files.forbids_change(os.readlink(file)):
+                raise _denied()
             yield file, status
         finally:
             os.close(handle)
-
-
-def _open_in_root(root: int, path: bytes, how: bytes) -> int:
-    # The kernel gives up on a path with `..` if anything on the machine was renamed meanwhile.
-    for _ in range(20):
-        with suppress(BlockingIOError):
-            return kernel.call("openat2", root, path, how, len(how))
-    raise _denied()
 
 
 def _denied() -> OSError:

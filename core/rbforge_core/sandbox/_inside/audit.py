@@ -8,6 +8,7 @@ from typing import Any
 
 from . import failure, wire
 from .channel import HostChannel
+from .exclusions import Exclusions
 from .paths import beneath
 from .wire import CallMessage, Policy, ServerSetup
 
@@ -55,6 +56,11 @@ class EffectReporter:
         self._call, self._scratch, self._backend = call, scratch, backend
         self._seen: set[tuple[str, str, bool, str]] = set()
         self._counts = {True: 0, False: 0}
+        closed = [path for path in policy.hidden + policy.read_only if beneath(path, policy.write)]
+        self._excluded = {
+            "read": Exclusions(policy.hidden, policy.read + policy.write),
+            "write": Exclusions(closed, policy.write),
+        }
         self._unnamed = set(policy.unnamed)
         # The folders of granted databases, where SQLite cannot keep its journal.
         self._no_journal: set[str] = set()
@@ -154,6 +160,8 @@ class EffectReporter:
         real = os.path.realpath(given)
         if beneath(real, [self._scratch]):
             self._in_scratch(key, given, real)
+        elif self._excluded[key].covers(real):
+            self._refuse(key, real + ending, given, wire.HIDDEN)
         elif beneath(real, self._policy.write + (self._policy.read if key == "read" else ())):
             if creates:
                 self._create_files({real}, certain=True)

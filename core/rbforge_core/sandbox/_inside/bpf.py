@@ -10,7 +10,7 @@ from .syscalls import ARCHITECTURE, NUMBERS
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _STEP = struct.Struct("HBBI")
-_SET_FILTER, _NEW_LISTENER = 1, 8
+_SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
 
 
 def _step(code: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:
@@ -70,4 +70,12 @@ def _search(spans: list[tuple[int, bytes]]) -> bytes:
 def install(program: bytes, *, listen: bool = False) -> int:
     """Put the filter in force. With `listen`, return the descriptor on which ASK_HOST calls arrive."""
     header = struct.pack("HP", _length(program), kernel.address_of(program))
+    if listen:
+        try:
+            # Otherwise a signal restarts a call that the host has begun, and it is carried out twice.
+            return kernel.call("seccomp", _SET_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, header)
+        except OSError as error:
+            # Linux has that flag from 5.19 on.
+            if error.errno != errno.EINVAL:
+                raise
     return kernel.call("seccomp", _SET_FILTER, _NEW_LISTENER if listen else 0, header)

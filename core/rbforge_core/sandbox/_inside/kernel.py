@@ -1,6 +1,7 @@
 """Linux calls that the standard library does not wrap."""
 
 import ctypes
+import errno
 import os
 import struct
 
@@ -8,6 +9,7 @@ from .syscalls import NUMBERS
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _SIGKILL = 9
+_RESOLVE_IN_ROOT = 0x10
 _CAPABILITY_VERSION_3 = 0x20080522
 
 _syscall = ctypes.CDLL(None, use_errno=True).syscall
@@ -42,3 +44,28 @@ def forbid_new_privileges() -> None:
 
 def drop_capabilities() -> None:
     call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+def capabilities() -> tuple[int, ...]:
+    """This thread's effective, permitted and inheritable sets, in two halves."""
+    sets = ctypes.create_string_buffer(24)
+    call("capget", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), ctypes.addressof(sets))
+    return struct.unpack("6I", sets.raw)
+
+
+def set_capabilities(sets: tuple[int, ...], *, effective: bool) -> None:
+    """Give this thread what `capabilities` returned, with or without the effective set."""
+    words = sets if effective else (0, *sets[1:3], 0, *sets[4:])
+    call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), struct.pack("6I", *words))
+
+
+def open_in_root(root: int, path: bytes, flags: int) -> int:
+    """A handle on `path` as if the folder `root` were `/`, for absolute links too."""
+    how = struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC | flags, 0, _RESOLVE_IN_ROOT)
+    # The kernel gives up on a path with `..` if anything on the machine was renamed meanwhile.
+    for _ in range(20):
+        try:
+            return call("openat2", root, path, how, len(how))
+        except BlockingIOError:
+            continue
+    raise OSError(errno.EPERM, "")

@@ -2,9 +2,11 @@
 
 import errno
 import os
+import stat
 from collections.abc import Sequence
 
 from . import bpf, kernel, landlock, seccomp
+from .exclusions import Exclusions
 from .landlock import EXECUTE, READ, READ_DIR, WRITE, Ruleset
 from .paths import beneath, open_real, paths_excluding
 from .wire import LANDLOCK, SECCOMP, Policy, ServerSetup
@@ -60,9 +62,10 @@ class LinuxConfiner:
             _allow_excluding(own, self._setup.readable, READ, self._setup.packages, secret)
             _allow_excluding(own, policy.support, READ, (), secret)
             _allow_excluding(own, policy.runnable, READ | EXECUTE, (), secret)
-            _allow_granted(own, policy.read, READ)
-            _allow_granted(own, policy.write, writing)
-            _allow_granted(own, policy.programs, READ | EXECUTE)
+            hidden = Exclusions(policy.hidden)
+            _allow_granted(own, policy.read + (policy.write if policy.read_only else ()), READ, hidden)
+            _allow_granted(own, policy.write, writing, Exclusions(policy.hidden + policy.read_only))
+            _allow_granted(own, policy.programs, READ | EXECUTE, Exclusions(()))
             for handle in unnamed:
                 own.allow_handle(handle, WRITE)
         else:
@@ -90,9 +93,27 @@ def _allow_excluding(
             ruleset.allow(path, rights if whole else READ_DIR)
 
 
-def _allow_granted(ruleset: Ruleset, paths: Sequence[str], rights: int) -> None:
+def _allow_granted(ruleset: Ruleset, paths: Sequence[str], rights: int, excluded: Exclusions) -> None:
     for path in paths:
         try:
-            ruleset.allow_handle(open_real(path), rights)
+            handle = open_real(path)
         except FileNotFoundError:
             continue
+        _allow_around(ruleset, handle, path, rights, excluded)
+
+
+def _allow_around(ruleset: Ruleset, handle: int, path: str, rights: int, excluded: Exclusions) -> None:
+    """Allow an open path. A folder above an excluded one is only listed, and its entries get rules."""
+    if excluded.lies_below(path) and stat.S_ISDIR(os.fstat(handle).st_mode):
+        listing = os.open(".", os.O_RDONLY | os.O_DIRECTORY, dir_fd=handle)
+        names = os.listdir(listing)
+        os.close(listing)
+        for name in names:
+            if not excluded.lists(inner := f"{path}/{name}"):
+                try:
+                    entry = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=handle)
+                except OSError:
+                    continue
+                _allow_around(ruleset, entry, inner, rights, excluded)
+        rights = READ_DIR
+    ruleset.allow_handle(handle, rights)

@@ -10,6 +10,22 @@ def beneath(path: str, roots: Iterable[str]) -> bool:
     return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)
 
 
+def outermost(paths: Iterable[str]) -> list[str]:
+    """The paths that no other one covers."""
+    kept: list[str] = []
+    for path in sorted(paths):
+        if not beneath(path, kept):
+            kept.append(path)
+    return kept
+
+
+def first_missing(path: str) -> str:
+    """The path itself, or the highest folder that must be made for it."""
+    while not os.path.lexists(parent := os.path.dirname(path)):
+        path = parent
+    return path
+
+
 def paths_excluding(root: str, packages: Sequence[str], secret: Sequence[str]) -> Iterator[tuple[str, bool]]:
     """The paths that cover `root` but not the excluded folders, each with False if it may only be listed.
 

@@ -4,8 +4,9 @@ import ctypes
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 
-from .paths import open_real
+from .paths import beneath, open_real
 from .wire import SEATBELT, Policy, ServerSetup
 
 _BASE = """(version 1)
@@ -31,11 +32,11 @@ def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict
     """
     lines, parameters = [_BASE], dict[str, str]()
 
-    def rule(verdict: str, paths: Iterable[str]) -> None:
+    def rule(verdict: str, paths: Iterable[str], match: str = "subpath") -> None:
         for path in paths:
             name = f"PATH_{len(parameters)}"
             parameters[name] = path
-            lines.append(f'({verdict} (subpath (param "{name}")))')
+            lines.append(f'({verdict} ({match} (param "{name}")))')
 
     rule("allow file-read* file-map-executable", setup.readable)
     rule("deny file-read-data", setup.packages)
@@ -44,6 +45,16 @@ def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict
     rule("allow file-read*", policy.read)
     writing = "allow file-read* file-write*" + (" file-map-executable process-exec" if policy.command else "")
     rule(writing, policy.write)
+    if closed := policy.hidden + policy.read_only:
+        rule("deny file-read-data", policy.hidden)
+        rule("deny file-write* file-link", closed)
+        # Renaming a folder above one of them would give it another path.
+        above = {str(folder) for path in closed for folder in PurePath(path).parents}
+        rule(
+            "deny file-write-unlink", sorted(path for path in above if beneath(path, policy.write)), "literal"
+        )
+        rule("allow file-read*", [path for path in policy.read if beneath(path, closed)])
+        rule(writing, [path for path in policy.write if beneath(path, closed)])
     rule(
         "deny file-read-data file-write* process-exec",
         (*setup.secret, *policy.secret, os.path.dirname(scratch)),

@@ -5,6 +5,7 @@ import os
 
 from .bpf import ALLOW, ASK_HOST, DENY, fail, when
 from .landlock import SCOPE_ABI, TRUNCATE_ABI
+from .paths import beneath
 from .wire import Policy
 
 _ALWAYS = """
@@ -72,6 +73,21 @@ def rules(policy: Policy, abi: int, *, supervised: bool) -> dict[str, bytes]:
     elif policy.hosts:
         # Asynchronous clients resolve names in a thread.
         table["clone"] = when(0, [_CLONE_THREAD], ALLOW, DENY, _CLONE_THREAD | _CLONE_NAMESPACES)
+    if abi and supervised:
+        table |= _around_hidden_files(policy)
+    return table
+
+
+def _around_hidden_files(policy: Policy) -> dict[str, bytes]:
+    """The host filters listings, writes where Landlock cannot allow it, and notes what programs try."""
+    table = {"getdents64": ASK_HOST} if policy.hidden else {}
+    writes_beside = any(beneath(path, policy.write) for path in policy.hidden + policy.read_only)
+    if writes_beside or (policy.hidden and policy.forks):
+        table |= {"open": _opening(1, ASK_HOST), "openat": _opening(2, ASK_HOST)}
+    if writes_beside:
+        table |= _each(_FILES, ASK_HOST)
+    if writes_beside and policy.forks:
+        table |= _each("link linkat", ASK_HOST) | {"creat": when(1, [0], ASK_HOST, DENY, _SET_ID)}
     return table
 
 
@@ -79,9 +95,9 @@ def _each(names: str, rule: bytes) -> dict[str, bytes]:
     return dict.fromkeys(names.split(), rule)
 
 
-def _opening(flags: int) -> bytes:
+def _opening(flags: int, action: bytes = ALLOW) -> bytes:
     """No set-id files, and no O_TRUNC without write access, which Landlock misses before ABI 3."""
-    mode = when(flags, [0], ALLOW, when(flags + 1, [0], ALLOW, DENY, _SET_ID), os.O_CREAT | 0o20000000)
+    mode = when(flags, [0], action, when(flags + 1, [0], action, DENY, _SET_ID), os.O_CREAT | 0o20000000)
     return when(flags, [os.O_TRUNC, os.O_TRUNC | 3], DENY, mode, os.O_TRUNC | 3)
 
 

@@ -30,6 +30,8 @@ PROXY_ADDRESS = ("127.254.0.1", 3128)
 LANDLOCK, SECCOMP, SEATBELT, UNCONTAINED = "landlock+seccomp", "seccomp", "seatbelt", "uncontained"
 # The detail of a refusal that Python met on its own account, and that changes no result.
 ROUTINE = "a routine probe"
+# The detail of a refusal inside a granted folder. The tool may pass over such a file.
+HIDDEN = "hidden from a grant on its folder"
 
 
 class PlatformFeatures(NamedTuple):
@@ -59,6 +61,9 @@ class ServerSetup(NamedTuple):
 class Policy(NamedTuple):
     """How to confine one child. `read`, `write` and `programs` are granted; `support` is what they need.
 
+    `hidden` and `read_only` are excluded from the granted folders. `stamps` identifies the files that the
+    paths lead to, so that a spare child's policy equals a new one only while its rules still hold.
+
     `unnamed` are granted files that have no name yet; a descriptor for each comes with the policy.
     `in_namespaces` says that two more follow, for the namespaces of overlay staging. A child that is given
     `overlays` makes those namespaces, and runs nothing.
@@ -74,6 +79,9 @@ class Policy(NamedTuple):
     runnable: tuple[str, ...] = ()
     secret: tuple[str, ...] = ()
     unnamed: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+    stamps: tuple[object, ...] = ()
     modules: tuple[tuple[str, str], ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     git_config: str = ""

@@ -17,13 +17,14 @@ from typing import Any
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import KB, Limit
-from rbforge_core.sandbox import refusals
-from rbforge_core.sandbox._inside.paths import beneath, open_real
-from rbforge_core.sandbox._inside.wire import DELETES
+from rbforge_core.sandbox import hidden, refusals
+from rbforge_core.sandbox._inside.exclusions import Exclusions
+from rbforge_core.sandbox._inside.paths import beneath, first_missing, open_real, outermost
+from rbforge_core.sandbox._inside.wire import DELETES, HIDDEN
 from rbforge_core.sandbox.changes import FileEdit, file_state, open_plain, shown_path
 from rbforge_core.sandbox.records import ChangeKind, Effect, Execution, Job, PathChange
 from rbforge_core.sandbox.services import StagedView
-from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, outermost, real_state, staged_state
+from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, real_state, staged_state
 
 # Every entry counts as at least this many bytes, which also limits the number of files.
 _ENTRY_SIZE = 4 * KB
@@ -43,6 +44,7 @@ class CopyStage(Stage):
         self._copies: _Listing = {}
         self._compared: list[str] = []
         self._copied_at = 0
+        self._hidden = Exclusions(())
 
     def prepare(self) -> tuple[Job, StagedView]:
         grant, limit = self.job.grant, Limit.STAGING.get()
@@ -55,7 +57,8 @@ class CopyStage(Stage):
                 f"in which each file counts as at least {_ENTRY_SIZE // KB} KB"
             )
         copied = self._readable_listing(read, limit // _READ_SHARE) | written
-        self._compared = outermost(map(_first_missing, self.written))
+        self._compared = outermost(map(first_missing, self.written))
+        self._hidden = Exclusions(hidden.find(read, grant.write).hidden, (*read, *grant.write))
         self.make_folder()
         self._lay_out(copied, read)
         self._copies = {path: os.lstat(self.folder + path) for path in written}
@@ -104,6 +107,7 @@ class CopyStage(Stage):
             effect
             for effect in execution.effects
             if effect.key == "write" and not effect.allowed and beneath(effect.target, self.written)
+            if effect.detail != HIDDEN
         ]
         if not unstaged:
             return execution
@@ -185,12 +189,12 @@ class CopyStage(Stage):
                 target = self.folder + leads_to
             os.symlink(target, staged)
             return
-        if stat.S_ISREG(status.st_mode):
+        if stat.S_ISREG(status.st_mode) and not self._hidden.covers(path):
             with suppress(PermissionError, FileNotFoundError):
                 _copy_bytes(path, staged)
                 copy_attributes(staged, path, status)
                 return
-        # A pipe, a socket or an unreadable file keeps its name, and can still be deleted or replaced.
+        # A pipe, a socket, or a hidden or unreadable file keeps only its name.
         os.close(os.open(staged, os.O_CREAT | os.O_EXCL, 0))
 
     def _staged_text(self) -> Callable[[str], str]:
@@ -256,13 +260,6 @@ def _listing(roots: Sequence[str], limit: int, skipping: Sequence[str] = ()) -> 
 
 def _counted_size(status: os.stat_result) -> int:
     return max(status.st_size, _ENTRY_SIZE)
-
-
-def _first_missing(path: str) -> str:
-    """The path itself, or the highest folder that must be made for it."""
-    while not os.path.lexists(parent := os.path.dirname(path)):
-        path = parent
-    return path
 
 
 def _is_link_to_real(stage: str, path: str) -> bool:

@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
-from rbforge_core.sandbox._inside.paths import beneath
+from rbforge_core.sandbox._inside.paths import beneath, outermost
 from rbforge_core.sandbox._inside.wire import RENAMES_FOLDER
 from rbforge_core.sandbox.changes import FileEdit, file_state
 from rbforge_core.sandbox.records import Execution, Job
 from rbforge_core.sandbox.services import StagedView
-from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, outermost, real_state, staged_state
+from rbforge_core.sandbox.staging.stage import Stage, copy_attributes, real_state, staged_state
 
 _OPAQUE = "user.overlay.opaque"
 _CANNOT = {

@@ -5,12 +5,12 @@ import stat
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from rbforge_core.sandbox import system
-from rbforge_core.sandbox._inside.paths import beneath, remove_tree
+from rbforge_core.sandbox._inside.paths import outermost, remove_tree
 from rbforge_core.sandbox._inside.wire import STAGE_PREFIX
 from rbforge_core.sandbox.changes import FileEdit, FileState, file_state
 from rbforge_core.sandbox.records import Execution, Job
@@ -68,15 +68,6 @@ class Stage(ExitStack, ABC):
         # What cannot be removed now is removed later, as abandoned.
         with suppress(OSError):
             remove_tree(self.folder)
-
-
-def outermost(paths: Iterable[str]) -> list[str]:
-    """The paths that no other one covers."""
-    kept: list[str] = []
-    for path in sorted(paths):
-        if not beneath(path, kept):
-            kept.append(path)
-    return kept
 
 
 def copy_attributes(staged: str, real: str, status: os.stat_result) -> None:

@@ -91,7 +91,9 @@ class Toolbox:
         return brief | {key: result[key] for key in ("warnings", "cases") if result.get(key)}
 
     def _run(self, name: str, arguments: object, control: Control) -> dict[str, Any]:
-        return running.call_active(self.registry, name, arguments, control).to_dict()
+        answer = running.call_active(self.registry, name, arguments, control).to_dict()
+        # The record is for people. Its diffs and bodies would fill a model's context.
+        return {key: value for key, value in answer.items() if key not in ("changes", "requests", "programs")}
 
     def _search(self, query: str, limit: int) -> dict[str, Any]:
         tools = [tool for tool in self.registry.tools() if self._may_offer(tool)]

@@ -19,6 +19,7 @@ from rbforge_core.tools.forge import cases, trials
 from rbforge_core.tools.review.decisions import standing
 from rbforge_core.tools.review.diff import PARTS, Diff, as_dict, diff, part_text
 from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.undo.recording import undo_cautions
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.versions.registry import Registry
@@ -245,7 +246,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
 
 def cautions(registry: Registry, grant: Grant) -> list[str]:
     """What a reviewer must know before giving `grant`."""
-    return grant_cautions(grant, registry.folder, registry.path)
+    return grant_cautions(grant, registry.folder, registry.path) + undo_cautions(registry, grant)
 
 
 def _with_trial(registry: Registry, version: Version) -> tuple[Version, str]:

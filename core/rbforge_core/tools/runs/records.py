@@ -11,7 +11,16 @@ from rbforge_core.tools.versions.records import NO_ORIGIN, Metrics, Origin
 NOT_STARTED = "not started"
 
 # An execution's fields that hold our own words and measurements, and nothing that the tool said.
-_NEVER_MASKED = ("outcome", "containment", "staging", "line", "duration_ms", "peak_memory", "returncode")
+_NEVER_MASKED = (
+    "outcome",
+    "containment",
+    "staging",
+    "line",
+    "duration_ms",
+    "peak_memory",
+    "returncode",
+    "kept",
+)
 
 
 class RunKind(StrEnum):
@@ -24,6 +33,7 @@ class RunKind(StrEnum):
     CASE = "case"  # a saved case, tried with that test
     FUZZ = "fuzz"
     EVAL = "eval"  # the shipped triage tool, on a case of the debugger eval
+    UNDO = "undo"  # a person taking back a run's changes; no tool code runs
 
     @property
     def needs_admission(self) -> bool:
@@ -38,7 +48,7 @@ class RunKind(StrEnum):
     @property
     def is_tryout(self) -> bool:
         """Whether its purpose is to see what the version does, so that all that it tries is reported."""
-        return self not in (RunKind.RUN, RunKind.EVAL)
+        return self not in (RunKind.RUN, RunKind.EVAL, RunKind.UNDO)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,8 +106,10 @@ class Run(Execution):
             "staging": self.staging,
             "caveats": list(self.caveats),
             "skipped": list(self.skipped),
+            "cannot_be_undone": self.no_undo,
+            "overlapped": self.overlapped,
         }
-        if self.kind is RunKind.REHEARSAL:
+        if self.grant or self.kind in (RunKind.REHEARSAL, RunKind.UNDO):
             record = super().to_dict()
             effects = {key: record[key] for key in ("changes", "requests", "programs")}
         else:

@@ -1,7 +1,10 @@
 """Recording runs in the ledger, before they start and when they end, and reading them back."""
 
 import json
+import os
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import NotFoundError
@@ -90,6 +93,15 @@ def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
     return replace(run, metrics=Metrics.from_row(tool)) if tool else run
 
 
+def erase_dropped() -> None:
+    """Erase what was kept for undoing the runs that the ledger's limit has dropped."""
+    if retention.undo_sweep_is_due():
+        from rbforge_core.tools.undo.store import UndoStore
+
+        with suppress(OSError):
+            UndoStore().sweep()
+
+
 def unrecorded(run: Run, execution: Execution, cause: Exception) -> Run:
     """A run whose end the ledger could not take. It stays `unfinished` there."""
     notice = f"this run's result was not recorded: {cause}"
@@ -109,6 +121,24 @@ def load(ledger: Ledger, run_id: int) -> Run:
     if row is None:
         raise NotFoundError(f"there is no run {run_id}")
     return run_from(row)
+
+
+def recent(ledger: Ledger, folder: Path, name: str | None, limit: int, path: str | None) -> list[Run]:
+    """`path` is a file or folder, absolute or from the workspace `folder`, or `section:PATH`."""
+    spellings = _spellings(path, os.path.realpath(folder)) if path else set()
+    return [run_from(row) for row in ledger.runs.recent(name, limit, spellings)]
+
+
+def _spellings(path: str, workspace: str) -> set[str]:
+    """How `changes` may name a path. If it is a link, both it and what it leads to count."""
+    from rbforge_core.sandbox.changes import shown_path
+
+    if path.startswith("section:"):
+        return {path}
+    folder, name = os.path.split(os.path.normpath(os.path.join(workspace, path)))
+    places = {os.path.join(os.path.realpath(folder), name), os.path.realpath(os.path.join(folder, name))}
+    names = {shown_path(place, workspace) for place in places}
+    return (names | {""}) if any(Path(workspace).is_relative_to(place) for place in places) else names
 
 
 def run_from(row: RunRow) -> Run:

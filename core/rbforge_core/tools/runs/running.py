@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Event
 
 from rbforge_core import sandbox
@@ -35,12 +36,16 @@ Executor = Callable[["RunGroup"], None]
 def execute_here(group: "RunGroup", execute: Callable[..., Execution] | None = None) -> None:
     """The executor for this machine. `execute` is that of a sandbox other than the shared one."""
     execute, control = execute or sandbox.execute, group.control
-    services = HostServices(MemorySections(group.registry) if group.permit.grant.sections else None)
+    services = HostServices(group.sections if group.permit.grant.sections else None)
     for run_id, job in list(group.jobs.items()):
         if group.start([run_id]):
             stop = group.stop_signal(control.cancel)
-            execution = execute(job, on_output=control.on_output, cancel=stop, services=services)
-            group.finish([(run_id, execution)])
+            work = partial(execute, job, on_output=control.on_output, cancel=stop, services=services)
+            if job.grant.write:
+                from rbforge_core.tools.undo.recording import execute_recorded
+
+                work = partial(execute_recorded, job, services, work, partial(group.interrupt, run_id))
+            group.finish([(run_id, work())])
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,8 @@ class RunGroup:
         #: The jobs of the runs that have not ended, by run id, in order.
         self.jobs: dict[int, Job] = {}
         self.started: set[int] = set()
+        #: What serves a `sections` grant. Runs with a grant execute one at a time, so they can share it.
+        self.sections = MemorySections(registry)
         self._runs: dict[int, Run] = {}
         self._on_end, self._on_start = on_end, on_start
         self._revocations = RevocationWatch(registry, permit)
@@ -167,7 +174,11 @@ class RunGroup:
     def finish(self, executions: Iterable[tuple[int, Execution]]) -> None:
         """Record what the sandbox reported. A report for a run that has not started is ignored."""
         ledger = self.registry.ledger
-        ended = [(self._take(key), self._explained(one)) for key, one in executions if key in self.started]
+        ended = [
+            (self._take(key), self._with_sections(self._explained(one)))
+            for key, one in executions
+            if key in self.started
+        ]
         try:
             with ledger.db.transaction():
                 for run, execution in ended:
@@ -176,6 +187,11 @@ class RunGroup:
             # The tool has done its work, so a full disk must not cost the caller the result.
             for run, execution in ended:
                 self._on_end(run_log.unrecorded(run, execution, error))
+        run_log.erase_dropped()
+
+    def interrupt(self, run_id: int, observed: Execution) -> None:
+        """Record the changes of a run whose executor is being stopped, as by Ctrl+C."""
+        self.finish([(run_id, _unknown("it was stopped while it ran", observed))])
 
     def set_worker(self, ids: Iterable[int], worker: str) -> None:
         for run_id in ids:
@@ -184,8 +200,10 @@ class RunGroup:
 
     def lose(self, why: str) -> None:
         """Nothing more will be heard of the runs that have started. Those with no grant may start again."""
-        if self.permit.grant:
-            self._give_up(sorted(self.started), Outcome.UNKNOWN, f"outcome unknown: {why}; {NEVER_TWICE}")
+        if self.permit.grant and self.started:
+            self.finish(
+                [(run_id, _unknown(why, Execution(Outcome.UNKNOWN))) for run_id in sorted(self.started)]
+            )
         self.started.clear()
 
     def end(
@@ -201,6 +219,13 @@ class RunGroup:
             return replace(execution, outcome=Outcome.REVOKED, error=f"stopped while it ran: {decision}")
         return execution
 
+    def _with_sections(self, execution: Execution) -> Execution:
+        if not (written := self.sections.take_written()):
+            return execution
+        from rbforge_core.tools.undo.sections import with_sections
+
+        return with_sections(self.registry, execution, written)
+
     def _give_up(self, ids: list[int], outcome: Outcome, error: str) -> None:
         ledger = self.registry.ledger
         if ids:
@@ -212,6 +237,11 @@ class RunGroup:
         self.started.discard(run_id)
         del self.jobs[run_id]
         return self._runs.pop(run_id)
+
+
+def _unknown(why: str, observed: Execution) -> Execution:
+    error = f"outcome unknown: {why}; {NEVER_TWICE}"
+    return replace(observed, outcome=Outcome.UNKNOWN, error=error, containment="unknown", returncode=1)
 
 
 def _check_arguments(permit: Permit, arguments: object) -> tuple[str | None, str]:

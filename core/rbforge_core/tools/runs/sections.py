@@ -11,9 +11,25 @@ from rbforge_core.sandbox import PathChange
 from rbforge_core.tools.versions.registry import Registry
 
 
+class StoredSection(NamedTuple):
+    """A section as it stands in the memory file, before and after. None means that it is absent."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
 class MemorySections:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
+        self._written: dict[str, StoredSection] = {}
+
+    def take_written(self) -> list[StoredSection]:
+        """The sections whose text has been changed since this was last called."""
+        written, self._written = sorted(self._written.values()), {}
+        return [
+            one for one in written if stored_text(one.path, one.before) != stored_text(one.path, one.after)
+        ]
 
     def read(self, path: str) -> Any:
         """A json section's value, another section's text, or None if there is no such section."""
@@ -44,7 +60,10 @@ class MemorySections:
     def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
         with self._registry.memory.lock():
             self._registry.require_whole()
+            earlier = self._written.get(path)
+            before = earlier.before if earlier else stored_form(self._snapshot(), path)
             self._registry.memory.change(apply)
+            self._written[path] = StoredSection(path, before, stored_form(self._snapshot(), path))
 
 
 class SectionEdit(NamedTuple):
@@ -96,6 +115,15 @@ class StagedSections(MemorySections):
 
 def section_text(section: Section | None) -> str | None:
     return section.content if section else None
+
+
+def stored_form(snapshot: Snapshot, path: str) -> str | None:
+    raw = snapshot.raw(path)
+    return None if raw is None else raw.decode()
+
+
+def stored_text(path: str, stored: str | None) -> str | None:
+    return None if stored is None else section_text(Snapshot.parse(stored.encode()).get(path))
 
 
 def _open(snapshot: Snapshot, path: str) -> Section | None:

@@ -27,7 +27,7 @@ from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
 from rbforge_core.hosts.workers.messages import GoalWork, ModelChoice, tool_to_dict
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
 from rbforge_core.hosts.workers.submitting.runs import section_handlers
-from rbforge_core.sandbox import Execution, Grant, Outcome
+from rbforge_core.sandbox import Execution, Outcome
 from rbforge_core.tools.runs.records import NOT_STARTED
 from rbforge_core.tools.runs.running import RunGroup
 from rbforge_core.tools.versions.records import Origin
@@ -49,8 +49,8 @@ class _WorkerGoalTools(GoalTools):
     """Forges and records here, where the ledger is. Commands, file tools and tool code run on the worker."""
 
     channel: PeerChannel
-    #: The grant of the run that the worker is executing.
-    grant = Grant()
+    #: The group of the run that the worker is executing.
+    executing: RunGroup | None = None
 
     def call_for_worker(self, name: str, arguments: Json, origin: Json) -> Json:
         return self.call(name, arguments, replace(Origin(**origin), worker=self.channel.peer), self._execute)
@@ -64,7 +64,7 @@ class _WorkerGoalTools(GoalTools):
         worker, [(run_id, job)] = self.channel.peer, group.jobs.items()
         if not group.start([run_id], worker):
             return
-        self.grant, self.channel.stop_run = job.grant, group.stop_signal(None)
+        self.executing, self.channel.stop_run = group, group.stop_signal(None)
         try:
             tool = tool_to_dict(group.permit.proposal, job)
             execution = Execution.from_dict(self.channel.ask("execute", tool=tool, arguments=job.arguments))
@@ -78,7 +78,7 @@ class _WorkerGoalTools(GoalTools):
             error = f"worker {worker} refused the run: {refusal}"
             execution = Execution(Outcome.REFUSED, error=error, containment=NOT_STARTED, returncode=1)
         finally:
-            self.grant, self.channel.stop_run = Grant(), None
+            self.executing = self.channel.stop_run = None
         group.finish([(run_id, execution)])
 
 
@@ -167,7 +167,7 @@ class _WorkerGoalRunner(GoalRunner):
             return [event.to_dict() for event in self.store.load(goal_id, first, first + _PAGE - 1)]
 
         handlers: dict[str, Callable[..., Any]] = {
-            **section_handlers(self.registry, lambda: tools.grant),
+            **section_handlers(lambda: tools.executing),
             "append": append,
             "events": events,
             "offers": lambda: [vars(offer) for offer in tools.offers().values()],

@@ -10,11 +10,10 @@ from rbforge_core.base.limits import KB
 from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
 from rbforge_core.hosts.workers.messages import RunsWork, tool_to_dict
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
-from rbforge_core.sandbox import Execution, Grant, Outcome
+from rbforge_core.sandbox import Execution, Outcome
 from rbforge_core.sandbox.grant import covers_section
 from rbforge_core.tools.runs.running import RunGroup
 from rbforge_core.tools.runs.sections import MemorySections
-from rbforge_core.tools.versions.registry import Registry
 
 _MOST_BY_DEFAULT = 256
 # The worker asks for larger arguments. Celery would take so long over them that it delivered the job again.
@@ -51,18 +50,18 @@ class WorkerExecutor:
         self.execute(group, group.control.cancel or Event())
 
 
-def section_handlers(registry: Registry, granted: Callable[[], Grant]) -> dict[str, Callable[..., Any]]:
+def section_handlers(executing: Callable[[], RunGroup | None]) -> dict[str, Callable[..., Any]]:
     """A worker has no memory file, so a `sections` grant is served, and checked again, here."""
-    sections = MemorySections(registry)
 
-    def checked(path: str) -> str:
-        if not covers_section(granted().sections, path):
+    def sections(path: str) -> MemorySections:
+        group = executing()
+        if not (group and group.started and covers_section(group.permit.grant.sections, path)):
             raise RefusedError(f"the section {path} is not granted")
-        return path
+        return group.sections
 
     return {
-        "read_section": lambda path: sections.read(checked(path)),
-        "update_section": lambda path, value: sections.update(checked(path), value),
+        "read_section": lambda path: sections(path).read(path),
+        "update_section": lambda path, value: sections(path).update(path, value),
     }
 
 
@@ -88,7 +87,7 @@ def _serve_worker(channel: PeerChannel, chunk: RunGroup, stop: Event) -> None:
 
     grant = chunk.permit.grant
     channel.cancel = chunk.stop_signal(None if grant else stop)
-    channel.handlers = section_handlers(chunk.registry, lambda: grant if chunk.started else Grant()) | {
+    channel.handlers = section_handlers(lambda: chunk) | {
         "report": report,
         "arguments": lambda run_id: chunk.jobs[run_id].arguments,
     }

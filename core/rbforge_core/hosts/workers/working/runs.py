@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from typing import Any
 
 from rbforge_core import sandbox
@@ -10,6 +11,8 @@ from rbforge_core.base.limits import MB
 from rbforge_core.hosts.workers.channel import PeerChannel
 from rbforge_core.hosts.workers.messages import RunsWork, job_from
 from rbforge_core.hosts.workers.permissions import WorkerPermissions
+from rbforge_core.sandbox.services import HostServices
+from rbforge_core.tools.undo.recording import execute_recorded
 
 # Results wait for the chunk's end, unless they are this old or this large.
 _HELD_SECONDS = 1.0
@@ -30,7 +33,10 @@ class _SubmitterSections:
 def execute(channel: PeerChannel, permissions: WorkerPermissions, tool: Json, arguments: str) -> Json:
     job = job_from(tool, arguments)
     permissions.check_grant(job.grant)
-    return sandbox.execute(job, cancel=channel.run_over, sections=_SubmitterSections(channel)).to_dict()
+    services = HostServices(_SubmitterSections(channel))
+    work = partial(sandbox.execute, job, cancel=channel.run_over, services=services)
+    # What undo needs stays in this worker's state folder, on the machine that has the files.
+    return (execute_recorded(job, services, work) if job.grant.write else work()).to_dict()
 
 
 def execute_chunk(channel: PeerChannel, permissions: WorkerPermissions, work: RunsWork) -> None:

@@ -1,0 +1,1 @@
+"""Recording what real runs change, keeping the earlier contents, and putting them back."""

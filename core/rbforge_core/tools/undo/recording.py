@@ -1,0 +1,143 @@
+"""Observing what a real run changes, and stopping and undoing one that writes too much."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from rbforge_core.base.errors import RefusedError, os_cause
+from rbforge_core.base.limits import Limit, size_text
+from rbforge_core.sandbox import Execution, Grant, Job, Outcome
+from rbforge_core.sandbox.changes import FileEdit, path_changes, some_paths
+from rbforge_core.sandbox.grant import real_path
+from rbforge_core.sandbox.resolve import check_resolved
+from rbforge_core.sandbox.services import HostServices
+from rbforge_core.tools.undo.overlaps import ActiveRun
+from rbforge_core.tools.undo.snapshot import FolderSnapshot, Walk, grant_share, is_too_large_to_keep, walk
+from rbforge_core.tools.undo.store import UndoRecord, UndoStore
+from rbforge_core.tools.versions.registry import Registry
+
+
+def execute_recorded(
+    job: Job,
+    services: HostServices,
+    execute: Callable[[], Execution],
+    on_interrupt: Callable[[Execution], None] | None = None,
+) -> Execution:
+    """Call `execute`, which must use `services`, and add the files that changed to its execution.
+
+    If it raises, as on Ctrl+C, `on_interrupt` is given the changes first.
+    """
+    with ExitStack() as stack:
+        try:
+            recording = _Recording(job, stack)
+        except (RefusedError, OSError) as error:
+            cause = (
+                f"its changes cannot be recorded: {os_cause(error)}" if isinstance(error, OSError) else error
+            )
+            return Execution(Outcome.REFUSED, error=str(cause), returncode=1)
+        services.write_check = recording.passed_limit
+        try:
+            execution = execute()
+        except BaseException:
+            if on_interrupt:
+                on_interrupt(recording.finish(Execution(Outcome.UNKNOWN, returncode=1)))
+            raise
+        finally:
+            services.write_check = None
+        return recording.finish(execution)
+
+
+def undo_cautions(registry: Registry, grant: Grant) -> list[str]:
+    """For the reviewer of a grant, if its runs may be past undoing."""
+    if not is_too_large_to_keep(real_path(path, registry.folder) for path in grant.write):
+        return []
+    return [
+        f"the paths that it may write hold over {size_text(grant_share())}, which is half of "
+        f"{Limit.UNDO.describe()}: a run that changes their larger files cannot be undone"
+    ]
+
+
+def not_kept(edits: Iterable[FileEdit]) -> list[str]:
+    """The paths whose earlier state cannot be put back."""
+    return [
+        path
+        for path, before, _ in edits
+        if before and not (before.source or before.is_folder or stat.S_ISLNK(before.mode))
+    ]
+
+
+def why_not_kept(paths: Sequence[str], workspace: str) -> str:
+    return (
+        f"the earlier content of {some_paths(paths, workspace)} was not kept: it was hidden, unreadable, "
+        f"or past {Limit.UNDO.describe()}"
+    )
+
+
+def reversed_edits(edits: Iterable[FileEdit]) -> list[FileEdit]:
+    return [FileEdit(path, after, before) for path, before, after in edits]
+
+
+class _Recording:
+    def __init__(self, job: Job, stack: ExitStack) -> None:
+        # Nothing is copied from a path that the sandbox will refuse.
+        check_resolved(job.grant)
+        self._workspace = os.path.realpath(job.workspace) if job.workspace else ""
+        self._store = UndoStore()
+        stack.enter_context(self._store.in_use())
+        written = [os.path.normpath(path) for path in job.grant.write]
+        self._active = stack.enter_context(closing(ActiveRun(self._store, written)))
+        self._snapshot = FolderSnapshot(self._store, job.grant)
+        # A run that ends within the time of a few walks is measured only once, at its end.
+        self._first_check = time.monotonic() + max(0.02, 4 * self._snapshot.walk_seconds)
+        self._passed = ""
+
+    def passed_limit(self) -> str:
+        if not self._passed and time.monotonic() > self._first_check:
+            self._measure(walk(self._snapshot.roots))
+        return self._passed
+
+    def finish(self, execution: Execution) -> Execution:
+        with self._snapshot.afterwards() as now:
+            self._measure(now)
+            overlapped = self._active.overlapped
+            edits = self._snapshot.edits(now)
+            changes = path_changes(edits, self._workspace)
+        execution = replace(execution, changes=changes, overlapped=overlapped)
+        if self._passed:
+            stopped = f"the tool was stopped: it went over {self._passed}"
+            execution = replace(execution, outcome=Outcome.LIMIT, result=None, returncode=1)
+            if not (refusal := self._roll_back(edits, overlapped)):
+                error = f"{stopped}. Its changes were undone"
+                return replace(execution, error=error, changes=(), rolled_back=True)
+            execution = replace(execution, error=f"{stopped}. Its changes were not undone: {refusal}")
+        try:
+            kept = (self._store.save(UndoRecord(edits, [])),) if edits else ()
+        except OSError as error:
+            return replace(execution, no_undo=f"its record could not be saved: {os_cause(error)}")
+        return replace(execution, kept=kept, no_undo=self._why_no_undo(edits))
+
+    def _measure(self, now: Walk) -> None:
+        if self._snapshot.bytes_written(now) > Limit.WRITE.get():
+            self._passed = Limit.WRITE.describe()
+
+    def _roll_back(self, edits: list[FileEdit], overlapped: bool) -> str:
+        """Undo the run at once, or say why not."""
+        from rbforge_core.tools.undo.restoring import restore_files
+
+        if overlapped:
+            return "another run was writing to the same paths, so look at them before `rbforge runs undo`"
+        if refusal := self._why_no_undo(edits):
+            return refusal
+        try:
+            restore_files(reversed_edits(edits))
+        except RefusedError as error:
+            return str(error)
+        return ""
+
+    def _why_no_undo(self, edits: list[FileEdit]) -> str:
+        if unlisted := self._snapshot.unlisted:
+            return f"what it did in {some_paths(unlisted, self._workspace)[:500]} could not be read"
+        return why_not_kept(lost, self._workspace) if (lost := not_kept(edits)) else ""
