@@ -72,7 +72,6 @@ def run_forged_tool(
     name raises KeyError.
     """
     workspace = _workspace(memory_path, rbmem_cli)
-    workspace.registry.ensure()
     run = workspace.run(name, arguments, _control(timeout_seconds))
     write_row(_path(trace_path), "used", name=name, ok=run.ok, usage_count=run.metrics.usage_count)
     return run.to_dict()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rbforge_core import sandbox
 from rbforge_core.base.addresses import Address, Link
-from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
 from rbforge_core.tools.forge import cases, trials
@@ -302,8 +302,10 @@ class Workspace:
 
     def adopt(self, old_path: Path) -> None:
         """Take over the ledger of a memory file that has moved here."""
-        self.registry.ledger.adopt(old_path)
+        from rbforge_core.tools.store import adoption
+
+        adoption.adopt(self.registry, old_path)
 
     @staticmethod
-    def prune() -> list[str]:
-        return Ledger.prune()
+    def prune(*, dry_run: bool = False) -> list[str]:
+        return LedgerFolder.prune(dry_run=dry_run)

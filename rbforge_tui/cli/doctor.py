@@ -18,11 +18,12 @@ _DEBUGGER_FIGURES = ("debugger_tools", "debugger_validation_rate", "debugger_ave
 
 @click.command("doctor")
 @click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--repair", is_flag=True, help="Rebuild a damaged file and restore vanished tools.")
+@click.option("--repair", is_flag=True, help="Merge a git conflict, or rebuild a damaged file or ledger.")
 @click.option(
-    "--adopt", type=click.Path(path_type=Path), metavar="OLD_PATH", help="Follow a file that has moved."
+    "--adopt", type=click.Path(path_type=Path), metavar="OLD_PATH", help="Follow a project that has moved."
 )
-@click.option("--prune", is_flag=True, help="Drop the ledgers of memory files that are gone.")
+@click.option("--prune", is_flag=True, help="Drop the ledgers of projects whose folders are gone.")
+@click.option("--dry-run", is_flag=True, help="With --prune, only list what it would drop.")
 @memory_option
 @rbmem_option
 @format_option
@@ -31,11 +32,14 @@ def command(
     repair: bool,
     adopt: Path | None,
     prune: bool,
+    dry_run: bool,
     memory: Path,
     rbmem_cli: str | None,
     as_json: bool,
 ) -> None:
     """Check the memory file, its ledger, rbmem and the sandbox. Exits 1 if there is a problem."""
+    if dry_run and (repair or adopt or not prune):
+        raise click.UsageError("--dry-run goes with --prune alone")
     workspace = Workspace(file or memory, rbmem_cli=rbmem_cli)
     done = []
     if adopt:
@@ -44,7 +48,8 @@ def command(
     if repair:
         done += _repair_notes(workspace.repair())
     if prune:
-        done += [f"dropped the ledger of {path}" for path in workspace.prune()] or ["no ledger to drop"]
+        verb, gone = "would drop" if dry_run else "dropped", workspace.prune(dry_run=dry_run)
+        done += [f"{verb} the ledger of {path}" for path in gone] or ["no ledger to drop"]
     report = workspace.doctor()
     report["memory_path"] = str(file or memory)
     report["notes"] = done + report["notes"]
@@ -58,7 +63,8 @@ def command(
 
 
 def _repair_notes(repair: Repair) -> list[str]:
-    notes = [f"restored the tool {name}" for name in repair.tools]
+    notes = list(repair.notes)
+    notes += [f"restored the tool {name}" for name in repair.tools]
     notes += [f"restored the section {path}" for path in repair.sections]
     if repair.kept_as:
         notes.append(f"the file as it was is kept as {repair.kept_as}")
@@ -81,7 +87,7 @@ def _lines(report: dict[str, Any]) -> list[tuple[str, object]]:
         *(("note", note) for note in report["notes"]),
         *(("problem", problem) for problem in report["problems"]),
     ]
-    if memory["health"] != "ok":
+    if memory["health"] == "damaged" or report["vanished"]:
         lines.append(("remedy", f"rbforge doctor --repair {report['memory_path']}"))
     return lines
 

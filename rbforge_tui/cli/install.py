@@ -15,7 +15,7 @@ _uninstall = click.option("--uninstall", is_flag=True, help="Take out what was a
 
 @click.group()
 def command() -> None:
-    """Add the forge to Hermes or Claude Code."""
+    """Add the forge to Hermes or Claude Code, or teach git to merge memory files."""
 
 
 @command.command()
@@ -48,6 +48,18 @@ def hermes(memory: Path | None, rbmem_cli: str | None, dry_run: bool, uninstall:
 def claude_code(project: Path, memory: Path | None, dry_run: bool, uninstall: bool, as_json: bool) -> None:
     """Add the hook, the MCP server and rules against self-approval to PROJECT (this folder)."""
     _show_or_apply(plan_claude_code(project, memory, uninstall=uninstall), dry_run, as_json)
+
+
+@command.command()
+@click.argument("project", type=click.Path(exists=True, file_okay=False, path_type=Path), default=".")
+@_dry_run
+@_uninstall
+@format_option
+def git(project: Path, dry_run: bool, uninstall: bool, as_json: bool) -> None:
+    """Add a merge driver for memory files, and ignore lines, to the repository of PROJECT (this folder)."""
+    from rbforge_core.hosts.install import plan_git
+
+    _show_or_apply(plan_git(project, uninstall=uninstall), dry_run, as_json)
 
 
 def _show_or_apply(plan: InstallPlan, dry_run: bool, as_json: bool) -> None:

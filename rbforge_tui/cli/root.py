@@ -33,6 +33,7 @@ _COMMANDS = (
     "worker",
     "hook",
     "install",
+    "merge",
     "completion",
 )
 

@@ -6,6 +6,12 @@ import pytest
 
 from rbforge_core.ledger import Database, Ledger, LedgerError, database
 from rbforge_core.ledger.migrations import MIGRATIONS
+from rbforge_core.workspace import Workspace
+
+
+@pytest.fixture(autouse=True)
+def _new_ledger(state_home):
+    database.create(Path("l.sqlite"))
 
 
 def test_a_later_migration_keeps_what_was_stored(monkeypatch):
@@ -59,7 +65,7 @@ def test_a_forked_child_writes_through_its_own_connection():
 
 
 def test_the_ledger_is_private_to_the_user(state_home):
-    ledger = Ledger.of(Path("memory.rbmem"))
+    ledger = Workspace().registry.ledger
     assert (ledger.path.is_relative_to(state_home), ledger.path.parent.stat().st_mode & 0o777) == (
         True,
         0o700,

@@ -163,14 +163,14 @@ def test_a_deleted_file_is_rebuilt(workspace):
     assert (states(), section("zz.notes")) == (SOUND, ["theirs"])
 
 
-def test_a_new_file_starts_a_fresh_ledger_and_repair_can_bring_the_old_one_back(workspace):
+def test_a_deleted_file_is_kept_when_a_new_one_is_made_and_can_be_copied_back(workspace):
     MEMORY.unlink()
-    assert forged("aaa", "return 'new'")["version"] == 1
-    assert states() == {"aaa": "active"}
-    workspace.repair()
-    assert (states(), run("aaa").result, run().ok) == (SOUND, "new", True)
-    assert (section("zz.notes"), workspace.decisions("measure")[0].kind) == (["theirs"], "approved")
-    assert workspace.doctor()["notes"] == []
+    for number in range(6):
+        forged(f"later_{number}")
+    assert (len(states()), workspace.repair().tools) == (6, ())
+    (kept,) = workspace.registry.ledger.path.parent.glob("replaced-*.rbmem")
+    MEMORY.write_bytes(kept.read_bytes())
+    assert (states(), run().ok, section("zz.notes")) == (SOUND, True, ["theirs"])
 
 
 def test_a_moved_file_loses_its_approvals_until_the_ledger_is_adopted(workspace):
@@ -178,14 +178,6 @@ def test_a_moved_file_loses_its_approvals_until_the_ledger_is_adopted(workspace)
     assert not moved.run("measure", {"text": ""}).ok
     moved.adopt(MEMORY)
     assert moved.run("measure", {"text": ""}).ok
-
-
-def test_prune_drops_only_the_ledgers_of_files_that_are_gone(workspace):
-    gone = Workspace("gone.rbmem")
-    gone.forge(proposal())
-    gone.path.unlink()
-    assert Workspace.prune() == [str(gone.path)]
-    assert states() == SOUND
 
 
 def test_a_link_to_the_memory_file_shares_its_ledger_and_stays_a_link(workspace):

@@ -51,8 +51,6 @@ class Goals:
         settings = _with_absolute_paths(settings)
         guardrails = Guardrails((), DONE, **settings.guardrails).settings()
         check_setup(self._registry, settings)
-        # Create the memory file, or the ledger would be taken for one whose file was deleted.
-        self._registry.ensure()
         for goal_id in goal_ids(text):
             payload = {
                 "goal": text,

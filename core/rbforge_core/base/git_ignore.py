@@ -53,7 +53,7 @@ def _own_ignore_file(folder: str, patterns: list[str]) -> bool:
 
 
 def _exclude(folder: str, paths: list[str]) -> None:
-    while not (git := _git_folder(folder)):
+    while not (git := git_folder(folder)):
         if folder == os.path.dirname(folder):
             return
         folder = os.path.dirname(folder)
@@ -68,7 +68,7 @@ def _exclude(folder: str, paths: list[str]) -> None:
             file.write((b"\n" if listed[-1:] not in (b"", b"\n") else b"") + b"\n".join(new) + b"\n")
 
 
-def _git_folder(top: str) -> str | None:
+def git_folder(top: str) -> str | None:
     """The repository's own folder, if `top` is the top of a working tree, a linked one or a submodule."""
     git = os.path.join(top, ".git")
     if pointer := _start_of(git, 4096).removeprefix(b"gitdir:").strip():

@@ -1,12 +1,12 @@
-"""One SQLite connection that threads can share and that survives a fork."""
+"""One SQLite connection that threads can share, that survives a fork and that follows a replaced file."""
 
 import os
 import sqlite3
+import stat
 import threading
-import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -17,20 +17,41 @@ from rbforge_core.ledger.migrations import MIGRATIONS
 Row = sqlite3.Row
 _Record = TypeVar("_Record", bound=NamedTuple)
 _BUSY_SECONDS = 60
+_RESTORE = (
+    "Restore it from a backup of the state folder, or run `rbforge doctor --repair`, "
+    "which starts a new ledger that has the revocations but no approvals"
+)
+_MAKE_ROOM = "Free some space on the disk that holds it"
+_MAKE_WRITABLE = "Make it and its folder writable"
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: _MAKE_ROOM,
+    sqlite3.SQLITE_IOERR: _MAKE_ROOM,
+    sqlite3.SQLITE_READONLY: _MAKE_WRITABLE,
+    sqlite3.SQLITE_CANTOPEN: f"{_MAKE_WRITABLE}, and check that its disk is not full",
+    sqlite3.SQLITE_BUSY: "End the process that keeps it locked",
+}
 
 
 class LedgerError(RBForgeError):
     """The ledger cannot be read or written."""
 
 
+class LostLedgerError(LedgerError):
+    """The ledger is damaged, empty or missing. Only a person may replace it."""
+
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(f"the ledger {path} {fault}. {_RESTORE}")
+
+
 class Database:
-    """A migrated SQLite file in WAL mode. Opens on first use."""
+    """A migrated SQLite file in WAL mode. It opens on first use, and is never created by that."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
         self._open: sqlite3.Connection | None = None
         self._openings = 0
+        self._inode = 0
         _DATABASES.add(self)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
@@ -96,6 +117,13 @@ class Database:
         with self._connection() as connection, closing(sqlite3.connect(path, _BUSY_SECONDS)) as copy:
             connection.backup(copy)
 
+    def check(self) -> None:
+        """Raise LedgerError unless every page can be read and a change can be saved."""
+        if (verdict := self.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise LostLedgerError(self.path, f"is damaged ({verdict.splitlines()[-1]})")
+        with self.transaction(durable=True):
+            self.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
     def close(self) -> None:
         with self._lock:
             if self._open:
@@ -106,12 +134,54 @@ class Database:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
+                if self._open is None or not self._open.in_transaction:
+                    self._follow_path()
                 if self._open is None:
                     self._open = _connect(self.path)
                     self._openings += 1
                 yield self._open
             except sqlite3.Error as error:
-                raise LedgerError(f"the ledger {self.path} cannot be used: {error}") from error
+                raise _explained(self.path, error) from error
+
+    def _follow_path(self) -> None:
+        """Let go of a file that was replaced, as by a restored backup, and refuse one that is unusable."""
+        try:
+            status = os.stat(self.path)
+        except (FileNotFoundError, NotADirectoryError):
+            self.close()
+            raise LostLedgerError(self.path, "is missing") from None
+        # SQLite would take an empty file for a new database.
+        if not status.st_size:
+            raise LostLedgerError(self.path, "is empty")
+        if not status.st_mode & stat.S_IWUSR:
+            raise LedgerError(f"the ledger {self.path} is read-only. {_MAKE_WRITABLE}")
+        if status.st_ino != self._inode:
+            self.close()
+            self._inode = status.st_ino
+
+
+def create(path: Path) -> None:
+    """Make a new ledger, unless there is one. It appears whole, so that an empty file is always damage."""
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.execute("PRAGMA journal_mode = MEMORY")
+            _migrate(connection, path)
+            connection.execute("PRAGMA journal_mode = WAL")
+        with suppress(FileExistsError):
+            os.link(draft, path)
+    except sqlite3.Error as error:
+        raise _explained(path, error) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _explained(path: Path, error: sqlite3.Error) -> LedgerError:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return LostLedgerError(path, f"is damaged ({error})")
+    remedy = _REMEDIES.get(code, "`rbforge doctor` checks it")
+    return LedgerError(f"the ledger {path} cannot be used: {error}. {remedy}")
 
 
 def _execute(connection: sqlite3.Connection, sql: str, parameters: Sequence[object]) -> sqlite3.Cursor:
@@ -129,8 +199,10 @@ def _connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         connection.row_factory = Row
-        if _schema_version(connection) != len(MIGRATIONS):
-            _use_wal(connection)
+        version = _schema_version(connection)
+        if not version:
+            raise LostLedgerError(path, "is empty")
+        if version != len(MIGRATIONS):
             _migrate(connection, path)
         connection.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
@@ -141,20 +213,6 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 def _schema_version(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _use_wal(connection: sqlite3.Connection) -> None:
-    # Changing the journal mode does not wait for the busy timeout, and many processes may open a new
-    # ledger at once.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:

@@ -134,4 +134,28 @@ _GOAL_WORKERS = """
 ALTER TABLE goals ADD COLUMN worker TEXT;
 """
 
-MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS)
+_REVOCATIONS = """
+-- From here on, tools.missing is 1 for a record that damage took, and 2 for one that the file leaves out.
+CREATE TABLE revocations (
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    at TEXT NOT NULL,
+    who TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (digest, at)
+) WITHOUT ROWID;
+INSERT INTO revocations
+SELECT v.name, v.digest, d.at, d.who, d.reason FROM versions v JOIN decisions d ON d.id = v.decision_id
+WHERE v.status = 'revoked';
+
+CREATE INDEX versions_digest ON versions (digest);
+
+-- Set once an approval has been seen to expire, so that no clock can bring it back.
+ALTER TABLE decisions ADD COLUMN lapsed INTEGER NOT NULL DEFAULT 0;
+
+-- The memory file is compared anew, because revocations in it used to be passed over.
+DELETE FROM meta WHERE key = 'memory stamp';
+UPDATE tools SET seen = NULL;
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS)

@@ -27,6 +27,13 @@ def run_folder(db: Database, run_id: int) -> Path:
     return db.path.with_name("runs") / str(run_id)
 
 
+def renumber_run_folders(db: Database, shift: int) -> None:
+    """Follow a change of every run's id by `shift`."""
+    folders = run_folder(db, 0).parent.glob("[0-9]*")
+    for run_id in sorted((int(folder.name) for folder in folders if folder.name.isdecimal()), reverse=True):
+        run_folder(db, run_id).rename(run_folder(db, run_id + shift))
+
+
 def drop_runs(db: Database, ids: Sequence[int]) -> None:
     listed = json.dumps(list(ids))
     tables = db.rows(

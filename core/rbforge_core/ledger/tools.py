@@ -7,15 +7,21 @@ from rbforge_core.ledger.database import Database
 METRICS_UNWRITTEN = 1
 RECORD_UNWRITTEN = 2
 
+# Why a tool's record is not in the memory file: damage took it, or a sound file does not have it, as on
+# another branch. An absent tool is not shown, but keeps its decisions for when it comes back.
+LOST = 1
+ABSENT = 2
+
 # A tool that was removed and is back in the file has no stored version, so the outside one is shown.
-_SHOWN = """
+_SHOWN = f"""
 SELECT t.name, t.stored_id, t.queued_id, t.outside_id, t.missing, t.usage_count, t.success_count,
        t.last_used_at, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
-       d.expires_at, q.number AS waiting
+       d.expires_at, d.lapsed, q.number AS waiting
 FROM tools t
 JOIN versions v ON v.id = coalesce(t.stored_id, t.outside_id)
 LEFT JOIN decisions d ON d.id = v.decision_id
 LEFT JOIN versions q ON q.id = coalesce(t.outside_id, t.queued_id)
+WHERE t.missing != {ABSENT}
 """
 _REGISTERED = """
 FROM tools t JOIN versions v ON v.id = t.stored_id
@@ -57,6 +63,7 @@ class ShownRow(NamedTuple):
     category: str
     summary: str
     expires_at: str | None
+    lapsed: int | None
     waiting: int | None
 
 
@@ -93,7 +100,7 @@ class ToolTable:
         return self._db.records(ToolRow, "SELECT * FROM tools")
 
     def shown(self, name: str) -> ShownRow | None:
-        return self._db.record(ShownRow, f"{_SHOWN} WHERE t.name = ?", name)
+        return self._db.record(ShownRow, f"{_SHOWN} AND t.name = ?", name)
 
     def all_shown(self) -> list[ShownRow]:
         return self._db.records(ShownRow, f"{_SHOWN} ORDER BY t.name")
@@ -104,7 +111,8 @@ class ToolTable:
             WaitingRow,
             "SELECT t.name, t.outside_id, q.number, q.digest, q.category, q.reason, q.queued_at "
             "FROM tools t JOIN versions q ON q.id = coalesce(t.outside_id, t.queued_id) "
-            "WHERE coalesce(t.stored_id, t.outside_id) IS NOT NULL ORDER BY q.queued_at, t.name",
+            f"WHERE coalesce(t.stored_id, t.outside_id) IS NOT NULL AND t.missing != {ABSENT} "
+            "ORDER BY q.queued_at, t.name",
         )
 
     def registered(self) -> list[RegisteredRow]:
@@ -120,13 +128,14 @@ class ToolTable:
             ToolRow, "SELECT * FROM tools WHERE unwritten > 0 AND unwritten >= ?", at_least
         )
 
-    def missing(self) -> list[str]:
-        return sorted(row["name"] for row in self._db.rows("SELECT name FROM tools WHERE missing"))
+    def lost(self) -> list[str]:
+        rows = self._db.rows(f"SELECT name FROM tools WHERE missing AND missing = {LOST}")
+        return sorted(row["name"] for row in rows)
 
     def fingerprints(self, but: str) -> list[tuple[str, str]]:
         rows = self._db.rows(
             "SELECT t.name, v.fingerprint FROM tools t JOIN versions v ON v.id = t.stored_id "
-            "WHERE t.name != ? AND v.fingerprint IS NOT NULL AND v.status != 'failed'",
+            "WHERE t.name != ? AND v.fingerprint IS NOT NULL AND v.status != 'failed' AND NOT t.missing",
             but,
         )
         return [(name, fingerprint) for name, fingerprint in rows]

@@ -37,6 +37,8 @@ class DecisionRow(NamedTuple):
     reason: str
     granted: str
     expires_at: str | None
+    lapsed: int
+    """It has been seen to expire, whatever the clock says now."""
 
 
 class VersionTable:
@@ -49,12 +51,11 @@ class VersionTable:
     def find(self, name: str, digest: str) -> VersionRow | None:
         return self._db.record(VersionRow, f"{_VERSIONS} WHERE v.name = ? AND v.digest = ?", name, digest)
 
+    def with_digest(self, digest: str) -> VersionRow | None:
+        return self._db.record(VersionRow, f"{_VERSIONS} WHERE v.digest = ?", digest)
+
     def of(self, name: str) -> list[VersionRow]:
         return self._db.records(VersionRow, f"{_VERSIONS} WHERE v.name = ? ORDER BY v.number", name)
-
-    def turned_down(self) -> list[str]:
-        rows = self._db.rows("SELECT digest FROM versions WHERE status IN ('rejected', 'revoked')")
-        return [digest for (digest,) in rows]
 
     def forged_in(self, goal_id: str) -> list[VersionRow]:
         return self._db.records(VersionRow, f"{_VERSIONS} WHERE v.goal_id = ? ORDER BY v.id", goal_id)
@@ -100,8 +101,28 @@ class VersionTable:
             name,
         )
 
-    def count_expired(self, now: str) -> int:
-        return int(self._db.rows("SELECT count(*) FROM decisions WHERE expires_at <= ?", now)[0][0])
+    def last_verdict(self, name: str, version_id: int) -> DecisionRow | None:
+        """The last decision that admitted this version or turned it down."""
+        return self._db.record(
+            DecisionRow,
+            f"{_DECISIONS} WHERE d.name = ? AND d.version_id = ? AND d.kind NOT IN ('retried', 'removed') "
+            "ORDER BY d.id DESC LIMIT 1",
+            name,
+            version_id,
+        )
+
+    def mark_lapsed(self, now: str) -> None:
+        """Record each approval that has expired by `now`. Writes only if there is one."""
+        due = "expires_at <= ? AND NOT lapsed"
+        if self._db.row(f"SELECT 1 FROM decisions WHERE {due}", now):
+            with self._db.transaction(durable=True):
+                self._db.execute(f"UPDATE decisions SET lapsed = 1 WHERE {due}", now)
+
+    def decisions_with_grants(self) -> list[DecisionRow]:
+        return self._db.records(DecisionRow, f"{_DECISIONS} WHERE d.granted != '{{}}'")
+
+    def set_granted(self, decision_id: int, granted: str) -> None:
+        self._db.update("decisions", "id", decision_id, {"granted": granted})
 
     def decisions_by_people(self, limit: int) -> list[DecisionRow]:
         return self._db.records(

@@ -17,7 +17,7 @@ from rbforge_core.rbmem.section_health import SectionHealth
 from rbforge_core.rbmem.snapshot import Snapshot
 from rbforge_core.rbmem.splice import EncodedSection, newline_of, splice
 
-_APPENDING_TYPES = ("list", "timeline", MEMORY)
+APPENDING_TYPES = ("list", "timeline", MEMORY)
 OURS = Source("cli", actor="rbforge")
 
 
@@ -56,7 +56,7 @@ class Edit:
         source.check()
         old = self._existing(path) or self._blank(path, source)
         content = drop_blank_end(unix_lines(content + "\n"))
-        if old.content and (append or kind in _APPENDING_TYPES or old.type == MEMORY):
+        if old.content and (append or kind in APPENDING_TYPES or old.type == MEMORY):
             content = appended(old.content, content)
         if kind == "json" and not json_text.problem(content):
             content = json_text.escape_markers(content)

@@ -25,6 +25,7 @@ from rbforge_core.rbmem.torn_reads import (
 
 TIMEOUT_SECONDS = 10.0
 _PAUSE = 0.005
+_META_BYTES = 8192
 
 
 class _ConcurrentWriteError(Exception):
@@ -40,7 +41,7 @@ class MemoryFile:
             os.path.realpath(self.path)
         except ValueError as error:
             raise InputError(f"{str(path)!r} cannot be a file's path: {error}") from None
-        self._meta = meta
+        self.meta = meta
         self._human = human
         # The last whole snapshot, and whether an unchanged stamp is enough to use it again.
         self._cached = (Snapshot.missing(), False)
@@ -51,6 +52,14 @@ class MemoryFile:
             return stamp_of(os.stat(self.path))
         except OSError:
             return ""
+
+    def generated_at(self) -> str:
+        """When the file was first made, or nothing if it does not say. Reads only the file's start."""
+        if not os.path.isfile(self.path):
+            return ""
+        with suppress(OSError), open(self.path, "rb") as file:
+            return Snapshot.parse(file.read(_META_BYTES)).meta.generated_at or ""
+        return ""
 
     def read(self) -> Snapshot:
         """The file now. It takes no lock, and waits if another program is partway through a rewrite."""
@@ -85,9 +94,9 @@ class MemoryFile:
         """What a change to `snapshot` is made on: a new header if it is blank, and a refusal if damaged."""
         if snapshot.damage:
             raise DamagedError(f"{self.path} is damaged, so it was not written to: {snapshot.damage}")
-        if snapshot.index.entries or snapshot.meta.version is not None:
+        if not snapshot.is_blank:
             return snapshot
-        return Snapshot.parse((self._meta or Meta.new()).render(human=self._human).encode())
+        return Snapshot.parse((self.meta or Meta.new()).render(human=self._human).encode())
 
     def _read_whole(self, deadline: float, *, to_write: bool) -> Snapshot:
         known, final = self._cached

@@ -18,6 +18,7 @@ _HUMAN_START, _HUMAN_END = scalars.HUMAN_START.encode(), scalars.HUMAN_END.encod
 _WIDE_SPACE = b"|".join(space.encode() for space in scalars.WHITESPACE if not space.isascii())
 _GAP = re.compile(rb"\s*+(?:(?:%s)\s*+)*+" % _WIDE_SPACE)
 _HEADER = re.compile(rb"[A-Za-z]*+\[SECTION:([^\]]*+)\]|=== SECTION:([^\n]*+)")
+_CONFLICT_MARKER = re.compile(rb"\n(?:<{7}|>{7})[ \r\n]")
 _CHUNK = 1 << 20
 
 
@@ -46,7 +47,7 @@ class SectionIndex(NamedTuple):
 def scan(data: bytes) -> SectionIndex:
     """Index UTF-8 bytes. It finds the sections that `rbmem` would, and never raises."""
     at = first_section(data)
-    faults = [_preamble_fault(data, at)]
+    faults = [_conflict_fault(data), _preamble_fault(data, at)]
     entries, starts = [], []
     while at < len(data):
         entry = read_entry(data, at)
@@ -115,6 +116,12 @@ def _why_stopped(data: bytes, at: int) -> str:
     if _HEADER.match(data, at):
         return "this section has no end marker; the file may have been cut off"
     return "text outside any section; nothing after it can be read"
+
+
+def _conflict_fault(data: bytes) -> tuple[int, str] | None:
+    # Content is indented, so a marker at the margin is git's, even inside a section.
+    marker = _CONFLICT_MARKER.search(b"\n" + data) if b"<<<<<<<" in data or b">>>>>>>" in data else None
+    return (marker.start(), "git left conflict markers here") if marker else None
 
 
 def _encoding_fault(data: bytes) -> tuple[int, str] | None:

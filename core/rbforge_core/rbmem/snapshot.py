@@ -57,6 +57,11 @@ class Snapshot:
     def meta(self) -> Meta:
         return Meta.parse(self.preamble.decode("utf-8-sig", "replace"))
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has neither a meta block nor a section, like a missing or an empty file."""
+        return not self.index.entries and self.meta.version is None
+
     def __contains__(self, path: object) -> bool:
         return path in self.positions
 

@@ -1,14 +1,11 @@
 """The two `tools.RBForge` sections of Hermes' memory file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from rbforge_core.hosts.install.plan import PlannedChange, read_bytes
 from rbforge_core.hosts.install.receipts import InstallReceipt
 from rbforge_core.rbmem import Edit, MemoryFile, Snapshot
 from rbforge_core.tools.offering.offers import FORGE, RUN
-from rbforge_core.tools.versions.registry import Registry
 
 _AUTONOMY, _BRIDGE = "tools.RBForge.autonomy", "tools.RBForge.bridge"
 _ADVICE = (
@@ -37,7 +34,7 @@ def install(path: Path, rbmem: str | None) -> PlannedChange | None:
         return None
     after = edit.result().data
     receipt = InstallReceipt.for_install(path, before, after, again=len(missing) < len(_ADVICE))
-    return PlannedChange(path, before, after, receipt, lambda: _locked(path))
+    return PlannedChange(path, before, after, receipt, MemoryFile(path).lock)
 
 
 def uninstall(path: Path) -> PlannedChange | None:
@@ -49,7 +46,7 @@ def uninstall(path: Path) -> PlannedChange | None:
         return None
     receipt = InstallReceipt.of(path) or InstallReceipt(None)
     if receipt.is_untouched(before):
-        return PlannedChange(path, before, receipt.original, receipt.after_uninstall(), lambda: _locked(path))
+        return PlannedChange(path, before, receipt.original, receipt.after_uninstall(), MemoryFile(path).lock)
     edit.delete(_AUTONOMY)
     if own:
         edit.update(_AUTONOMY, "hermes:memory", "\n".join(own))
@@ -57,7 +54,7 @@ def uninstall(path: Path) -> PlannedChange | None:
         edit.put_raw(_BRIDGE, bridge)
     else:
         edit.delete(_BRIDGE)
-    return PlannedChange(path, before, edit.result().data, receipt.after_uninstall(), lambda: _locked(path))
+    return PlannedChange(path, before, edit.result().data, receipt.after_uninstall(), MemoryFile(path).lock)
 
 
 def _edit(path: Path, data: bytes | None) -> Edit:
@@ -68,13 +65,3 @@ def _edit(path: Path, data: bytes | None) -> Edit:
 def _autonomy(edit: Edit) -> list[str]:
     section = edit.get(_AUTONOMY)
     return section.content.splitlines() if section else []
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    registry = Registry(path)
-    with registry.memory.lock():
-        if registry.ensure():
-            # `ensure` gave the new file a fresh ledger. The file goes again, as the plan is to create it.
-            path.resolve().unlink()
-        yield

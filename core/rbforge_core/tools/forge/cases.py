@@ -138,8 +138,6 @@ def _replace(registry: Registry, name: str, case_name: str, new: list[Case]) -> 
         else:
             edit.delete(shapes.CASES + name)
 
-    with registry.memory.lock():
-        registry.row(name)
-        registry.require_whole()
-        registry.memory.change(apply)
+    registry.row(name)
+    registry.edit(apply)
     registry.refresh()

@@ -88,6 +88,9 @@ def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin
     reasons = _reasons_for_review(registry, proposal, trial, origin)
     # Under review, a refusal by the sandbox is evidence and not a failure.
     passed = not trial.problem or (bool(reasons) and trial.refused)
+    if registry.ledger.revocations.latest(proposal.digest):
+        # It may have been revoked elsewhere before this ledger ever saw it.
+        admissions.enter(registry.ledger, proposal, origin)
     if row := registry.ledger.versions.find(proposal.name, proposal.digest):
         known = admissions.version_from(registry.ledger, row)
         if known.status in (Status.REJECTED, Status.REVOKED):
@@ -114,7 +117,9 @@ def _store(
     if ruling.unchanged:
         # Forging the stored version again restores a record that was edited or deleted from outside.
         lost = tool and tool.stored_id == version_id and (tool.outside_id or tool.missing)
-        if lost and ruling.status in (REGISTERED, QUEUED):
+        # A version that was turned down gets a record if the name has none, so that a person can find it.
+        unlisted = not tool and ruling.status in (Status.REJECTED, Status.REVOKED)
+        if unlisted or (lost and ruling.status in (REGISTERED, QUEUED)):
             admissions.store(ledger, name, version_id)
         return admissions.load_version(ledger, version_id)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from rbforge_core.base.clock import parse_moment, timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
+from rbforge_core.ledger.revocations import Revocation
+from rbforge_core.ledger.tools import ABSENT
 from rbforge_core.rbmem import RbmemError
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.rehearsal.rehearsing import StagedExecutor
@@ -89,30 +91,44 @@ class Review:
                     f"version {version.number} of {name} is not waiting; revoke an active version"
                 )
             decision = self._turn_down(version, Status.REJECTED, reason)
+            ledger = self._registry.ledger
+            admissions.touch(ledger, name)
             if version.id == row.outside_id:
-                admissions.store(self._registry.ledger, name, row.stored_id)
+                admissions.store(ledger, name, row.stored_id)
+            elif row.status == Status.UNDECIDED and row.stored_id:
+                # The rejected version had taken the stored one's place in the queue.
+                admissions.enqueue(ledger, name, row.stored_id, "no version of it has been approved here")
         return decision
 
     def revoke(self, name: str, reason: str = "", *, digest: str | None = None) -> Decision:
-        """Stop the active version from running. This works even when the memory file cannot be written."""
+        """Stop the active version from running, in every checkout of the project.
 
-        def in_ledger() -> Decision:
-            version = self._registry.version(name)
-            if version.status is not Status.ADMITTED:
-                raise RefusedError(f"{name} has no active version to revoke: it is {version.status}")
-            if digest and self._by_digest(name, digest).id != version.id:
-                raise StaleError(
-                    f"the active version of {name} is now {version.number} ({version.digest[:12]})"
-                )
-            return self._turn_down(version, Status.REVOKED, reason)
-
+        This works even when the memory file cannot be written, or is on a branch without the tool.
+        """
         decision = None
         with suppress(RbmemError, OSError), self._registry.changing():
-            decision = in_ledger()
+            decision = self._revoke(name, reason, digest)
+            admissions.touch(self._registry.ledger, name)
         if decision is None:
             self._registry.refresh()
             with self._registry.ledger.db.transaction(durable=True):
-                decision = in_ledger()
+                decision = self._revoke(name, reason, digest)
+            self._registry.refresh()
+        return decision
+
+    def _revoke(self, name: str, reason: str, digest: str | None) -> Decision:
+        ledger = self._registry.ledger
+        tool = ledger.tools.get(name)
+        if tool and tool.stored_id and tool.missing == ABSENT:
+            version = admissions.load_version(ledger, tool.stored_id)
+        else:
+            version = self._registry.version(name)
+        if version.status is not Status.ADMITTED:
+            raise RefusedError(f"{name} has no active version to revoke: it is {version.status}")
+        if digest and digest != version.digest and self._by_digest(name, digest).id != version.id:
+            raise StaleError(f"the active version of {name} is now {version.number} ({version.digest[:12]})")
+        decision = self._turn_down(version, Status.REVOKED, reason)
+        ledger.revocations.add(Revocation(name, version.digest, decision.at, decision.who, reason))
         return decision
 
     def rollback(self, name: str, which: int | str | None = None) -> Decision:

@@ -8,7 +8,7 @@ from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs.records import RunKind
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import State, Status, Version, state_of
-from rbforge_core.tools.versions.registry import Registry
+from rbforge_core.tools.versions.registry import FILE_GONE, Registry
 
 _REFUSING = ("rejected", "revoked")
 
@@ -73,6 +73,8 @@ def run_permit(registry: Registry, name: str) -> Permit:
     if refusal := _refusal(registry, state_of(row), version):
         if objection and objection != version.decision:
             refusal += f" ({objection})"
+        if state_of(row) in (State.QUEUED, State.CHANGED) and (hint := registry.moved_hint()):
+            refusal += f". Note that {hint}"
         return replace(permit, refusal=f"{name} {refusal}")
     decision_id = version.decision.id if version.decision else None
     return replace(permit, grant=version.grant, decision_id=decision_id, notice=str(objection or ""))
@@ -94,6 +96,8 @@ def _refusal(registry: Registry, state: State, version: Version) -> str:
             return ""
         case State.CHANGED:
             return "is CHANGED: its record was changed from outside, so it waits for review"
+        case State.MISSING if not registry.memory.stamp():
+            return f"cannot run, as {registry.path} does not exist. {FILE_GONE}"
         case State.MISSING:
             damage = registry.damage()
             cause = (

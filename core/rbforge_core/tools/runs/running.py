@@ -104,6 +104,8 @@ class RunGroup:
         on_start: Callable[[Run], None] | None = None,
     ) -> None:
         self.registry, self.permit, self.control = registry, permit, control
+        # Kept, so that a run ends in the ledger where it began even if the project is replaced meanwhile.
+        self._ledger = registry.ledger
         #: The jobs of the runs that have not ended, by run id, in order.
         self.jobs: dict[int, Job] = {}
         self.started: set[int] = set()
@@ -115,7 +117,7 @@ class RunGroup:
 
     def begin(self, arguments: object) -> Run:
         """Record a run. One that is refused, or has bad arguments, is over at once and gets no job."""
-        permit, proposal, ledger = self.permit, self.permit.proposal, self.registry.ledger
+        permit, proposal, ledger = self.permit, self.permit.proposal, self._ledger
         text, fault = _check_arguments(permit, arguments)
         run = run_log.add(ledger, run_log.new_run(permit, text, self.control.origin))
         if permit.refusal or text is None or fault:
@@ -153,7 +155,7 @@ class RunGroup:
         if worker:
             self.set_worker(ids, worker)
         if permit.grant and self._on_start:
-            with self.registry.ledger.db.transaction(durable=True):
+            with self._ledger.db.transaction(durable=True):
                 for run_id in ids:
                     self._on_start(self._runs[run_id])
         self.started.update(ids)
@@ -173,7 +175,7 @@ class RunGroup:
 
     def finish(self, executions: Iterable[tuple[int, Execution]]) -> None:
         """Record what the sandbox reported. A report for a run that has not started is ignored."""
-        ledger = self.registry.ledger
+        ledger = self._ledger
         ended = [
             (self._take(key), self._with_sections(self._explained(one)))
             for key, one in executions
@@ -227,7 +229,7 @@ class RunGroup:
         return with_sections(self.registry, execution, written)
 
     def _give_up(self, ids: list[int], outcome: Outcome, error: str) -> None:
-        ledger = self.registry.ledger
+        ledger = self._ledger
         if ids:
             with ledger.db.transaction():
                 for run_id in ids:

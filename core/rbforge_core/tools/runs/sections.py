@@ -59,10 +59,9 @@ class MemorySections:
 
     def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
         with self._registry.memory.lock():
-            self._registry.require_whole()
             earlier = self._written.get(path)
             before = earlier.before if earlier else stored_form(self._snapshot(), path)
-            self._registry.memory.change(apply)
+            self._registry.edit(apply)
             self._written[path] = StoredSection(path, before, stored_form(self._snapshot(), path))
 
 

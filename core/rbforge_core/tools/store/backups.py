@@ -15,13 +15,13 @@ _ABANDONED_SECONDS = 600
 
 def keep_copy(ledger: Ledger, snapshot: Snapshot) -> None:
     """Keep `snapshot` if it is whole: a file that has lost tools has probably lost other sections too."""
-    if snapshot.damage or not snapshot.paths() or ledger.tools.missing():
+    if snapshot.damage or snapshot.is_blank or ledger.tools.lost():
         return
     folder = ledger.path.with_name(_FOLDER)
     # The change itself is safely stored by now; a full state folder must not make it look failed.
     with suppress(OSError):
         folder.mkdir(mode=0o700, exist_ok=True)
-        write_atomic(folder / f"{time.time_ns()}.rbmem", snapshot.data, mode=0o600, durable=False)
+        write_atomic(folder / f"{_next_number(ledger)}.rbmem", snapshot.data, mode=0o600, durable=False)
         for old in _copies(ledger)[_KEPT:]:
             old.unlink(missing_ok=True)
         for leftover in folder.glob(".*.tmp"):
@@ -29,15 +29,33 @@ def keep_copy(ledger: Ledger, snapshot: Snapshot) -> None:
                 leftover.unlink()
 
 
-def set_copy_aside(ledger: Ledger, path: Path) -> None:
-    """Move the latest copy to `path`, where the copies of a new file will not push it out."""
-    for copy in _copies(ledger)[:1]:
-        copy.replace(path)
+def set_copy_aside(ledger: Ledger) -> None:
+    """Keep the last copy of a file that is gone where the copies of a new file will not push it out."""
+    with suppress(OSError):
+        for copy in _copies(ledger)[:1]:
+            copy.replace(ledger.path.with_name(f"replaced-{copy.name}"))
+        for old in sorted(ledger.path.parent.glob("replaced-*.rbmem"), reverse=True)[_KEPT:]:
+            old.unlink()
 
 
 def latest_copy(ledger: Ledger) -> Snapshot | None:
     snapshots = (Snapshot.parse(copy.read_bytes()) for copy in _copies(ledger))
-    return next((snapshot for snapshot in snapshots if snapshot.paths() and not snapshot.damage), None)
+    return next((snapshot for snapshot in snapshots if not (snapshot.is_blank or snapshot.damage)), None)
+
+
+def is_cut_off(ledger: Ledger, snapshot: Snapshot) -> bool:
+    """Whether the file is the start of a copy. An older file is not, since every write changes the top."""
+    for copy in _copies(ledger):
+        with suppress(FileNotFoundError):
+            if copy.stat().st_size > len(snapshot.data) and copy.read_bytes().startswith(snapshot.data):
+                return True
+    return False
+
+
+def _next_number(ledger: Ledger) -> int:
+    """The time, unless the clock was set back: the newest copy has to sort last."""
+    later = [int(copy.stem) + 1 for copy in _copies(ledger) if copy.stem.isdecimal()]
+    return max([time.time_ns(), *later])
 
 
 def _copies(ledger: Ledger) -> list[Path]:

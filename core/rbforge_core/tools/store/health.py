@@ -1,28 +1,48 @@
 """The doctor's report: upstream's figures, and whether the file, the ledger and the sandbox are sound."""
 
+import shlex
 from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from rbforge_core import __version__, sandbox
 from rbforge_core.base.data import Json
+from rbforge_core.ledger import LedgerError
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.rbmem import RbmemClient, RbmemError
 from rbforge_core.sandbox import replacement
 from rbforge_core.sandbox.staging.rehearsal import staging_kind
 from rbforge_core.tools.store import repair
+from rbforge_core.tools.store.project import is_on_another_branch
 from rbforge_core.tools.versions.records import State, Tool
 from rbforge_core.tools.versions.registry import Registry
 
 _NAMES_SHOWN = 10
 
 
+@dataclass
+class _Examination:
+    """What the ledger and the memory file show together."""
+
+    tools: list[Tool] = field(default_factory=list)
+    registered: int = 0
+    waiting: int = 0
+    vanished: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 def report(registry: Registry, rbmem: RbmemClient) -> Json:
-    """`problems` is empty when all is well. A missing file is created, unless the ledger has its tools."""
+    """`problems` is empty when all is well. A missing file is created, unless it is known to have tools."""
     existed = bool(registry.memory.stamp())
-    tools = registry.tools(checked=True)
-    created = not tools and registry.ensure()
-    snapshot = registry.memory.read()
-    problems = _problems(registry)
-    health = "missing" if not snapshot.exists else "damaged" if problems else "ok"
+    try:
+        found = _examine(registry)
+        is_damaged = bool(found.problems)
+    except LedgerError as error:
+        found = _Examination(problems=[str(error)])
+        is_damaged = bool(registry.memory.read().damage)
+    snapshot, tools, problems = registry.memory.read(), found.tools, found.problems
+    health = "missing" if not snapshot.exists else "damaged" if is_damaged else "ok"
     version = diagnosis = None
     try:
         version = rbmem.version()
@@ -48,26 +68,50 @@ def report(registry: Registry, rbmem: RbmemClient) -> Json:
             "health": health,
         },
         "rbmem_doctor": diagnosis,
-        "registry_size": registry.ledger.tools.count_registered(),
+        "registry_size": found.registered,
         "forged_tools": overall.pop("tools"),
         **overall,
         **{f"debugger_{key}": value for key, value in debuggers.items() if key != "validated_tools"},
         "category_metrics": {category: _figures(group) for category, group in sorted(by_category.items())},
-        "ledger_path": str(registry.ledger.path),
+        "ledger_path": _ledger_path(registry),
         "containment": {
             key: getattr(containment, key) for key in ("backend", "summary", "contained", "gaps")
         },
         "staging": staging_kind(),
-        "waiting": len(registry.queue()),
-        "vanished": registry.ledger.tools.missing(),
+        "waiting": found.waiting,
+        "vanished": found.vanished,
         "problems": problems,
-        "notes": _notes(registry, tools, created),
+        "notes": found.notes,
     }
+
+
+def _examine(registry: Registry) -> _Examination:
+    registry.refresh()
+    ledger = registry.ledger
+    ledger.db.check()
+    if is_on_another_branch(registry.path):
+        return _Examination(notes=["the branch that is checked out has no memory file"])
+    tools = registry.tools(checked=True)
+    created = not tools and registry.ensure()
+    return _Examination(
+        tools=tools,
+        registered=ledger.tools.count_registered(),
+        waiting=len(registry.queue()),
+        vanished=ledger.tools.lost(),
+        problems=_problems(registry),
+        notes=_notes(registry, tools, created),
+    )
+
+
+def _ledger_path(registry: Registry) -> str:
+    with suppress(LedgerError):
+        return str(registry.ledger.path)
+    return "none"
 
 
 def _problems(registry: Registry) -> list[str]:
     problems = [f"{registry.path} is damaged at {damage}"] if (damage := registry.damage()) else []
-    if vanished := registry.ledger.tools.missing():
+    if vanished := registry.ledger.tools.lost():
         problems.append(f"tools have vanished from the memory file: {_first_names(vanished)}")
     problems += [
         f"the record of {name} cannot be read: {fault}" for name, fault in repair.unreadable(registry).items()
@@ -83,8 +127,11 @@ def _notes(registry: Registry, tools: list[Tool], created: bool) -> list[str]:
     notes = ["the memory file did not exist, and was created"] if created else []
     if changed := [tool.name for tool in tools if tool.state is State.CHANGED]:
         notes.append(f"CHANGED from outside, and waiting in Review: {_first_names(changed)}")
-    if repair.earlier_ledger(registry):
-        notes.append("an earlier file at this path had tools; `rbforge doctor --repair` brings them back")
+    if hint := registry.moved_hint():
+        notes.append(hint)
+    for path in registry.project.folder.retired():
+        command = f"rbforge doctor --adopt {shlex.quote(str(path))}"
+        notes.append(f"an earlier file at this path had tools; if it was this project's, run `{command}`")
     return notes
 
 

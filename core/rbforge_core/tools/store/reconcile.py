@@ -1,24 +1,30 @@
-"""Bringing what others did to the memory file into the ledger. Nothing here gives a version power."""
+"""Bringing what others did to the memory file into the ledger.
 
-from contextlib import suppress
+The file chooses among the versions that the ledger admits, and it can revoke. It gives no version power.
+"""
+
+from collections.abc import Iterable
 from functools import cached_property
 
 from rbforge_core.base.clock import timestamp
-from rbforge_core.base.errors import InputError
-from rbforge_core.ledger import Ledger, LedgerError
-from rbforge_core.ledger.tools import RECORD_UNWRITTEN, ToolRow
+from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.revocations import Revocation
+from rbforge_core.ledger.tools import ABSENT, LOST, RECORD_UNWRITTEN, ToolRow
 from rbforge_core.rbmem import MemoryFile, Snapshot
-from rbforge_core.tools.store import shapes
-from rbforge_core.tools.store.backups import keep_copy
+from rbforge_core.tools.store import revocations, shapes
+from rbforge_core.tools.store.backups import is_cut_off, keep_copy
 from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Status
 
 STAMP = "memory stamp"
 DAMAGE = "memory damage"
 
+_LISTED = "the memory file lists it for review"
+
 
 def reconcile(ledger: Ledger, memory: MemoryFile) -> None:
     """Compare the file with the ledger, unless it is still the file that was last compared."""
-    if memory.stamp() == (ledger.meta(STAMP) or ""):
+    if memory.stamp() == ledger.meta(STAMP):
         return
     memory.read()  # Parsed and cached now, so that the ledger is not locked for that time.
     # A writer clears `unwritten` only after its file is in place. So in a snapshot taken inside the
@@ -37,13 +43,20 @@ class _Comparison:
         self._snapshot = snapshot
 
     def run(self) -> None:
+        snapshot = self._snapshot
+        self._honour(
+            revocations.in_damaged(snapshot) if snapshot.damage else revocations.all_listed(snapshot)
+        )
         known = {tool.name: tool for tool in self._ledger.tools.all()}
-        for name in shapes.names_under(self._snapshot, shapes.RECORDS):
-            tool, seen = known.pop(name, None), shapes.checksum(self._snapshot, name)
-            if tool and (tool.unwritten == RECORD_UNWRITTEN or tool.seen == seen):
+        for name in shapes.names_under(snapshot, shapes.RECORDS):
+            tool, seen = known.pop(name, None), shapes.checksum(snapshot, name)
+            if tool and tool.seen == seen and not tool.outside_id:
                 continue
-            found = shapes.read_record(self._snapshot, name)
-            if found.fault and self._snapshot.damage:
+            found = shapes.read_record(snapshot, name)
+            if tool and tool.unwritten == RECORD_UNWRITTEN:
+                continue
+            self._honour(revocations.by_status(snapshot, found))
+            if found.fault and snapshot.damage:
                 self._mark_missing(tool)
             elif tool:
                 self._compare(tool, found, seen)
@@ -51,22 +64,59 @@ class _Comparison:
                 self._adopt(found, seen)
         for tool in known.values():
             self._mark_missing(tool)
-        for name in shapes.names_under(self._snapshot, shapes.QUEUE):
-            with suppress(InputError):
-                self._adopt_successor(name)
+        for name in shapes.names_under(snapshot, shapes.QUEUE):
+            self._adopt_successors(name)
+
+    def _honour(self, found: Iterable[Revocation]) -> None:
+        for revocation in found:
+            admissions.honour(self._ledger, revocation, route="memory file")
 
     def _mark_missing(self, tool: ToolRow | None) -> None:
         if tool and tool.unwritten != RECORD_UNWRITTEN:
-            self._ledger.tools.set(tool.name, missing=bool(tool.stored_id), outside_id=None, seen=None)
+            missing = self._why_missing(tool) if tool.stored_id else 0
+            self._ledger.tools.set(tool.name, missing=missing, outside_id=None, seen=None)
+
+    def _why_missing(self, tool: ToolRow) -> int:
+        """A removal leaves a whole file that says nothing of the tool. Anything else is damage."""
+        if self._is_incomplete:
+            return tool.missing or LOST
+        is_mentioned = tool.name in self._registered or shapes.QUEUE + tool.name in self._snapshot
+        return LOST if is_mentioned else ABSENT
+
+    @cached_property
+    def _is_incomplete(self) -> bool:
+        snapshot = self._snapshot
+        return bool(snapshot.damage) or snapshot.is_blank or is_cut_off(self._ledger, snapshot)
+
+    @cached_property
+    def _registered(self) -> set[str]:
+        return set(shapes.registry_entries(self._snapshot))
 
     def _compare(self, tool: ToolRow, found: shapes.FileRecord, seen: str) -> None:
-        version_id = admissions.enter(self._ledger, found.proposal)
-        outside = None if version_id == tool.stored_id else version_id
-        if outside and outside != tool.outside_id:
-            self._ledger.versions.set_queued_at(outside, timestamp())
+        ledger, name = self._ledger, tool.name
+        version_id = admissions.enter(ledger, found.proposal)
         if found.fault:
-            admissions.fail(self._ledger, version_id, found.fault)
-        self._ledger.tools.set(tool.name, outside_id=outside, missing=False, seen=seen)
+            admissions.fail(ledger, version_id, found.fault)
+        elif found.record.get("status") == shapes.VALIDATED:
+            admissions.reinstate(ledger, name, version_id)
+        status = ledger.versions.get(version_id).status
+        may_run = status in (Status.ADMITTED, Status.UNCHECKED)
+        if not may_run and (own := self._admitted_candidate(name)):
+            # After a merge the file holds two versions, and the one admitted here goes on running.
+            ledger.tools.set(name, stored_id=own, outside_id=None, missing=False, seen=None)
+            if status == Status.UNDECIDED:
+                admissions.enqueue(ledger, name, version_id, _LISTED)
+        elif may_run or status == Status.REVOKED or version_id == tool.stored_id:
+            ledger.tools.set(name, stored_id=version_id, outside_id=None, missing=False, seen=seen)
+        else:
+            if version_id != tool.outside_id:
+                ledger.versions.set_queued_at(version_id, timestamp())
+            ledger.tools.set(name, outside_id=version_id, missing=False, seen=seen)
+
+    def _admitted_candidate(self, name: str) -> int | None:
+        candidates = shapes.candidates_in(self._snapshot, name)
+        rows = (self._ledger.versions.find(name, each.proposal.digest) for each in candidates)
+        return next((row.id for row in rows if row and row.status == Status.ADMITTED), None)
 
     def _adopt(self, found: shapes.FileRecord, seen: str) -> None:
         name, created = found.proposal.name, found.record.get("registered_at")
@@ -79,6 +129,8 @@ class _Comparison:
         self._ledger.tools.set(
             name, stored_id=version_id, seen=seen, **shapes.metrics_in(found.record)._asdict()
         )
+        if self._ledger.revocations.latest(found.proposal.digest):
+            return
         if found.fault or found.record.get("status") == "sandbox_failed":
             admissions.fail(self._ledger, version_id, found.fault or "its test failed where it was forged")
         elif reasons := self._reasons_to_wait(found):
@@ -91,28 +143,18 @@ class _Comparison:
         if reasons := admissions.review_reasons(proposal):
             return reasons
         if shapes.QUEUE + proposal.name in self._snapshot:
-            return ["the memory file lists it for review"]
+            return [_LISTED]
         if found.record.get("status") != shapes.VALIDATED:
             return ["the memory file does not report it as validated"]
-        if proposal.digest in self._turned_down:
-            return ["it was revoked or rejected in an earlier file at this path"]
         return []
 
-    @cached_property
-    def _turned_down(self) -> set[str]:
-        # Without these, deleting the file, and then restoring an old one, would undo a revocation.
-        digests: set[str] = set()
-        for retired in self._ledger.retired():
-            with suppress(LedgerError):
-                digests.update(retired.versions.turned_down())
-            retired.db.close()
-        return digests
-
-    def _adopt_successor(self, name: str) -> None:
-        candidate = shapes.read_object(self._snapshot, shapes.QUEUE + name).get("candidate")
-        if not isinstance(candidate, dict) or not self._ledger.tools.shown(name):
-            return
-        proposal = shapes.proposal_in(candidate, name)
-        if not self._ledger.versions.find(name, proposal.digest):
-            version_id = admissions.enter(self._ledger, proposal)
-            admissions.enqueue(self._ledger, name, version_id, "the memory file lists it for review")
+    def _adopt_successors(self, name: str) -> None:
+        """One version of a name waits at a time, so of several the first is taken last."""
+        ledger = self._ledger
+        for candidate in reversed(shapes.candidates_in(self._snapshot, name)):
+            if not (tool := ledger.tools.shown(name)):
+                return
+            is_new = not ledger.versions.find(name, candidate.proposal.digest)
+            version = ledger.versions.get(admissions.enter(ledger, candidate.proposal))
+            if version.status == Status.UNDECIDED and (is_new or not tool.queued_id):
+                admissions.enqueue(ledger, name, version.id, _LISTED)

@@ -1,23 +1,24 @@
-"""Rebuilding a memory file: tools from the ledger, other programs' sections from the latest whole copy."""
+"""Repair: merging a conflict, rebuilding a damaged memory file, and replacing a damaged ledger."""
 
-import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
+from rbforge_core.base.git import Repository
 from rbforge_core.base.git_ignore import keep_out_of_git
-from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.database import LostLedgerError
 from rbforge_core.rbmem import Edit, Snapshot
+from rbforge_core.rbmem.salvage import MergeSides, sides_of, sound_sections
 from rbforge_core.tools.store import shapes
 from rbforge_core.tools.store.backups import latest_copy
+from rbforge_core.tools.store.merging import merge
+from rbforge_core.tools.store.project import is_on_another_branch
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.registry import Registry
 
-_REPAIRED = "repaired"
 _FROM_LEDGER = (shapes.RECORDS, shapes.QUEUE)
-_SECTION_START = re.compile(rb"(?m)^(?=\[SECTION:|=== SECTION:)")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Repair:
     sections: tuple[str, ...] = ()
     kept_as: Path | None = None
     """Where the file is kept as it was."""
+    notes: tuple[str, ...] = ()
+    """What else was done."""
 
 
 def unreadable(registry: Registry) -> dict[str, str]:
@@ -38,51 +41,70 @@ def unreadable(registry: Registry) -> dict[str, str]:
     return {name: fault for name in present if (fault := shapes.read_record(snapshot, name).fault)}
 
 
-def earlier_ledger(registry: Registry) -> Ledger | None:
-    """The ledger of the file that was at this path before, until a repair has used it."""
-    return next((ledger for ledger in registry.ledger.retired()[:1] if not ledger.meta(_REPAIRED)), None)
-
-
 def repair(registry: Registry) -> Repair:
-    """Mend the file, keeping the damaged one beside it. If it is sound, restore its predecessor's tools."""
-    ledger = registry.ledger
+    """Mend what is damaged, and keep it as it was too. What was left out on purpose stays out."""
+    notes = _mend_ledger(registry)
+    done = Repair() if is_on_another_branch(registry.path) else _mend_file(registry)
+    return replace(done, notes=notes + done.notes)
+
+
+def _mend_ledger(registry: Registry) -> tuple[str, ...]:
+    try:
+        registry.ledger.db.check()
+    except LostLedgerError:
+        registry.ledger.db.close()
+        kept = registry.project.folder.start_over()
+        note = "started a new ledger: revocations still hold, but tools need to be approved again"
+        return (note, f"the ledger as it was is kept as {kept}") if kept else (note,)
+    return ()
+
+
+def _mend_file(registry: Registry) -> Repair:
     with registry.memory.lock():
         registry.refresh()
-        current = registry.memory.read()
+        ledger, current = registry.ledger, registry.memory.read()
+        if sides := _sides_to_merge(registry.path, current):
+            merged, kept_as = merge(sides), _keep(registry.path)
+            registry.memory.change(lambda _edit: None, base=merged.snapshot)
+            registry.refresh()
+            return Repair(kept_as=kept_as, notes=("merged both sides of the conflict", *merged.notes()))
         broken = (ledger.tools.get(name) for name in unreadable(registry))
-        lost = ledger.tools.missing() + [tool.name for tool in broken if tool and tool.outside_id]
+        lost = ledger.tools.lost() + [tool.name for tool in broken if tool and tool.outside_id]
         if lost or current.damage or not current.exists:
-            return _rebuild(registry, current, latest_copy(ledger), lost)
-        if earlier := earlier_ledger(registry):
-            return _restore_earlier(registry, current, earlier)
+            return rebuild(registry, latest_copy(ledger), lost)
     return Repair()
 
 
-def _restore_earlier(registry: Registry, current: Snapshot, earlier: Ledger) -> Repair:
-    ledger, copy = registry.ledger, earlier.path.with_suffix(".rbmem")
-    with ledger.db.transaction(durable=True):
-        tools = [tool for tool in earlier.tools.all() if not ledger.tools.get(tool.name)]
-        for tool in tools:
-            ledger.take_tool(earlier, tool)
-            ledger.tools.set(tool.name, missing=bool(tool.stored_id))
-    lost = [tool.name for tool in tools if tool.stored_id]
-    done = _rebuild(registry, current, Snapshot.parse(copy.read_bytes()) if copy.exists() else None, lost)
-    earlier.set_meta(_REPAIRED, "yes")
-    earlier.db.close()
-    return done
+def _sides_to_merge(path: Path, current: Snapshot) -> MergeSides | None:
+    """Git's own copies if the merge is still open, since the markers do not show what was merged cleanly."""
+    marked = sides_of(current)
+    repository = Repository.around(path.resolve().parent) if marked else None
+    if repository:
+        name = repository.name_of(path)
+        stages = (repository.output("cat-file", "blob", f":{stage}:{name}") for stage in (1, 2, 3))
+        staged = MergeSides(*(Snapshot.parse(data or b"") for data in stages))
+        if _can_be_merged(staged):
+            return staged
+    return marked if marked and _can_be_merged(marked) else None
 
 
-def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost: list[str]) -> Repair:
-    ledger, path = registry.ledger, registry.path
-    kept_as = None
-    if current.exists:
-        kept_as = path.with_name(
-            f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}"
-        )
-        keep_out_of_git(kept_as)
-        write_atomic(kept_as, path.read_bytes(), mode=path.stat().st_mode & 0o777)
+def _can_be_merged(sides: MergeSides) -> bool:
+    return not any(side.damage or side.is_blank for side in (sides.ours, sides.theirs))
+
+
+def _keep(path: Path) -> Path:
+    kept_as = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}")
+    keep_out_of_git(kept_as)
+    write_atomic(kept_as, path.read_bytes(), mode=path.stat().st_mode & 0o777)
+    return kept_as
+
+
+def rebuild(registry: Registry, copy: Snapshot | None, lost: list[str]) -> Repair:
+    """Put back the `lost` tools from the ledger, and other programs' sections from `copy`."""
+    ledger, current = registry.ledger, registry.memory.read()
+    kept_as = _keep(registry.path) if current.exists else None
     is_sound = bool(current.paths()) and not current.damage
-    sections = {} if is_sound else _salvage(current)
+    sections = {} if is_sound else sound_sections(current)
     removed = {shapes.CASES + tool.name for tool in ledger.tools.all() if not tool.stored_id}
     present = current if is_sound else sections
     copy = copy or Snapshot.parse(b"")
@@ -101,24 +123,16 @@ def _rebuild(registry: Registry, current: Snapshot, copy: Snapshot | None, lost:
             edit.put_raw(section, raw)
 
     # Starting from the copy keeps its meta block.
+    registry.keep_identity()
     registry.memory.change(restore, base=current if is_sound else copy)
     registry.refresh()
     with ledger.db.transaction(durable=True):
-        for name in {*lost, *ledger.tools.missing()}:
+        # A record past the damage may have been salvaged, and may be a colleague's newer version.
+        salvaged = {name for name in lost if shapes.RECORDS + name in sections} - set(unreadable(registry))
+        for name in {*lost, *ledger.tools.lost()} - salvaged:
             tool = ledger.tools.get(name)
             admissions.store(ledger, name, tool.stored_id if tool else None)
         for row in ledger.tools.waiting():
             admissions.touch(ledger, row.name)
     publish(ledger, registry.memory)
     return Repair(tuple(sorted(set(lost))), tuple(from_copy), kept_as)
-
-
-def _salvage(damaged: Snapshot) -> dict[str, bytes]:
-    """Every section that is sound when read alone, also past the point where parsing stopped."""
-    sections: dict[str, bytes] = {}
-    for part in (damaged, *map(Snapshot.parse, _SECTION_START.split(damaged.utf8))):
-        for path in part.paths():
-            raw = part.raw(path)
-            if raw and path not in sections and not Snapshot.parse(raw).damage:
-                sections[path] = raw
-    return sections

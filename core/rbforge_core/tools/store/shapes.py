@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.ledger.tools import RegisteredRow, ToolRow
@@ -17,8 +19,11 @@ from rbforge_core.tools.versions.trial import Trial
 RECORDS = "tools.custom."
 QUEUE = "tools.review_queue."
 CASES = "tools.cases."
+REVOCATIONS = "tools.revocations."
 REGISTRY = "tools.registry"
-VALIDATED = "validated"
+VALIDATED, REVOKED = "validated", "revoked"
+LISTED_IN = "revocations"
+"""A revoked record's key that names the section with the revocation."""
 
 _TAIL = 1200
 _PROPOSAL_KEYS = ("description", "schema", "implementation", "category", "dependencies", "language", "grants")
@@ -29,7 +34,7 @@ _REPORTED = {
     Status.QUEUED: "candidate",
     Status.UNDECIDED: "candidate",
     Status.REJECTED: "rejected",
-    Status.REVOKED: "revoked",
+    Status.REVOKED: REVOKED,
 }
 
 
@@ -69,6 +74,28 @@ def read_record(snapshot: Snapshot, name: str) -> FileRecord:
         return FileRecord(
             Proposal(name, "This record cannot be read.", {}, text, "unreadable"), {}, str(error)
         )
+
+
+def candidates_in(snapshot: Snapshot, name: str) -> list[FileRecord]:
+    """The successors that a tool's queue item holds. Only a merge leaves more than one."""
+    candidates = []
+    with suppress(InputError):
+        item = read_object(snapshot, QUEUE + name)
+        more = item.get("more_candidates")
+        for record in (item.get("candidate"), *(more if isinstance(more, list) else ())):
+            if isinstance(record, dict):
+                candidates.append(FileRecord(proposal_in(record, name), record))
+    return candidates
+
+
+def registry_entries(snapshot: Snapshot) -> dict[str, Json]:
+    """By name. A registry that cannot be read has none."""
+    try:
+        tools = read_object(snapshot, REGISTRY).get("tools")
+    except InputError:
+        return {}
+    entries = (entry for entry in tools if isinstance(entry, dict)) if isinstance(tools, list) else ()
+    return {entry["name"]: entry for entry in entries if isinstance(entry.get("name"), str)}
 
 
 def proposal_in(record: Json, name: str) -> Proposal:
@@ -122,6 +149,7 @@ def record_of(version: Version, tool: ToolRow) -> Json:
         "grants": proposal.asks.to_dict(),
         # So that another person's ledger asks for review too.
         "review_required": bool(tool.reviewed),
+        **({LISTED_IN: REVOCATIONS + proposal.name} if version.status is Status.REVOKED else {}),
     }
 
 
@@ -157,26 +185,44 @@ def queue_item(version: Version, tool: ToolRow) -> tuple[Json, Graph]:
         "digest": version.digest,
     }
     successor = {} if tool.stored_id == version.id else {"candidate": record_of(version, tool)}
-    return item | successor, Graph("review_item", (Relation(RECORDS + version.name, "reviews"),))
+    return item | successor, _queue_graph(version.name)
 
 
-def registry_section(tools: Sequence[RegisteredRow]) -> tuple[Json, Graph]:
-    entries = [
-        {
-            "name": row.name,
-            "section": RECORDS + row.name,
-            "category": row.category,
-            "version": _version_text(row.number),
-            "dependencies": [] if row.dependencies == "[]" else json.loads(row.dependencies),
-            "registered_at": row.created_at,
-            "usage_count": row.usage_count,
-            "success_rate": Metrics.from_row(row).success_rate,
-            "status": VALIDATED,
-        }
-        for row in tools
-    ]
-    graph = Graph("tool_registry", tuple(Relation(entry["section"], "indexes") for entry in entries))
+def merged_queue_item(waiting: Sequence[FileRecord]) -> tuple[Json, Graph]:
+    first, *more = (found.record | {"status": _REPORTED[Status.QUEUED]} for found in waiting)
+    proposal = waiting[0].proposal
+    item = {
+        "tool": RECORDS + proposal.name,
+        "category": proposal.category,
+        "reason": "it came from a merge",
+        "queued_at": timestamp(),
+        "digest": proposal.digest,
+        "candidate": first,
+    }
+    return item | ({"more_candidates": more} if more else {}), _queue_graph(proposal.name)
+
+
+def registry_entry(row: RegisteredRow) -> Json:
+    return {
+        "name": row.name,
+        "section": RECORDS + row.name,
+        "category": row.category,
+        "version": _version_text(row.number),
+        "dependencies": [] if row.dependencies == "[]" else json.loads(row.dependencies),
+        "registered_at": row.created_at,
+        "usage_count": row.usage_count,
+        "success_rate": Metrics.from_row(row).success_rate,
+        "status": VALIDATED,
+    }
+
+
+def registry_section(entries: list[Json]) -> tuple[Json, Graph]:
+    graph = Graph("tool_registry", tuple(Relation(RECORDS + entry["name"], "indexes") for entry in entries))
     return {"schema": "rbforge.tool_registry.v1", "updated_by": "RBForge", "tools": entries}, graph
+
+
+def _queue_graph(name: str) -> Graph:
+    return Graph("review_item", (Relation(RECORDS + name, "reviews"),))
 
 
 def _version_text(number: int) -> str:

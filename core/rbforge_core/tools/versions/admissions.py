@@ -4,6 +4,7 @@ import json
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.ledger import Ledger
+from rbforge_core.ledger.revocations import Revocation
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.ledger.versions import VersionRow
 from rbforge_core.sandbox import Grant
@@ -14,6 +15,7 @@ from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, Sta
 from rbforge_core.tools.versions.trial import Trial
 
 _SUMMARY_LENGTH = 300
+_ADMITTING = ("admitted", "approved", "rolled_back")
 
 
 def review_reasons(proposal: Proposal) -> list[str]:
@@ -60,10 +62,10 @@ def enter(
     first_number: int = 1,
     created_at: str | None = None,
 ) -> int:
-    """The id of the proposal's version, which is added as undecided if its digest is new."""
+    """The id of the proposal's version, which is added if its digest is new: as undecided, or as revoked."""
     if known := ledger.versions.find(proposal.name, proposal.digest):
         return known.id
-    return ledger.versions.add(
+    version_id = ledger.versions.add(
         proposal.name,
         json.dumps(proposal.fields()),
         first_number,
@@ -75,6 +77,9 @@ def enter(
         dependencies=json.dumps(proposal.dependencies),
         **origin.columns(),
     )
+    if revocation := ledger.revocations.latest(proposal.digest):
+        apply_revocation(ledger, revocation, route="an earlier revocation")
+    return version_id
 
 
 def decide(
@@ -116,6 +121,18 @@ def activate(ledger: Ledger, name: str, version_id: int, decision_id: int) -> No
     store(ledger, name, version_id)
 
 
+def reinstate(ledger: Ledger, name: str, version_id: int) -> None:
+    """Put back in force the admission of a version that was removed, or forged again, on another branch."""
+    if ledger.versions.get(version_id).status not in (Status.UNDECIDED, Status.QUEUED):
+        return
+    verdict = ledger.versions.last_verdict(name, version_id)
+    if verdict and verdict.kind in _ADMITTING:
+        ledger.versions.set_status(version_id, Status.ADMITTED, decision_id=verdict.id)
+        _leave_queue(ledger, name, version_id)
+        if verdict.kind == "approved":
+            ledger.tools.set(name, reviewed=True)
+
+
 def enqueue(ledger: Ledger, name: str, version_id: int, reason: str) -> None:
     """Put a version in Review, in place of any that waits there under that name."""
     tool = ledger.tools.get(name)
@@ -139,13 +156,28 @@ def turn_down(ledger: Ledger, name: str, version_id: int, status: Status, decisi
     """Reject or revoke a version. Later versions of that name then need review."""
     ledger.versions.set_status(version_id, status, decision_id=decision_id)
     _leave_queue(ledger, name, version_id)
-    ledger.tools.set(name, reviewed=True, unwritten=RECORD_UNWRITTEN)
+    ledger.tools.set(name, reviewed=True)
+
+
+def honour(ledger: Ledger, revocation: Revocation, *, route: str) -> None:
+    """Take in a revocation. It acts once, so that a person who has seen it can approve the version again."""
+    if ledger.revocations.add(revocation):
+        apply_revocation(ledger, revocation, route=route)
+
+
+def apply_revocation(ledger: Ledger, revocation: Revocation, *, route: str) -> None:
+    version = ledger.versions.with_digest(revocation.digest)
+    if version and version.status != Status.REVOKED:
+        who, reason = revocation.who or "someone else", revocation.reason
+        decision = decide(ledger, version.name, version.id, "revoked", route=route, who=who, reason=reason)
+        turn_down(ledger, version.name, version.id, Status.REVOKED, decision.id)
 
 
 def remove(ledger: Ledger, name: str) -> None:
-    """Free a tool's name. Its versions stay in the history, with no decision in force."""
+    """Free a tool's name. Its versions stay in the history, and only revocations stay in force."""
     for version in ledger.versions.of(name):
-        ledger.versions.set_status(version.id, Status.UNDECIDED, decision_id=None)
+        if version.status != Status.REVOKED:
+            ledger.versions.set_status(version.id, Status.UNDECIDED, decision_id=None)
     ledger.tools.set(name, queued_id=None, reviewed=False, usage_count=0, success_count=0, last_used_at=None)
     store(ledger, name, None)
 

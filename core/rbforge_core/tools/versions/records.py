@@ -154,10 +154,10 @@ class QueuedVersion(NamedTuple):
 def state_of(row: ShownRow) -> State:
     if row.outside_id:
         return State.CHANGED
-    if row.missing:
+    if row.missing and row.status != Status.REVOKED:
         return State.MISSING
     state = _STATE_OF[row.status]
-    expired = row.expires_at and state is State.ACTIVE and row.expires_at <= timestamp()
+    expired = row.expires_at and state is State.ACTIVE and (row.lapsed or row.expires_at <= timestamp())
     return State.EXPIRED if expired else state
 
 
@@ -170,7 +170,7 @@ class Decision(DecisionRow):
 
     @property
     def expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= timestamp()
+        return bool(self.lapsed) or (self.expires_at is not None and self.expires_at <= timestamp())
 
     def __str__(self) -> str:
         said = f": {self.reason}" if self.reason else ""
@@ -182,7 +182,7 @@ class Decision(DecisionRow):
 
     def to_dict(self) -> Json:
         values = self._asdict() | {"grant": self.grant.to_dict()}
-        del values["granted"]
+        del values["granted"], values["lapsed"]
         values["version"] = values.pop("number")
         return values
 

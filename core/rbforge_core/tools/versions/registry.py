@@ -1,20 +1,23 @@
 """A memory file together with its ledger: the one view of which tools there are and where each stands."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
-from functools import cached_property
 from pathlib import Path
 
 from rbforge_core import sandbox
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RBForgeError, os_cause
 from rbforge_core.ledger import Ledger
-from rbforge_core.ledger.tools import RECORD_UNWRITTEN, ShownRow
-from rbforge_core.rbmem import DamagedError, MemoryFile, RbmemError
+from rbforge_core.ledger.tools import ABSENT, RECORD_UNWRITTEN, ShownRow
+from rbforge_core.rbmem import DamagedError, Edit, MemoryFile, RbmemError
+from rbforge_core.rbmem.meta import Meta
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.checks import fingerprint
+from rbforge_core.tools.store import revocations
 from rbforge_core.tools.store.backups import set_copy_aside
+from rbforge_core.tools.store.project import Project, ProjectFinder
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
 from rbforge_core.tools.versions import admissions
@@ -24,6 +27,8 @@ from rbforge_core.tools.versions.records import Decision, QueuedVersion, State, 
 _MOST_CHECKED_IN_A_LISTING = 100
 _SHORTEST_DIGEST = 8
 
+FILE_GONE = "Check out a branch that has it or, if it was deleted, run `rbforge doctor --repair`"
+
 
 class Registry:
     """Every query first catches up with what other processes and programs have done."""
@@ -32,19 +37,30 @@ class Registry:
         self.path = path
         self.folder = path.parent.resolve()
         self.memory = MemoryFile(path)
+        self._projects = ProjectFinder(self.memory)
 
-    @cached_property
+    @property
+    def project(self) -> Project:
+        """As of the last refresh, which notices if another project has been put at this path."""
+        return self._projects.last()
+
+    @property
     def ledger(self) -> Ledger:
-        return Ledger.of(self.path)
+        return self._projects.last().ledger
 
     def change_token(self) -> object:
         """A cheap value that differs whenever anything that can be shown has changed."""
-        expired = self.ledger.versions.count_expired(timestamp())
-        return self.memory.stamp(), self.ledger.db.change_token(), expired
+        project = self._projects.current()
+        project.ledger.versions.mark_lapsed(timestamp())
+        logs = tuple(log.stamp() for log in project.logs)
+        return self.memory.stamp(), project.ledger.db.change_token(), logs
 
     def refresh(self) -> None:
         """Take in outside changes, and finish a write that was cut off."""
-        reconcile(self.ledger, self.memory)
+        project = self._projects.current()
+        reconcile(project.ledger, self.memory)
+        revocations.exchange(project)
+        project.ledger.versions.mark_lapsed(timestamp())
         if self.ledger.tools.unwritten(RECORD_UNWRITTEN) and self.memory.stamp():
             # Reading goes on while the file cannot be written; `doctor` reports the lag.
             with suppress(RbmemError, OSError), self.memory.lock():
@@ -52,16 +68,29 @@ class Registry:
                     publish(self.ledger, self.memory)
 
     def ensure(self) -> bool:
-        """Create the memory file, with a fresh ledger, if there is none. Returns whether it did."""
+        """Create the memory file if there is none. Returns whether it did."""
         if self.memory.stamp():
             return False
         with self.memory.lock():
             if self.memory.stamp():
                 return False
-            if retired := self.ledger.retire():
-                set_copy_aside(self.ledger, retired.with_suffix(".rbmem"))
+            self.refresh()
+            set_copy_aside(self.ledger)
+            self.keep_identity()
             self.memory.change(lambda _edit: None)
         return True
+
+    def keep_identity(self) -> None:
+        """Have a file that is made anew carry the project's first `generated_at`, by which it is known."""
+        first = self.project.known.files[:1]
+        self.memory.meta = Meta.new()._replace(generated_at=first[0]) if first else None
+
+    def edit(self, apply: Callable[[Edit], None]) -> None:
+        """Change sections that the ledger does not keep. The same write brings the others up to date."""
+        with self.memory.lock():
+            self.require_whole()
+            self.keep_identity()
+            publish(self.ledger, self.memory, apply)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -69,8 +98,10 @@ class Registry:
         with self.memory.lock():
             self.refresh()
             self.require_whole()
+            self.keep_identity()
             with self.ledger.db.transaction(durable=True):
                 yield
+            revocations.exchange(self.project)
             if not self.ledger.tools.unwritten(RECORD_UNWRITTEN):
                 return
             try:
@@ -89,7 +120,7 @@ class Registry:
 
     def require_whole(self) -> None:
         if not self.memory.stamp():
-            raise RbmemError(f"{self.path} is gone; `rbforge doctor --repair` rebuilds it")
+            raise RbmemError(f"{self.path} does not exist. {FILE_GONE}")
         if damage := self.damage():
             raise DamagedError(
                 f"{self.path} is damaged at {damage}. It is left as it is: "
@@ -169,6 +200,13 @@ class Registry:
         row = self.ledger.versions.last_decision(name)
         return Decision.from_row(row) if row and row.kind in ("rejected", "revoked") else None
 
+    def moved_hint(self) -> str:
+        """How to get the approvals back, if this project has moved and left them behind."""
+        if former := self.project.former_path():
+            command = f"rbforge doctor --adopt {shlex.quote(str(former))}"
+            return f"this project seems to have moved; `{command}` brings its approvals here"
+        return ""
+
     def resolve(self, grant: Grant) -> Grant:
         """Exactly what an approval of `grant` would store."""
         return sandbox.resolve_grant(grant, self.folder, self.path)
@@ -199,10 +237,12 @@ class Registry:
             self.ledger.versions.set_fingerprint(version.id, fingerprint(version.proposal))
 
     def _unknown(self, name: str) -> NotFoundError:
-        names = [row.name for row in self.ledger.tools.all() if row.stored_id]
+        names = [row.name for row in self.ledger.tools.all() if row.stored_id and row.missing != ABSENT]
         hint = "".join(f"; did you mean {close}?" for close in get_close_matches(name, names, 1))
         if damage := self.ledger.meta(DAMAGE):
             hint = f", which is damaged at {damage}"
         elif not self.memory.stamp():
             hint = ", which does not exist"
+        elif (tool := self.ledger.tools.get(name)) and tool.missing == ABSENT:
+            hint = ", which had it earlier or on another branch"
         return NotFoundError(f"no tool named {name!r} in {self.path}{hint}")

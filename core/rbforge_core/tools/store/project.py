@@ -1,0 +1,70 @@
+"""Which ledger belongs to the project that is at a memory file's path now."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from rbforge_core.base.git import Repository
+from rbforge_core.ledger import Ledger, LedgerError
+from rbforge_core.ledger.folders import LedgerFolder
+from rbforge_core.ledger.identity import Identity, KnownIdentities
+from rbforge_core.ledger.revocation_logs import RevocationLog
+from rbforge_core.rbmem import MemoryFile
+
+
+class Project(NamedTuple):
+    identity: Identity
+    known: KnownIdentities
+    folder: LedgerFolder
+    ledger: Ledger
+    logs: list[RevocationLog]
+
+    def former_path(self) -> Path | None:
+        """Where this project was before it moved, if its ledger is still there."""
+        for folder in sorted(LedgerFolder.all(), key=LedgerFolder.last_claimed, reverse=True):
+            with suppress(LedgerError, OSError):
+                if folder != self.folder and folder.has_moved_to(self.identity):
+                    return folder.memory_file()
+        return None
+
+
+class ProjectFinder:
+    """Safe to share between threads."""
+
+    def __init__(self, memory: MemoryFile) -> None:
+        self._memory = memory
+        self._lock = threading.Lock()
+        self._found: Project | None = None
+        self._found_for: object = None
+
+    def last(self) -> Project:
+        return self._found or self.current()
+
+    def current(self) -> Project:
+        """Costs two `stat` calls, unless the memory file has changed or is missing."""
+        with self._lock:
+            path, found = self._memory.path, self._found
+            outside = self._memory.stamp() or Identity.at(path)
+            if found and self._found_for == (outside, found.folder.last_claimed()):
+                return found
+            if found and not found.ledger.path.exists() and not LedgerFolder.at(path):
+                # The state folder may be in the middle of being restored. Until then every use fails.
+                return found
+            identity = Identity.at(path, self._memory.generated_at())
+            folder = LedgerFolder.claim(path, identity)
+            self._found_for = (outside, folder.last_claimed())
+            known = folder.identities()
+            ledger = found.ledger if found and found.folder == folder else Ledger(folder.ledger)
+            self._found = Project(identity, known, folder, ledger, RevocationLog.all_of(path, known))
+            return self._found
+
+
+def is_on_another_branch(memory_file: Path) -> bool:
+    """Whether the file is missing only because the commit that is checked out does not have it."""
+    repository = Repository.around(memory_file.resolve().parent)
+    if not repository or memory_file.exists():
+        return False
+    name = repository.name_of(memory_file)
+    in_head = repository.output("ls-tree", "HEAD", "--", name)
+    return not in_head and bool(repository.output("rev-list", "-1", "--all", "--reflog", "--", name))
