@@ -1,6 +1,9 @@
 """What each release stored still opens, whole."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,7 +16,7 @@ from rbforge_core.workspace import Workspace
 from rbforge_tui.settings import read_settings
 from tests.formats.freeze import FROZEN, thaw
 from tests.support import rbforge
-from tests.tools.making import forged, states
+from tests.tools.making import MEMORY, forged, states
 
 
 @pytest.fixture(params=sorted(path.name for path in FROZEN.iterdir()), autouse=True)
@@ -63,3 +66,38 @@ def test_settings_and_drafts_are_read():
     assert read_settings().theme == "light"
     draft, lost = read_draft(Workspace().draft("measure"))
     assert (draft.value, lost) == ({"text": "half typed"}, "")
+
+
+def test_a_revocation_from_then_holds_when_the_file_is_deleted():
+    fields = Workspace().version("withdrawn").proposal.fields()
+    MEMORY.unlink()
+    assert "no longer needed" in forged(status="revoked", **fields)["error"]
+
+
+def test_a_retired_ledger_keeps_its_revocations_and_can_be_adopted_whole(state_home):
+    before, fields = states(), Workspace().version("withdrawn").proposal.fields()
+    history = [run.result for run in Workspace().runs()], len(Workspace().decisions("withdrawn"))
+    retired = retire_as_0_1_0_did(state_home)
+    assert "no longer needed" in forged(status="revoked", **fields)["error"]
+    assert Workspace().repair().tools == ()
+    assert f"--adopt {retired}" in Workspace().doctor()["notes"][0]
+    assert rbforge("doctor", "--adopt", retired).returncode == 0
+    assert (states(), Workspace().doctor()["notes"]) == (before, [])
+    assert [run.result for run in Workspace().runs()] == history[0]
+    assert len(Workspace().decisions("withdrawn")) > history[1]
+    assert Workspace().run("search_logs", {"text": "timed out"}).result["found"] == 13
+    assert "Keep this." in MEMORY.read_text()
+
+
+def retire_as_0_1_0_did(state_home):
+    """What that release left when it found the memory file gone: a copy of each, and an emptied ledger."""
+    for folder in ("ledgers", "revocations"):
+        shutil.rmtree(state_home / folder)
+    thaw(FROZEN / "0.1.0", Path.cwd(), state_home)
+    (ledger,) = state_home.glob("ledgers/*/ledger.sqlite")
+    retired = shutil.copy(ledger, ledger.with_name("retired-1798190712776108809.sqlite"))
+    shutil.move(MEMORY, retired.with_suffix(".rbmem"))
+    with closing(sqlite3.connect(ledger)) as connection, connection:
+        for table in ("meta", "tools", "versions", "bodies", "decisions", "runs", "drafts"):
+            connection.execute(f"DELETE FROM {table}")
+    return retired

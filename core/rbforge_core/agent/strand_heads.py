@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rbforge_core.agent.stance import own_strand
+from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.ledger.ledger import Ledger
 
 
@@ -11,9 +12,9 @@ def known_head(strand: Path, memory_file: Path) -> str | None:
     strand = strand.resolve()
     above = [file for folder in strand.parents for file in (folder / "memory.rbmem", *folder.glob("*.rbmem"))]
     for file in dict.fromkeys([memory_file.expanduser().resolve(), *above]):
-        ledger = Ledger.existing(file)
-        goal = ledger.goals.with_strand(str(strand), strand.stem) if ledger else None
-        # A goal's own strand is known by its place in the workspace, which may have been moved.
-        if goal and strand in (Path(goal.strand or ""), own_strand(file.parent, goal.goal_id)):
-            return goal.head
+        for folder in LedgerFolder.at(file):
+            goal = Ledger(folder.ledger).goals.with_strand(str(strand), strand.stem)
+            # A goal's own strand is known by its place in the workspace, which may have been moved.
+            if goal and strand in (Path(goal.strand or ""), own_strand(file.parent, goal.goal_id)):
+                return goal.head
     return None

@@ -52,10 +52,10 @@ class _Comparison:
             tool, seen = known.pop(name, None), shapes.checksum(snapshot, name)
             if tool and tool.seen == seen and not tool.outside_id:
                 continue
-            found = shapes.read_record(snapshot, name)
             if tool and tool.unwritten == RECORD_UNWRITTEN:
                 continue
-            self._honour(revocations.by_status(snapshot, found))
+            found = shapes.read_record(snapshot, name)
+            self._honour_status(found)
             if found.fault and snapshot.damage:
                 self._mark_missing(tool)
             elif tool:
@@ -70,6 +70,13 @@ class _Comparison:
     def _honour(self, found: Iterable[Revocation]) -> None:
         for revocation in found:
             admissions.honour(self._ledger, revocation, route="memory file")
+
+    def _honour_status(self, found: shapes.FileRecord) -> None:
+        for revocation in revocations.by_status(self._snapshot, found):
+            # Release 0.1.0 reported this ledger's own revocations in the same way.
+            known = self._ledger.versions.with_digest(revocation.digest)
+            if not known or known.status != Status.REVOKED:
+                self._honour([revocation])
 
     def _mark_missing(self, tool: ToolRow | None) -> None:
         if tool and tool.unwritten != RECORD_UNWRITTEN:
