@@ -38,13 +38,14 @@ def figures(folder: Path) -> Iterator[Figure]:
     def python(code: str) -> None:
         subprocess.run([sys.executable, "-c", code], check=True)
 
+    (folder / "data").mkdir(exist_ok=True)
     reads = Grant(read=(str(folder.resolve() / "data"),))
     try:
         sandbox.warm()
         for work, call, goal in (
             ("Sandbox: a spaced call", run, 0.2),
             ("Sandbox: a spaced call, ten times the input", lambda: run(100), 0.2),
-            ("Sandbox: a spaced call under a read grant", lambda: run(grant=reads), None),
+            ("Sandbox: a spaced call under a read grant", lambda: run(grant=reads), 0.5),
         ):
             yield Figure(work, ratio(call, bare_start, pause=0.03), against=BARE_START, goal=goal)
     finally:

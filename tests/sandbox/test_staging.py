@@ -257,11 +257,20 @@ def test_a_grant_that_has_become_a_link_is_refused(kind, rehearse, workspace):
     assert "has become a link" in run.execution.error
 
 
-def test_a_tool_that_writes_too_much_is_stopped(kind, rehearse, monkeypatch):
-    monkeypatch.setenv("RBFORGE_LIMIT_STAGING", "1MB")
-    ran = rehearse("for n in range(30): open(f'out/{n}', 'w').write('x' * 100_000)")
-    assert ran.outcome is Outcome.LIMIT
-    assert "RBFORGE_LIMIT_STAGING" in ran.error
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for n in range(30): open(f'out/{n}', 'w').write('x' * 99999)",
+        "open('out/0', 'w').truncate(1 << 40)",
+    ],
+)
+def test_a_tool_that_writes_too_much_is_stopped_and_cannot_be_applied(kind, workspace, monkeypatch, body):
+    monkeypatch.setenv("RBFORGE_LIMIT_WRITE", "1MB")
+    (workspace / "out").mkdir()
+    with staged_run(job(body, OUT, workspace)) as run:
+        assert changed(run.execution, Outcome.LIMIT)["out/0"] == "created"
+    assert "RBFORGE_LIMIT_WRITE" in run.execution.error
+    assert run.obstacles
 
 
 def test_a_copy_past_its_limit_is_refused_and_large_read_paths_are_linked(rehearse, workspace, monkeypatch):

@@ -64,7 +64,7 @@ class HostServices:
     def over_limit(self) -> str:
         """The limit that the run's writes have passed, if any. It is asked often while the tool runs."""
         if self.staged and any(usage.folder_exceeds(path, self.staged.most) for path in self.staged.folders):
-            return f"{Limit.STAGING.describe()}, or made a folder that cannot be measured"
+            return f"{Limit.WRITE.describe()}, or made a folder that cannot be measured"
         return self.write_check() if self.write_check else ""
 
     def new_paths(self) -> NewPaths:

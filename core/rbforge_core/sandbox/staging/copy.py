@@ -80,7 +80,8 @@ class CopyStage(Stage):
         home = os.path.realpath(os.path.expanduser("~"))
         staged_home = self.folder + home if any(beneath(path, [home]) for path in self.written) else ""
         watched = tuple(self.folder + path for path in self._compared)
-        return job, StagedView(watched, limit + sum(map(_counted_size, written.values())), home=staged_home)
+        most = Limit.WRITE.get() + sum(status.st_size + KB for status in written.values())
+        return job, StagedView(watched, most, home=staged_home)
 
     def edits(self) -> Iterator[FileEdit]:
         pending, found = list(self._compared), set()
@@ -221,7 +222,8 @@ class CopyStage(Stage):
     def _restore_real_paths(self, path: str, status: os.stat_result) -> None:
         """A tool that wrote its working folder into a file wrote the stand-in's path."""
         staged, mark = Path(self.folder + path), os.fsencode(self.folder)
-        if not status.st_mode & stat.S_IRUSR or mark not in (data := staged.read_bytes()):
+        is_readable = status.st_mode & stat.S_IRUSR and status.st_size <= Limit.WRITE.get()
+        if not is_readable or mark not in (data := staged.read_bytes()):
             return
         if b"\0" in data:
             name = shown_path(path, self._workspace)

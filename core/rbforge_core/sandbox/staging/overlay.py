@@ -65,7 +65,7 @@ class OverlayStage(Stage):
         for descriptor in descriptors:
             self.callback(os.close, descriptor)
         uppers = tuple(upper for upper, _ in self._uppers.values())
-        return StagedView(uppers, Limit.STAGING.get(), namespaces=(user, mounts), root=root)
+        return StagedView(uppers, Limit.WRITE.get(), namespaces=(user, mounts), root=root)
 
     def edits(self) -> Iterator[FileEdit]:
         for folder, (upper, mode) in self._uppers.items():

@@ -28,6 +28,7 @@ from rbforge_core.sandbox.staging.stage import Stage
 SETTING = "RBFORGE_STAGING"
 OVERLAY, COPY, NONE = OverlayStage.kind, CopyStage.kind, "none"
 _MOST_CAVEATS = 20
+_CUT_OFF = (Outcome.LIMIT, Outcome.TIMEOUT, Outcome.MEMORY, Outcome.CANCELLED, Outcome.CRASHED)
 # Where the upper layer cannot hold extended attributes, an overlay mounts but this fails.
 _PROBE = "import os\ndef run():\n    os.rmdir('old')\n    os.mkdir('old')\n"
 _probed: "weakref.WeakKeyDictionary[Sandbox, str]" = weakref.WeakKeyDictionary()
@@ -149,6 +150,8 @@ def _attempt(
     _check_real_files(stage, edits)
     obstacles = tuple(stage.obstacles[:_MOST_CAVEATS])
     caveats = (*obstacles, *stage.caveats[:_MOST_CAVEATS])
+    if execution.outcome in _CUT_OFF:
+        obstacles += ("The tool was stopped half-way.",)
     return StagedRun(replace(execution, changes=changes, caveats=caveats), edits, obstacles)
 
 

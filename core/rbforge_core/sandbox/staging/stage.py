@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
+from rbforge_core.base.limits import Limit
 from rbforge_core.sandbox import system
 from rbforge_core.sandbox._inside.paths import outermost, remove_tree
 from rbforge_core.sandbox._inside.wire import STAGE_PREFIX
@@ -88,13 +89,15 @@ def copy_attributes(staged: str, real: str, status: os.stat_result) -> None:
 def staged_state(path: str) -> FileState | None:
     """The state of a staged path, which is made readable if the tool left it otherwise."""
     try:
-        mode = os.lstat(path).st_mode
+        status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    mode = status.st_mode
     needed = stat.S_IRWXU if stat.S_ISDIR(mode) else stat.S_IRUSR
     if mode & needed != needed:
         os.chmod(path, mode | needed)
-    state = file_state(path, any_size=True)
+    # A tool can make a sparse file of any size at once, and hashing that would never end.
+    state = file_state(path, any_size=status.st_size <= Limit.WRITE.get())
     return replace(state, mode=mode) if state else None
 
 

@@ -19,7 +19,7 @@ _MANIFEST, _VERSION = "changes.json", 1
 
 
 def save(folder: Path, run: StagedRun, sections: Sequence[SectionEdit]) -> None:
-    """`folder` must be new, and belongs in the state folder, where no tool can reach it."""
+    """`folder` must be new, and belongs under the run's own folder, where `runs purge` finds it."""
     folder.mkdir(mode=0o700, parents=True)
     files = []
     for path, before, after in run.edits:
