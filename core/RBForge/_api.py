@@ -36,6 +36,8 @@ def forge_tool(
     review_required: bool = False,
     forged_by: str = DEFAULT_FORGER,
     grants: Mapping[str, Sequence[str]] | None = None,
+    packages: Sequence[str] | None = None,
+    limits: Mapping[str, float] | None = None,
     memory_path: StrPath = "memory.rbmem",
     rbmem_cli: StrPath | None = None,
     timeout_seconds: float = _TIMEOUT,

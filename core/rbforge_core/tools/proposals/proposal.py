@@ -16,6 +16,9 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.base.private_arguments import PrivateArguments
 from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.proposals.lock import LOCK_KEY, PackageLock
+from rbforge_core.tools.proposals.requested_limits import RequestedLimits
+from rbforge_core.tools.proposals.requirements import normal_requirement
 
 WEB_CATEGORIES = ("web_bubble", "web_research", "social_monitor")
 REVIEW_CATEGORIES = ("filesystem", "memory", "shell", *WEB_CATEGORIES)
@@ -24,14 +27,14 @@ DEFAULT_FORGER = "rbforge-agent"
 _NAME = re.compile(r"[a-z][a-z0-9_]{2,63}")
 _REQUIRED = ("name", "description", "schema", "implementation", "category")
 _OPTIONAL = ("dependencies", "language", "expected_args", "expected_output_keys", "review_required")
-FIELDS = (*_REQUIRED, *_OPTIONAL, "forged_by", "grants")
+FIELDS = (*_REQUIRED, *_OPTIONAL, "forged_by", "grants", "packages", "limits")
 _LONGEST_LABEL = 200
 _MOST_LABELS = 200
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A tool as proposed. The fields up to `asks` are what a reviewer is shown and the digest covers."""
+    """A tool as proposed. The digest covers the fields up to `asks`, and `packages` and `limits`."""
 
     name: str
     description: str
@@ -44,13 +47,26 @@ class Proposal:
     expected_output_keys: tuple[str, ...] = ()
     review_required: bool = False
     forged_by: str = DEFAULT_FORGER
+    packages: tuple[str, ...] = ()
+    """As they were written. `checks.requirements_of` adds those that are named in other ways."""
+    limits: RequestedLimits = field(default_factory=RequestedLimits)
+    lock: PackageLock | None = None
+    """Never given by the proposer. It may be made as late as the approval, so the digest leaves it out."""
 
     @cached_property
     def digest(self) -> str:
         # Stored approvals are bound to this exact computation, so it can never change.
         shown = [self.name, self.description, self.schema, self.source, self.category, self.dependencies]
-        text = json.dumps(["rbforge.digest.v1", *shown, self.asks.to_dict()], sort_keys=True)
+        shown.append(self.asks.to_dict())
+        if needs := self.packages_and_limits():
+            shown.append(needs)
+        text = json.dumps(["rbforge.digest.v1", *shown], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    def packages_and_limits(self) -> Json:
+        """Only those that it has, so that a proposal with neither is stored and named as 0.1.0 did it."""
+        needs = {"packages": list(self.packages), "limits": self.limits.to_dict()}
+        return {key: value for key, value in needs.items() if value}
 
     @property
     def high_impact(self) -> bool:
@@ -95,11 +111,13 @@ class Proposal:
             expected_output_keys=_labels(given.get("expected_output_keys", ()), "expected_output_keys"),
             review_required=bool(given.get("review_required")),
             forged_by=_text(given.get("forged_by", DEFAULT_FORGER), "forged_by", 0, _LONGEST_LABEL),
+            packages=_packages(given.get("packages", ())),
+            limits=RequestedLimits.parse(given.get("limits", {})),
         )
 
     @classmethod
     def from_trusted(cls, fields: Mapping[str, Any]) -> "Proposal":
-        """The inverse of `fields`, with no checks, so that a limit lowered later cannot hide a version."""
+        """The inverse of `stored`, with no checks, so that a limit lowered later cannot hide a version."""
         return cls(
             name=fields["name"],
             description=fields["description"],
@@ -112,7 +130,14 @@ class Proposal:
             expected_output_keys=tuple(fields["expected_output_keys"]),
             review_required=fields["review_required"],
             forged_by=fields["forged_by"],
+            packages=tuple(fields.get("packages", ())),
+            limits=RequestedLimits(**fields.get("limits", {})),
+            lock=PackageLock.from_trusted(fields[LOCK_KEY]) if LOCK_KEY in fields else None,
         )
+
+    def stored(self) -> str:
+        """As the ledger holds it."""
+        return json.dumps(self.fields() | ({LOCK_KEY: self.lock.to_dict()} if self.lock else {}))
 
     def fields(self) -> Json:
         """As `forge_tool`'s keywords, fit to store: the test's private arguments are masked."""
@@ -123,6 +148,7 @@ class Proposal:
             "category": self.category,
             "dependencies": list(self.dependencies),
             "grants": self.asks.to_dict(),
+            **self.packages_and_limits(),
             "schema": self.schema,
             "expected_args": PrivateValues.of(self.schema, self.expected_args).mask(test),
             "expected_output_keys": list(self.expected_output_keys),
@@ -158,6 +184,13 @@ def _object(value: object, what: str, limit: Limit) -> Json:
     # A copy through JSON: what is tested must equal what is stored, whatever the caller does next.
     copy: Json = json.loads(to_json(value, what, limit))
     return copy
+
+
+def _packages(value: object) -> tuple[str, ...]:
+    packages = _labels(value, "packages")
+    for text in packages:
+        normal_requirement(text, "packages")
+    return packages
 
 
 def _labels(value: object, what: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rbforge_core.base.visible import source_lines
 from rbforge_core.tools.proposals.proposal import Proposal
 
-PARTS = ("source", "description", "schema", "grant", "category", "dependencies")
+PARTS = ("source", "description", "schema", "grant", "category", "dependencies", "packages", "limits")
 _CONTEXT = 3
 
 
@@ -37,6 +37,8 @@ def part_text(proposal: Proposal, part: str) -> str:
         "grant": lambda: "\n".join(f"{key} {value}" for key, value in proposal.asks.items()),
         "category": lambda: proposal.category,
         "dependencies": lambda: "\n".join(proposal.dependencies),
+        "packages": lambda: "\n".join(proposal.packages),
+        "limits": lambda: "\n".join(f"{key} {value}" for key, value in proposal.limits.to_dict().items()),
     }[part]()
 
 

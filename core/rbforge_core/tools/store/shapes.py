@@ -26,7 +26,17 @@ LISTED_IN = "revocations"
 """A revoked record's key that names the section with the revocation."""
 
 _TAIL = 1200
-_PROPOSAL_KEYS = ("description", "schema", "implementation", "category", "dependencies", "language", "grants")
+_PROPOSAL_KEYS = (
+    "description",
+    "schema",
+    "implementation",
+    "category",
+    "dependencies",
+    "language",
+    "grants",
+    "packages",
+    "limits",
+)
 _REPORTED = {
     Status.ADMITTED: VALIDATED,
     Status.UNCHECKED: VALIDATED,
@@ -147,6 +157,7 @@ def record_of(version: Version, tool: ToolRow) -> Json:
         "timestamp_policy": "rbmem_cli_temporal_fields_are_authoritative",
         "digest": proposal.digest,
         "grants": proposal.asks.to_dict(),
+        **proposal.packages_and_limits(),
         # So that another person's ledger asks for review too.
         "review_required": bool(tool.reviewed),
         **({LISTED_IN: REVOCATIONS + proposal.name} if version.status is Status.REVOKED else {}),
