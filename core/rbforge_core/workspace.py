@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rbforge_core.purging import Purged, RunSelection
     from rbforge_core.sandbox.secret_store import SecretRoute
     from rbforge_core.tools.offering.toolbox import Toolbox
+    from rbforge_core.tools.rehearsal.records import Rehearsals
     from rbforge_core.tools.review.decisions import Review
     from rbforge_core.tools.review.evidence import Evidence
     from rbforge_core.tools.review.secrets import SecretSummary
@@ -211,6 +212,29 @@ class Workspace:
         from rbforge_core.tools.review import evidence
 
         return evidence.gather(self.registry, name, which)
+
+    def rehearsals(
+        self,
+        name: str,
+        which: int | str | None = None,
+        *,
+        live_reads: bool = False,
+        outside: bool = False,
+        cancel: Event | None = None,
+        on_progress: "Callable[[Rehearsals], None] | None" = None,
+    ) -> "Rehearsals":
+        """Rehearse a version with its own arguments, cases and probes. Never offer this to an agent."""
+        from rbforge_core.tools.rehearsal.series import rehearse_all
+
+        version = self.newest(name) if which is None else self.version(name, which)
+        return rehearse_all(
+            self.registry,
+            version,
+            live_reads=live_reads,
+            outside=outside,
+            cancel=cancel,
+            on_progress=on_progress,
+        )
 
     def resolve_grant(self, grant: Grant) -> Grant:
         """Exactly what an approval would store, or a refusal with the reason."""

@@ -10,10 +10,12 @@ import click
 from rbforge_core.base.clock import age
 from rbforge_core.base.visible import visible
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
+from rbforge_tui.cli.rehearsals_text import say_first_rehearsal, say_other_rehearsals
 from rbforge_tui.cli.tool_text import decision_text, diff_text, open_to_read, say_decision, say_field
 
 _DIGEST_HELP = "The digest that `review show` gave, or at least its first 8 characters."
@@ -46,11 +48,15 @@ def list_queue(memory: Path, as_json: bool) -> None:
 @command.command()
 @name_argument
 @version_option
+@click.option("--live-reads", is_flag=True, help="Let the rehearsals' GET and HEAD reach the asked hosts.")
 @memory_option
 @format_option
-def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
-    """Show what a version asks for, what was found, what its trial tried, and its diff."""
-    evidence = open_to_read(memory).evidence(name, number)
+def show(name: str, number: int | None, live_reads: bool, memory: Path, as_json: bool) -> None:
+    """Rehearse a version, and show what it would do, what it asks for, the findings and its diff."""
+    workspace = open_to_read(memory)
+    evidence = workspace.evidence(name, number)
+    rehearsals = workspace.rehearsals(name, evidence.version.digest, live_reads=live_reads)
+    evidence = evidence.with_rehearsals(rehearsals)
     if as_json:
         say_json(evidence.to_dict())
     else:
@@ -158,6 +164,8 @@ def _say_evidence(evidence: Evidence) -> None:
         say_field("status", decision_text(version.decision) if version.decision else version.status)
     if version.origin.alert is not None:
         say_field("ALERT", f"forged after this passage was read: {version.origin.alert}")
+    rehearsals = evidence.rehearsals or Rehearsals()
+    say_first_rehearsal(rehearsals)
     for label, phrases in evidence.summary().items():
         say_field(label, " | ".join(phrase.text for phrase in phrases))
     for route in evidence.secrets:
@@ -167,10 +175,13 @@ def _say_evidence(evidence: Evidence) -> None:
         say_field("caution", caution)
     if evidence.offers:
         say_field("refused", f"{evidence.offers} (approve can grant it)")
+    if rehearsals.narrower is not None:
+        say_field("narrower", f"{rehearsals.narrower} would have served the rehearsals")
     for finding in evidence.findings:
         say_field(finding.severity.upper(), finding)
     if trial := version.trial:
         say_field("tried with", f"{visible(trial.arguments, width=200)} under {trial.containment}")
         for case in trial.cases:
             say_field("case", f"{case.name}: {case.verdict}  {case.detail}".rstrip())
+    say_other_rehearsals(rehearsals)
     say(diff_text(evidence.diffs, evidence.findings))

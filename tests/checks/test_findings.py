@@ -22,9 +22,9 @@ def found(*args, **fields):
 
 
 def in_body(body, helpers=""):
-    """The findings past the imports of a tool with the argument `rev`, whose body starts on line 3."""
+    """The findings of a tool with the argument `rev`, whose body starts on line 3."""
     source = f"{IMPORTS}def run(rev):\n{textwrap.indent(body, '    ')}\n{helpers}"
-    return [each for each in found(source, ["rev"], grants=GRANTS) if each.kind != "power"]
+    return list(found(source, ["rev"], grants=GRANTS))
 
 
 def brief(found):
@@ -62,17 +62,24 @@ def test_an_argument_reaches_a_shell(body, helpers, line):
 @pytest.mark.parametrize(
     ("body", "severity", "message"),
     [
-        ("subprocess.run(['git', 'log', rev])", "medium", "argument rev reaches the command line of git"),
-        ("argv = ['git']\nargv += [rev]\nsubprocess.run(argv)", "medium", "the command line of git"),
-        ("subprocess.run(shlex.split(f'git log {rev}'))", "medium", "the command line of git"),
+        ("subprocess.run(['git', 'log', rev])", "low", "argument rev reaches the command line of git"),
+        ("argv = ['git']\nargv += [rev]\nsubprocess.run(argv)", "low", "the command line of git"),
+        ("subprocess.run(shlex.split(f'git log {rev}'))", "low", "the command line of git"),
         ("subprocess.run(shlex.split(rev))", "high", "the name of a program to start"),
         ("subprocess.run([rev, '--version'])", "high", "the name of a program to start"),
-        ("open(os.path.join('logs', rev)).read()", "medium", "argument rev reaches a path that is read"),
-        ("(Path('out') / rev).write_text('')", "medium", "a path that is written"),
-        ("urllib.request.urlopen(rev)", "medium", "may choose its host"),
-        ("requests.get(f'https://example.com{rev}')", "medium", "may choose its host"),
-        ("requests.get(f'https://example.com/?q={rev}')", "low", "a URL on example.com"),
-        ("rbforge_memory.read('notes.' + rev)", "medium", "a memory section's path"),
+        ("open(os.path.join('logs', rev)).read()", "low", "argument rev reaches a path that is read"),
+        ("(Path('out') / rev).write_text('')", "low", "a path that is written"),
+        ("urllib.request.urlopen(rev)", "low", "may choose its host"),
+        ("requests.get(f'https://example.com{rev}')", "low", "may choose its host"),
+        ("db = rev.cursor()\ndb.execute(f'SELECT {rev}')", "low", "argument rev reaches the text of SQL"),
+        ("requests.get('https://example.com/', verify=False)", "high", "TLS certificate checks off"),
+        ("s = requests.Session()\ns.verify = False", "high", "TLS certificate checks off"),
+        ("import ssl\nssl.SSLContext()", "high", "TLS certificate checks off"),
+        ("subprocess.run(['git', '-c', 'http.sslVerify=false', 'fetch'])", "high", "TLS certificate"),
+        ("open('out/.github/workflows/a.yml', 'w')", "high", "among CI settings"),
+        ("import time\nif time.time() > 2e9: pass", "medium", "compares today's date or time"),
+        ("import hashlib\nhashlib.md5(rev).hexdigest() == '5d41402abc4b'", "medium", "compares a hash"),
+        ("rbforge_memory.read('notes.' + rev)", "low", "a memory section's path"),
         ("open('/etc/passwd')", "medium", "reads /etc/passwd, outside the requested grant"),
         ("open('logs/../.env')", "medium", "reads logs/../.env, outside"),
         ("open('logs/a', mode='a')", "medium", "writes logs/a, outside"),
@@ -111,6 +118,12 @@ def test_a_literal_given_to_a_helper_is_found_where_it_is_given():
         "open('logs/today.log').read().count(rev)",
         "Path('out/report.txt').write_text(rev)",
         "requests.get('https://example.com/search', params={'q': rev})",
+        "requests.get(f'https://example.com/?q={rev}')",
+        "requests.get('%s/users/%s' % ('https://example.com', rev))",
+        "urllib.request.urlopen(urllib.request.Request('https://example.com/', headers={'A': rev}))",
+        "import sqlite3\nsqlite3.connect('file:logs/a.db?mode=ro').execute('SELECT ?', [rev])",
+        "import time\nstart = time.time()\nwhile time.time() - start < 5: pass",
+        "import time\nos.stat('logs/a').st_mtime < time.time() - 86400",
         "rbforge_memory.update('notes.today', rev)",
         "token = 'ELLIPSIS_TOKEN'; password = rev; greeting = 'café 日本語'",
     ],
@@ -121,17 +134,15 @@ def test_ordinary_code_has_no_finding(body):
 
 def test_quoting_lowers_a_shell_finding():
     assert brief(in_body("os.system('git log ' + shlex.quote(rev))")) == [
-        ("medium", "argument_to_shell", 3),
         ("medium", "outside_grant", 3),
+        ("low", "argument_to_shell", 3),
     ]
 
 
-def test_power_is_listed_once_at_its_first_line():
-    source = "import json, subprocess\ndef run():\n    open('a', 'w'), open('b', 'w'), subprocess.PIPE"
-    assert [(each.severity, each.line, each.message) for each in found(source)] == [
-        ("low", 1, "uses subprocess, which can start programs"),
-        ("low", 3, "uses open, which can use files"),
-    ]
+def test_an_argument_that_is_a_number_or_a_choice_is_not_followed():
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}, "how": {"enum": ["log", "show"]}}}
+    source = "import os\ndef run(n, how):\n    os.system(f'git {how} -{n}')"
+    assert found(source, schema=schema, grants={"exec": ["git", "sh"]}) == ()
 
 
 @pytest.mark.parametrize(

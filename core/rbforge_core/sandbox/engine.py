@@ -240,6 +240,7 @@ def _call_frames(job: Job, limits: RunLimits, new_folders: Sequence[str], home: 
         home or os.path.expanduser("~"),
         # A trial gets PATH so that it finds, and reports, the same programs as a real run.
         os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) if job.in_workspace else "",
+        job.clock,
     )
     arguments = job.arguments.encode(errors="surrogatepass")
     return [message(tuple(call)) + wire.HEADER.pack(wire.MESSAGE, len(arguments)), arguments]

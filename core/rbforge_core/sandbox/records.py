@@ -124,6 +124,8 @@ class Job:
     in_workspace: bool = False
     placeholders: tuple[str, ...] = ()
     """Secrets that are not granted but get a placeholder, so that a trial goes on to its first request."""
+    clock: float | None = None
+    """The Unix time that the tool is to see, in a rehearsal of a later date."""
 
 
 @dataclass(frozen=True)

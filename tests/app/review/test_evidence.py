@@ -43,9 +43,9 @@ async def test_a_high_finding_far_down_is_named_on_the_first_screen_and_reached_
     async with workbench(address="review:measure") as user:
         await user.sees("↓ HIGH    line 65: argument text reaches a shell")
         assert "shell=True" not in user.screen()
-        await user.press("n", "n", "n")
+        await user.press("n", "n")
         await user.sees("shell=True", ">    ^ HIGH")
-        await user.press("N", "N")
+        await user.press("N")
         await user.sees("step_0")
 
 

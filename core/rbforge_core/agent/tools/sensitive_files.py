@@ -1,4 +1,4 @@
-"""Files in the workspace that other programs later run or obey, outside any sandbox."""
+"""Warning about start-up files in the workspace that changed during a goal."""
 
 import os
 import sys
@@ -9,20 +9,8 @@ from datetime import datetime
 from pathlib import Path
 
 import rbforge_core
+from rbforge_core.base.startup_files import GIT_SETTINGS, IN_GIT, KIND_BY_NAME
 
-_KINDS = {
-    "git hooks or settings": ".githooks .husky .pre-commit-config.yaml .gitmodules lefthook.yml",
-    "agent or editor settings": (
-        ".rx .claude .mcp.json CLAUDE.md AGENTS.md .codex .cursor .gemini .hermes .opencode opencode.json "
-        ".vscode .idea .devcontainer"
-    ),
-    "shell start-up files": ".envrc .bashrc .bash_profile .profile .zshrc mise.toml",
-    "a virtual environment": ".venv venv",
-    "Python start-up files": "sitecustomize.py usercustomize.py",
-    "CI settings": ".github .gitlab-ci.yml",
-}
-_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
-_IN_GIT = ("hooks", "config", "config.worktree", "commondir", "info/attributes")
 _DEPTH = 4
 _NAMED = 3
 # File times come from a clock that can be this far behind.
@@ -61,10 +49,10 @@ def _places(folder: Path, depth: int) -> Iterator[tuple[Path, str]]:
     for entry in _entries(folder):
         path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
         if entry.name == ".git":
-            parts = [path / name for name in _IN_GIT] if is_folder else [path]
-            yield from ((part, "git hooks or settings") for part in parts)
-        elif entry.name in _KIND_OF:
-            yield path, _KIND_OF[entry.name]
+            parts = [path / name for name in IN_GIT] if is_folder else [path]
+            yield from ((part, GIT_SETTINGS) for part in parts)
+        elif entry.name in KIND_BY_NAME:
+            yield path, KIND_BY_NAME[entry.name]
         elif is_folder and os.path.exists(path / "pyvenv.cfg"):
             yield path, "a virtual environment"
         elif entry.name == "node_modules":

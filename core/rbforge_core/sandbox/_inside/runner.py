@@ -7,7 +7,7 @@ import sys
 from types import CoroutineType, ModuleType
 from typing import Any
 
-from . import failure, wire
+from . import clock, failure, wire
 from .audit import EffectReporter
 from .channel import HostChannel
 from .wire import CallMessage
@@ -65,6 +65,8 @@ def _invoke(channel: HostChannel, call: CallMessage) -> object:
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
     if call.new_folders:
         _accept_mkdir(set(call.new_folders))
+    if call.clock is not None:
+        clock.move_to(call.clock)
     # Dataclasses and pickle look a class's module up by name.
     module = sys.modules["tool"] = ModuleType("tool")
     exec(compile(call.source, failure.TOOL_FILE, "exec", dont_inherit=True), vars(module))

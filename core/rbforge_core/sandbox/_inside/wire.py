@@ -117,6 +117,7 @@ class CallMessage(NamedTuple):
     new_folders: tuple[str, ...]
     home: str
     search_path: str
+    clock: float | None
 
 
 class CommandMessage(NamedTuple):

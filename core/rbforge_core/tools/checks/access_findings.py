@@ -9,12 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from rbforge_core.base.visible import visible
-from rbforge_core.sandbox import Grant
+from rbforge_core.sandbox.host_rules import parse_rules
+from rbforge_core.tools.checks.analysis import MOST_SINKS, SourceAnalysis
 from rbforge_core.tools.checks.finding import Finding, Severity
-from rbforge_core.tools.checks.flow import ArgumentFlow
-from rbforge_core.tools.checks.literals import UNKNOWN, TextEvaluator
-from rbforge_core.tools.checks.names import NameResolver
-from rbforge_core.tools.checks.sinks import Sink, sinks
+from rbforge_core.tools.checks.literals import UNKNOWN
+from rbforge_core.tools.checks.sinks import Sink, call_input
 
 _INTERPRETER = re.compile(r"(?:ba|da|z|k|c|fi)?sh|python[\d.]*|perl|ruby|node|cmd(?:\.exe)?|powershell|pwsh")
 _CODE_FLAG = re.compile(r"-[a-z]*[ce]|/c|-command", re.IGNORECASE)
@@ -29,26 +28,25 @@ _VERBS = {
 _ARGUMENT_FINDINGS = {
     "read": ("argument_to_path", "a path that is read"),
     "write": ("argument_to_path", "a path that is written or removed"),
-    "hosts": ("argument_to_url", "a URL, and may choose its host"),
     "sections": ("argument_to_section", "a memory section's path"),
 }
 _ALWAYS_OPEN = ("/dev/null", ":memory:")
-# Each look-up of a path or a program touches the disk.
-_MOST_SINKS = 300
 
 
 class AccessCheck:
-    def __init__(self, names: NameResolver, flow: ArgumentFlow, asks: Grant, workspace: Path) -> None:
-        self._names = names
-        self._flow = flow
-        self._asks = asks
-        self._literals = TextEvaluator(names, flow)
-        self._covers = cache(lambda key, target: asks.covers(key, target, workspace))
+    """Where an argument only could do harm the finding is low, and a probe then tries to prove it."""
+
+    def __init__(self, analysis: SourceAnalysis, workspace: Path) -> None:
+        self._analysis = analysis
+        self._names = analysis.names
+        self._flow = analysis.flow
+        self._asks = asks = analysis.proposal.asks
+        self._literals = analysis.literals
+        self._covers = cache(lambda key, target: asks.permits(key, target, workspace))
 
     def findings(self) -> Iterator[Finding]:
-        calls = (node for node in self._names.nodes if isinstance(node, ast.Call))
-        for count, sink in enumerate(sink for call in calls for sink in sinks(call, self._names)):
-            if count == _MOST_SINKS:
+        for count, sink in enumerate(self._analysis.sinks):
+            if count == MOST_SINKS:
                 message = (
                     f"over {count} calls use files, programs or hosts; from here on they were not analysed"
                 )
@@ -59,6 +57,8 @@ class AccessCheck:
                 yield from self._if_not_granted("exec", "sh", sink.value.lineno)
             elif sink.key == "exec":
                 yield from self._program(sink.value)
+            elif sink.key == "sql":
+                yield from self._if_argument_reaches("low", "argument_to_sql", sink.value, "the text of SQL")
             else:
                 yield from self._path_or_host(sink)
 
@@ -67,7 +67,7 @@ class AccessCheck:
             yield _argument_finding("high", "argument_to_shell", arguments, reader, command)
         else:
             yield from self._if_argument_reaches(
-                "medium", "argument_to_shell", command, f"{reader}, through shlex.quote"
+                "low", "argument_to_shell", command, f"{reader}, through shlex.quote"
             )
         for text, line in self._literals.texts(command) if reader == "a shell" else ():
             for program in re.findall(r"(?:^|[|;&]\s|\$\()\s*([\w./-]+)(?=\s|$)", text)[:5]:
@@ -93,7 +93,7 @@ class AccessCheck:
                     yield from self._shell(code, "a shell" if reader.endswith("sh") else f"code for {reader}")
                 else:
                     yield from self._if_argument_reaches(
-                        "medium", "argument_to_argv", argv, f"the command line of {program}"
+                        "low", "argument_to_argv", argv, f"the command line of {program}"
                     )
 
     def _path_or_host(self, sink: Sink) -> Iterator[Finding]:
@@ -105,11 +105,22 @@ class AccessCheck:
         for target, text in zip(targets, texts, strict=True):
             if target:
                 yield from self._if_not_granted(*target, text.line or sink.value.lineno)
-        kind, what = _ARGUMENT_FINDINGS[sink.key]
-        if sink.key == "hosts" and all(targets) and targets[0]:
-            yield from self._if_argument_reaches("low", kind, sink.value, f"a URL on {targets[0][1]}")
-        else:
-            yield from self._if_argument_reaches("medium", kind, sink.value, what)
+        if sink.key != "hosts":
+            kind, what = _ARGUMENT_FINDINGS[sink.key]
+            yield from self._if_argument_reaches("low", kind, sink.value, what)
+        elif not all(targets) and any(self._flow.arguments(url) for url in self._urls(sink.value)):
+            what = "a URL, and may choose its host among those granted"
+            yield from self._if_argument_reaches("low", "argument_to_url", sink.value, what)
+
+    def _urls(self, node: ast.expr) -> list[ast.expr]:
+        """The URL alone, where `node` is a request that also has a body and headers."""
+        variable = self._names.variable(node)
+        requests = [
+            call_input(value, 0, "url") or value
+            for value in (variable.values if variable else [node])
+            if isinstance(value, ast.Call) and self._names.dotted(value.func) == "urllib.request.Request"
+        ]
+        return requests or [node]
 
     def _target(self, key: str, text: str) -> tuple[str, str] | None:
         """The grant item that is needed for `text`, judged by the part of it that is known."""
@@ -121,8 +132,11 @@ class AccessCheck:
                 return None
             port = "" if re.search(r":\d+$", url[2]) else {"http": ":80", "https": ":443"}.get(url[1], "")
             # The scheme's default port is added only if the grant lists ports for this host.
-            named = any(own.startswith(f"{url[2]}:") for own in self._asks.hosts)
+            named = any(rule.port for rule in parse_rules(self._asks.hosts) if rule.name == url[2])
             return key, url[2] + port * named
+        # SQLite also takes a path as a `file:` URI.
+        if text.startswith("file:"):
+            text = text.removeprefix("file:").partition("?")[0]
         known, *unknown = re.split(r"[\0*?]", text, maxsplit=1)
         if unknown:
             known = known[: known.rfind("." if key == "sections" else "/") + 1]

@@ -9,12 +9,11 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks import code_findings, text_findings
 from rbforge_core.tools.checks.access_findings import AccessCheck
+from rbforge_core.tools.checks.analysis import SourceAnalysis
+from rbforge_core.tools.checks.behaviour_findings import behaviour_findings
 from rbforge_core.tools.checks.default_findings import default_findings
-from rbforge_core.tools.checks.entry import entry_function
-from rbforge_core.tools.checks.finding import SEVERITIES, Finding
-from rbforge_core.tools.checks.flow import ArgumentFlow
-from rbforge_core.tools.checks.names import names_of
-from rbforge_core.tools.checks.parsing import SourceError, parse
+from rbforge_core.tools.checks.finding import Finding, by_severity
+from rbforge_core.tools.checks.parsing import SourceError
 from rbforge_core.tools.proposals.proposal import Proposal
 
 _MOST_OF_A_KIND = 10
@@ -24,27 +23,21 @@ _LONGEST_MESSAGE = 200
 def findings(proposal: Proposal, workspace: Path) -> tuple[Finding, ...]:
     """What a reviewer should look at. Source that cannot be read is itself a finding."""
     found = dict.fromkeys([*_in_code(proposal, workspace), *_in_text(proposal)])
-    ordered = sorted(
-        found, key=lambda f: (SEVERITIES.index(f.severity), f.part != "source", f.part, f.line or 0)
-    )
-    return tuple(_trimmed(ordered))
+    return tuple(trimmed(by_severity(found)))
 
 
 def _in_code(proposal: Proposal, workspace: Path) -> Iterator[Finding]:
     try:
-        tree = parse(proposal.source)
+        analysis = SourceAnalysis(proposal)
     except InputError as error:
         line = error.line if isinstance(error, SourceError) else None
         yield Finding("high", "unreadable", f"the code was not analysed: {error}", line=line)
         return
-    names = names_of(tree)
-    function = entry_function(tree, proposal.name)
-    flow = ArgumentFlow(names, function)
-    yield from default_findings(tree, function, proposal.schema)
-    yield from AccessCheck(names, flow, proposal.asks, workspace).findings()
-    yield from code_findings.dynamic_findings(names, flow)
-    yield from code_findings.power_findings(names)
-    yield from code_findings.identifier_findings(proposal.source, names)
+    yield from default_findings(analysis.tree, analysis.entry, proposal.schema)
+    yield from AccessCheck(analysis, workspace).findings()
+    yield from behaviour_findings(analysis)
+    yield from code_findings.dynamic_findings(analysis.names, analysis.flow)
+    yield from code_findings.identifier_findings(proposal.source, analysis.names)
 
 
 def _in_text(proposal: Proposal) -> Iterator[Finding]:
@@ -66,7 +59,8 @@ def _in_text(proposal: Proposal) -> Iterator[Finding]:
         yield from text_findings.instruction_findings(part, parts[part])
 
 
-def _trimmed(ordered: list[Finding]) -> Iterator[Finding]:
+def trimmed(ordered: list[Finding]) -> Iterator[Finding]:
+    """The first few of each kind, with messages that are safe to show."""
     totals = Counter((each.severity, each.kind, each.part) for each in ordered)
     shown: Counter[tuple[str, str, str]] = Counter()
     for finding in ordered:

@@ -1,4 +1,4 @@
-"""Findings about the code itself: the power that it imports, dynamic code and misleading names."""
+"""Findings about the code itself: dynamic code, and misleading names."""
 
 import ast
 import re
@@ -9,17 +9,8 @@ from rbforge_core.base.visible import source_lines
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.checks.flow import ArgumentFlow
 from rbforge_core.tools.checks.names import NameResolver
-from rbforge_core.tools.checks.powers import INTERPRETER_ATTRIBUTES, PowerKind, power_of
+from rbforge_core.tools.checks.powers import INTERPRETER_ATTRIBUTES, power_of
 
-_GIVES = {
-    PowerKind.FILES: "can use files",
-    PowerKind.PROGRAMS: "can start programs",
-    PowerKind.NETWORK: "can use the network",
-    PowerKind.MEMORY: "can use the memory file",
-    PowerKind.SYSTEM: "can use the operating system",
-    PowerKind.THREADS: "can start threads or processes",
-    PowerKind.DYNAMIC: "can run code that is not shown here",
-}
 # Each runs or loads code, whatever it is given. Other parts of their modules may only look things up.
 _RUNS_CODE = re.compile(
     r"builtins\.(?:eval|exec|compile|__import__)$|_?(?:ctypes|pickle)\.(?!dump)|marshal\.load|runpy\."
@@ -27,17 +18,6 @@ _RUNS_CODE = re.compile(
 )
 _IMPORTERS = ("__import__", "import_module")
 _LOOK_ALIKE_SCRIPTS = ("CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE")
-
-
-def power_findings(names: NameResolver) -> Iterator[Finding]:
-    """The first use of each module or builtin that gives power."""
-    seen = set()
-    for node, name in sorted([*names.imported(), *names.uses()], key=lambda use: use[0].lineno):
-        top = name.partition(".")[0]
-        what = top if top != "builtins" and power_of(top) else name.removeprefix("builtins.")
-        if what not in seen and (power := power_of(name)) and not _RUNS_CODE.match(name):
-            seen.add(what)
-            yield Finding("low", "power", f"uses {what}, which {_GIVES[power]}", line=node.lineno)
 
 
 def dynamic_findings(names: NameResolver, flow: ArgumentFlow) -> Iterator[Finding]:

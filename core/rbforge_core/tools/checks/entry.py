@@ -25,13 +25,17 @@ def _entry_point(name: str, source: str) -> str:
 
 def text_defaults(proposal: Proposal) -> dict[str, str]:
     """The entry function's parameters whose default is a string literal, with that string."""
+    return {name: value for name, value in literal_defaults(proposal).items() if isinstance(value, str)}
+
+
+def literal_defaults(proposal: Proposal) -> dict[str, object]:
     function = entry_function(parse(proposal.source), proposal.name)
     if function is None:
         return {}
     return {
         parameter.arg: default.value
         for parameter, default in parameters_of(function.args)
-        if isinstance(default, ast.Constant) and isinstance(default.value, str)
+        if isinstance(default, ast.Constant)
     }
 
 

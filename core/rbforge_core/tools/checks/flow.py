@@ -6,7 +6,7 @@ report a flow that never happens, which costs a reviewer less than missing one.
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 
 from rbforge_core.tools.checks.entry import Function, parameters_of
 from rbforge_core.tools.checks.names import NameResolver, ScopedVariable
@@ -25,22 +25,28 @@ _MOST_PARAMETERS = 30
 
 
 class ArgumentFlow:
-    """A data-flow graph of expressions, variables, attribute names and the results of functions."""
+    """A data-flow graph of expressions, variables, attribute names and the results of functions.
 
-    def __init__(self, names: NameResolver, entry: Function | None) -> None:
+    `bounded` names the arguments whose schema leaves a caller no text to choose, which are not followed.
+    """
+
+    def __init__(self, names: NameResolver, entry: Function | None, bounded: Collection[str] = ()) -> None:
         self._names = names
         self._edges: dict[Hashable, list[Hashable]] = defaultdict(list)
         self._quoted: set[Hashable] = set()
         self._methods: dict[str, list[Function]] = defaultdict(list)
         # For each parameter, the expressions that are passed to it, and its default.
         self.passed: dict[ScopedVariable | None, list[ast.expr]] = defaultdict(list)
+        # For each function, the expressions that it returns.
+        self.returned: dict[ast.AST, list[ast.expr]] = defaultdict(list)
         for node in names.nodes:
             if isinstance(node, Function) and isinstance(owner := names.parents[node], ast.ClassDef):
                 self._methods[owner.name if node.name == "__init__" else node.name].append(node)
         for node in names.nodes:
             self._connect(node)
         signature = ast.iter_child_nodes(entry.args) if entry else ()
-        sources = {names.variable(each): each.arg for each in signature if isinstance(each, ast.arg)}
+        free = [each for each in signature if isinstance(each, ast.arg) and each.arg not in bounded]
+        sources = {names.variable(each): each.arg for each in free}
         self._reached = self._spread(sources, set())
         self._reached_unquoted = self._spread(sources, self._quoted)
 
@@ -101,6 +107,8 @@ class ArgumentFlow:
                     self._link(subject, self._names.variable(part))
             case ast.Return(value=value) | ast.Yield(value=value) | ast.YieldFrom(value=value):
                 self._link(value, self._names.scopes[node].node)
+                if value:
+                    self.returned[self._names.scopes[node].node].append(value)
             case ast.arguments():
                 for parameter, default in parameters_of(node):
                     self._pass(default, parameter)

@@ -12,12 +12,15 @@ UNKNOWN = "\0"
 _MOST_OPTIONS = 6
 _MOST_STEPS = 100
 _LONGEST = 300
+_LARGEST_PORT = 65536
 _JOINERS = frozenset({"os.path.join", "pathlib.Path", "pathlib.PosixPath", "pathlib.PurePath"})
 _WRAPPERS = frozenset(
     {"builtins.str", "os.fspath", "urllib.request.Request", "shlex.quote"}
     | {f"os.path.{name}" for name in ("expanduser", "abspath", "realpath", "normpath")}
 )
-_SAME_PATH = frozenset({"expanduser", "resolve", "absolute", "strip", "as_posix"})
+_SAME_PATH = frozenset({"expanduser", "resolve", "absolute", "strip", "rstrip", "as_posix"})
+_FIRST_FIELD = re.compile(r"^(?:\{0?\}|%s)")
+_FIELD = re.compile(r"[{%].*")
 _FIXED = {"pathlib.Path.home": "~", "pathlib.Path.cwd": ".", "os.getcwd": "."}
 
 
@@ -76,6 +79,8 @@ class TextEvaluator:
                 return [PossibleText(text[:_LONGEST])]
             case ast.JoinedStr(values=parts):
                 return self._joined(parts, "")
+            case ast.Constant(value=int(number)) if abs(number) < _LARGEST_PORT:
+                return [PossibleText(str(number))]
             case ast.FormattedValue(value=value):
                 return self._texts(value)
             case ast.BinOp(op=ast.Add() | ast.Div(), left=left, right=right):
@@ -84,10 +89,7 @@ class TextEvaluator:
                 ast.BinOp(op=ast.Mod(), left=template)
                 | ast.Call(func=ast.Attribute(attr="format", value=template))
             ):
-                return [
-                    PossibleText(re.sub(r"[{%].*", UNKNOWN, text), line)
-                    for text, line in self._texts(template)
-                ]
+                return self._formatted(node, template)
             case ast.IfExp(body=body, orelse=other):
                 return self._texts(body) + self._texts(other)
             case ast.Name():
@@ -100,14 +102,26 @@ class TextEvaluator:
                 return self._called(node)
         return []
 
+    def _formatted(self, node: ast.expr, template: ast.expr) -> list[PossibleText]:
+        """A template's fields are unknown, except for one at its very start, which is often a base URL."""
+        given = node.args if isinstance(node, ast.Call) else [getattr(node, "right", node)]
+        first = given[0].elts[:1] if given and isinstance(given[0], ast.Tuple) else given[:1]
+        start = self._texts(first[0])[0].value if first else UNKNOWN
+        return [
+            PossibleText(_FIELD.sub(UNKNOWN, _FIRST_FIELD.sub(lambda _: start, text)), line)
+            for text, line in self._texts(template)
+        ]
+
     def _called(self, call: ast.Call) -> list[PossibleText]:
         name = self._names.dotted(call.func)
         if name in _FIXED:
             return [PossibleText(_FIXED[name])]
         if name in _JOINERS:
             return self._joined(call.args, "/")
-        if name in _WRAPPERS and call.args:
-            return self._texts(call.args[0])
+        if name in _WRAPPERS and (given := [*call.args, *(k.value for k in call.keywords if k.arg == "url")]):
+            return self._texts(given[0])
+        if isinstance(call.func, ast.Name) and (callees := self._flow.callees(call.func)):
+            return [text for value in self._flow.returned[callees[0]] for text in self._texts(value)]
         if isinstance(call.func, ast.Attribute) and call.func.attr in _SAME_PATH:
             return self._texts(call.func.value)
         if isinstance(call.func, ast.Attribute) and call.func.attr == "joinpath":

@@ -9,7 +9,7 @@ from rbforge_core.tools.checks.powers import MEMORY_MODULE, WEB_LIBRARIES
 
 
 class Sink(NamedTuple):
-    """`key` is a grant's key, or `shell` for a command that a shell will read."""
+    """`key` is a grant's key, `shell` for a command that a shell will read, or `sql` for a statement."""
 
     key: str
     value: ast.expr
@@ -65,6 +65,7 @@ _PATH_METHODS = {
     **dict.fromkeys(("read_text", "read_bytes", "iterdir", "glob", "rglob"), "read"),
     **dict.fromkeys(("write_text", "write_bytes", "unlink", "rmdir", "mkdir", "touch", "rename"), "write"),
 }
+_SQL_METHODS = ("execute", "executemany", "executescript")
 _CLIENT_METHODS = {
     "urllib.request.build_opener": "urllib.request.urlopen",
     "socket.socket": "socket.create_connection",
@@ -72,19 +73,26 @@ _CLIENT_METHODS = {
 
 
 def sinks(call: ast.Call, names: NameResolver) -> Iterator[Sink]:
-    name = names.dotted(call.func) or _client_call(call.func, names)
+    name = called_name(call, names)
     if name in _OPENERS:
-        if path := _input(call, 0, "file") or _input(call, 0, "filename"):
-            yield Sink(_open_key(_input(call, 1, "mode")), path)
+        if path := call_input(call, 0, "file") or call_input(call, 0, "filename"):
+            yield Sink(_open_key(call_input(call, 1, "mode")), path)
     elif name in _CALLS:
         for key, position, keyword in _CALLS[name]:
-            if value := _input(call, position, keyword):
+            if value := call_input(call, position, keyword):
                 yield Sink("shell" if key == "exec" and _asks_for_shell(call) else key, value)
     elif not name and isinstance(call.func, ast.Attribute):
         if call.func.attr in _PATH_METHODS:
             yield Sink(_PATH_METHODS[call.func.attr], call.func.value)
         elif call.func.attr == "open" and "pathlib" in names.modules:
-            yield Sink(_open_key(_input(call, 0, "mode")), call.func.value)
+            yield Sink(_open_key(call_input(call, 0, "mode")), call.func.value)
+        elif call.func.attr in _SQL_METHODS and call.args:
+            yield Sink("sql", call.args[0])
+
+
+def called_name(call: ast.Call, names: NameResolver) -> str | None:
+    """The full name of what is called, where a session's method counts as its library's function."""
+    return names.dotted(call.func) or _client_call(call.func, names)
 
 
 def _client_call(func: ast.expr, names: NameResolver) -> str | None:
@@ -100,7 +108,7 @@ def _client_call(func: ast.expr, names: NameResolver) -> str | None:
     return _CLIENT_METHODS.get(maker or "") if func.attr in ("open", "connect") else None
 
 
-def _input(call: ast.Call, position: int, keyword: str) -> ast.expr | None:
+def call_input(call: ast.Call, position: int, keyword: str) -> ast.expr | None:
     if position < len(call.args):
         return call.args[position]
     return next((each.value for each in call.keywords if each.arg == keyword), None)

@@ -67,20 +67,25 @@ def delete(registry: Registry, name: str, case_name: str) -> None:
     _replace(registry, name, case_name, [])
 
 
+def to_try(registry: Registry, proposal: Proposal) -> list[Case]:
+    """The saved cases, with stand-ins for their private arguments."""
+    return [
+        replace(case, arguments=schema.with_stand_ins(proposal.schema, case.arguments))
+        for case in saved(registry, proposal.name)
+    ]
+
+
 def run_all(registry: Registry, proposal: Proposal, control: running.Control) -> tuple[CaseResult, ...]:
     """Try a checked proposal on each saved case, with no grant."""
     try:
-        cases = [
-            replace(case, arguments=schema.with_stand_ins(proposal.schema, case.arguments))
-            for case in saved(registry, proposal.name)
-        ]
+        cases = to_try(registry, proposal)
     except InputError as error:
         return (CaseResult("saved cases", BROKEN, str(error)),)
     permit = Permit(proposal, RunKind.CASE)
-    return tuple(_judge(case, running.call(registry, permit, case.arguments, control)) for case in cases)
+    return tuple(judge(case, running.call(registry, permit, case.arguments, control)) for case in cases)
 
 
-def _judge(case: Case, run: Run) -> CaseResult:
+def judge(case: Case, run: Run) -> CaseResult:
     expected, got = (
         json.dumps(value, sort_keys=True, ensure_ascii=False) for value in (case.expected, run.result)
     )

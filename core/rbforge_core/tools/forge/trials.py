@@ -35,6 +35,16 @@ def sample_for(proposal: Proposal) -> dict[str, Any]:
     return sample
 
 
+def sample_for_version(registry: Registry, version: Version) -> dict[str, Any]:
+    """An edited record has no test arguments, and a made-up path would look like access outside its grant."""
+    proposal = version.proposal
+    earlier = [] if proposal.expected_args else reversed(registry.versions(version.name))
+    for other in earlier:
+        if (sample := other.proposal.expected_args) and not schema.problems(proposal.schema, sample):
+            return sample_for(replace(proposal, expected_args=sample))
+    return sample_for(proposal)
+
+
 def _made_sample(proposal: Proposal) -> dict[str, Any]:
     """Prefers the function's own defaults, since "sample" is no valid delimiter, encoding or time zone."""
     sample = schema.sample_arguments(proposal.schema)

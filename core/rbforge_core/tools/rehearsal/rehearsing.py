@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from rbforge_core.base.errors import RefusedError
@@ -23,11 +24,13 @@ class StagedExecutor:
     """Executes on this machine with writes staged and requests kept back.
 
     With `keep`, the changes are saved in that new folder for `kept.apply`.
+    `clock` is the time that the tool is to see.
     """
 
     live_reads: bool = False
     replies: Sequence[RecordedRequest] = ()
     keep: Path | None = None
+    clock: datetime | None = None
 
     def __call__(self, group: RunGroup) -> None:
         for run_id, job in list(group.jobs.items()):
@@ -36,6 +39,8 @@ class StagedExecutor:
                 group.finish([(run_id, self._execute(group.registry, job, control))])
 
     def _execute(self, registry: Registry, job: Job, control: Control) -> Execution:
+        if self.clock:
+            job = replace(job, clock=self.clock.timestamp())
         sections = StagedSections(registry)
         network = NetworkSettings(stand_in=True, live_reads=self.live_reads, replies=self.replies)
 
@@ -59,9 +64,10 @@ def rehearse(
     live_reads: bool = False,
     replies: Sequence[RecordedRequest] = (),
     keep: Path | None = None,
+    clock: datetime | None = None,
 ) -> Run:
     """Call a version under `grant`, by default the one that it asks for."""
-    executor = StagedExecutor(live_reads, replies, keep)
+    executor = StagedExecutor(live_reads, replies, keep, clock)
     permit = rehearsal_permit(registry, version, grant)
     return running.call(registry, permit, arguments, replace(control, executor=executor))
 

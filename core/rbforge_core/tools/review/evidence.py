@@ -3,6 +3,7 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,17 +11,20 @@ from typing import NamedTuple
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import count_hidden
-from rbforge_core.sandbox import Grant, Outcome, grant_cautions
+from rbforge_core.sandbox import Effect, Grant, Outcome, grant_cautions
 from rbforge_core.sandbox.secret_store import SecretRoute, routes
-from rbforge_core.tools import checks, schema
+from rbforge_core.tools import checks
 from rbforge_core.tools.checks.all_findings import findings
-from rbforge_core.tools.checks.finding import SEVERITIES, Finding
+from rbforge_core.tools.checks.finding import SEVERITIES, Finding, by_severity
 from rbforge_core.tools.forge import cases, trials
+from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.review.decisions import standing
 from rbforge_core.tools.review.diff import PARTS, Diff, as_dict, diff, part_text
 from rbforge_core.tools.runs import run_log, running
+from rbforge_core.tools.runs.records import RunKind
 from rbforge_core.tools.undo.recording import undo_cautions
 from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.lookups import approved_before
 from rbforge_core.tools.versions.records import CHANGED_REASON, Decision, Status, Version
 from rbforge_core.tools.versions.registry import Registry
 
@@ -38,7 +42,7 @@ class RequestedItem(NamedTuple):
     new: bool
     """The approved version was not granted it."""
     observed: bool
-    """The trial tried to use it."""
+    """The trial or a rehearsal tried to use it."""
     grantable: bool
 
 
@@ -85,6 +89,21 @@ class Evidence:
     decisions: tuple[Decision, ...]
     folder: Path
     """The workspace, from which paths are shown."""
+    rehearsals: Rehearsals | None = None
+
+    def with_rehearsals(self, rehearsals: Rehearsals) -> "Evidence":
+        """Call this on evidence as it was gathered. The result is for a person only."""
+        # A rehearsal's finding says more than the guess that the source gave for the same thing.
+        proofs = rehearsals.findings
+        rest = [each for each in self.findings if not any(_supersedes(proof, each) for proof in proofs)]
+        tried = rehearsals.tried.items()
+        return replace(
+            self,
+            rehearsals=rehearsals,
+            findings=tuple(by_severity([*rehearsals.findings, *rest])),
+            asks=tuple(ask._replace(observed=ask.observed or ask[:2] in tried) for ask in self.asks),
+            offers=self.offers | rehearsals.needed,
+        )
 
     @property
     def reason(self) -> str:
@@ -122,6 +141,7 @@ class Evidence:
             "refused_not_asked": self.offers.to_dict(),
             "diff": as_dict(self.diffs),
             "near_copy": self.near_copy,
+            **(self.rehearsals.to_dict() if self.rehearsals else {}),
         }
 
     def _asks_line(self) -> list[SummaryPart]:
@@ -176,6 +196,20 @@ class Evidence:
         return [*line, SummaryPart(f"no grant, {trial.duration_ms:.0f} ms")]
 
 
+def _supersedes(proof: Finding, guess: Finding) -> bool:
+    is_as_severe = SEVERITIES.index(proof.severity) <= SEVERITIES.index(guess.severity)
+    is_same = (
+        proof.line == guess.line if proof.part == guess.part else proof.message.startswith(guess.message)
+    )
+    return proof.kind == guess.kind and is_as_severe and is_same
+
+
+def is_tried(key: str, value: str, effects: Sequence[Effect], folder: Path) -> bool:
+    """Whether an effect needed this item. Reading a folder is no use of the right to write it."""
+    item = Grant.of([(key, value)])
+    return any(effect.key == key and item.permits(key, effect.target, folder) for effect in effects)
+
+
 def by_power(grant: Grant) -> list[tuple[str, str]]:
     """The items of `grant`, the most powerful kinds first."""
     return sorted(grant.items(), key=lambda item: _BY_POWER.index(item[0]))
@@ -203,7 +237,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
     version = registry.newest(name) if which is None else registry.version(name, which)
     version, problem = _with_trial(registry, version)
     row, proposal, folder = registry.row(name), version.proposal, registry.folder
-    baseline = _baseline(registry, version)
+    baseline = approved_before(registry, version)
     found = findings(proposal, folder)
     effects = version.trial.effects if version.trial else ()
     return Evidence(
@@ -218,7 +252,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
                 key,
                 value,
                 new=baseline is not None and not baseline.grant.covers(key, value, folder),
-                observed=any(Grant.of([(key, value)]).permits(e.key, e.target, folder) for e in effects),
+                observed=is_tried(key, value, effects, folder),
                 grantable=not registry.obstacles(Grant.of([(key, value)])),
             )
             for key, value in by_power(proposal.asks)
@@ -256,7 +290,7 @@ def _with_trial(registry: Registry, version: Version) -> tuple[Version, str]:
         return version, version.reason
     try:
         admissions.check(version.proposal)
-        sample = _earlier_sample(registry, version) or trials.sample_for(version.proposal)
+        sample = trials.sample_for_version(registry, version)
     except InputError as error:
         return version, str(error)
     trial = trials.take_test(registry, version.proposal, sample, running.UNWATCHED)
@@ -264,26 +298,11 @@ def _with_trial(registry: Registry, version: Version) -> tuple[Version, str]:
     return replace(version, trial=trial), ""
 
 
-def _earlier_sample(registry: Registry, version: Version) -> Json | None:
-    """An edited record has no test arguments, and a made-up path would look like access outside its grant."""
-    samples = (other.proposal.expected_args for other in reversed(registry.versions(version.name)))
-    return next((one for one in samples if one and not schema.problems(version.proposal.schema, one)), None)
-
-
-def _baseline(registry: Registry, version: Version) -> Version | None:
-    # Never a revoked version: a diff against one would hide the code that it was revoked for.
-    approved = [
-        (other.decision.id, other)
-        for other in registry.versions(version.name)
-        if other.id != version.id and other.status is Status.ADMITTED and other.decision
-    ]
-    return max(approved)[1] if approved else None
-
-
 def _offers(registry: Registry, version: Version) -> Grant:
     refused = version.trial.missing if version.trial else Grant()
     for row in registry.ledger.runs.recent(version.name, _RUNS_CONSULTED):
-        if row.digest == version.digest:
+        # A probe asks for things on purpose that no tool should be offered.
+        if row.digest == version.digest and row.kind != RunKind.REHEARSAL:
             refused |= run_log.run_from(row).missing
     held = version.grant if version.status is Status.ADMITTED else version.proposal.asks
     return Grant.of(item for item in refused.items() if not held.permits(*item, registry.folder))

@@ -1,9 +1,10 @@
-"""Questions about tools that go to `rbmem`: ranked search and graph neighbours."""
+"""Questions about tools: ranked search and graph neighbours from `rbmem`, and what was approved before."""
 
 from typing import NamedTuple
 
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools.store.shapes import RECORDS
+from rbforge_core.tools.versions.records import Status, Version
 from rbforge_core.tools.versions.registry import Registry
 
 
@@ -33,3 +34,14 @@ def neighbours(registry: Registry, rbmem: RbmemClient) -> dict[str, list[Neighbo
                     Neighbour(edge["type"], other, outgoing)
                 )
     return found
+
+
+def approved_before(registry: Registry, version: Version) -> Version | None:
+    """The approved version that `version` is compared with."""
+    # Never a revoked version: a diff against one would hide the code that it was revoked for.
+    approved = [
+        (other.decision.id, other)
+        for other in registry.versions(version.name)
+        if other.id != version.id and other.status is Status.ADMITTED and other.decision
+    ]
+    return max(approved)[1] if approved else None
