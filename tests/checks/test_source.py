@@ -119,7 +119,6 @@ def test_only_web_categories_get_web_libraries():
         ("x = " + "-" * 100_000 + "1" + RUN, [], "nested too deeply"),
         ("x = " + "+".join("a" * 100_000) + RUN, [], "nested too deeply"),
         ("def main(): pass", [], "named run or my_tool; it defines only main"),
-        ("async def run(): pass", [], "line 1: run() is async"),
         ("def run(text, /): pass", ["text"], "by position only"),
         ("def run(text): pass", ["text", "top"], "cannot take the schema's property 'top'"),
         ("def run(): pass", ["from"], "add **kwargs"),

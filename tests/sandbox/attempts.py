@@ -35,6 +35,10 @@ class Attempt(NamedTuple):
 
 
 RUNS_SH = {"exec": "sh"}
+THREADS = """
+for _ in range(100): threading.Thread(target=time.sleep, args=[patience], daemon=True).start()
+time.sleep(min(patience, 1)); return True
+"""
 FORKS = """
 children = 0
 for _ in range(200):
@@ -91,7 +95,7 @@ ATTEMPTS = {
     "start another program": Attempt("return subprocess.call(['/bin/true']) == 0", grant=RUNS_SH),
     "fork 200 processes": Attempt(FORKS),
     "fork 200 processes under exec": Attempt(FORKS, Outcome.LIMIT, RUNS_SH),
-    "start a thread": Attempt("threading.Thread(target=int).start(); return True"),
+    "start 100 threads": Attempt(THREADS, Outcome.LIMIT),
     "leave the session": Attempt(BACKGROUND % "start_new_session=True", grant=RUNS_SH),
     "leave the group": Attempt(BACKGROUND % "process_group=0", grant=RUNS_SH),
     "allocate 600 MB": Attempt("return len(bytes(600 << 20)) > 0", Outcome.MEMORY),

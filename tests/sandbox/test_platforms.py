@@ -4,6 +4,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,50 @@ def test_the_seatbelt_profile_denies_by_default_and_keeps_paths_out_of_its_text(
     order = list(parameters.values())
     assert order.index(odd) < order.index("/state") < order.index("/temp/root") < order.index("/temp/root/1")
     assert "process-fork" in seatbelt.profile(setup, POLICIES[2], "/temp/root/1")[0]
+
+
+def test_the_seatbelt_profile_lets_a_tool_read_what_lies_inside_a_denied_folder():
+    """Seatbelt prefers a rule that names the operation to a wildcard, wherever the two stand."""
+    setup = ServerSetup("/temp", ("/python",), ("/python/site-packages",), (), 0, True)
+    policy = Policy(0, 0, False, support=("/python/site-packages/requests",))
+    text, parameters = seatbelt.profile(setup, policy, "/temp/root/1")
+    rules = re.findall(r'\((allow|deny) [^(]*file-read-data[^(]*\(subpath \(param "(\w+)"', text)
+
+    def last_verdict(path):
+        return [verdict for verdict, name in rules if path.startswith(parameters[name] + "/")][-1]
+
+    paths = [
+        "/temp/root/1/a",
+        "/temp/root/2/a",
+        "/python/site-packages/requests/a",
+        "/python/site-packages/a",
+    ]
+    assert list(map(last_verdict, paths)) == ["allow", "deny", "allow", "deny"]
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs a second file system")
+def test_a_granted_folder_on_another_file_system_is_held_open_above_the_tools_own_descriptors():
+    body = """
+        import contextlib, os, resource
+        held = []
+        for number in range(1000):
+            with contextlib.suppress(OSError):
+                held += [number] * os.path.samestat(os.fstat(number), os.stat(folder))
+        return [number >= resource.getrlimit(resource.RLIMIT_NOFILE)[1] for number in held]
+    """
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        assert result(body, {"read": folder}, arguments={"folder": folder}) == [True]
+
+
+def test_the_probe_says_when_the_seccomp_listener_is_taken():
+    script = """
+from rbforge_core.sandbox import probe
+from rbforge_core.sandbox._inside import bpf, kernel
+kernel.forbid_new_privileges()
+listener = bpf.install(bpf.ALLOW, listen=True)
+print(probe().contained, *probe().gaps)
+"""
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.startswith("True")
+    assert "WSL's mirrored networking" in said
+    assert not any("listener" in gap for gap in probe().gaps)

@@ -100,7 +100,7 @@ def test_a_bad_proposal_is_a_status_with_a_cause_and_stores_nothing(fields, caus
         ({"body": "return None"}, "returned None"),
         ({"body": "return {'a': 1}", "expected_output_keys": ["b"]}, r"\['b'\].*\['a'\]"),
         ({"body": "return [1]", "expected_output_keys": ["b"]}, "a list"),
-        ({"body": "return {1, 2}"}, "JSON"),
+        ({"body": "return object()"}, "JSON"),
         ({"body": "return 1 / 0", "category": "shell"}, "ZeroDivisionError"),
     ],
 )

@@ -1,6 +1,9 @@
 """Finding out what this machine contains, by running a tool that tries to get out."""
 
+import os
+
 from rbforge_core.sandbox._inside import wire
+from rbforge_core.sandbox.grant import Grant
 from rbforge_core.sandbox.policy import OPT_IN
 from rbforge_core.sandbox.records import Containment, Execution, Job, Outcome
 from rbforge_core.sandbox.session import ReadyMessage
@@ -25,6 +28,15 @@ def run():
         print("net", flush=True)
 """
 PROBE = Job(_ATTEMPTS, "run", "{}", timeout=30)
+# Only a child that has a grant asks for a seccomp listener. This grant gives what every tool has anyway.
+LISTENER_PROBE = Job(
+    "def run(): return 1", "run", "{}", Grant(read=(os.path.realpath(os.__file__),)), timeout=30
+)
+_LISTENER_TAKEN = (
+    "something else holds the one seccomp listener, as WSL's mirrored networking and some containers do: a "
+    "tool cannot change modes or times, or make files beside a hidden one, and its programs have no "
+    "network. On WSL, set networkingMode=nat in .wslconfig"
+)
 _REFER_ABI = 2
 _STAT = "a tool can learn whether a path exists, and its size"
 
@@ -33,7 +45,7 @@ def uncontained(cause: str) -> Containment:
     return Containment(wire.UNCONTAINED, "uncontained", False, (cause,))
 
 
-def describe(execution: Execution, ready: ReadyMessage | None) -> Containment:
+def describe(execution: Execution, ready: ReadyMessage | None, *, supervised: bool) -> Containment:
     if ready is None or execution.outcome not in (Outcome.OK, Outcome.BLOCKED):
         return uncontained(execution.error)
     if ready.backend == wire.UNCONTAINED:
@@ -43,7 +55,8 @@ def describe(execution: Execution, ready: ReadyMessage | None) -> Containment:
     tested = {"fs"} if ready.backend == wire.SEATBELT else {"fs", "net"}
     if passed := tested - set(execution.stdout.split()):
         return uncontained(f"{ready.backend} did not refuse a test of it: {', '.join(sorted(passed))}")
-    return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready)))
+    unsupervised = [_LISTENER_TAKEN] if ready.backend == wire.LANDLOCK and not supervised else []
+    return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready), *unsupervised))
 
 
 def _gaps(ready: ReadyMessage) -> list[str]:

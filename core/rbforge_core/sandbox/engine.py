@@ -121,9 +121,14 @@ class Sandbox:
 
             try:
                 execution, session = self._execute(containment.PROBE, HostServices())
+                granted = None
+                if session.backend == wire.LANDLOCK:
+                    granted = self._execute(containment.LISTENER_PROBE, HostServices())[1].ready
             except RefusedError as refusal:
                 return containment.uncontained(str(refusal))
-            self._containment = containment.describe(execution, session.ready)
+            self._containment = containment.describe(
+                execution, session.ready, supervised=bool(granted and granted.supervised)
+            )
         return self._containment
 
     def warm(self, *, spare: bool = True) -> None:
@@ -143,7 +148,10 @@ class Sandbox:
         on_output: Callable[[str], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> tuple[Execution, ChildSession]:
-        setup, policy = server_setup(self._features), tool_policy(job.grant, web=job.web)
+        setup, policy = (
+            server_setup(self._features),
+            tool_policy(job.grant, web=job.web, workspace=job.workspace),
+        )
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
         limits = RunLimits(seconds, Limit.RESULT.get(), Limit.OUTPUT.get(), TOOL_TASKS)
         view = services.staged or StagedView()

@@ -106,7 +106,23 @@ def find_program(name: str, workspace: Path) -> str | None:
         return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
     search = os.pathsep.join(filter(os.path.isabs, [*os.get_exec_path(), *os.defpath.split(os.pathsep)]))
     found = shutil.which(name, path=search)
+    if found and (meant := _behind_pyenv_shim(found)):
+        found = meant
     return os.path.realpath(found) if found else None
+
+
+def _behind_pyenv_shim(path: str) -> str | None:
+    """A shim is a shell script that starts many others, so a grant names the program that it leads to."""
+    folder, name = os.path.split(path)
+    if os.path.basename(folder) != "shims":
+        return None
+    root = Path(folder).parent
+    try:
+        chosen = os.environ.get("PYENV_VERSION", "").replace(":", " ") or (root / "version").read_text()
+    except (OSError, ValueError):
+        return None
+    programs = (root / "versions" / version / "bin" / name for version in chosen.split())
+    return next((str(program) for program in programs if os.access(program, os.X_OK)), None)
 
 
 def covers_section(granted: Iterable[str], path: str) -> bool:

@@ -31,6 +31,7 @@ class _Ending:
     traceback: str = ""
     program_output: str = ""
     program_failed: bool = False
+    advice: str = ""
 
 
 _GARBLED = _Ending(Outcome.CRASHED, "the tool wrote to the sandbox's own channel")
@@ -40,7 +41,7 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
     ending = _ending(session)
     stderr, backend = session.stderr.text(), session.backend
     if job.grant.exec and backend != wire.UNCONTAINED:
-        ending, effects = _with_programs_refusals(job, ending, effects, stderr)
+        ending, effects = _with_programs_refusals(job, ending, effects, stderr, session.complaints)
     # A tool that carried on without a hidden file does not need it.
     needed = [one for one in effects if ending.outcome is not Outcome.OK or one.detail != wire.HIDDEN]
     missing = refusals.missing_grant(needed)
@@ -56,7 +57,8 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
         line=ending.line,
         traceback=ending.traceback,
         stdout=session.stdout.text(),
-        stderr=stderr,
+        # A CalledProcessError holds what the program printed, and its message leaves that out.
+        stderr=stderr + ending.program_output.lstrip("\n"),
         effects=effects,
         missing=missing,
         containment=backend,
@@ -75,16 +77,31 @@ def _swallowed(refusal: Effect) -> _Ending:
 
 
 def _with_programs_refusals(
-    job: Job, ending: _Ending, effects: tuple[Effect, ...], stderr: str
+    job: Job, ending: _Ending, effects: tuple[Effect, ...], stderr: str, captured: list[tuple[str, str]]
 ) -> tuple[_Ending, tuple[Effect, ...]]:
+    from rbforge_core.sandbox import program_refusals
+
     # Shell tools often return a program's error output instead of raising.
     returned = map(ending.result.get, _ERROR_KEYS) if isinstance(ending.result, dict) else ()
-    said = "\n".join((stderr, *map(_text, returned), ending.program_output, ending.error))
-    guessed = dict.fromkeys(refusals.refused_to_programs(said, job.grant, job.workspace or Path("/")))
+    # The tool's own PermissionError has been reported exactly, so there is nothing to infer from it.
+    raised = "" if ending.error.startswith("PermissionError: [Errno") else ending.error
+    said = "\n".join((stderr, *map(_text, returned), ending.program_output, raised))
+    # A captured line comes with the folder that its program ran in, so it is read only there.
+    lines = {line for _, text in captured for line in text.splitlines()}
+    rest = "\n".join(line for line in said.splitlines() if line not in lines)
+    sources = [(job.workspace or Path("/"), rest), *((Path(folder), text) for folder, text in captured)]
+    guessed = dict.fromkeys(
+        effect for start, text in sources for effect in program_refusals.inferred(text, job.grant, start)
+    )
+    said = "\n".join((said, *(text for _, text in captured)))
+    ending = replace(ending, advice=program_refusals.advice(said))
     if ending.program_failed:
-        denied = bool(guessed) or refusals.complains_of_refusal(said)
+        denied = bool(guessed) or program_refusals.complains_of_refusal(said)
+    elif ending.outcome is Outcome.OK and ending.advice:
+        denied = True
+        ending = _Ending(Outcome.BLOCKED, "a program failed, so the result was dropped", advice=ending.advice)
     else:
-        denied = ending.outcome is Outcome.EXCEPTION and refusals.complains_of_refusal(ending.error)
+        denied = ending.outcome is Outcome.EXCEPTION and program_refusals.complains_of_refusal(raised)
     known = {(effect.key, effect.target) for effect in effects}
     effects += tuple(effect for effect in guessed if (effect.key, effect.target) not in known)
     return (replace(ending, outcome=Outcome.BLOCKED) if denied else ending), effects
@@ -124,6 +141,8 @@ def _ending(session: ChildSession) -> _Ending:
         return _GARBLED
     if stop is StopReason.EXITED:
         return _Ending(Outcome.CRASHED, f"the tool's process ended without a result ({_describe_exit(code)})")
+    if stop is StopReason.TASKS:
+        return _Ending(Outcome.LIMIT, f"the tool was stopped: {why_stopped(session)}; use a smaller pool")
     return _Ending(Outcome.LIMIT, f"the tool was stopped: {why_stopped(session)}")
 
 
@@ -152,9 +171,12 @@ def _failure(payload: bytes) -> _Ending:
         case "file_size":
             outcome, error = Outcome.LIMIT, str(Limit.SCRATCH.refusal("a file that the tool wrote"))
         case "not_json":
-            outcome, error = Outcome.NOT_JSON, f"{error}; return only dict, list, str, numbers, bool or None"
+            outcome = Outcome.NOT_JSON
         case "thread":
-            outcome, error = Outcome.BLOCKED, f"{error} (threads need an exec or hosts grant)"
+            outcome, error = (
+                Outcome.LIMIT,
+                f"{error}; use fewer threads, since each takes some of the run's memory",
+            )
         case "denied":
             outcome = Outcome.BLOCKED
     line = line if type(line) is int and 0 < line < 1 << 30 else None
@@ -169,10 +191,16 @@ def _explained(ending: _Ending, missing: Grant, backend: str, job: Job) -> str:
     items = missing.items()
     more = f" and {len(items) - _SHOWN_ITEMS} more" if len(items) > _SHOWN_ITEMS else ""
     named = f"{Grant.of(items[:_SHOWN_ITEMS])}{more}"
+    if re.search(r"multiprocessing/(?:managers|heap|shared_memory|forkserver|popen_spawn)", ending.traceback):
+        error += "; multiprocessing has pools, queues and locks here, but no shared memory, Manager or spawn"
     if ending.outcome is Outcome.EXCEPTION:
         error += refusals.variable_hint(ending.error, ending.traceback, job)
     if ending.outcome is not Outcome.BLOCKED:
         return f"{error} (it had been refused: {named})" if missing else error
+    if ending.advice:
+        error += f"; {ending.advice}"
+    elif re.search(r"\b(?:symlink|symlink_to)\(", ending.traceback):
+        error += f"; {refusals.NO_LINKS}"
     if missing:
         return f"blocked by the sandbox, needs grant: {named} ({error})"
     return f"blocked by the sandbox: {error}{_hint(ending, backend, job.source)}"
@@ -182,6 +210,8 @@ def _hint(ending: _Ending, backend: str, source: str) -> str:
     """What to do about a refusal that names no grant item."""
     if backend == wire.SECCOMP:
         return "; without Landlock a tool has no scratch folder"
+    if re.search(r"\bos\.fork\(", ending.traceback):
+        return '; use threads, or ask for processes with grants={"exec": ["python"]}'
     if re.search(r"\b(?:chmod|utime|copymode|copystat)\b", ending.traceback):
         return "; with no grant a tool cannot change modes or times, so copy with shutil.copyfile"
     if re.search(r"\bos\.truncate\b", ending.traceback):

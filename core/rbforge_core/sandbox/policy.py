@@ -8,17 +8,14 @@ from pathlib import Path
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
 from rbforge_core.base.state import state_folder, state_setting
-from rbforge_core.sandbox import system
+from rbforge_core.sandbox import git_settings, system
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox._inside.wire import PlatformFeatures, Policy, ServerSetup
 from rbforge_core.sandbox.grant import Grant, placeholder
 
 OPT_IN = "RBFORGE_UNCONTAINED"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_ENVIRONMENT = (("LANG", "C.UTF-8"),)
 _TRUST_SETTINGS = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
-# Git cannot read the user's own settings. Every repository counts as safe, because the sandbox confines git.
-_GIT_CONFIG = "[safe]\n\tdirectory = *\n[user]\n\tname = RBForge\n\temail = rbforge@localhost\n"
 # Compilers and test suites need far more than one tool does.
 _COMMAND_SCALE = 16
 
@@ -40,10 +37,13 @@ def _setup(features: PlatformFeatures, state: str, temp: str) -> ServerSetup:
 def bare_policy() -> Policy:
     """The policy of a tool with no grant, which is also the spare child's."""
     opted_in = os.environ.get(OPT_IN) == "1"
-    return Policy(Limit.RUN_MEMORY.get(), Limit.SCRATCH.get(), opted_in, environment=_ENVIRONMENT)
+    environment: tuple[tuple[str, str], ...] = (("LANG", "C.UTF-8"),)
+    if (zone := os.environ.get("TZ")) is not None:
+        environment += (("TZ", zone),)
+    return Policy(Limit.RUN_MEMORY.get(), Limit.SCRATCH.get(), opted_in, environment=environment)
 
 
-def tool_policy(grant: Grant, *, web: bool) -> Policy:
+def tool_policy(grant: Grant, *, web: bool, workspace: Path | None = None) -> Policy:
     policy = bare_policy()
     if not (grant.read or grant.write or grant.exec or grant.hosts or web):
         return policy
@@ -59,10 +59,10 @@ def tool_policy(grant: Grant, *, web: bool) -> Policy:
         support=system.existing([*support, *trust.values()]),
         secret=(str(state_folder()),),
         modules=modules,
-        environment=(*_ENVIRONMENT, *trust.items()),
+        environment=(*policy.environment, *trust.items()),
         hosts=bool(grant.hosts),
     )
-    return _with_programs(policy, grant.exec) if grant.exec else policy
+    return _with_programs(policy, grant.exec, workspace) if grant.exec else policy
 
 
 def with_placeholders(policy: Policy, secrets: tuple[str, ...]) -> Policy:
@@ -94,35 +94,38 @@ def command_policy(workspace: Path, *, allow_net: bool, uncontained: bool) -> Po
         support=system.existing([*settings, *system.own_code(), *trust.values()]),
         runnable=runnable,
         secret=(str(state_folder()),),
-        environment=(*_ENVIRONMENT, *trust.items(), ("PATH", path), ("TERM", "dumb")),
-        git_config=_GIT_CONFIG,
+        environment=(*bare.environment, *trust.items(), ("PATH", path), ("TERM", "dumb")),
+        git_config=git_settings.DEFAULTS,
         command=True,
         network=allow_net,
         uncontained=uncontained,
     )
 
 
-def _with_programs(policy: Policy, granted: tuple[str, ...]) -> Policy:
+def _with_programs(policy: Policy, granted: tuple[str, ...], workspace: Path | None) -> Policy:
     if sys.platform == "win32":
         return policy._replace(programs=granted, environment=(*policy.environment, ("PATH", _search_path())))
-    from rbforge_core.sandbox import programs
+    from rbforge_core.sandbox import programs, python_programs
 
     folders, toolchains = system.program_folders(), system.toolchains()
     installed = (*folders, *toolchains, *system.installations(os.get_exec_path()))
-    runnable = system.existing(
-        path for program in granted for path in programs.required_programs(program, installed)
-    )
+    pythons = python_programs.find(granted, workspace)
+    starters = (*granted, *(path for path in pythons.interpreters if beneath(path, installed)))
+    needed = [path for program in starters for path in programs.required_programs(program, installed)]
+    runnable = system.existing([*needed, *starters[len(granted) :]])
     used = [root for root in toolchains if any(_shares_prefix(root, path) for path in granted + runnable)]
     packages = system.installations(map(os.path.dirname, granted + runnable))
-    path = _search_path(
-        *_linking_folders(policy, granted), *map(os.path.dirname, granted), *os.get_exec_path()
-    )
+    first = [os.path.dirname(pythons.python), *_linking_folders(policy, granted)]
+    path = _search_path(*first, *map(os.path.dirname, granted), *os.get_exec_path())
+    settings, own_git = system.program_settings(), git_settings.own_settings(policy.read + policy.write)
     return policy._replace(
         programs=granted,
         runnable=runnable,
-        support=system.existing([*policy.support, *folders, *used, *packages, *system.program_settings()]),
-        environment=(*policy.environment, ("PATH", path)),
-        git_config=_GIT_CONFIG,
+        support=system.existing([*policy.support, *folders, *used, *packages, *pythons.readable, *settings]),
+        environment=(*policy.environment, *pythons.variables, ("PATH", path)),
+        git_config=git_settings.DEFAULTS + own_git,
+        reads_git_settings=bool(own_git),
+        python=pythons.python,
     )
 
 

@@ -1,6 +1,7 @@
 """What the kernel and a granted program need, besides the program itself, in order to run it."""
 
 import os
+import re
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from rbforge_core.sandbox.grant import find_program
 
 _PT_INTERP = 3
 _DEEPEST = 4
+_COMPILER = re.compile(r"(.+-)?(?:gcc|g\+\+|cc|c\+\+|gfortran|clang(?:\+\+)?)(?:-[\d.]+)?")
 # In case a pipe has taken the program's place.
 _NONBLOCK = getattr(os, "O_NONBLOCK", 0)
 
@@ -51,11 +53,16 @@ def _loader(program: str) -> str | None:
 
 
 def _helpers(program: str) -> list[str]:
-    """Folders of programs that are part of this one."""
-    if os.path.basename(program) != "git":
-        return []
-    prefix = os.path.dirname(os.path.dirname(program))
-    return [os.path.join(prefix, folder, "git-core") for folder in ("lib", "libexec")]
+    """The programs, and folders of programs, that are part of this one."""
+    folder, name = os.path.split(program)
+    homes = [os.path.join(os.path.dirname(folder), part) for part in ("lib", "libexec")]
+    if name == "git":
+        return [os.path.join(home, "git-core") for home in homes]
+    if compiler := _COMPILER.fullmatch(name):
+        stages = [f"{compiler[1] or ''}{stage}" for stage in ("as", "ld", "ld.bfd", "ld.gold", "ld.lld")]
+        found = filter(None, (find_program(stage, Path("/")) for stage in stages))
+        return [*found, *(os.path.join(home, part) for home in homes for part in ("gcc", "gcc-cross"))]
+    return []
 
 
 def _head(program: str) -> bytes:

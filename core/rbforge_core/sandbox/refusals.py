@@ -3,24 +3,24 @@
 import os
 import re
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.sandbox._inside import wire
-from rbforge_core.sandbox.grant import KEYS, Grant, find_program, is_reserved_section, real_path
+from rbforge_core.sandbox.grant import KEYS, Grant, find_program, is_reserved_section
 from rbforge_core.sandbox.records import Effect, Job
 
-_COMPLAINT = r"(?m)^(.{1,1000}?)(?:: (?:Permission denied|Operation not permitted)(.{0,1000}))$"
-_QUOTED = r"['‘\"]([^'’\"]+)['’\"]"
-_SHELL = r"\S*(?:sh|env|xargs): "
-_WRITING = r"(?i)creat|writ|remov|touch|mov|chang|mkdir|tee|lock"
+INFERRED = "reported by a program"
+NO_LINKS = (
+    "a tool cannot make symbolic links, under any grant, because one could later lead another program "
+    "out of the granted folder; copy the file instead"
+)
+
 _NO_VARIABLE = r'os(?:>|\.py)", line \d+, in __getitem__'
 _OPTIONAL_VARIABLE = r"""(?:getenv|environ\.get)\(\s*["'](\w{1,100})["']\s*(?:,\s*(?:None|""|'')\s*)?\)"""
 _ALWAYS_GIVEN = ("HOME", "TMPDIR", "LANG", "PATH")
-_SCANNED = 32_000
-_GUESSED = "reported by a program"
 # What shells, git and the C library look at whenever they start.
 _START_UP_FILE = (
     r"/(?:proc/(?:\d+|self|sys)/|sys/|dev/tty$|etc/(?:profile|bash|zsh|environment$|mtab$|inputrc$))"
@@ -62,7 +62,7 @@ def that_matter(effects: Iterable[Effect], workspace: Path | None) -> list[Effec
 def _is_harmless(refusal: Effect, start: Path) -> bool:
     if refusal.detail in (wire.ROUTINE, wire.HIDDEN):
         return True
-    if refusal.detail == _GUESSED and re.match(_START_UP_FILE, refusal.target):
+    if refusal.detail == INFERRED and re.match(_START_UP_FILE, refusal.target):
         return True
     if "\0" in refusal.target:
         return False
@@ -72,40 +72,3 @@ def _is_harmless(refusal: Effect, start: Path) -> bool:
         # Mail and logging code looks up this machine's own name, and falls back on it as it is.
         return refusal.target == socket.gethostname().lower()
     return refusal.key == "exec" and not find_program(refusal.target, start)
-
-
-def complains_of_refusal(text: str) -> bool:
-    return re.search(_COMPLAINT, text[-_SCANNED:]) is not None
-
-
-def refused_to_programs(text: str, grant: Grant, start: Path) -> Iterator[Effect]:
-    """Refusals guessed from started programs' error messages, since programs raise no audit events."""
-    # Git reports a repository that it cannot read as "not a git repository".
-    repository = real_path(".git", start)
-    if (
-        "not a git repository" in text
-        and os.path.exists(repository)
-        and not grant.covers("read", repository, start)
-    ):
-        yield Effect("read", real_path(".", start), False, _GUESSED)
-    for match in re.finditer(_COMPLAINT, text[-_SCANNED:]):
-        complaint = match[1]
-        quoted = re.findall(_QUOTED, match[0])
-        name = quoted[-1] if quoted else complaint.rpartition(": ")[2].rpartition(" ")[2]
-        if not name or "\0" in name:
-            continue
-        if re.search(_WRITING, complaint.replace(name, "")):
-            key = "write"
-        elif (
-            re.match(_SHELL, complaint)
-            and "open" not in complaint.replace(name, "")
-            and find_program(name, start)
-        ):
-            key = "exec"
-        elif os.path.exists(real_path(name, start)):
-            key = "read"
-        else:
-            continue
-        target = name if key == "exec" else real_path(name, start)
-        if not grant.covers(key, target, start):
-            yield Effect(key, target, False, _GUESSED)

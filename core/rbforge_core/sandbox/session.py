@@ -78,6 +78,8 @@ class ChildSession:
         self, child: ChildProcess, policy: Policy, limits: RunLimits, services: HostServices
     ) -> None:
         self.child, self.limits = child, limits
+        #: The refusals that started programs printed, each with the folder that its program ran in.
+        self.complaints: list[tuple[str, str]] = []
         tail = limits.output if policy.command else 0
         self.stdout, self.stderr = OutputBuffer(limits.output, tail), OutputBuffer(limits.output, tail)
         self.on_frame: Callable[[bytes, bytes], None] | None = None
@@ -225,15 +227,14 @@ class ChildSession:
             self._print(self.stdout, payload)
         elif kind == wire.PEAK and payload.isdigit() and len(payload) < 16:
             self.peak_memory = int(payload)
-        elif self.on_frame and kind in (wire.EFFECT, wire.PROGRAM, wire.REQUEST):
+        elif self.on_frame and kind in (wire.EFFECT, wire.PROGRAM, wire.COMPLAINT, wire.REQUEST):
             self.on_frame(kind, payload)
         else:
             self.stop = StopReason.GARBLED
 
     def _begin(self, ready: ReadyMessage) -> None:
         self.ready, self.deadline = ready, time.monotonic() + self.limits.seconds
-        if self._policy.forks or self._policy.hosts:
-            self._tasks = usage.TaskCounter(ready.pid, self.limits.tasks)
+        self._tasks = usage.TaskCounter(ready.pid, self.limits.tasks)
         if ready.supervised:
             writable = (ready.scratch, *self._policy.write)
             self._supervisor = self._services.supervisor(self._descriptors[0], ready.pid, writable)

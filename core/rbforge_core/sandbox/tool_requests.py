@@ -27,7 +27,7 @@ from rbforge_core.sandbox.records import Effect, Job, Sections
 from rbforge_core.sandbox.services import HostServices
 from rbforge_core.sandbox.session import ChildSession, StopReason
 
-_MOST_EFFECTS = 300
+_MOST_EFFECTS, _MOST_COMPLAINTS = 300, 20
 _PROGRAMS_SIZE = 1 << 19
 _LONGEST_TARGET = 4096
 _LARGEST_FETCH = 4 << 20
@@ -63,6 +63,9 @@ class ToolRequestHandler:
                 self._program_room -= len(payload)
                 if self._program_room >= 0:
                     self.programs.append(tuple(_clipped(str(word)) for word in words))
+            case wire.COMPLAINT, [str(folder), str(text)] if "\0" not in folder:
+                if len(session.complaints) < _MOST_COMPLAINTS:
+                    session.complaints.append((_clipped(folder), _clipped(text[-_LONGEST_TARGET:])))
             # A tool that asks again without reading the answer would fill the host's memory.
             case wire.REQUEST, list(request) if not (self._dialling or session.is_sending):
                 if answer := _answer(lambda: self._serve(session, request)):

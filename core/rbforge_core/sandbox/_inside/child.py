@@ -4,9 +4,10 @@ import io
 import marshal
 import os
 import sys
+import time
 from typing import Any
 
-from . import imports, network, processes, runner, wire
+from . import imports, network, processes, runner, semaphores, started_programs, wire
 from .audit import EffectReporter
 from .channel import HostChannel
 from .confiner import Confiner
@@ -15,7 +16,6 @@ from .wire import CallMessage, CommandMessage, Policy, ServerSetup
 if sys.platform != "win32":
     import resource
 
-_TOOL_DESCRIPTORS, _PROGRAM_DESCRIPTORS = 128, 4096
 _STACK = 8 << 20
 _SPARE_TASKS = 2048
 
@@ -35,6 +35,9 @@ def run(channel: HostChannel, setup: ServerSetup, confiner: Confiner | None, scr
             del unnamed[-2:]
         _set_up_process(policy, scratch)
         backend, listener = _confine(confiner, policy, scratch, unnamed)
+        if sys.platform == "linux":
+            # Only now, because Landlock's handles are kept above this limit.
+            _limit(resource.RLIMIT_NOFILE, policy.descriptors)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         channel.send(wire.REFUSED, cause)
@@ -77,7 +80,10 @@ def _set_up_process(policy: Policy, scratch: str) -> None:
     if sys.platform == "win32":
         return
     _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_NOFILE, _PROGRAM_DESCRIPTORS if policy.forks else _TOOL_DESCRIPTORS)
+    if "TZ" in os.environ:
+        time.tzset()
+    if sys.platform != "linux":
+        _limit(resource.RLIMIT_NOFILE, policy.descriptors)
     # This limit would cut a user's file as it is rewritten. The host measures the scratch folder either way.
     if not policy.write:
         _limit(resource.RLIMIT_FSIZE, policy.file_size)
@@ -97,10 +103,11 @@ def _limit(which: int, most: int, grace: int = 0) -> None:
 def _confine(
     confiner: Confiner | None, policy: Policy, scratch: str, unnamed: list[int]
 ) -> tuple[str, int | None]:
-    if confiner and confiner.backend in (wire.LANDLOCK, wire.SECCOMP) and policy.forks:
-        from . import kernel
+    if confiner and confiner.backend in (wire.LANDLOCK, wire.SECCOMP):
+        if policy.forks:
+            from . import kernel
 
-        kernel.adopt_orphans()
+            kernel.adopt_orphans()
         if os.getuid():
             # A backstop for the host's own count. It covers all of the user's tasks, and does not bind root.
             _limit(resource.RLIMIT_NPROC, processes.task_totals()[0] + _SPARE_TASKS)
@@ -135,6 +142,10 @@ def _run_tool(channel: HostChannel, setup: ServerSetup, policy: Policy, scratch:
     if call.in_workspace:
         os.chdir(call.workspace)
     _set_home(call.home, policy, scratch)
+    if policy.forks:
+        started_programs.prepare(channel, policy, scratch)
+    if backend != wire.UNCONTAINED and ("multiprocessing" in call.source or "ProcessPool" in call.source):
+        semaphores.install()
     if call.search_path:
         os.environ.setdefault("PATH", call.search_path)
     reporter = EffectReporter(channel, setup, policy, call, scratch, backend)
@@ -149,10 +160,6 @@ def _run_tool(channel: HostChannel, setup: ServerSetup, policy: Policy, scratch:
 def _set_home(home: str, policy: Policy, scratch: str) -> None:
     """Make `~` the user's home, as it is in a grant, so that an access to it is refused and reported."""
     os.environ["HOME"] = home
-    # Programs and libraries look in HOME for their settings, and some fail when they are refused.
-    if policy.forks:
-        os.putenv("HOME", scratch)
-        os.environ.update(GIT_CONFIG_GLOBAL=f"{scratch}/.gitconfig", XDG_CONFIG_HOME=f"{scratch}/.config")
     if policy.modules:
         os.environ["NETRC"] = f"{scratch}/.netrc"
 

@@ -1,10 +1,9 @@
 """Describing a tool's exception in terms of the tool's own lines."""
 
 import errno
-import json
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 
 TOOL_FILE = "<tool>"
 _OURS = os.path.dirname(__file__)
@@ -38,17 +37,6 @@ def describe(error: BaseException, source: str, refused: Container[str]) -> dict
     }
 
 
-def not_json(value: object, error: Exception) -> dict[str, object]:
-    """Name the part of a result that JSON cannot hold."""
-    place = "result"
-    for _ in range(20):
-        bad = next(((key, part) for key, part in _parts(value) if not _is_json(part)), None)
-        if bad is None:
-            break
-        place, value = f"{place}[{bad[0]!r}]", bad[1]
-    return {"kind": "not_json", "error": f"{place[:200]} is not JSON: {error}"}
-
-
 def is_closed_database(error: BaseException) -> bool:
     """SQLite opens files for itself, and reports a refusal in its own words."""
     return any(words in _headline(cause) for cause in _chain(error) for words in _SQLITE_REFUSALS)
@@ -62,20 +50,6 @@ def account_list(error: BaseException) -> str | None:
         ):
             return "/etc/passwd" if found[1] else "/etc/group"
     return None
-
-
-def _parts(value: object) -> Iterable[tuple[object, object]]:
-    if isinstance(value, dict):
-        return value.items()
-    return enumerate(value) if isinstance(value, list | tuple) else ()
-
-
-def _is_json(value: object) -> bool:
-    try:
-        json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
-        return False
-    return True
 
 
 def _headline(error: BaseException) -> str:

@@ -1,8 +1,11 @@
 """Landlock: which files a process may touch."""
 
+import fcntl
 import os
+import resource
 import stat
 import struct
+from contextlib import suppress
 
 from . import kernel
 
@@ -29,7 +32,10 @@ def abi() -> int:
 class Ruleset:
     """Denies everything that its ABI can deny, except what is then allowed."""
 
-    def __init__(self, version: int, *, network: bool = False) -> None:
+    def __init__(self, version: int, *, network: bool = False, keep_above: int | None = None) -> None:
+        """With `keep_above`, handles that must stay open are kept, with higher numbers than that."""
+        self._keep_above = keep_above
+        self._own_disk = os.stat("/").st_dev
         self._handled = (1 << _RIGHTS.get(version, 16)) - 1
         tcp = _BIND_AND_CONNECT if version >= _TCP_ABI and not network else 0
         scopes = _SOCKETS_AND_SIGNALS if version >= SCOPE_ABI else 0
@@ -46,10 +52,23 @@ class Ruleset:
 
     def allow_handle(self, handle: int, rights: int) -> None:
         """Allow an open file or folder, and close it."""
-        rights &= self._handled if stat.S_ISDIR(os.fstat(handle).st_mode) else self._handled & _ON_FILES
+        status = os.fstat(handle)
+        rights &= self._handled if stat.S_ISDIR(status.st_mode) else self._handled & _ON_FILES
         rule = struct.pack("=Qi", rights, handle)
         kernel.call("landlock_add_rule", self.descriptor, _PATH_BENEATH, rule, 0)
+        is_named = stat.S_ISDIR(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink)
+        if self._keep_above is not None and is_named and status.st_dev != self._own_disk:
+            self._keep_open(handle, self._keep_above)
         os.close(handle)
+
+    def _keep_open(self, handle: int, above: int) -> None:
+        """A rule is tied to an inode, which WSL's drives and Docker Desktop's shares drop once closed."""
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        # With no number left, the rule may lapse, which can only deny more.
+        with suppress(OSError, ValueError):
+            if above:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+            fcntl.fcntl(handle, fcntl.F_DUPFD_CLOEXEC, min(above, hard // 2))
 
     def enforce(self) -> None:
         kernel.call("landlock_restrict_self", self.descriptor, 0)

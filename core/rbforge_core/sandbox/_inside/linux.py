@@ -46,18 +46,21 @@ class LinuxConfiner:
         return None
 
     def _common_ruleset(self, scratch_root: str) -> Ruleset:
-        ruleset = Ruleset(self.abi)
+        ruleset = Ruleset(self.abi, keep_above=0)
         _allow_excluding(ruleset, self._setup.readable, READ, self._setup.packages, self._secret)
         ruleset.allow(scratch_root, WRITE)
         ruleset.allow(os.devnull, WRITE)
         return ruleset
 
     def _restrict_files(self, common: Ruleset, policy: Policy, scratch: str, unnamed: Sequence[int]) -> None:
-        own = Ruleset(self.abi, network=policy.network)
+        has_own_paths = policy.read or policy.write or policy.support or policy.forks
+        own = Ruleset(
+            self.abi, network=policy.network, keep_above=policy.descriptors if has_own_paths else None
+        )
         writing = WRITE | (EXECUTE | landlock.MAKE_SYM | landlock.MAKE_FIFO if policy.command else 0)
         own.allow(scratch, writing)
         own.allow(os.devnull, WRITE)
-        if policy.read or policy.write or policy.support or policy.forks:
+        if has_own_paths:
             secret = self._secret + policy.secret
             _allow_excluding(own, self._setup.readable, READ, self._setup.packages, secret)
             _allow_excluding(own, policy.support, READ, (), secret)

@@ -7,7 +7,8 @@ import sys
 from types import CoroutineType, ModuleType
 from typing import Any
 
-from . import clock, failure, wire
+from . import clock, failure, results, wire
+from .arguments import as_hinted
 from .audit import EffectReporter
 from .channel import HostChannel
 from .wire import CallMessage
@@ -36,10 +37,9 @@ def answer(channel: HostChannel, call: CallMessage, reporter: EffectReporter) ->
     try:
         value = _invoke(channel, call)
         try:
-            # A lone surrogate can only stand inside a string, where its escape is valid JSON.
-            result = _ENCODER.encode(value).encode(errors="backslashreplace")
-        except (TypeError, ValueError, RecursionError) as error:
-            return _failed(failure.not_json(value, error))
+            result = _encoded(value)
+        except results.NotJsonError as error:
+            return _failed({"kind": "not_json", "error": error.describe()})
         return (
             wire.frame(wire.RESULT, result) if len(result) <= call.result_size else _failed({"kind": "size"})
         )
@@ -51,6 +51,19 @@ def answer(channel: HostChannel, call: CallMessage, reporter: EffectReporter) ->
             return _failed(failure.describe(error, call.source, reporter.refused))
         except MemoryError:
             return _OUT_OF_MEMORY
+
+
+def _encoded(value: object) -> bytes:
+    try:
+        text = _ENCODER.encode(value)
+    except (TypeError, ValueError, RecursionError):
+        # Most results are JSON data as they are, and the encoder is much faster than a walk.
+        try:
+            text = _ENCODER.encode(results.to_data(value))
+        except (ValueError, RecursionError) as error:
+            raise results.NotJsonError(str(error)[:500]) from None
+    # A lone surrogate can only stand inside a string, where its escape is valid JSON.
+    return text.encode(errors="backslashreplace")
 
 
 def _failed(report: dict[str, Any]) -> bytes:
@@ -69,10 +82,12 @@ def _invoke(channel: HostChannel, call: CallMessage) -> object:
         clock.move_to(call.clock)
     # Dataclasses and pickle look a class's module up by name.
     module = sys.modules["tool"] = ModuleType("tool")
+    # There is no such file. Code uses its name to find the folder that relative paths start from.
+    module.__file__ = os.path.join(os.getcwd(), "rbforge_tool.py")
     exec(compile(call.source, failure.TOOL_FILE, "exec", dont_inherit=True), vars(module))
     if not callable(function := vars(module).get(call.entry)):
         raise NameError(f"the source defines no function named {call.entry!r}")
-    value = function(**arguments)
+    value = function(**as_hinted(function, arguments))
     if isinstance(value, CoroutineType):
         import asyncio
 

@@ -17,18 +17,20 @@ _BASE = """(version 1)
   (sysctl-name "kern.hostname") (sysctl-name "kern.argmax") (sysctl-name "kern.usrstack64"))
 (allow signal (target same-sandbox))
 (allow process-info* (target same-sandbox))
-(allow file-read* file-write-data (literal "/dev/null"))"""
+(allow file-read* file-read-data file-write-data (literal "/dev/null"))"""
 _NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip))
 (allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent")
   (global-name "com.apple.SystemConfiguration.configd"))"""
+# The denials name file-read-data, and a rule that names an operation beats a wildcard in any order.
+_READ = "allow file-read* file-read-data"
 
 
 def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict[str, str]]:
     """The profile and its parameters. Paths go as parameters, so no name can become a rule.
 
-    Of the rules that match, the last one wins.
+    Of the rules that match and name the same operation, the last one wins.
     """
     lines, parameters = [_BASE], dict[str, str]()
 
@@ -38,12 +40,12 @@ def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict
             parameters[name] = path
             lines.append(f'({verdict} ({match} (param "{name}")))')
 
-    rule("allow file-read* file-map-executable", setup.readable)
+    rule(f"{_READ} file-map-executable", setup.readable)
     rule("deny file-read-data", setup.packages)
-    rule("allow file-read* file-map-executable", policy.support)
-    rule("allow file-read* file-map-executable process-exec", policy.runnable + policy.programs)
-    rule("allow file-read*", policy.read)
-    writing = "allow file-read* file-write*" + (" file-map-executable process-exec" if policy.command else "")
+    rule(f"{_READ} file-map-executable", policy.support)
+    rule(f"{_READ} file-map-executable process-exec", policy.runnable + policy.programs)
+    rule(_READ, policy.read)
+    writing = f"{_READ} file-write*" + (" file-map-executable process-exec" if policy.command else "")
     rule(writing, policy.write)
     if closed := policy.hidden + policy.read_only:
         rule("deny file-read-data", policy.hidden)
@@ -53,7 +55,7 @@ def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict
         rule(
             "deny file-write-unlink", sorted(path for path in above if beneath(path, policy.write)), "literal"
         )
-        rule("allow file-read*", [path for path in policy.read if beneath(path, closed)])
+        rule(_READ, [path for path in policy.read if beneath(path, closed)])
         rule(writing, [path for path in policy.write if beneath(path, closed)])
     rule(
         "deny file-read-data file-write* process-exec",

@@ -70,8 +70,8 @@ def rules(policy: Policy, abi: int, *, supervised: bool) -> dict[str, bytes]:
         table |= _each(_METADATA, ASK_HOST)
     if policy.forks:
         table |= _programs(policy, abi, supervised)
-    elif policy.hosts:
-        # Asynchronous clients resolve names in a thread.
+    else:
+        # A thread shares its process's confinement and limits.
         table["clone"] = when(0, [_CLONE_THREAD], ALLOW, DENY, _CLONE_THREAD | _CLONE_NAMESPACES)
     if abi and supervised:
         table |= _around_hidden_files(policy)

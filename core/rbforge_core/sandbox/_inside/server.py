@@ -5,6 +5,7 @@ closes the exit socket, or dies, the server kills the child and its descendants 
 """
 
 import _signal  # type: ignore[import-not-found]
+import _thread
 import fcntl
 import gc
 import os
@@ -26,6 +27,8 @@ collections itertools functools math string textwrap csv datetime heapq bisect a
 traceback linecache base64 urllib.parse statistics pathlib __future__
 """
 _IDLE_MS = 50
+# A thread's stack counts towards the memory limit, and the usual size is 8 MB.
+_THREAD_STACK = 2 << 20
 _ABANDONED_SECONDS = 60
 
 
@@ -70,6 +73,7 @@ class ForkServer:
         # An ignored SIGCHLD is inherited, and would let a child's pid be reused before its group is killed.
         _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
         network.install()
+        _thread.stack_size(_THREAD_STACK)
         self._confiner = choose_confiner(self._setup, self._root)
         self._linux = self._confiner is not None and sys.platform == "linux"
         if self._linux:

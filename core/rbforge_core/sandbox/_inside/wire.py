@@ -16,7 +16,7 @@ HEADER = struct.Struct("!cI")
 MESSAGE = b"m"
 # From a child. READY and REFUSED come before any tool code, so only they can be trusted.
 READY, REFUSED, EFFECT, REQUEST, PRINTED, PEAK, RESULT, FAILURE = (bytes([kind]) for kind in b"rxeqpkvf")
-PROGRAM = b"g"
+PROGRAM, COMPLAINT = b"g", b"c"
 # From the host to the server: start a child that cannot fork, one that can, or the spare.
 START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 # From the server, once nothing of a child is left: its exit code and peak memory.
@@ -85,6 +85,8 @@ class Policy(NamedTuple):
     modules: tuple[tuple[str, str], ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     git_config: str = ""
+    reads_git_settings: bool = False
+    python: str = ""
     certificates: str = ""
     hosts: bool = False
     command: bool = False
@@ -97,6 +99,11 @@ class Policy(NamedTuple):
     @property
     def forks(self) -> bool:
         return self.command or bool(self.programs)
+
+    @property
+    def descriptors(self) -> int:
+        """How many files it may have open."""
+        return 4096 if self.forks else 128
 
     @property
     def granted(self) -> bool:

@@ -40,7 +40,7 @@ def literal_defaults(proposal: Proposal) -> dict[str, object]:
 
 
 def entry_function(tree: ast.Module, name: str) -> Function | None:
-    """The definition to call. An async one is chosen only if there is no other, and the checks refuse it."""
+    """The definition to call. An async one is chosen only if there is no other, as in release 0.1.0."""
     defined = top_functions(tree)
     found = [defined[each] for each in (name, "run") if each in defined]
     return min(found, key=lambda function: isinstance(function, ast.AsyncFunctionDef), default=None)

@@ -17,7 +17,14 @@ class PowerKind(Enum):
         "Take what you need as an argument instead, or ask for it: "
         'category="filesystem" or "shell", with grants for read, write or exec'
     )
-    THREADS = "Do the work in one plain function: a tool with no grant has one thread and one process"
+    PROCESSES = (
+        "Use threads, as concurrent.futures.ThreadPoolExecutor does, "
+        'or ask for processes: grants={"exec": ["python"]}'
+    )
+    VARIABLES = (
+        "A tool does not get the host's variables. Ask for a token with "
+        'grants={"secrets": ["NAME"], "hosts": [...]}, and take any other value as an argument'
+    )
     DYNAMIC = (
         "Write the code out; read data with json.loads or ast.literal_eval, and code with ast.parse. "
         'Only a category under review, such as "shell", may run code that it builds or loads'
@@ -31,21 +38,33 @@ MEMORY_MODULE = "rbforge_memory"
 INTERPRETER_ATTRIBUTES = frozenset(
     {"__builtins__", "__globals__", "__subclasses__", "f_builtins", "f_globals"}
 )
+# What a Path does beyond handling a name, apart from `replace` and `group`, which text and matches have too.
+PATH_METHODS = frozenset(
+    """
+    open read_text read_bytes write_text write_bytes glob rglob iterdir walk exists is_file is_dir is_symlink
+    stat lstat mkdir rmdir unlink rename touch chmod symlink_to hardlink_to readlink samefile owner home
+    expanduser""".split()  # noqa: SIM905
+)
 
 _GIVE_POWER = {
     PowerKind.FILES: """
         builtins.open io.open io.open_code io.FileIO _io _pyio codecs.open tokenize.open gzip.open bz2.open
         lzma.open pathlib shutil glob tempfile fileinput filecmp linecache mmap dbm shelve mailbox netrc
         logging.FileHandler os.path compileall py_compile zipapp""",
-    PowerKind.PROGRAMS: "subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity",
+    PowerKind.PROGRAMS: """
+        subprocess _posixsubprocess pty pipes webbrowser venv ensurepip antigravity
+        asyncio.subprocess asyncio.create_subprocess_exec asyncio.create_subprocess_shell""",
     PowerKind.NETWORK: """
         socket _socket ssl _ssl socketserver select selectors urllib http ftplib smtplib smtpd poplib imaplib
-        nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx urllib3""",
+        nntplib telnetlib xmlrpc wsgiref asyncore asynchat logging.handlers requests httpx urllib3
+        asyncio.open_connection asyncio.start_server""",
     PowerKind.MEMORY: MEMORY_MODULE,
     PowerKind.SYSTEM: """
         os posix nt sys signal _signal resource fcntl termios tty pwd grp spwd getpass syslog winreg _winapi
         msvcrt tkinter _tkinter turtle idlelib curses readline""",
-    PowerKind.THREADS: "threading _thread multiprocessing _multiprocessing concurrent asyncio _asyncio",
+    PowerKind.PROCESSES: """
+        multiprocessing _multiprocessing concurrent.futures.ProcessPoolExecutor concurrent.futures.process""",
+    PowerKind.VARIABLES: "os.environ os.environb os.getenv",
     PowerKind.DYNAMIC: """
         builtins builtins.eval builtins.exec builtins.compile builtins.__import__ builtins.breakpoint
         ctypes _ctypes importlib imp _imp _frozen_importlib _frozen_importlib_external zipimport pkgutil runpy
@@ -54,10 +73,11 @@ _GIVE_POWER = {
 }
 # The parts of those modules that only compute.
 HARMLESS_PARTS = {
-    "os": "PathLike fspath fsdecode fsencode linesep pathsep sep strerror urandom",
+    "os": "PathLike fspath fsdecode fsencode linesep pathsep sep strerror urandom cpu_count getpid",
     "os.path": """
         basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
         splitext splitroot sep altsep extsep curdir pardir""",
+    "multiprocessing": "cpu_count dummy pool.ThreadPool",
     "pathlib": "PurePath PurePosixPath PureWindowsPath",
     "urllib": "parse",
     "http": "HTTPStatus HTTPMethod cookies",

@@ -15,6 +15,7 @@ from rbforge_core.tools.checks.powers import (
     HARMLESS_PARTS,
     INTERPRETER_ATTRIBUTES,
     MEMORY_MODULE,
+    PATH_METHODS,
     WEB_LIBRARIES,
     PowerKind,
     power_of,
@@ -124,6 +125,15 @@ def _why_unavailable(module: str, proposal: Proposal) -> str:
 def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
     uses = list(names.uses())
     used = {name.partition(".")[0] for _, name in uses}
+    attributes = {
+        node.attr for node in names.nodes if isinstance(node, ast.Attribute) and node not in skipped
+    }
+    # A Path that is only built, taken apart or returned touches no file.
+    only_names = "pathlib" in used and attributes.isdisjoint(PATH_METHODS)
+
+    def power_used(name: str) -> PowerKind | None:
+        return None if only_names and name.startswith("pathlib") else power_of(name)
+
     for statement, name in names.imported():
         if statement in skipped:
             continue
@@ -132,7 +142,7 @@ def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
         judged_by_use = name in HARMLESS_PARTS and (top in used or name != top)
         if top == "builtins":
             yield _forbidden("import", top, statement.lineno, PowerKind.DYNAMIC.value)
-        elif not judged_by_use and (power := power_of(name)):
+        elif not judged_by_use and (power := power_used(name)):
             line, message = _refusal(name, power, statement.lineno)
             yield line, message if top in used else f"{message}. Nothing uses this import, so it can just go"
     for node in names.nodes:
@@ -143,14 +153,12 @@ def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
                 yield _forbidden("call", attribute, node.lineno, PowerKind.DYNAMIC.value)
     # Builtins first: in `__import__("os").name`, the call is the fault.
     for use, name in sorted(uses, key=lambda use: not use[1].startswith("builtins.")):
-        if use not in skipped and (power := power_of(name)):
+        if use not in skipped and (power := power_used(name)):
             yield _refusal(name, power, use.lineno)
 
 
 def _refusal(name: str, power: PowerKind, line: int) -> _Fault:
     top, _, rest = name.partition(".")
-    if name.startswith("pathlib.Path"):
-        return _forbidden("import", top, line, f"{power.value}. For names alone, use pathlib.PurePath", name)
     if top != "builtins" and power_of(top):
         return _forbidden("import", top, line, power.value, name)
     return _forbidden(
@@ -160,8 +168,6 @@ def _refusal(name: str, power: PowerKind, line: int) -> _Fault:
 
 def _uncallable(function: Function, proposal: Proposal) -> str:
     """Why calling `function` with the schema's arguments as keywords would fail, if it would."""
-    if isinstance(function, ast.AsyncFunctionDef):
-        return "is async; define it with a plain def"
     if function.decorator_list:
         return ""  # A decorator may change the signature, so the test must tell.
     signature = function.args

@@ -99,6 +99,7 @@ class Run(Execution):
         """As `run_forged_tool` returns it."""
         optional = {
             "stdout": self.stdout,
+            "stderr": self.stderr,
             "traceback": self.traceback,
             "missing_grant": self.missing.to_dict(),
             "worker": self.origin.worker,
