@@ -64,7 +64,7 @@ async def test_the_registry_review_and_the_sandbox():
     async with workbench() as user:
         await matches(user, "registry", "Review(1)", "file ok")
         await user.press("2")
-        await matches(user, "review", "TRIAL")
+        await matches(user, "review", "opens the diffs")
         await user.press("a")
         await matches(user, "grant-sheet", "SAVES")
         await user.press("escape", "1", "t")

@@ -139,6 +139,16 @@ class Field(LineWidget, can_focus=True):
         self.post_message(self.Changed(self))
 
 
+class MaskedField(Field):
+    """A field for a secret. It draws a star for each character."""
+
+    def draw(self, y: int, width: int) -> Content:
+        cursor = safe(" ", "reverse underline")
+        return fit(
+            self.label + "*" * min(len(self.value), width - self.label.cell_length - 2) + cursor, width
+        )
+
+
 class FilterField(Field):
     """The `/` row above a list."""
 

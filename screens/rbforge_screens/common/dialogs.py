@@ -9,7 +9,7 @@ from textual.widget import Widget
 from rbforge_screens.common.actions import CONFIRM, PICK, PROMPT, READER
 from rbforge_screens.common.dialog import Dialog
 from rbforge_widgets import tones
-from rbforge_widgets.field import Field
+from rbforge_widgets.field import Field, MaskedField
 from rbforge_widgets.lines import Line, line, wrap
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Text, fit, safe, styled
@@ -51,12 +51,13 @@ class Prompt(Dialog[str]):
         about: Sequence[Line] = (),
         placeholder: str = "",
         verb: str = "",
+        masked: bool = False,
         check: Callable[[str], str | None] = lambda _answer: None,
     ) -> None:
         super().__init__(title, verb=verb)
         self._about = ShortText(about)
         self._about.can_focus = False
-        self._field = Field(value, label=" > ", placeholder=placeholder)
+        self._field = (MaskedField if masked else Field)(value, label=" > ", placeholder=placeholder)
         self._check = check
 
     def body(self) -> Iterable[Widget]:

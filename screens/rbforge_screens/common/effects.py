@@ -36,6 +36,7 @@ _WORDING: dict[EffectKind, _Wording] = {
     "request": _Wording("send", "sends", "sent", tones.ACCENT),
     "program": _Wording("start", "starts", "started", tones.ACCENT),
 }
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _SECTION = "section:"
 _LABEL = 9
 _LONGEST_SUBJECT = 300
@@ -71,7 +72,7 @@ def effect_items(run: Run) -> list[EffectItem]:
 
 
 def effects_clause(items: Sequence[EffectItem], *, past: bool = False) -> Content:
-    """Such as `delete 3 files, change 1 file and send 2 requests`. Empty if there is nothing to count."""
+    """Such as `delete 3 files and send 2 POST requests`. Empty if there is nothing to count."""
     counts = Counter((item.kind, _noun(item)) for item in items if not _was_stopped(item))
     parts = [
         safe(f"{words.past if past else words.verb} {counted(count, noun)}", f"{words.tone} bold")
@@ -88,6 +89,9 @@ def effects_sentence(run: Run) -> Content:
     """How the run ended, unless it ended well, and what it did or would do."""
     rehearsed = run.kind is RunKind.REHEARSAL
     clause = effects_clause(effect_items(run), past=not rehearsed)
+    if run.staging == "none":
+        unknown = " This machine cannot rehearse, so it had no grant and its effects are not known."
+        return styled(outcome_sentence(run.outcome), (unknown, tones.WARN))
     if run.ok and rehearsed:
         return styled("It would ", clause or "change no file and send no request", ".")
     if run.ok and clause:
@@ -133,7 +137,8 @@ def remark_lines(run: Run, folder: Path) -> Iterator[Line]:
 
 def access_text(key: str, value: str, folder: Path) -> str:
     """An item of a grant, with its path named from the workspace `folder` as a record names it."""
-    return f"{key} {shown_path(value, os.path.realpath(folder)) if key in ('read', 'write') else value}"
+    shown = shown_path(value, os.path.realpath(folder)) if key in ("read", "write") else value
+    return f"{key.removesuffix('s')} {shown}"
 
 
 def grant_text(grant: Grant, folder: Path) -> str:
@@ -168,8 +173,10 @@ def compared_lines(new: Run, approved: Run) -> Iterator[Line]:
 
 
 def _noun(item: EffectItem) -> str:
-    if item.kind in ("request", "program"):
-        return item.kind
+    if item.request:
+        return f"{item.request.method} request" if item.request.method in _METHODS else "request"
+    if item.kind == "program":
+        return "program"
     return "memory section" if item.subject.startswith(_SECTION) else "file"
 
 

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.review.actions import REVIEW
 from rbforge_screens.review.detail import EvidenceView
 from rbforge_screens.review.listing import QueueList, QueueRow, QueueSnapshot, read_queue
 from rbforge_screens.review.page import EvidencePage, StaleNotice, read_page
+from rbforge_screens.review.rehearser import Rehearser
+from rbforge_screens.review.tab_lines import EFFECTS
 from rbforge_widgets import tones
 from rbforge_widgets.lines import line
 from rbforge_widgets.split import Split
@@ -31,14 +34,20 @@ class ReviewState(NamedTuple):
 class QueueBrowser:
     """Only the reviewer changes which version is on screen, so a key in flight cannot land on another."""
 
-    def __init__(self, pane: EngineClient, on_stale: Callable[[StaleNotice], object]) -> None:
+    def __init__(
+        self,
+        pane: EngineClient,
+        on_stale: Callable[[StaleNotice], object],
+        on_page: Callable[[EvidencePage], object],
+    ) -> None:
         self.list, self.detail = QueueList(), EvidenceView(pane)
         self.split = Split(self.list, self.detail, share=0.25, most=36)
         self.entry: QueueRow | None = None
         self.page: EvidencePage | None = None
         """The evidence for `entry`, once it has been read."""
         self.queue_ready = self.page_ready = self.was_hidden = False
-        self._pane, self._on_stale = pane, on_stale
+        self.rehearser = Rehearser(pane, self._read_page)
+        self._pane, self._on_stale, self._on_page = pane, on_stale, on_page
         self._opening: Address | None = None
         self._restoring: ReviewState | None = None
         # A read's result is dropped if the generation has changed since it began.
@@ -58,6 +67,21 @@ class QueueBrowser:
         if self.was_hidden:
             self.queue_ready = self.page_ready = False
             self.reload()
+
+    def hidden(self) -> None:
+        self.was_hidden = True
+        self.rehearser.interrupt()
+
+    def follow_page(self) -> None:
+        """Rehearse the version on screen, once its evidence is in view."""
+        if self.page and self._pane.display and self.detail.display:
+            self.rehearser.follow(self.page.evidence.version)
+
+    def rehearse(self, *, outside: bool = False, live_reads: bool = False) -> None:
+        if self.page:
+            self.rehearser.start(self.page.evidence.version, outside=outside, live_reads=live_reads)
+            self.detail.show_tab(EFFECTS)
+            self._read_page()
 
     def open(self, address: Address) -> None:
         self._opening = address
@@ -191,11 +215,12 @@ class QueueBrowser:
         if self.page:
             self.detail.expect_another()
         self.page, self.page_ready = None, False
+        self.rehearser.forget()
         self._page_generation += 1
         self._pane.set_timer(_BLANK_AFTER_SECONDS, partial(blank, self._page_generation))
 
     def _read_page(self) -> None:
-        entry, shown = self.entry, self.page
+        entry, shown, progress = self.entry, self.page, self.rehearser.progress
         if entry is None:
             self._pane.failures.pop("evidence", None)
             self.detail.show_instead()
@@ -203,7 +228,9 @@ class QueueBrowser:
             return
         self._pane.load(
             "evidence",
-            lambda: read_page(self._pane.workspace, entry, shown),
+            lambda: read_page(
+                self._pane.workspace, entry, shown, progress, partial(self._pane.key_for, REVIEW)
+            ),
             partial(self._page_read, self._page_generation),
             partial(self._page_failed, self._page_generation),
         )
@@ -221,6 +248,8 @@ class QueueBrowser:
         self._restore_scroll()
         self.show_position()
         self.page_ready = True
+        self._pane.call_after_refresh(self.follow_page)
+        self._on_page(page)
         if page.stale and page.stale.change != (before and before.change):
             self._on_stale(page.stale)
 

@@ -4,10 +4,11 @@ from textual.content import Content
 
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.calls import EngineClient
-from rbforge_screens.review import summary, tab_lines
+from rbforge_screens.review import effects_tab, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW
 from rbforge_screens.review.page import EvidencePage
 from rbforge_widgets.line_widget import Bar
+from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.split import Side
 from rbforge_widgets.tabs import Tabs
 from rbforge_widgets.text import Text
@@ -28,14 +29,20 @@ class EvidenceView(Side):
         self._places: dict[str, TextPlace] = {}
 
     def show(self, page: EvidencePage) -> None:
-        """A new version starts at the top of its diff. The same one keeps its tab and its place."""
+        """A new version starts at the top of its effects. The same one keeps its tab and its place."""
         before, self._page = self._page, page
         same = before is not None and before.evidence.version.id == page.evidence.version.id
         if not same:
             chosen = self.tabs.active != self._tab_left
-            self._places, self._tab = {}, self.tabs.active if chosen else tab_lines.DIFF
+            self._places, self._tab = {}, self.tabs.active if chosen else tab_lines.EFFECTS
             self.tabs.select(self._tab)
-        self.view.show(page.tabs[self._tab], keep_place=same)
+        (index, row), lines = self.view.place, page.tabs[self._tab]
+        # Rehearsals add lines above the code, and must not move what the reviewer has scrolled to.
+        added = len(lines) - len(self.view.lines) if same and index and self._tab == tab_lines.EFFECTS else 0
+        self.view.show(lines, keep_place=same)
+        if added:
+            self.view.restore((max(0, index + added), row))
+            self.view.marked = None if self.view.marked is None else self.view.marked + added
         self.on_resize()
 
     def expect_another(self) -> None:
@@ -66,7 +73,9 @@ class EvidenceView(Side):
         spare = min(height - tab_lines.FIRST_ROWS - 2, _MOST_SUMMARY_ROWS)
         details_key = self._key_for(REVIEW, "details")
         found = summary.summary_lines(page, self._key_for(PANE, "retry"))
+        opening = wrap(Line(effects_tab.opening(page.evidence, page.progress)), width - 2)
         return [
             summary.title(page.evidence, details_key, self._key_for(PANE, "links"), width - 2),
-            *summary.laid_out(found, width - 2, spare, details_key),
+            *opening,
+            *summary.laid_out(found, width - 2, spare - len(opening), details_key),
         ]

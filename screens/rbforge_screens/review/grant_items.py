@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.sandbox import KEYS, Grant
+from rbforge_core.sandbox.secret_store import SecretRoute
 from rbforge_core.tools.review.evidence import Evidence, by_power, noun, shortened
 from rbforge_core.tools.versions.records import Decision
 from rbforge_core.workspace import Workspace
 from rbforge_widgets import tones
 from rbforge_widgets.text import Part, Text, dotted
 
-ASKED, HELD, REFUSED, TYPED = "asked", "held", "refused", "typed"
+ASKED, HELD, NARROWER, REFUSED, TYPED = "asked", "held", "narrower", "refused", "typed"
 GrantPair = tuple[str, str]
 
 
@@ -34,6 +35,7 @@ class GrantPreview(NamedTuple):
     refusals: Sequence[str]
     cautions: Sequence[str]
     remarks: Mapping[GrantPair, Text]
+    secrets: Sequence[SecretRoute]
 
 
 def last_approval(evidence: Evidence) -> Decision | None:
@@ -52,16 +54,65 @@ def first_items(evidence: Evidence) -> list[GrantItem]:
         items = offered(evidence, [item._replace(ticked=True) for item in items], denied, ASKED)
     else:
         items = [item._replace(ticked=True) for item in offered(evidence, [], by_power(asks), ASKED)]
-    return offered(evidence, items, by_power(evidence.offers), REFUSED)
+    return with_offers(evidence, items)
+
+
+def with_offers(evidence: Evidence, items: Sequence[GrantItem]) -> list[GrantItem]:
+    """`items`, then unticked the narrower ones that the rehearsals needed, and what was refused."""
+    narrower = offered(evidence, items, by_power(narrower_grant(evidence) or Grant()), NARROWER)
+    return offered(evidence, narrower, by_power(evidence.offers), REFUSED)
+
+
+def narrower_grant(evidence: Evidence) -> Grant | None:
+    return evidence.rehearsals.narrower if evidence.rehearsals else None
+
+
+def narrowed(evidence: Evidence, items: Sequence[GrantItem]) -> list[GrantItem]:
+    """`items` with only the narrower grant ticked. Nothing is ticked that the ticked items do not allow."""
+    if (narrower := narrower_grant(evidence)) is None:
+        return list(items)
+    ticked = Grant.of(item.pair for item in items if item.ticked)
+    wanted = [pair for pair in narrower.items() if ticked.covers(*pair, evidence.folder)]
+
+    def stays(item: GrantItem) -> bool:
+        if any(_is_same(evidence, item.pair, pair) for pair in wanted):
+            return True
+        return item.ticked and (
+            item.origin in (REFUSED, TYPED) or narrower.covers(*item.pair, evidence.folder)
+        )
+
+    return [item._replace(ticked=stays(item)) for item in items]
+
+
+def toggled(evidence: Evidence, items: Sequence[GrantItem], row: GrantItem) -> list[GrantItem]:
+    """A narrower item that is ticked takes the place of the wider one, which would make it pointless."""
+
+    def gives_way(item: GrantItem) -> bool:
+        is_wider = item.key == row.key and Grant.of([item.pair]).covers(*row.pair, evidence.folder)
+        return row.origin == NARROWER and not row.ticked and is_wider
+
+    return [
+        item._replace(ticked=not item.ticked if item == row else item.ticked and not gives_way(item))
+        for item in items
+    ]
+
+
+def _is_same(evidence: Evidence, one: GrantPair, other: GrantPair) -> bool:
+    """Whether two items allow the same, however each is spelled."""
+    both_ways = ((one, other), (other, one))
+    return one == other or (
+        one[0] == other[0]
+        and all(Grant.of([wide]).covers(*pair, evidence.folder) for wide, pair in both_ways)
+    )
 
 
 def offered(
     evidence: Evidence, items: Sequence[GrantItem], pairs: Iterable[GrantPair], origin: str
 ) -> list[GrantItem]:
     """`items`, followed by an unticked item for each of `pairs` that is not among them."""
-    known = {item.pair for item in items}
     short = dict.fromkeys((key, shortened(key, value, evidence.folder)) for key, value in pairs)
-    return [*items, *(GrantItem(*pair, False, origin) for pair in short if pair not in known)]
+    new = [pair for pair in short if not any(_is_same(evidence, pair, item.pair) for item in items)]
+    return [*items, *(GrantItem(*pair, False, origin) for pair in new)]
 
 
 def typed_item(text: str, key: str | None = None) -> GrantItem:
@@ -87,23 +138,35 @@ def preview_grant(workspace: Workspace, evidence: Evidence, items: Sequence[Gran
         if item.ticked:
             saved |= resolved
             grantable.append(item.pair)
-    return GrantPreview(saved, refusals, workspace.cautions(Grant.of(grantable)), remarks)
+    secrets = workspace.secret_routes(saved)
+    # The sheet has its own note on each secret, which names a key instead of a command.
+    about_secrets = {f"secrets {route.name} {route.problem}" for route in secrets}
+    cautions = [text for text in workspace.cautions(Grant.of(grantable)) if text not in about_secrets]
+    return GrantPreview(saved, refusals, cautions, remarks, secrets)
 
 
 def _remarks(evidence: Evidence, item: GrantItem) -> Iterable[Part]:
-    folder, alone = evidence.folder, Grant.of([item.pair])
+    folder, rehearsals = evidence.folder, evidence.rehearsals
     asked = evidence.version.proposal.asks.covers(*item.pair, folder)
     if item.origin == HELD:
         yield ("as approved", tones.QUIET)
     elif not asked:
         yield ("NOT ASKED", tones.ALARM)
-    elif item.origin == TYPED:
-        yield ("narrowed", tones.GOOD)
+    elif item.origin in (TYPED, NARROWER):
+        yield ("narrower", tones.GOOD)
     elif evidence.baseline and not evidence.baseline.grant.covers(*item.pair, folder):
         yield ("NEW", tones.ALARM)
     if item.origin == REFUSED:
         yield ("was refused", tones.WARN)
-    elif any(alone.covers(attempt.key, attempt.target, folder) for attempt in evidence.attempts):
-        yield ("tried in the trial", tones.QUIET)
+    elif item.origin == NARROWER:
+        yield ("was needed", tones.QUIET)
+    elif (
+        ask := next((one for one in evidence.asks if _is_same(evidence, one[:2], item.pair)), None)
+    ) is None:
+        return
+    elif ask.observed:
+        yield ("it tried this", tones.QUIET)
+    elif rehearsals and item.pair in rehearsals.left_out.items():
+        yield ("not rehearsed", tones.WARN)
     else:
-        yield ("not observed", tones.WARN)
+        yield ("not tried", tones.WARN)

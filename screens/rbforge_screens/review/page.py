@@ -10,7 +10,9 @@ from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import State, Status, Version
 from rbforge_core.workspace import Workspace
 from rbforge_screens.common.diffs import diff_view
+from rbforge_screens.review.effects_tab import KeyFor, overview
 from rbforge_screens.review.listing import QueueRow
+from rbforge_screens.review.rehearser import RehearsalProgress
 from rbforge_screens.review.tab_lines import all_tabs
 from rbforge_widgets.lines import Line
 
@@ -26,6 +28,10 @@ class StaleNotice(NamedTuple):
 @dataclass(frozen=True)
 class EvidencePage:
     evidence: Evidence
+    """With all that the rehearsals have shown so far."""
+    unrehearsed: Evidence
+    progress: RehearsalProgress
+    versions: Sequence[Version]
     stored: Version
     """The version that the memory file should hold, according to the ledger."""
     tabs: Mapping[str, Sequence[Line]]
@@ -41,7 +47,13 @@ class EvidencePage:
         return self.active is not None and self.active.id == self.evidence.version.id
 
 
-def read_page(workspace: Workspace, entry: QueueRow, shown: EvidencePage | None) -> EvidencePage:
+def read_page(
+    workspace: Workspace,
+    entry: QueueRow,
+    shown: EvidencePage | None,
+    progress: RehearsalProgress,
+    key_for: KeyFor,
+) -> EvidencePage:
     """The entry's evidence. A page that is `shown` is never swapped for another version, only marked."""
     listed = None if entry.waiting else entry.number
     try:
@@ -49,13 +61,28 @@ def read_page(workspace: Workspace, entry: QueueRow, shown: EvidencePage | None)
     except NotFoundError:
         if not shown:
             raise
-        return replace(shown, stale=stale_notice(workspace, shown.evidence))
-    if shown and evidence.standing != shown.evidence.standing:
-        return replace(shown, stale=stale_notice(workspace, shown.evidence))
-    if shown and evidence == shown.evidence:
-        return replace(shown, stale=None)
-    tabs = all_tabs(evidence, workspace.versions(entry.name))
-    return EvidencePage(evidence, workspace.version(entry.name), tabs)
+        evidence = None
+    if evidence and not (shown and evidence.standing != shown.evidence.standing):
+        if shown and evidence == shown.unrehearsed and progress == shown.progress:
+            return replace(shown, stale=None)
+        return _page(
+            evidence, progress, workspace.versions(entry.name), workspace.version(entry.name), key_for
+        )
+    assert shown is not None
+    page = _page(shown.unrehearsed, progress, shown.versions, shown.stored, key_for)
+    return replace(page, stale=stale_notice(workspace, shown.evidence))
+
+
+def _page(
+    unrehearsed: Evidence,
+    progress: RehearsalProgress,
+    versions: Sequence[Version],
+    stored: Version,
+    key_for: KeyFor,
+) -> EvidencePage:
+    evidence = unrehearsed.with_rehearsals(progress.found) if progress.found else unrehearsed
+    tabs = all_tabs(evidence, versions, list(overview(evidence, progress, key_for)))
+    return EvidencePage(evidence, unrehearsed, progress, versions, stored, tabs)
 
 
 def stale_notice(workspace: Workspace, evidence: Evidence) -> StaleNotice:

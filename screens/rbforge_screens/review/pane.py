@@ -19,6 +19,7 @@ from rbforge_screens.review import grant_items, listing, rejecting, summary, tab
 from rbforge_screens.review.actions import REVIEW, SHEET
 from rbforge_screens.review.browser import QueueBrowser, ReviewState
 from rbforge_screens.review.page import EvidencePage, StaleNotice
+from rbforge_screens.review.rehearsal_dialogs import RehearsalsDialog, confirm_live_reads
 from rbforge_screens.review.sheet import GrantSheet
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
@@ -27,8 +28,18 @@ from rbforge_widgets.text import counted, styled
 
 T = TypeVar("T")
 
-_NEED_EVIDENCE = {"approve", "reject", "edit", "try_out", "next_mark", "previous_mark", "details"}
+_REHEARSING = {"diffs", "rehearse", "rehearse_outside", "rehearse_live"}
+_NEED_EVIDENCE = _REHEARSING | {
+    "approve",
+    "reject",
+    "edit",
+    "try_out",
+    "next_mark",
+    "previous_mark",
+    "details",
+}
 _ON_A_VERSION = _NEED_EVIDENCE | {"skip", "skip_back", "mark", "mark_all", "open", "links", "copy", "export"}
+_LIST_RANKS = {"mark": 4, "filter": 5, "mark_all": 6, "skip": 7}
 _REOPENABLE = 50
 
 
@@ -37,7 +48,7 @@ class ReviewPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._browser = QueueBrowser(self, self._warn_stale)
+        self._browser = QueueBrowser(self, self._warn_stale, self._update_dialog)
         self.list, self.detail, self.split = self._browser.list, self._browser.detail, self._browser.split
         self._just_approved: Decision | None = None
 
@@ -90,7 +101,9 @@ class ReviewPane(Pane):
             return "no tool matches the filter" if self.list.field.value else "nothing is waiting"
         page = self._browser.page
         if verb == "reject" and page and not page.evidence.waiting and not self.list.marked:
-            return "this version does not wait"
+            return f"this version does not wait; {self.key_for(REVIEW, 'revoke')} revokes an active one"
+        if verb == "rehearse_live" and page and not page.evidence.version.proposal.asks.hosts:
+            return "it asks for no host"
         if verb == "revoke" and not self._just_approved and (self._is_empty or (page and not page.active)):
             return "there is no active version here"
         return super().why_not(verb)
@@ -100,7 +113,7 @@ class ReviewPane(Pane):
             ranks = {"revoke": 1 if self._just_approved else 0, "reopen": 2}
             return 0 if verb in _ON_A_VERSION else ranks.get(verb)
         if self.split.single and not self.split.in_detail:
-            return {"mark": 4, "filter": 5, "mark_all": 6, "edit": 0, "try_out": 0, "next_mark": 0}.get(verb)
+            return 0 if verb in ("edit", "try_out", "next_mark", "diffs") else _LIST_RANKS.get(verb)
         if self._browser.page and not self._browser.page.evidence.waiting:
             return {"open": 0, "reject": 0, "revoke": 3 if self._browser.page.active else 0}.get(verb)
         return 0 if verb == "open" else super().footer_rank(verb)
@@ -114,7 +127,13 @@ class ReviewPane(Pane):
 
     def hidden(self) -> None:
         self._just_approved = None
-        self._browser.was_hidden = True
+        self._browser.hidden()
+
+    def on_unmount(self) -> None:
+        self._browser.rehearser.forget()
+
+    def on_split_arranged(self) -> None:
+        self._browser.follow_page()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         if event.by_user:
@@ -132,6 +151,32 @@ class ReviewPane(Pane):
         elif not self.screen.is_active:
             self.say(f"STALE: {stale.change}.", tones.ALARM)
 
+    def _update_dialog(self, page: EvidencePage) -> None:
+        if isinstance(dialog := self.app.screen, GrantSheet | RehearsalsDialog):
+            dialog.update(page)
+
+    def action_diffs(self) -> None:
+        if page := self._page_in_view():
+            self.app.push_screen(RehearsalsDialog(page))
+
+    def action_rehearse(self) -> None:
+        if self._page_in_view():
+            self._browser.rehearse()
+
+    def action_rehearse_outside(self) -> None:
+        if self._page_in_view():
+            self._browser.rehearse(outside=True)
+
+    def action_rehearse_live(self) -> None:
+        if page := self._page_in_view():
+            outside = self._browser.rehearser.progress.outside
+
+            def go_ahead(_agreed: bool) -> None:
+                if self._browser.page and self._browser.page.evidence.version.id == page.evidence.version.id:
+                    self._browser.rehearse(outside=outside, live_reads=True)
+
+            self.ask(confirm_live_reads(page.evidence, outside=outside), go_ahead)
+
     def action_hint(self) -> None:
         if not self._just_approved:
             opens, commits = self.key_for(REVIEW, "approve"), self.key_for(SHEET, "commit")
@@ -146,7 +191,7 @@ class ReviewPane(Pane):
 
     def action_approve(self) -> None:
         if page := self._page_to_decide():
-            self.ask(GrantSheet(page.evidence, _approval_verb(page)), self._approved)
+            self.ask(GrantSheet(page, _approval_verb(page)), self._approved)
 
     def action_reject(self) -> None:
         if self.list.queue and self.list.marked:
@@ -238,10 +283,8 @@ class ReviewPane(Pane):
             self.say("No other tool is listed.")
 
     def _go_to_mark(self, step: int) -> None:
-        if not self._page_on_screen():
+        if not self._page_in_view():
             return
-        if self.split.single:
-            self.split.show_detail()
         self.detail.show_tab(self.detail.tabs.active)
         if not self.detail.view.next_mark(step):
             self.detail.show_tab(tab_lines.DIFF)
@@ -257,14 +300,18 @@ class ReviewPane(Pane):
             self.say("No version is on screen.", tones.WARN)
         return self._browser.page
 
+    def _page_in_view(self) -> EvidencePage | None:
+        if (page := self._page_on_screen()) and self.split.single:
+            self.split.show_detail()
+            self._browser.follow_page()
+        return page
+
     def _page_to_decide(self) -> EvidencePage | None:
         page = self._page_on_screen()
         if page and page.stale:
             self._show_stale(page.stale)
             return None
-        if page and self.split.single:
-            self.split.show_detail()
-        return page
+        return self._page_in_view()
 
     def _approved(self, outcome: Decision | StaleNotice) -> None:
         if isinstance(outcome, StaleNotice):

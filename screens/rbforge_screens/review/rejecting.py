@@ -10,7 +10,7 @@ from rbforge_core.workspace import Workspace
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
-from rbforge_screens.review.tab_lines import place_of
+from rbforge_screens.review.wording import finding_text
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.text import counted, safe
@@ -21,7 +21,7 @@ _NAMES_SHOWN = 12
 
 def prompt_for_one(page: EvidencePage) -> Prompt:
     evidence, version = page.evidence, page.evidence.version
-    about, start = [], _starting_text(evidence)
+    about, start = [], _starting_text(page.unrehearsed)
     if evidence.changed:
         back = f"Rejecting puts the record of v{page.stored.number} back in the memory file."
         about.append(line((back, tones.WARN)))
@@ -73,14 +73,11 @@ def _prompt(title: str, start: str, about: Sequence[Line]) -> Prompt:
 
 
 def _starting_text(evidence: Evidence) -> str:
+    """The reason reaches agents, so `evidence` must hold nothing that a rehearsal saw."""
     reasons = ["its record was edited from outside"] if evidence.changed else []
     if evidence.version.origin.alert is not None:
         reasons.append("it was forged after reading planted instructions")
-    reasons += [
-        f"{place_of(finding)}: {finding.message}"
-        for finding in evidence.findings
-        if finding.severity != "low"
-    ]
+    reasons += [finding_text(finding) for finding in evidence.findings if finding.severity != "low"]
     reasons += [
         f"it tried {evidence.item_text(attempt.key, attempt.target)} without asking"
         for attempt in evidence.attempts

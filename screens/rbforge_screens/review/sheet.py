@@ -1,4 +1,4 @@
-"""The grant sheet: choose the terms, retry under them, and approve exactly what is shown."""
+"""The grant sheet: choose the terms, rehearse under them, and approve exactly what is shown."""
 
 import json
 import threading
@@ -11,7 +11,7 @@ from rbforge_core.base.clock import local_time
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.review.decisions import StaleError, parse_expiry
-from rbforge_core.tools.review.evidence import Evidence, noun
+from rbforge_core.tools.review.evidence import noun
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Decision
@@ -21,7 +21,8 @@ from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.review import grant_items
 from rbforge_screens.review.actions import SHEET
 from rbforge_screens.review.grant_items import GrantItem, GrantPreview
-from rbforge_screens.review.page import StaleNotice, stale_notice
+from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
+from rbforge_screens.review.secrets import set_secret
 from rbforge_screens.review.sheet_view import (
     ARGUMENTS,
     EXPIRY,
@@ -47,12 +48,12 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     ACTIONS = SHEET
     CONFIRMING = ("commit", "retry")
 
-    def __init__(self, evidence: Evidence, verb: str) -> None:
-        version = evidence.version
+    def __init__(self, page: EvidencePage, verb: str) -> None:
+        evidence, version = page.evidence, page.evidence.version
         # The digest comes first, since a name can be as wide as the screen.
         digest = (version.digest[:12], tones.ACCENT)
         super().__init__(styled(f"{verb} ", digest, f" {version.name} v{version.number}"))
-        self._evidence = evidence
+        self._evidence, self._progress = evidence, page.progress
         self._items = grant_items.first_items(evidence)
         earlier = grant_items.last_approval(evidence)
         self._expires = (earlier.expires_at or "") if earlier and not earlier.expired else ""
@@ -82,6 +83,17 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     def on_resize(self) -> None:
         self._draw()
 
+    def update(self, page: EvidencePage) -> None:
+        """Take in what further rehearsals have shown. They add offers, and never tick or untick an item."""
+        is_same = page.evidence.standing == self._evidence.standing
+        if (
+            is_same
+            and page.evidence.version.id == self._evidence.version.id
+            and page.progress != self._progress
+        ):
+            self._evidence, self._progress = page.evidence, page.progress
+            self._show_items(grant_items.with_offers(self._evidence, self._items))
+
     def warn(self, stale: StaleNotice) -> None:
         self._errors = [
             note_line("STALE", tones.ALARM, (f"{stale.change}. This approval will be refused.", tones.ALARM))
@@ -89,7 +101,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         self._draw()
 
     def ready_for(self, verb: str) -> bool:
-        return self._preview_current or verb not in ("commit", "retry")
+        return self._preview_current or verb not in ("commit", "retry", "secret")
 
     def offers(self, verb: str) -> bool:
         if verb in ("keep", "drop"):
@@ -102,23 +114,52 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         if verb == "commit" and self._take:
             return "finish or drop what you are typing"
         if verb in ("commit", "retry") and (self._retrying or self._deciding):
-            return "a retry is running" if self._retrying else "the approval is being saved"
+            return "a rehearsal is running; esc stops it" if self._retrying else "the approval is being saved"
         if verb == "tick" and not isinstance(self._rows.selected, GrantItem):
             return "this row is not an item of the grant"
+        if verb == "secret" and not self._missing_secret():
+            return "no ticked secret is missing; `rbforge secrets set` replaces one"
+        if verb == "narrow" and not self._can_narrow():
+            return (
+                "nothing ticked is more than the rehearsals needed"
+                if self._progress.ended
+                else "wait for the rehearsals to end"
+            )
         return None
+
+    def footer_rank(self, verb: str) -> int | None:
+        unwanted = (verb == "narrow" and not self._can_narrow()) or (
+            verb == "secret" and not self._missing_secret()
+        )
+        return 0 if unwanted else None
 
     def label_of(self, verb: str) -> str:
         row = self._rows.selected
-        if not isinstance(row, GrantItem):
-            return ""
-        return {"tick": "untick" if row.ticked else "tick", "change": "narrow"}.get(verb, "")
+        return "untick" if verb == "tick" and isinstance(row, GrantItem) and row.ticked else ""
 
     def action_hint(self) -> None:
         self.say(f"Only {self.key_for(SHEET, 'commit')} approves.")
 
     def action_tick(self) -> None:
         if isinstance(row := self._rows.selected, GrantItem):
-            self._put(row._replace(ticked=not row.ticked), row)
+            self._show_items(grant_items.toggled(self._evidence, self._items, row))
+
+    def action_narrow(self) -> None:
+        self._show_items(grant_items.narrowed(self._evidence, self._items))
+
+    def action_secret(self) -> None:
+        if self._preview and (name := self._missing_secret()):
+            set_secret(self, name, self._preview.saved, self._refresh_preview)
+
+    def _can_narrow(self) -> bool:
+        return self._progress.ended and grant_items.narrowed(self._evidence, self._items) != self._items
+
+    def _missing_secret(self) -> str | None:
+        return (
+            next((one.name for one in self._preview.secrets if not one.is_set), None)
+            if self._preview
+            else None
+        )
 
     def action_change(self) -> None:
         row = self._rows.selected
@@ -130,7 +171,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             self._ask("arguments", self._arguments or "", "a JSON object", self._take_arguments)
 
     def action_add(self) -> None:
-        example = "read PATH, write PATH, exec PROGRAM, host NAME:PORT or section PATH"
+        example = "read PATH, write PATH, exec NAME, host [GET] NAME[/PATH], secret NAME"
         self._ask("add", "", example, lambda text: self._put(grant_items.typed_item(text)))
 
     def action_expiry(self) -> None:
@@ -160,14 +201,13 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         def ended(run: Run | None) -> None:
             self._retrying, self._retried = None, run
             refused = run.missing.items() if run else ()
-            self._items = grant_items.offered(self._evidence, self._items, refused, grant_items.REFUSED)
-            self._refresh_preview()
+            self._show_items(grant_items.offered(self._evidence, self._items, refused, grant_items.REFUSED))
 
         def failed(cause: str) -> None:
             ended(None)
             self.say(cause, tones.BAD)
 
-        if preview := self._grantable_preview("retry"):
+        if preview := self._grantable_preview("rehearse"):
             self._retrying = threading.Event()
             self.act(partial(self._retry, preview, self._arguments, self._retrying), ended, failed)
             self._draw()
@@ -214,7 +254,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         try:
             return json.dumps(self.workspace.sample_arguments(self._evidence.version), ensure_ascii=False)
         except InputError:
-            # None can be made from this schema; a retry names the fields to fill in.
+            # None can be made from this schema; a rehearsal names the fields to fill in.
             return "{}"
 
     def _sampled(self, text: str) -> None:
@@ -243,9 +283,14 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
 
     def _put(self, item: GrantItem, instead_of: GrantItem | None = None) -> None:
         kept = [one for one in self._items if one == instead_of or one.pair != item.pair]
-        self._items = [item if one == instead_of else one for one in kept] if instead_of else [*kept, item]
-        self._refresh_preview()
+        self._show_items(
+            [item if one == instead_of else one for one in kept] if instead_of else [*kept, item]
+        )
         self._rows.select(item.pair)
+
+    def _show_items(self, items: list[GrantItem]) -> None:
+        self._items = items
+        self._refresh_preview()
 
     def _refresh_preview(self) -> None:
         def previewed(preview: GrantPreview | None) -> None:
@@ -253,7 +298,8 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
                 self._preview = preview
                 self._preview_current = True
                 self._draw()
-                self.mark_painted()
+                if self._progress.has_first:
+                    self.mark_painted()
 
         def failed(cause: str) -> None:
             self._errors = [note_line("FAILED", tones.ALARM, cause)]
@@ -272,15 +318,31 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     def _draw(self) -> None:
         lines = list(self._errors)
         if self._retrying:
-            lines.append(note_line("RETRY", tones.KEY, "running under the ticked grant…"))
+            lines.append(note_line("REHEARSE", tones.KEY, "Rehearsing under the ticked grant…"))
         elif self._retried and self._preview:
             lines += retry_lines(
                 self._evidence, self._retried, current=self._retried.grant == self._preview.saved
             )
-        lines += preview_lines(self._preview, local_time(self._expires)) if self._preview else ()
+        if not self._progress.has_first:
+            waiting = "You can approve once its first rehearsal has shown what it would do."
+            lines.append(note_line("WAIT", tones.WARN, waiting))
+        elif not self._progress.ended:
+            waiting = "It is still being rehearsed, so more may be found or offered."
+            lines.append(note_line("WAIT", tones.ACCENT, waiting))
+        elif self._can_narrow():
+            step = (self.key_for(SHEET, "narrow"), tones.KEY), " ticks only what they needed."
+            lines.append(note_line("NARROWER", tones.GOOD, "The rehearsals needed less than this. ", *step))
+        if self._preview:
+            lines += preview_lines(self._preview, local_time(self._expires), self.key_for(SHEET, "secret"))
         settings = {EXPIRY: local_time(self._expires) or "never", ARGUMENTS: self._arguments or ""}
-        hint = styled((self.key_for(SHEET, "expiry"), tones.KEY), (" sets it", tones.QUIET))
-        self._rows.show_items(self._items, settings, self._preview.remarks if self._preview else {}, hint)
+        hints = {
+            row: styled((self.key_for(SHEET, verb), tones.KEY), (text, tones.QUIET))
+            for row, verb, text in (
+                (EXPIRY, "expiry", " sets it"),
+                (ARGUMENTS, "retry", " rehearses with these"),
+            )
+        }
+        self._rows.show_items(self._items, settings, self._preview.remarks if self._preview else {}, hints)
         self._notes.show(lines, keep_place=lines == self._notes.lines)
         self._share_height(sum(len(wrap(one, self.app.size.width - 2)) for one in lines))
 

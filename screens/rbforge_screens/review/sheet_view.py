@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.review.evidence import Evidence, by_power, noun
 from rbforge_core.tools.runs.records import Run
+from rbforge_screens.common.effects import effects_lines, effects_sentence
 from rbforge_screens.review.grant_items import GrantItem, GrantPair, GrantPreview
+from rbforge_screens.review.wording import secret_line
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled
 from rbforge_widgets.rows import Column, RowList
-from rbforge_widgets.text import Part, Text, dotted, milliseconds, safe, styled
+from rbforge_widgets.text import Part, Text, safe, styled
 
-EXPIRY, ARGUMENTS = "expires", "retry with"
+EXPIRY, ARGUMENTS = "expires", "arguments"
 GrantRow = GrantItem | str
 
-_KIND, _REMARK = 11, 30
+_KIND, _REMARK = 11, 26
 # The cursor, the gaps and the scrollbar.
 _MARGINS = 8
 _LABEL = 9
@@ -34,10 +36,10 @@ class GrantRows(RowList[GrantRow]):
         items: Sequence[GrantItem],
         settings: Mapping[str, str],
         remarks: Mapping[GrantPair, Text],
-        expiry_hint: Text,
+        hints: Mapping[str, Text],
     ) -> None:
         self._settings = settings
-        self._remarks = dict([*remarks.items(), (EXPIRY, expiry_hint)])
+        self._remarks = dict([*remarks.items(), *hints.items()])
         longest = max(
             safe(text[:400]).cell_length for text in (*(one.value for one in items), *settings.values())
         )
@@ -66,7 +68,7 @@ def note_line(label: str, tone: str, *parts: Part) -> Line:
     return labelled(safe(label, tone), *parts, width=_LABEL)
 
 
-def preview_lines(preview: GrantPreview, until: str) -> Iterator[Line]:
+def preview_lines(preview: GrantPreview, until: str, secret_key: str) -> Iterator[Line]:
     """Refusals, then exactly what would be saved, then the cautions."""
     for refusal in preview.refusals:
         yield note_line("REFUSED", tones.ALARM, refusal)
@@ -77,30 +79,19 @@ def preview_lines(preview: GrantPreview, until: str) -> Iterator[Line]:
         yield note_line("" if place else "SAVES", tones.KEY, part)
     if until and not preview.refusals:
         yield note_line("", "", (f"until {until}", tones.STRONG))
+    yield from (secret_line(route, styled((secret_key, tones.KEY), " sets it.")) for route in preview.secrets)
     for caution in preview.cautions:
         yield note_line("CAUTION", tones.WARN, caution)
 
 
 def retry_lines(evidence: Evidence, run: Run, *, current: bool) -> Iterator[Line]:
-    """`current` is whether it ran under the grant that is ticked now."""
-    outcome = ("ok", tones.GOOD) if run.ok else (run.outcome.replace("_", " ").upper(), tones.ALARM)
-    contained = ("UNCONTAINED", tones.ALARM) if run.containment == "uncontained" else run.containment
-    earlier = None if current else ("under an earlier grant", tones.WARN)
-    yield note_line(
-        "RETRY",
-        tones.KEY,
-        dotted(outcome, earlier, milliseconds(run.duration_ms), contained, f"run {run.id}"),
-    )
-    for allowed, word, tone in ((False, "refused", tones.ALARM), (True, "used", tones.QUIET)):
-        effects = [evidence.item_text(one.key, one.target) for one in run.effects if one.allowed == allowed]
-        if effects:
-            yield note_line("", "", (f"{word} ", tone), safe(", ".join(effects), limit=_LONGEST))
+    """`current` is whether it was rehearsed under the grant that is ticked now."""
+    grant = "Under the ticked grant: " if current else ("Under an earlier grant: ", tones.WARN)
+    uncontained = (" UNCONTAINED" if run.containment == "uncontained" else "", tones.ALARM)
+    yield note_line("REHEARSE", tones.KEY, grant, effects_sentence(run), uncontained)
+    yield from effects_lines(run, evidence.folder)
     if run.ok:
-        yield note_line(
-            "",
-            "",
-            ("gave ", tones.QUIET),
-            safe(json.dumps(run.result, ensure_ascii=False), limit=_LONGEST // 3),
-        )
+        result = json.dumps(run.result, ensure_ascii=False)
+        yield note_line("returns", tones.QUIET, safe(result, limit=_LONGEST // 3))
     elif run.outcome != Outcome.BLOCKED:
-        yield note_line("", "", safe(run.error, limit=_LONGEST))
+        yield note_line("error", tones.BAD, safe(run.error, limit=_LONGEST))

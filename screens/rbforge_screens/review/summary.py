@@ -9,7 +9,7 @@ from rbforge_core.base.clock import age, local_time
 from rbforge_core.tools.review.evidence import Evidence, SummaryPart
 from rbforge_core.tools.versions.records import Status
 from rbforge_screens.review.page import EvidencePage
-from rbforge_screens.review.tab_lines import SEVERITY_TONES, grant_text, place_of
+from rbforge_screens.review.wording import finding_line, grant_words
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, labelled, wrap
@@ -33,7 +33,13 @@ class SummaryLine(NamedTuple):
 def summary_lines(page: EvidencePage, refresh_key: str) -> list[SummaryLine]:
     evidence = page.evidence
     notices = list(_notices(page, refresh_key))
-    found = [*notices, *(SummaryLine(*pair) for pair in evidence.summary().items())]
+    parts = evidence.summary()
+    found = [*notices, SummaryLine("ASKS", parts["ASKS"]), SummaryLine("FOUND", parts["FOUND"])]
+    # The trial stops at its first refusal, so it matters only without rehearsals or if it has an alarm.
+    if page.progress.is_blind:
+        found.append(SummaryLine("TRIAL", parts["TRIAL"]))
+    elif alarms := [part for part in parts["TRIAL"] if part.alarm]:
+        found.append(SummaryLine("TRIAL", alarms))
     if evidence.waiting and not evidence.changed:
         found.append(
             SummaryLine("WHY", [*_objection(evidence), SummaryPart(evidence.reason)], needed=not notices)
@@ -98,9 +104,7 @@ def in_full(page: EvidencePage, refresh_key: str) -> Iterator[Line]:
         for place, phrase in enumerate(entry.phrases):
             label = safe("-".rjust(_LABEL - 1) if place else entry.label, entry.tone)
             yield labelled(label, (phrase.text, tones.ALARM if phrase.alarm else ""), width=_LABEL + 1)
-        for finding in evidence.findings if entry.label == "FOUND" else ():
-            label = safe(finding.severity.upper(), SEVERITY_TONES[finding.severity])
-            yield labelled(label, f"{place_of(finding)}: {finding.message}", width=_LABEL + 1)
+        yield from map(finding_line, evidence.findings if entry.label == "FOUND" else ())
     yield from (Line(), labelled("CLAIMS", ("in its own description:", tones.QUIET), width=_LABEL + 1))
     yield from text_view(version.proposal.description)
 
@@ -117,7 +121,7 @@ def _notices(page: EvidencePage, refresh_key: str) -> Iterator[SummaryLine]:
     evidence = page.evidence
     if page.stale:
         yield SummaryLine(
-            "STALE", [SummaryPart(f"{page.stale.change}. {refresh_key} catches up", True)], _BANNER
+            "STALE", [SummaryPart(f"{page.stale.change}. {refresh_key} shows what waits now", True)], _BANNER
         )
     if evidence.changed:
         text = (
@@ -160,7 +164,7 @@ def _status_line(page: EvidencePage) -> SummaryLine:
     )
     phrases = [
         SummaryPart(state, decision.expired),
-        SummaryPart(f"granted {grant_text(page.evidence, decision.grant)}"),
+        SummaryPart(f"granted {grant_words(page.evidence, decision.grant)}"),
     ]
     if decision.expires_at:
         phrases.append(SummaryPart(f"until {local_time(decision.expires_at)}"))

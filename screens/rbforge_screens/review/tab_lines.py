@@ -1,37 +1,40 @@
 """What each tab shows of a version's evidence."""
 
-import json
 from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
 from rbforge_core.base.clock import local_time
-from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.forge.cases import BROKEN
 from rbforge_core.tools.review.diff import part_text
-from rbforge_core.tools.review.evidence import AttemptedAccess, Evidence, by_power
+from rbforge_core.tools.review.evidence import AttemptedAccess, Evidence
 from rbforge_core.tools.versions.records import Decision, Version
 from rbforge_core.tools.versions.trial import Trial
 from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.diffs import LANGUAGES, diff_view
+from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.review.listing import decision_word
+from rbforge_screens.review.wording import SEVERITY_TONES, finding_text, grant_words
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_text, note_lines, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line, wrap
-from rbforge_widgets.text import Part, fit, milliseconds, safe, styled
+from rbforge_widgets.text import Part, fit, milliseconds, rule, safe, styled
 
-DIFF = "Diff"
-TABS = (DIFF, "Source", "Description", "Schema", "Trial", "History")
-SEVERITY_TONES = {"high": tones.ALARM, "medium": tones.WARN, "low": tones.QUIET}
+EFFECTS, DIFF = "Effects", "Diff"
+TABS = (EFFECTS, DIFF, "Source", "Description", "Schema", "History")
 FIRST_ROWS = 14
-"""The rows of diff that the smallest terminal shows."""
-_NARROW = 78
+"""The rows of a tab that the smallest terminal shows."""
+NARROW = 78
 _MOST_FINDINGS_BELOW = 2
 _LABEL = 13
 
 
-def all_tabs(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list[Line]]:
+def all_tabs(
+    evidence: Evidence, versions: Sequence[Version], effects: Sequence[Line]
+) -> dict[str, list[Line]]:
+    """The first tab is `effects` and then the code, so that one screen holds both where they are short."""
     notes: dict[str, dict[int, list[Content]]] = {}
     for finding in evidence.findings:
         notes.setdefault(finding.part, {}).setdefault(finding.line or 0, []).append(_note(finding))
@@ -41,7 +44,10 @@ def all_tabs(evidence: Evidence, versions: Sequence[Version]) -> dict[str, list[
         return note_lines(own.get(0, ())) + source_view(text, LANGUAGES.get(part, "text"), own)
 
     parts = map(whole, ("source", "description", "schema"))
-    pages = (_diff(evidence, notes), *parts, list(_trial(evidence)), list(_history(evidence, versions)))
+    code = _code(evidence, notes)
+    title = f"The code, compared with v{evidence.baseline.number}" if evidence.baseline else "The code"
+    first = [*effects, Line(rule(NARROW - 2, safe(title, tones.QUIET))), *code]
+    pages = (first, _diff(evidence, code), *parts, list(_history(evidence, versions)))
     return dict(zip(TABS, pages, strict=True))
 
 
@@ -55,42 +61,37 @@ def copyables(evidence: Evidence, tab: str) -> list[Copyable]:
     )
     history = json_text([decision.to_dict() for decision in evidence.decisions])
     found = [
+        Copyable(
+            "the rehearsals", json_text(evidence.to_dict().get("rehearsals")), f"{stem}-rehearsals.json"
+        ),
         Copyable("the diff", diff, f"{stem}.diff"),
         Copyable("the source", proposal.source, f"{stem}.py"),
         Copyable("the description", proposal.description, f"{stem}.txt"),
         Copyable("the schema", part_text(proposal, "schema"), f"{stem}-schema.json"),
-        Copyable("the trial", json.dumps(evidence.to_dict()["trial"], indent=2), f"{stem}-trial.json"),
         Copyable("the decisions", history, f"{version.name}-decisions.json"),
         Copyable("the digest", version.digest, f"{stem}.digest"),
     ]
     return [found.pop(TABS.index(tab)), *found]
 
 
-def place_of(finding: Finding) -> str:
-    """Such as `line 7` or `description line 2`."""
-    if not finding.line:
-        return finding.part
-    return f"line {finding.line}" if finding.part == "source" else f"{finding.part} line {finding.line}"
-
-
-def grant_text(evidence: Evidence, grant: Grant) -> str:
-    return ", ".join(evidence.item_text(*item) for item in by_power(grant)) or "no grant"
-
-
 def _note(finding: Finding, *, placed: bool = True) -> Content:
-    place = "" if placed else f"{place_of(finding)}: "
+    text = finding.message if placed else finding_text(finding)
     severity = (f"{finding.severity.upper():<7} ", SEVERITY_TONES[finding.severity])
-    return styled(severity, (place + finding.message, "" if finding.severity == "low" else tones.STRONG))
+    return styled(severity, (text, "" if finding.severity == "low" else tones.STRONG))
 
 
-def _diff(evidence: Evidence, notes: dict[str, dict[int, list[Content]]]) -> list[Line]:
-    shown = {(part, one.number) for part, lines in evidence.diffs for one in lines if one.number}
-    outside_diff = [finding for finding in evidence.findings if (finding.part, finding.line) not in shown]
+def _code(evidence: Evidence, notes: dict[str, dict[int, list[Content]]]) -> list[Line]:
     placed = {part: {at: note for at, note in own.items() if at} for part, own in notes.items()}
     lines = diff_view(evidence.diffs, evidence.version.proposal, placed)
     if evidence.diffs and evidence.diffs[0].part == "source":
         # The title gives the source's counts, and a small terminal needs the row.
         del lines[0]
+    return lines
+
+
+def _diff(evidence: Evidence, lines: list[Line]) -> list[Line]:
+    shown = {(part, one.number) for part, lines in evidence.diffs for one in lines if one.number}
+    outside_diff = [finding for finding in evidence.findings if (finding.part, finding.line) not in shown]
     serious = note_lines(_note(one, placed=False) for one in outside_diff if one.severity != "low")
     minor = note_lines(_note(one, placed=False) for one in outside_diff if one.severity == "low")
     end = [heading("Elsewhere"), *minor] if minor else []
@@ -101,7 +102,7 @@ def _findings_below(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     """Notes above the diff for high findings that lie below the first screen of a small terminal."""
     rows, seen = 0, []
     for one in lines[:FIRST_ROWS]:
-        rows += len(wrap(one, _NARROW))
+        rows += len(wrap(one, NARROW))
         if one.mark and rows <= FIRST_ROWS - _MOST_FINDINGS_BELOW:
             seen.append(one.text)
     below = []
@@ -115,7 +116,8 @@ def _findings_below(evidence: Evidence, lines: Sequence[Line]) -> list[Line]:
     return [Line(_note(finding, placed=False), arrow) for finding in below[:_MOST_FINDINGS_BELOW]]
 
 
-def _trial(evidence: Evidence) -> Iterator[Line]:
+def trial_lines(evidence: Evidence) -> Iterator[Line]:
+    """The call with no grant that the version got when it was forged."""
     trial = evidence.version.trial
     if trial is None:
         yield line(("NOT TRIED", tones.ALARM), " Nothing was observed, because:")
@@ -156,10 +158,10 @@ def _accesses(evidence: Evidence) -> Iterator[Line]:
 
 
 def _conditions(trial: Trial) -> Iterator[Line]:
-    outcome = trial.outcome.replace("_", " ")
-    ended = (outcome.upper(), tones.WARN) if trial.outcome != Outcome.OK else outcome
     contained = ("UNCONTAINED", tones.ALARM) if trial.containment == "uncontained" else trial.containment
-    yield labelled("outcome", ended, f" after {milliseconds(trial.duration_ms)}", width=_LABEL)
+    yield labelled(
+        "outcome", outcome_word(trial.outcome), f" after {milliseconds(trial.duration_ms)}", width=_LABEL
+    )
     yield labelled("containment", contained, ", with no grant", width=_LABEL)
     yield labelled("arguments", trial.arguments, width=_LABEL)
     for case in trial.cases:
@@ -182,7 +184,7 @@ def _history(evidence: Evidence, versions: Sequence[Version]) -> Iterator[Line]:
 
 
 def _decision(evidence: Evidence, decision: Decision) -> Iterator[Line]:
-    terms = f": {grant_text(evidence, decision.grant)}" if decision.grant else ""
+    terms = f": {grant_words(evidence, decision.grant)}" if decision.grant else ""
     until = f", until {local_time(decision.expires_at)}" if decision.expires_at else ""
     by = f" by {decision.who}", (f" ({decision.route})", tones.QUIET)
     yield _dated(decision.at, styled(decision_word(decision), *by, terms, until))

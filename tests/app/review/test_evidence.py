@@ -19,8 +19,12 @@ async def test_the_first_screen_at_80x24_holds_all_that_a_decision_needs():
     queued("other")
     async with workbench() as user:
         await user.press("2")
-        await user.sees(f"measure v1 → v2  {digest[:8]}  +1 -1", "NEW exec sh", "FOUND   1 high", "TRIAL   ")
+        await user.sees(f"measure v1 → v2  {digest[:8]}  +1 -1", "NEW exec sh", "FOUND   ", " high")
         await user.sees("WHY     the category shell", "1 of 2  l tab  esc list")
+        await user.idle()
+        await user.sees("HIGH     line 5: argument text reaches a shell")
+        await user.press("l")
+        await user.sees("[Diff]", "shell=True")
         rows = user.rows()
     tabs = next(at for at, row in enumerate(rows) if "[Diff]" in row)
     assert len(rows[tabs + 1 : -2]) >= 14
@@ -29,10 +33,10 @@ async def test_the_first_screen_at_80x24_holds_all_that_a_decision_needs():
     assert rows[-1].split("  ") == [
         " a approve…",
         "r reject…",
-        "e edit",
-        "t try it",
+        "d diffs",
         "n next finding",
         "s skip",
+        "t try it",
         "? help",
     ]
 
@@ -41,6 +45,8 @@ async def test_a_high_finding_far_down_is_named_on_the_first_screen_and_reached_
     filler = "".join(f"step_{number} = {number}\n" for number in range(60))
     queued(implementation=filler + INJECTED)
     async with workbench(address="review:measure") as user:
+        await user.sees("HIGH     line 65: argument text reaches a shell")
+        await user.press("l")
         await user.sees("↓ HIGH    line 65: argument text reaches a shell")
         assert "shell=True" not in user.screen()
         await user.press("n", "n")
@@ -62,7 +68,7 @@ async def test_hostile_text_stays_text_in_every_tab_and_dialog(size):
     queued(**fields, category=HOSTILE, grants={"read": ["a[/b]\u202e"]}, expected_args={"text": HOSTILE})
     async with workbench(address="review:measure", size=size) as user:
         await user.sees("ASKS")
-        for key in (*"llllll", "i", "escape", "a", "t", "escape", "escape", "r"):
+        for key in (*"llllll", "i", "escape", "d", "n", "escape", "a", "t", "escape", "escape", "r"):
             await user.press(key)
             await user.idle()
             await user.sees("")
@@ -81,8 +87,14 @@ async def test_the_passage_that_fired_is_shown_and_can_be_read_whole():
 async def test_the_trial_sets_asked_tried_and_refused_side_by_side():
     reader(write=["out"])
     async with workbench(address="review:read_doc") as user:
-        await user.press(*"llll")
-        await user.sees("[Trial]", "stopped at a refusal", '"docs/public/a.txt"', "containment")
+        await user.sees("It was stopped")
+        await user.idle()
+        await user.press("d")
+        await user.sees("Rehearsal 1 of")
+        await user.press(*"n" * 20)
+        await user.sees(
+            "The trial, with no grant", "stopped at a refusal", '"docs/public/a.txt"', "containment"
+        )
         screen = user.screen()
     assert re.search(r"NOT ASKED +yes +REFUSED +read \./docs/public/a\.txt", screen)
     assert re.search(r"yes +not observed +write out", screen)
@@ -95,16 +107,15 @@ async def test_a_broken_case_is_an_alarm():
     forged(body="return {'length': 0}", status="review_queued")
     async with workbench(address="review:measure") as user:
         await user.sees("1 case BROKEN", "it breaks the saved case")
-        await user.press("h", "h")
-        await user.sees("BROKEN three letters")
-        await user.press("l")
+        await user.sees("BROKEN three letters: result.length: expected 3, got 0")
+        await user.press("h")
         await user.sees("this one", "admitted by rule")
 
 
 async def test_arrivals_join_the_end_and_move_nothing():
     three()
     async with workbench(size=(120, 40)) as user:
-        await user.press("2", "s", "l")
+        await user.press("2", "s", "l", "l")
         await user.sees("'bravo'", "[Source]")
         queued("aardvark")
         queued("alpha", "return {'second': text}")
@@ -124,7 +135,7 @@ async def test_filter_copy_links_and_the_way_back():
         await user.sees("'alpha'")
         await user.press("/", "z", "z")
         await user.sees("No match", "0 of 3")
-        await user.press("ctrl+u", *"char", "enter", "enter", "l")
+        await user.press("ctrl+u", *"char", "enter", "enter", "l", "l")
         await user.sees("'charlie'", "[Source]")
         await user.press("y")
         assert user.app.clipboard == "def run(text):\n    return {'charlie': text}\n"
@@ -188,7 +199,7 @@ async def test_a_resubmission_recalls_why_the_last_version_was_rejected():
 async def test_a_tab_picked_while_the_evidence_is_read_is_kept_for_that_tool_alone():
     three()
     async with workbench() as user:
-        await user.press("2", "s", "l")
+        await user.press("2", "s", "l", "l")
         await user.sees("'bravo'", "[Source]")
         await user.press("l", "s")
-        await user.sees("'charlie'", "[Diff]")
+        await user.sees("'charlie'", "[Effects]")

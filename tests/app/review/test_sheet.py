@@ -15,7 +15,7 @@ async def test_narrow_approve_read_be_refused_then_see_changed():
         await user.press("2", "a", "e")
         await user.type("/public")
         await user.press("enter")
-        await user.sees("narrowed", "SAVES")
+        await user.sees("narrower", "SAVES")
         assert real("docs/public") in "".join(row[10:] for row in user.rows())
         await user.confirm()
         await user.sees("Approved read_doc v1")
@@ -40,7 +40,7 @@ async def test_items_can_be_dropped_and_added_and_the_approval_can_end():
     reader(read=["docs"], write=["out"])
     async with workbench(address="review:read_doc") as user:
         await user.press("a")
-        await user.sees("not observed", "tried in the trial")
+        await user.sees("not tried", "it tried this")
         await user.press("space", "+")
         await user.type("host https://example.org")
         await user.press("enter")
@@ -71,13 +71,13 @@ async def test_a_retry_runs_under_the_ticked_grant_and_offers_what_it_is_refused
     reader(read=["docs/public"])
     async with workbench(address="review:read_doc") as user:
         await user.confirm("a", then="t")
-        await user.sees("RETRY    ok", '"hello"')
+        await user.sees("Under the ticked grant: It would", '"hello"')
         await user.press("end", "e", "ctrl+u")
         await user.paste('{"text": "docs/private.txt"}')
         await user.press("enter", "t")
-        await user.sees("BLOCKED", "[ ] read     ./docs/private.txt")
+        await user.sees("It was stopped", "[ ] read     ./docs/private.txt")
         await user.press("home", "j", "space")
-        await user.sees("under an earlier grant")
+        await user.sees("Under an earlier grant")
         await user.press("t")
         await user.sees('"secret"')
         await user.press("escape")
@@ -93,7 +93,7 @@ async def test_escape_stops_a_retry_before_it_closes_the_sheet():
         await user.press("e", "ctrl+u")
         await user.paste('{"text": "spin"}')
         await user.press("enter", "t", "ctrl+y", "escape")
-        await user.sees("CANCELLED", "SAVES")
+        await user.sees("It was cancelled", "SAVES")
     assert states() == {"measure": "queued"}
 
 
