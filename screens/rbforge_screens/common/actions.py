@@ -41,6 +41,15 @@ CONFIRM = Actions(
     Action("hint", "enter y", "how", "Say which key goes ahead"),
 )
 
+UNDO = Actions(
+    "undo",
+    "Undoing a run",
+    Action("accept", "ctrl+y", "undo", "Put the ticked files back as they were", footer=1),
+    Action("tick", "space", "tick", "Tick or untick this file", footer=2),
+    Action("tick_all", "*", "all or none", "Tick all the files, or none", footer=3),
+    Action("hint", "enter y", "how", "Say which key undoes"),
+)
+
 PICK = Actions(
     "pick",
     "Choice",

@@ -94,6 +94,8 @@ def effects_sentence(run: Run) -> Content:
         return styled(outcome_sentence(run.outcome), (unknown, tones.WARN))
     if run.ok and rehearsed:
         return styled("It would ", clause or "change no file and send no request", ".")
+    if run.ok and run.kind is RunKind.UNDO:
+        return styled("This undid an earlier run", styled(": it ", clause) if clause else "", ".")
     if run.ok and clause:
         return styled("It ", clause, ".")
     if run.ok and run.grant:
@@ -131,6 +133,11 @@ def remark_lines(run: Run, folder: Path) -> Iterator[Line]:
     if run.skipped:
         why = ("  hidden, so the tool was kept from it", tones.QUIET)
         yield labelled("skipped", dotted(*map(_subject, run.skipped)), why, width=_LABEL)
+    if run.overlapped:
+        overlap = "Another run wrote to the same paths meanwhile, so some of these changes may be its work."
+        yield labelled("note", (overlap, tones.WARN), width=_LABEL)
+    if run.no_undo:
+        yield labelled("note", (f"It cannot be undone: {run.no_undo}.", tones.WARN), width=_LABEL)
     for caveat in run.caveats:
         yield labelled("note", (caveat, tones.QUIET), width=_LABEL)
 

@@ -7,6 +7,7 @@ REGISTRY = Actions(
     "registry",
     "Registry",
     Action("open_run", "enter", "open run", "Open the selected run in the Sandbox", footer=1),
+    Action("undo_run", "U", "undo…", "Undo the selected run: put its files back as they were", footer=2),
     Action("diffs", "d", "diffs", "Show or hide the run's diffs and its requests' bodies", footer=3),
     Action("compare", "space", "compare", "Compare the other versions with this one", footer=2),
     Action("rollback", "b", "roll back", "Roll back to the selected version, or to the one before"),

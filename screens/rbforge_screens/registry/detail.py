@@ -123,6 +123,11 @@ class ToolDetail(Side):
         """None while the page on screen is not yet the one requested."""
         return self.page.info if self.page and self.page.query == self.requested else None
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the page on screen is the one requested, or there will be none."""
+        return self.info is not None or self.requested is None or "page" in self._pane.failures
+
     def request(self, query: DetailQuery | None) -> None:
         self.requested = query
         self._show_parts()

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from textual.app import ComposeResult, SuspendNotSupported
 
 from rbforge_core.base.addresses import Address
+from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.records import State
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Prompt, TextDialog
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
+from rbforge_screens.common.undoing import undo_run
 from rbforge_screens.registry import decisions, listing
 from rbforge_screens.registry.actions import REGISTRY
 from rbforge_screens.registry.detail import RUNS, VERSIONS, DetailQuery, ToolDetail
@@ -111,10 +113,14 @@ class RegistryPane(Pane):
             if self.split.in_detail:
                 self.detail.enter()
 
+    def ready_for(self, verb: str) -> bool:
+        # Otherwise the key could act on a run of the tool that was selected before.
+        return verb != "undo_run" or self.detail.is_current
+
     def offers(self, verb: str) -> bool:
         tab = self.detail.tabs.active if self.split.in_detail else None
         match verb:
-            case "open_run" | "diffs":
+            case "open_run" | "diffs" | "undo_run":
                 return tab == RUNS
             case "compare":
                 return tab == VERSIONS
@@ -147,7 +153,7 @@ class RegistryPane(Pane):
             info = self.detail.info
             target = decisions.rollback_target(info) if info else "it is still being read"
             return target if isinstance(target, str) else None
-        if verb in ("open_run", "diffs") and not self.detail.runs.selected:
+        if verb in ("open_run", "diffs", "undo_run") and not self.detail.runs.selected:
             return f"it has no runs yet; {self._key('test')} tests it"
         if verb in ("search", "health") and (found := self.list.listing) and not found.stamp:
             return f"{found.path.name} does not exist"
@@ -162,6 +168,14 @@ class RegistryPane(Pane):
     def action_open_run(self) -> None:
         if run := self.detail.runs.selected:
             self.shell.go(Address("run", str(run.id)))
+
+    async def action_undo_run(self) -> None:
+        def show(undo: Run) -> None:
+            if (query := self.detail.requested) and query.name == undo.name:
+                self.detail.request(replace(query, run_id=undo.id))
+
+        if run := self.detail.runs.selected:
+            await undo_run(self, run, show)
 
     def action_diffs(self) -> None:
         if query := self.detail.requested:

@@ -151,6 +151,8 @@ def run_cells(run: Run) -> list[Text]:
 
 def run_page(run: Run, folder: Path, *, details: bool) -> list[Line]:
     lines = [line(effects_sentence(run)), *effects_lines(run, folder, details=details)]
+    if run.kind is RunKind.UNDO and run.ok:
+        return [*lines, labelled("when", local_time(run.started_at))]
     if run.ok:
         kept = json_view(run.result, limit=_OUTPUT_SHOWN) if run.result_kept else [line("Too large to keep.")]
         lines += [heading("Result"), *kept]

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 
+from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.checks import Finding
-from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.runs.records import Run
 from rbforge_screens.common.effects import (

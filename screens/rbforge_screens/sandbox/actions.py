@@ -30,6 +30,7 @@ TESTER = Actions(
     Action("compare", "=", "compare", "Run the same arguments on another version"),
     Action("source", "s", "source", "Show the source, at the line that failed"),
     Action("grant", "a", "grant…", "Open this version in Review, to grant what it was refused"),
+    Action("undo_run", "U", "undo…", "Undo this run: put its files back as they were"),
     Action("diffs", "d", "diffs", "Show the diffs of the files that it changed, and its requests' bodies"),
     Action("sample", "x", "example", "Fill the form with example arguments"),
     Action("reset", "X", "clear", "Put the form back as it began"),

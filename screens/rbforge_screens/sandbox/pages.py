@@ -53,6 +53,8 @@ def result_page(run: Run, version: Version | None, folder: Path) -> list[Line]:
         tail = "\n".join(run.stdout[-2000:].split("\n")[-_TAIL_LINES:])
         printed = [Line(), heading("last output"), *text_view(tail)] if tail else []
         return [*effects, *cause, *_failing_line(run, version), *traceback, *printed]
+    if run.kind is RunKind.UNDO:
+        return effects
     if not run.result_kept:
         return [*effects, line("The result was too large for the ledger to keep. Run it again to see it.")]
     return [*effects, *_expected_keys(run, version), *json_view(run.result)]

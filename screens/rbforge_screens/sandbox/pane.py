@@ -26,7 +26,7 @@ from rbforge_widgets.code import json_text
 
 _DRAFT_SECONDS = 0.5
 # These must not act on a form or a run that is still being read.
-_WAIT_FOR_READS = ("choose", "run", "rehearse", "force", "save_case", "compare", "reuse")
+_WAIT_FOR_READS = ("choose", "run", "rehearse", "force", "save_case", "compare", "reuse", "undo_run")
 
 
 class _OpenedTool(NamedTuple):

@@ -71,6 +71,10 @@ class ResultsPanel(Side):
     def _folder(self) -> Path:
         return self._pane.shell.memory.parent
 
+    @property
+    def is_undo_selected(self) -> bool:
+        return (run := self.history.selected) is not None and run.kind is RunKind.UNDO
+
     def show(self, tested: TestedVersion) -> None:
         """Show a tool's runs, or bring them up to date."""
         before, self._tested = self._tested, tested
@@ -115,11 +119,13 @@ class ResultsPanel(Side):
         hints: list[ActionHint] = []
         if run and run.missing:
             hints.append((TESTER, "grant", "grant it in Review"))
+        if run and run.kept:
+            hints.append((TESTER, "undo_run", "undo"))
         if run and (run.changes or run.requests) and self.tabs.active != EFFECTS:
             hints.append((TESTER, "diffs", "diffs and bodies"))
         if run and run.line and self.tabs.active != SOURCE:
             hints.append((TESTER, "source", f"go to line {run.line}"))
-        if run:
+        if run and not self.is_undo_selected:
             hints.append((TESTER, "compare", "compare"))
         if not self.progress:
             hints += [(TESTER, "cases", "cases"), (TESTER, "fuzz", "fuzz")]
@@ -154,6 +160,8 @@ class ResultsPanel(Side):
                 if self.fuzz_result and self.fuzz_result.report.smallest is not None
                 else "nothing has failed"
             )
+        if verb == "reuse" and self.is_undo_selected:
+            return "this is an undo, so it has no arguments for the tool; select a run"
         return None if self.history.selected else "there is no run"
 
     def action_reuse(self) -> None:

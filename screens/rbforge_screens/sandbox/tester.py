@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.data import parse_json
 from rbforge_core.tools.form import Draft, read_arguments
-from rbforge_core.tools.runs.records import RunKind
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.schema import Problem
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
 from rbforge_screens.common.effects import grant_text
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.type_ahead import wait_until
+from rbforge_screens.common.undoing import undo_run, why_no_undo
 from rbforge_screens.sandbox.actions import FORM, SANDBOX, TESTER
 from rbforge_screens.sandbox.arguments import ArgumentsPanel
 from rbforge_screens.sandbox.dialogs import CaseList, FilePrompt
@@ -40,7 +41,7 @@ T = TypeVar("T")
 _FUZZ_RUNS = 200
 _TICK_SECONDS = 0.1
 _ON_A_RUN = ("save_case", "compare")
-_NOT_WHILE_RUNNING = ("force", "rehearse", "fuzz", *_ON_A_RUN)
+_NOT_WHILE_RUNNING = ("force", "rehearse", "fuzz", "undo_run", *_ON_A_RUN)
 _PANE_HINTS: list[ActionHint] = [
     (SANDBOX, "tools", "tools"),
     (SANDBOX, "version", "version"),
@@ -101,7 +102,9 @@ class ToolTester(Side):
             return "a run is under way"
         if verb in _ON_A_RUN and not self.results.history.selected:
             return f"there is no run yet; {self._pane.key_for(SANDBOX, 'run')} makes one"
-        return None
+        if verb in _ON_A_RUN and self.results.is_undo_selected:
+            return "this is an undo, so it has no arguments for the tool; select a run"
+        return why_no_undo(self.results.history.selected) if verb == "undo_run" else None
 
     def footer_rank(self, verb: str) -> int | None:
         if self.split.in_detail:
@@ -143,6 +146,13 @@ class ToolTester(Side):
 
     async def action_rehearse(self) -> None:
         await self.check_and_run(rehearse)
+
+    async def action_undo_run(self) -> None:
+        def show(undo: Run) -> None:
+            self._pane.fetch(lambda: load_run(self._pane.workspace, undo), self.results.show_run)
+
+        if run := self.results.history.selected:
+            await undo_run(self._pane, run, show)
 
     def action_diffs(self) -> None:
         self.results.tabs.select(EFFECTS)

@@ -71,7 +71,7 @@ async def test_enter_a_held_key_and_a_paste_approve_nothing():
         await user.press(*"aaaa", "enter", "enter", "y", "space")
         await user.paste("\x19y\r")
         await user.sees(f"Approve {digest[:12]} measure v1")
-        await user.press("x", "ctrl+y")
+        await user.confirm("x")
         await user.sees("finish or drop")
         await user.press("escape", "escape", "ctrl+y")
         await user.sees("opens the grant sheet")
