@@ -76,7 +76,7 @@ async def test_a_file_edited_while_the_sheet_is_open_stops_the_undo():
     async with workbench(address=f"run:{run.id}") as user:
         await user.sees("It deleted")
         await user.press("U")
-        await user.sees("This puts back 3 files")
+        await user.sees("what the run did to 3 files")
         Path("logs/app.log").write_text("new\n")
         await user.confirm()
         await user.sees("nothing was changed, because logs/app.log")

@@ -133,7 +133,7 @@ class UndoSheet(Dialog[Run]):
             if len(self._ticked) == total
             else f"{len(self._ticked):,} of {total:,} files"
         )
-        lines = [line(f"This puts back {files if total else 'its folders'} as before the run.")]
+        lines = [line(f"This undoes what the run did to {files if total else 'folders'}.")]
         if conflicts:
             left = f"{counted(conflicts, 'file')} will be left alone: edited since, or no copy was kept."
             lines.append(line((left, tones.WARN)))

@@ -31,6 +31,7 @@ REGISTRY = Actions(
         "unchecked": "It came from another program, and is checked when it is first used",
         "failed": "It did not pass the checks or its test",
         "revoked": "A person took its approval back",
+        "sections": "The parts of the memory file. Each tool has one",
         "forged": "Written and submitted, usually by an agent",
     },
 )

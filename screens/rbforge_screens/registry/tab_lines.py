@@ -14,7 +14,7 @@ from rbforge_core.tools.review.diff import PARTS, diff, part_text
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version
 from rbforge_screens.common.diffs import diff_view
-from rbforge_screens.common.effects import effects_lines, effects_sentence, grant_text
+from rbforge_screens.common.effects import effect_items, effects_lines, effects_sentence, grant_text
 from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.registry.listing import STATE_TONES
 from rbforge_widgets import tones
@@ -29,7 +29,12 @@ _DESCRIPTION_SHOWN = 1200
 _OUTPUT_SHOWN = 4000
 _MOST_LISTED = 30
 _LONGEST_CELL = 400
-_ALARMS = {
+_STATE_SENTENCES = {
+    State.ACTIVE: "Agents can run it.",
+    State.QUEUED: "It cannot run until you approve it in Review.",
+    State.FAILED: "It cannot run, because it failed the checks or its test.",
+    State.REJECTED: "It cannot run, because it was rejected. Review can bring it back.",
+    State.REVOKED: "It cannot run, because its approval was taken back. Review can bring it back.",
     State.CHANGED: "Its record in the file is not the one admitted. It cannot run until it is reviewed.",
     State.MISSING: "It has vanished from the memory file. `rbforge doctor --repair` restores it.",
     State.EXPIRED: "Its approval has run out. It cannot run until it is approved again.",
@@ -76,11 +81,7 @@ def title(info: ToolInfo) -> Content:
 
 def overview(info: ToolInfo) -> list[Line]:
     tool, proposal = info.tool, info.version.proposal
-    lines = (
-        [line((f"{tool.state} ", STATE_TONES[tool.state]), _ALARMS[tool.state])]
-        if tool.state in _ALARMS
-        else []
-    )
+    lines = [line((_STATE_SENTENCES[tool.state], STATE_TONES[tool.state]))]
     lines += [*text_view(proposal.description, limit=_DESCRIPTION_SHOWN), Line()]
     lines += [*_approval_lines(info), *_usage_lines(info), Line(), *_arguments(info.version)]
     return lines
@@ -89,12 +90,12 @@ def overview(info: ToolInfo) -> list[Line]:
 def graph(neighbours: "Sequence[Neighbour] | str") -> list[Line]:
     """A tool's relations, or the reason why none can be shown."""
     if isinstance(neighbours, str) or not neighbours:
-        return [Line(), heading("Graph"), line((str(neighbours or "No relations."), tones.QUIET))]
+        return [Line(), heading("Links in the memory file"), line((str(neighbours or "None."), tones.QUIET))]
     rows = [
         labelled(f"{'→' if outgoing else '←'} {relation}", safe(other, limit=200), width=20)
         for relation, other, outgoing in neighbours[:_MOST_LISTED]
     ]
-    return [Line(), heading("Graph"), *rows, *_rest(len(neighbours), "relation")]
+    return [Line(), heading("Links in the memory file"), *rows, *_rest(len(neighbours), "relation")]
 
 
 def version_cells(info: ToolInfo, version: Version) -> list[Text]:
@@ -210,6 +211,8 @@ def _usage_lines(info: ToolInfo) -> Iterator[Line]:
             f"{age(run.started_at)} ago",
         )
         yield labelled("last", dotted(*ran))
+        if effect_items(run):
+            yield labelled("", effects_sentence(run))
 
 
 def _arguments(version: Version) -> Iterator[Line]:

@@ -13,7 +13,7 @@ from rbforge_screens.review.wording import finding_line, grant_words
 from rbforge_widgets import tones
 from rbforge_widgets.code import text_view
 from rbforge_widgets.lines import Line, labelled, wrap
-from rbforge_widgets.text import dotted, fit, safe, spread, styled
+from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
 
 _LABEL = 8
 _FAIR_ROWS = 3
@@ -61,7 +61,8 @@ def title(evidence: Evidence, details_key: str, links_key: str, width: int) -> C
     name = fit(name, min(name.cell_length, width - end.cell_length - hint.cell_length - 2))
     source = next((diff for diff in evidence.diffs if diff.part == "source"), None)
     added, removed = (source.count("+"), source.count("-")) if source else (0, 0)
-    counts = styled((f"+{added}", tones.GOOD), " ", (f"-{removed}", tones.BAD))
+    changed = styled((f"+{added}", tones.GOOD), " ", (f"-{removed}", tones.BAD), " lines")
+    counts = changed if baseline else safe(counted(added, "line"))
     start = name + end + Content("  ").join([counts, safe(version.proposal.category)])
     links = styled((links_key, tones.KEY), (" go to  ", tones.QUIET))
     if start.cell_length + links.cell_length + hint.cell_length + 2 <= width:

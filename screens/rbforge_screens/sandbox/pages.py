@@ -31,15 +31,17 @@ def verdict(run: Run) -> Content:
         styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
         outcome_word(run.outcome),
         milliseconds(run.duration_ms) if run.duration_ms else None,
-        size_text(run.peak_memory) if run.peak_memory else None,
+        f"{size_text(run.peak_memory)} of memory" if run.peak_memory else None,
         ("nothing was real", tones.GOOD) if run.kind is RunKind.REHEARSAL else None,
     )
 
 
 def confinement(run: Run, folder: Path) -> Content:
     """The containment, the worker and the grant that the run had."""
+    if run.kind is RunKind.UNDO:
+        return Content("")
     loose = run.containment == "uncontained"
-    containment = ("UNCONTAINED", tones.ALARM) if loose else (run.containment, tones.QUIET)
+    containment = ("UNCONTAINED", tones.ALARM) if loose else (f"sandbox: {run.containment}", tones.QUIET)
     worker = (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None
     return dotted(containment, worker, (f"grant: {grant_text(run.grant, folder)}", tones.QUIET))
 

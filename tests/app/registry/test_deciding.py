@@ -79,7 +79,7 @@ async def test_a_record_edited_by_hand_shows_as_changed():
         await user.sees("alpha v1")
         path = Path("memory.rbmem")
         path.write_text(path.read_text().replace("len(text)", "text * 9"))
-        await user.sees("! alpha", "CHANGED Its record", "v2 is waiting in Review", "2 Review(1)")
+        await user.sees("! alpha", "Its record in the file", "v2 is waiting in Review", "2 Review(1)")
         await user.press("enter", "h", "h")
         await user.sees("[Versions]", "on hold")
         await user.press("k")
