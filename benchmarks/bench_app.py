@@ -118,9 +118,22 @@ def settled(memory: Path) -> Terminal:
 
 def figures(folder: Path) -> Iterator[Figure]:
     few, few_waiting = (filled(folder, FEW, waiting=waiting).path for waiting in (False, True))
+    yield from opening_review(few_waiting)
     for count in (1_000, 10_000):
         yield from active_tools(filled(folder, count).path, few, f"{count:,} tools")
         yield from waiting_tools(filled(folder, count, waiting=True).path, few_waiting, f"{count:,} waiting")
+
+
+def opening_review(memory: Path) -> Iterator[Figure]:
+    painted, rehearsed = [], []
+    for _ in range(ROUNDS):
+        empty = start_time(Terminal("-c", EMPTY_APP))
+        address = f"review:{FIRST_ROW.decode()}"
+        with closing(Terminal("-m", "rbforge_tui", "open", address, "--memory", str(memory))) as review:
+            painted.append((review.wait_for(b"ASKS") - review.started, empty))
+            rehearsed.append((review.wait_for(b"It would") - review.started, empty))
+    yield Figure("Review on screen", _ratio(painted), against="an empty Textual app", goal=2)
+    yield Figure("Review's first rehearsal on screen", _ratio(rehearsed), against="an empty Textual app")
 
 
 def active_tools(memory: Path, baseline: Path, size: str) -> Iterator[Figure]:

@@ -21,6 +21,8 @@ from rbforge_widgets.viewer import TextPlace
 
 # The previous tool's evidence stays this long, so that moving down the list does not flicker.
 _BLANK_AFTER_SECONDS = 0.15
+# A tool that the reviewer only passes on the way down the list is not rehearsed.
+_REHEARSE_AFTER_SECONDS = 0.1
 
 
 class ReviewState(NamedTuple):
@@ -248,10 +250,14 @@ class QueueBrowser:
         self._restore_scroll()
         self.show_position()
         self.page_ready = True
-        self._pane.call_after_refresh(self.follow_page)
+        self._pane.set_timer(_REHEARSE_AFTER_SECONDS, partial(self._follow_if_still_shown, generation))
         self._on_page(page)
         if page.stale and page.stale.change != (before and before.change):
             self._on_stale(page.stale)
+
+    def _follow_if_still_shown(self, generation: int) -> None:
+        if generation == self._page_generation:
+            self.follow_page()
 
     def _page_failed(self, generation: int, cause: str) -> None:
         if generation == self._page_generation:
