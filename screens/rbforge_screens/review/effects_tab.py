@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 
-from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.checks import Finding
+from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.runs.records import Run
 from rbforge_screens.common.effects import (
@@ -51,14 +51,16 @@ def opening(evidence: Evidence, progress: RehearsalProgress) -> Content:
     parts: list[Part] = [effects_sentence(first.run)]
     if further := effects_clause([item for _, items in _further_effects(rehearsals)[0] for item in items]):
         parts += [" With other arguments it would also ", further, "."]
+    if high := sum(finding.severity == "high" for finding in evidence.findings):
+        parts += [" It has ", (counted(high, "HIGH finding"), tones.ALARM), "."]
     if progress.found.left_out:
         parts.append((" Part of its grant was left out.", tones.WARN))
     if progress.problem:
         parts.append((" Not every rehearsal ran.", tones.ALARM))
     elif not progress.ended:
         parts.append((f" Rehearsed {len(rehearsals)} of {progress.found.planned}…", tones.ACCENT))
-    elif evidence.waiting and len(parts) == 1:
-        parts.append(" It waits for your decision.")
+    elif evidence.waiting:
+        parts.append(" It waits for you.")
     return styled(*parts)
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from threading import Event
 
 from rbforge_core.tools.rehearsal.records import Rehearsals
-
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.calls import EngineClient
 
