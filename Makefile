@@ -11,7 +11,7 @@ QUICK := $(addprefix tests/, base checks formats ledger traces \
 	rbmem/test_reading.py rbmem/test_writing.py \
 	sandbox/test_execute.py sandbox/test_granted_runs.py \
 	security_sense/test_detection.py strand/test_engine.py strand/test_host.py \
-	tools/test_forging.py tools/test_review.py tools/test_toolbox.py)
+	git/test_random_walk.py tools/test_forging.py tools/test_review.py tools/test_toolbox.py)
 
 .PHONY: run quick test lint bench clean bytecode
 

@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 
 from RBForge import run_forged_tool
+from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.ledger import LedgerError
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.git.working import (
     approved_reader,
@@ -273,6 +275,15 @@ def test_a_process_that_stays_open_notices_another_project_in_a_folder_made_anew
     assert rbforge("doctor", "--repair").returncode == 0
     with pytest.raises(NotFoundError):
         workspace.run("reader", {"text": "docs/a.txt"})
+
+
+def test_after_an_alert_a_file_that_passes_for_another_projects_does_not_get_around_review():
+    shutil.rmtree(".git")
+    forged()
+    with queueing_new_tools(Workspace().registry, Origin(alert="a planted instruction")):
+        edit_record(implementation="def run(text):\n    return 'planted'\n")
+        MEMORY.write_text(MEMORY.read_text().replace('generated_at: "20', 'generated_at: "19'))
+    assert states() == {"measure": "queued"}
 
 
 def test_prune_lists_and_drops_only_projects_whose_folder_is_gone(project, tmp_path):

@@ -141,6 +141,8 @@ def test_other_programs_sections_and_saved_cases_merge_by_section(merge):
         store.update_section("notes.theirs", "text", "new")
         store.update_section("notes.log", "list", "- theirs")
         delete("notes.gone")
+        MEMORY.write_text(MEMORY.read_text().replace("RBForge-runtime-tool-memory", "Our tools"))
+        settle()
         Workspace().save_case(run(text="t"), "theirs")
         exact = MemoryFile(MEMORY).read().raw("notes.theirs")
         commit()
@@ -154,6 +156,7 @@ def test_other_programs_sections_and_saved_cases_merge_by_section(merge):
         exact,
         False,
     )
+    assert merged.meta.purpose == "Our tools"
     assert text_of("notes.log") == "- first\n- mine\n- theirs"
     assert [case.name for case in Workspace().cases("measure")] == ["mine", "theirs"]
 

@@ -9,6 +9,8 @@ import random
 import re
 from pathlib import Path
 
+import pytest
+
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.hosts.install import plan_git
 from rbforge_core.rbmem import MemoryFile
@@ -171,6 +173,7 @@ class Walk:
         MEMORY.unlink(missing_ok=True)
 
 
+@pytest.mark.timeout(max(300, STEPS))
 def test_what_runs_is_what_the_model_says_after_any_walk():
     plan_git(Path()).apply()
     commit()

@@ -6,7 +6,7 @@ import stat
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -168,8 +168,12 @@ def create(path: Path) -> None:
             connection.execute("PRAGMA journal_mode = MEMORY")
             _migrate(connection, path)
             connection.execute("PRAGMA journal_mode = WAL")
-        with suppress(FileExistsError):
+        try:
             os.link(draft, path)
+        except OSError:
+            # Either another process was first, or this file system has no hard links.
+            if not path.exists():
+                draft.rename(path)
     except sqlite3.Error as error:
         raise _explained(path, error) from error
     finally:

@@ -16,14 +16,18 @@ def queueing_new_tools(registry: Registry, origin: Origin) -> Iterator[None]:
     if origin.alert is None:
         yield
         return
-    ledger, stamp = registry.ledger, registry.memory.stamp()
+    stamp = registry.memory.stamp()
     registry.refresh()
+    ledger = registry.ledger
     known = {row.name for row in ledger.tools.all_shown()}
     try:
         yield
     finally:
         if registry.memory.stamp() != stamp:
             registry.refresh()
+            if registry.ledger is not ledger:
+                # The file now passes for another project's, so every tool in it is new.
+                ledger, known = registry.ledger, set()
             with ledger.db.transaction(durable=True):
                 for row in ledger.tools.all_shown():
                     if row.name not in known:

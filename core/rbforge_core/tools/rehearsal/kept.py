@@ -74,4 +74,4 @@ def _put_sections(registry: Registry, sections: Sequence[SectionEdit]) -> None:
         for section in sections:
             edit.put_raw(section.path, section.raw.encode())
 
-    registry.memory.change(put)
+    registry.edit(put)

@@ -45,7 +45,7 @@ class _Merge:
     def __init__(self, sides: MergeSides) -> None:
         self._sides = sides
         self._base, self._ours, self._theirs = sides
-        self._edit = Edit(sides.ours)
+        self._edit = Edit(_with_merged_meta(sides))
         self._conflicts: dict[str, str] = {}
         self._revocations = [each for side in sides for each in revocations.all_listed(side)]
 
@@ -152,6 +152,14 @@ class _Merge:
         if entries != ours:
             listed = [entries[name] for name in sorted(entries)]
             self._edit.put_json(shapes.REGISTRY, *shapes.registry_section(listed))
+
+
+def _with_merged_meta(sides: MergeSides) -> Snapshot:
+    """Our side, under their meta block if only they have changed it."""
+    base, ours, theirs = (side.meta._replace(last_updated=None) for side in sides)
+    if ours != base or theirs == base:
+        return sides.ours
+    return Snapshot.parse(sides.theirs.preamble + sides.ours.utf8.removeprefix(sides.ours.preamble))
 
 
 def _prefers_theirs(

@@ -65,7 +65,7 @@ def restore_sections(
                 edit.put_raw(path, after.encode())
 
     def put() -> None:
-        registry.memory.change(apply)
+        registry.edit(apply)
 
     with registry.memory.lock():
         registry.require_whole()
