@@ -76,15 +76,15 @@ def test_a_revocation_from_then_holds_when_the_file_is_deleted():
 
 def test_a_retired_ledger_keeps_its_revocations_and_can_be_adopted_whole(state_home):
     before, fields = states(), Workspace().version("withdrawn").proposal.fields()
-    history = [run.result for run in Workspace().runs()], len(Workspace().decisions("withdrawn"))
+    results = [run.result for run in Workspace().runs()]
     retired = retire_as_0_1_0_did(state_home)
     assert "no longer needed" in forged(status="revoked", **fields)["error"]
     assert Workspace().repair().tools == ()
     assert f"--adopt {retired}" in Workspace().doctor()["notes"][0]
     assert rbforge("doctor", "--adopt", retired).returncode == 0
     assert (states(), Workspace().doctor()["notes"]) == (before, [])
-    assert [run.result for run in Workspace().runs()] == history[0]
-    assert len(Workspace().decisions("withdrawn")) > history[1]
+    assert [run.result for run in Workspace().runs()] == results
+    assert "approved" in [decision.kind for decision in Workspace().decisions("withdrawn")]
     assert Workspace().run("search_logs", {"text": "timed out"}).result["found"] == 13
     assert "Keep this." in MEMORY.read_text()
 

@@ -10,7 +10,7 @@ PEARS = "[SECTION: pears]"
 # The file, the text on the line that is reported, part of the cause, and the sections that can be read.
 CASES = {
     "comment": (ORCHARD.replace(PEARS, f"# hm\n{PEARS}"), "# hm", "outside", ["apples"]),
-    "merge conflict": (ORCHARD.replace(PEARS, f"<<<<<<< HEAD\n{PEARS}"), "<<<", "outside", ["apples"]),
+    "merge conflict": (ORCHARD.replace(PEARS, f"<<<<<<< HEAD\n{PEARS}"), "<<<", "conflict", ["apples"]),
     "swallowed": (ORCHARD.replace("[END SECTION]", "", 1), "apples", "end marker", ["apples", "vault"]),
     "swallowed mid-line": (
         ORCHARD.replace("\n[END SECTION]\n\n", "!", 1),

@@ -14,10 +14,7 @@ def combine(target: Database, source: Database) -> int:
     with target.transaction(durable=True):
         (last_run,) = target.rows("SELECT coalesce(max(id), 0) FROM runs")[0]
         versions = _copy_versions(target, source)
-        decisions: _Ids = {None: None}
-        for row in source.rows("SELECT * FROM decisions ORDER BY id"):
-            copy = dict(row, id=None, version_id=versions[row["version_id"]])
-            decisions[row["id"]] = target.insert("decisions", copy)
+        decisions = _copy_decisions(target, source, versions)
         _combine_statuses(target, source, versions, decisions)
         _combine_tools(target, source, versions)
         _copy_the_rest(target, source, decisions, last_run)
@@ -41,12 +38,29 @@ def _copy_versions(target: Database, source: Database) -> _Ids:
     return ids
 
 
+def _copy_decisions(target: Database, source: Database, versions: _Ids) -> _Ids:
+    """All but those that repeat what the target knows: an admission by rule, or a revocation that it has."""
+    ids: _Ids = {None: None}
+    decided = {row["version_id"] for row in target.rows("SELECT version_id FROM decisions")}
+    known, found = (
+        {tuple(row) for row in db.rows("SELECT digest, at FROM revocations")} for db in (target, source)
+    )
+    newly_revoked = {digest for digest, _ in found - known}
+    for row in source.rows("SELECT * FROM decisions ORDER BY id"):
+        version_id = versions[row["version_id"]]
+        (digest,) = target.rows("SELECT digest FROM versions WHERE id = ?", version_id)[0]
+        is_repeat = row["kind"] == "admitted" or (row["kind"] == "revoked" and digest not in newly_revoked)
+        if not (is_repeat and version_id in decided):
+            ids[row["id"]] = target.insert("decisions", dict(row, id=None, version_id=version_id))
+    return ids
+
+
 def _combine_statuses(target: Database, source: Database, versions: _Ids, decisions: _Ids) -> None:
     """Where both decided on a version, a revocation wins, and otherwise a person's later decision."""
     decided = "SELECT v.*, d.kind, d.at FROM versions v JOIN decisions d ON d.id = v.decision_id"
     for theirs in source.rows(decided):
         ours = target.row(f"{decided} WHERE v.id = ?", versions[theirs["id"]])
-        if ours and (ours["status"] == "revoked" or theirs["kind"] == "admitted"):
+        if theirs["decision_id"] not in decisions or (ours and ours["status"] == "revoked"):
             continue
         if not ours or ours["kind"] == "admitted" or ours["at"] < theirs["at"]:
             values = {"status": theirs["status"], "decision_id": decisions[theirs["decision_id"]]}
@@ -83,6 +97,6 @@ def _copy_the_rest(target: Database, source: Database, decisions: _Ids, last_run
             if row.get(run_column):
                 row[run_column] += last_run
             if row.get("decision_id"):
-                row["decision_id"] = decisions[row["decision_id"]]
+                row["decision_id"] = decisions.get(row["decision_id"])
             marks = ", ".join("?" * len(row))
             target.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", *row.values())

@@ -50,7 +50,7 @@ class _Comparison:
         known = {tool.name: tool for tool in self._ledger.tools.all()}
         for name in shapes.names_under(snapshot, shapes.RECORDS):
             tool, seen = known.pop(name, None), shapes.checksum(snapshot, name)
-            if tool and tool.seen == seen and not tool.outside_id:
+            if tool and tool.seen == seen:
                 continue
             if tool and tool.unwritten == RECORD_UNWRITTEN:
                 continue
@@ -110,7 +110,7 @@ class _Comparison:
         may_run = status in (Status.ADMITTED, Status.UNCHECKED)
         if not may_run and (own := self._admitted_candidate(name)):
             # After a merge the file holds two versions, and the one admitted here goes on running.
-            ledger.tools.set(name, stored_id=own, outside_id=None, missing=False, seen=None)
+            ledger.tools.set(name, stored_id=own, outside_id=None, missing=False, seen=seen)
             if status == Status.UNDECIDED:
                 admissions.enqueue(ledger, name, version_id, _LISTED)
         elif may_run or status == Status.REVOKED or version_id == tool.stored_id:

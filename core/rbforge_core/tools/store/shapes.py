@@ -62,7 +62,9 @@ def names_under(snapshot: Snapshot, prefix: str) -> list[str]:
 
 
 def checksum(snapshot: Snapshot, name: str) -> str:
-    return hashlib.sha256(snapshot.raw(RECORDS + name) or b"").hexdigest()[:32]
+    """Of a tool's record and its queue item, since either can hold the version that is to run."""
+    sections = (snapshot.raw(prefix + name) or b"" for prefix in (RECORDS, QUEUE))
+    return hashlib.sha256(b"".join(sections)).hexdigest()[:32]
 
 
 def read_object(snapshot: Snapshot, path: str) -> Json:
