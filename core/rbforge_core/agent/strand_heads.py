@@ -10,7 +10,9 @@ from rbforge_core.ledger.ledger import Ledger
 def known_head(strand: Path, memory_file: Path) -> str | None:
     """Asks the ledger of `memory_file`, then those of the memory files in the folders above the strand."""
     strand = strand.resolve()
-    above = [file for folder in strand.parents for file in (folder / "memory.rbmem", *folder.glob("*.rbmem"))]
+    # Found through the ledgers, since a goal creates no memory file and a branch may lack it.
+    files = (folder.memory_file() for folder in LedgerFolder.all())
+    above = [file for file in files if strand.is_relative_to(file.parent)]
     for file in dict.fromkeys([memory_file.expanduser().resolve(), *above]):
         for folder in LedgerFolder.at(file):
             goal = Ledger(folder.ledger).goals.with_strand(str(strand), strand.stem)
