@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -230,6 +231,15 @@ def test_a_file_that_appears_between_calls_is_hidden_from_the_next(workspace):
     shutil.rmtree(workspace / "d")
     write_tree(workspace, {"d/b": "b"})
     assert result(execute(read)) == ["b"]
+
+
+def test_a_granted_folder_that_is_made_anew_for_each_call_is_writable(workspace):
+    write = job(
+        "import os\nopen('new.d/a', 'w').close()\nos.remove('new.d/a')", {"write": "new.d/"}, workspace
+    )
+    for _ in range(6):
+        result(execute(write))
+        time.sleep(0.02)
 
 
 def test_the_list_is_a_setting_and_a_broken_one_refuses(workspace, app):

@@ -47,10 +47,11 @@ class _Listing(NamedTuple):
 
 
 class HiddenFiles(NamedTuple):
-    """Absolute paths. `stamps` differs whenever the rules that were made for them would be out of date."""
+    """Absolute paths. `inodes` or `stamps` differs whenever rules made for them would be out of date."""
 
     hidden: tuple[str, ...] = ()
     read_only: tuple[str, ...] = ()
+    inodes: tuple[tuple[str, int, int], ...] = ()
     stamps: tuple[object, ...] = ()
 
 
@@ -118,7 +119,7 @@ def hidden_names() -> HiddenNames:
 def apply(policy: Policy) -> Policy:
     """The policy with the hidden files that its paths hold at this moment."""
     found = find(policy.read, policy.write)
-    return policy._replace(hidden=found.hidden, read_only=found.read_only, stamps=found.stamps)
+    return policy._replace(**found._asdict())
 
 
 def with_skipped(execution: Execution, seen: set[str], workspace: Path | None) -> Execution:
@@ -136,8 +137,7 @@ def find(read: Iterable[str], write: Iterable[str]) -> HiddenFiles:
     writable = {os.path.normpath(path) for path in write}
     named = writable | {os.path.normpath(path) for path in read}
     names, room = hidden_names(), Limit.GRANT_FILES.get()
-    stamps: list[object] = []
-    pending, listings = [], dict[str, _Listing]()
+    inodes, pending, listings = [], [], dict[str, _Listing]()
     hidden, read_only = set[str](), set[str]()
     for root in sorted(named):
         try:
@@ -145,7 +145,7 @@ def find(read: Iterable[str], write: Iterable[str]) -> HiddenFiles:
         except OSError:
             continue
         real = system.fast_realpath(root)
-        stamps.append((real, status.st_dev, status.st_ino))
+        inodes.append((real, status.st_dev, status.st_ino))
         if stat.S_ISDIR(status.st_mode) and real == root:
             pending.append(root)
     while pending:
@@ -169,8 +169,8 @@ def find(read: Iterable[str], write: Iterable[str]) -> HiddenFiles:
     read_only = {path for path in read_only | (hidden & named) if beneath(path, writable)} - writable
     hidden = {path for path in hidden if beneath(path, named)} - named
     above = {folder for path in hidden | read_only for folder in _folders_above(path)}
-    stamps += [listings[folder].stamp for folder in sorted(above) if folder in listings]
-    return HiddenFiles(tuple(sorted(hidden)), tuple(sorted(read_only)), tuple(stamps))
+    stamps = [listings[folder].stamp for folder in sorted(above) if folder in listings]
+    return HiddenFiles(tuple(sorted(hidden)), tuple(sorted(read_only)), tuple(inodes), tuple(stamps))
 
 
 def _folders_above(path: str) -> Iterable[str]:

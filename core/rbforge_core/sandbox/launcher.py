@@ -79,7 +79,7 @@ class ForkServerClient:
         self, policy: Policy, unnamed: Sequence[int] = (), *, spare: bool = False
     ) -> "ForkedChild":
         request = wire.START_SPARE if spare else wire.START_PARENT if policy.forks else wire.START_LONE
-        return ForkedChild(self._control, request, message(tuple(policy)), unnamed)
+        return ForkedChild(self._control, request, message(tuple(policy._replace(spare=spare))), unnamed)
 
     def close(self) -> None:
         with suppress(OSError):

@@ -136,6 +136,7 @@ def toolchains() -> tuple[str, ...]:
     return existing([*own, *managed])
 
 
+@cache
 def own_code() -> tuple[str, ...]:
     from importlib.util import find_spec
 

@@ -121,3 +121,25 @@ def test_revoking_stops_a_call_that_runs_on_a_worker(route, request, tmp_path):
         route(request)
     assert workspace.runs()[0].outcome == "revoked"
     assert all(goal.reason == "done" for goal in workspace.goals.recent())
+
+
+@pytest.mark.parametrize("route", [direct, batch, run_on_a_worker, goal_on_a_worker])
+def test_every_route_records_what_a_run_changed(route, request, tmp_path):
+    (tmp_path / "out").mkdir()
+    (kept := tmp_path / "out" / "kept").write_text("before\n")
+    source = (
+        "import os, rbforge_memory\n\n"
+        "def run(log):\n    os.remove('out/kept')\n    rbforge_memory.update('notes', log)\n    return {}\n"
+    )
+    schema = {"type": "object", "properties": {"log": {"type": "string"}}}
+    approved(TRIAGE, implementation=source, schema=schema, grants={"write": ["out"], "sections": ["notes"]})
+    route(request)
+    [run] = Workspace().runs()
+    assert [change.path for change in run.changes] == ["out/kept", "section:notes"]
+    assert "-before" in run.changes[0].diff
+    if run.origin.worker:
+        # This worker has a state folder of its own.
+        assert "worker steady" in Workspace().undo_preview(run.id).refusal
+    else:
+        Workspace().undo(run.id)
+        assert kept.read_text() == "before\n"

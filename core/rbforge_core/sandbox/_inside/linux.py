@@ -66,9 +66,15 @@ class LinuxConfiner:
             _allow_excluding(own, policy.support, READ, (), secret)
             _allow_excluding(own, policy.runnable, READ | EXECUTE, (), secret)
             hidden = Exclusions(policy.hidden)
-            _allow_granted(own, policy.read + (policy.write if policy.read_only else ()), READ, hidden)
-            _allow_granted(own, policy.write, writing, Exclusions(policy.hidden + policy.read_only))
+            closed = Exclusions(policy.hidden + policy.read_only)
+            opened = _allow_granted(
+                own, policy.read + (policy.write if policy.read_only else ()), READ, hidden
+            )
+            opened |= _allow_granted(own, policy.write, writing, closed)
             _allow_granted(own, policy.programs, READ | EXECUTE, Exclusions(()))
+            if policy.spare and opened != set(policy.inodes):
+                # The host would take these rules for those of other files. It starts another child instead.
+                os._exit(0)
             for handle in unnamed:
                 own.allow_handle(handle, WRITE)
         else:
@@ -96,13 +102,20 @@ def _allow_excluding(
             ruleset.allow(path, rights if whole else READ_DIR)
 
 
-def _allow_granted(ruleset: Ruleset, paths: Sequence[str], rights: int, excluded: Exclusions) -> None:
+def _allow_granted(
+    ruleset: Ruleset, paths: Sequence[str], rights: int, excluded: Exclusions
+) -> set[tuple[str, int, int]]:
+    """Returns each path that was there, with its device and inode."""
+    opened = set()
     for path in paths:
         try:
             handle = open_real(path)
         except FileNotFoundError:
             continue
+        status = os.fstat(handle)
+        opened.add((path, status.st_dev, status.st_ino))
         _allow_around(ruleset, handle, path, rights, excluded)
+    return opened
 
 
 def _allow_around(ruleset: Ruleset, handle: int, path: str, rights: int, excluded: Exclusions) -> None:

@@ -61,8 +61,8 @@ class ServerSetup(NamedTuple):
 class Policy(NamedTuple):
     """How to confine one child. `read`, `write` and `programs` are granted; `support` is what they need.
 
-    `hidden` and `read_only` are excluded from the granted folders. `stamps` identifies the files that the
-    paths lead to, so that a spare child's policy equals a new one only while its rules still hold.
+    `hidden` and `read_only` are excluded from the granted folders. `inodes` (each granted path's device
+    and inode) and `stamps` make a `spare` child's policy equal a new one only while its rules still hold.
 
     `unnamed` are granted files that have no name yet; a descriptor for each comes with the policy.
     `in_namespaces` says that two more follow, for the namespaces of overlay staging. A child that is given
@@ -81,7 +81,9 @@ class Policy(NamedTuple):
     unnamed: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     read_only: tuple[str, ...] = ()
+    inodes: tuple[tuple[str, int, int], ...] = ()
     stamps: tuple[object, ...] = ()
+    spare: bool = False
     modules: tuple[tuple[str, str], ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
     git_config: str = ""
