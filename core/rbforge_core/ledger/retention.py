@@ -19,6 +19,7 @@ from rbforge_core.ledger.database import Database, LedgerError
 UNDO_FOLDER, UNDO_RECORDS, UNDO_SWEEP_DUE = "undo", "records", "unswept"
 _NEWEST_KEPT = 10
 _AT_ONCE = 20
+_KEPT = "SELECT k.value FROM runs r, json_each(r.details, '$.kept') k"
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -40,10 +41,7 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
         "WHERE t.type = 'table' AND c.name = 'run_id' AND t.name != 'batch_lines'"
     )
-    kept = db.rows(
-        f"SELECT k.value FROM runs r, json_each(r.details, '$.kept') k WHERE r.id IN {_LISTED}", listed
-    )
-    drop_undo_records([key for (key,) in kept])
+    drop_undo_records([key for (key,) in db.rows(f"{_KEPT} WHERE r.id IN {_LISTED}", listed)])
     with db.transaction():
         # The line itself stays, or a batch that is continued would run it again.
         db.execute(f"UPDATE batch_lines SET run_id = NULL WHERE run_id IN {_LISTED}", listed)
@@ -53,6 +51,10 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
     for run_id in ids:
         if (folder := run_folder(db, run_id)).exists():
             shutil.rmtree(folder)
+
+
+def drop_all_undo_records(db: Database) -> None:
+    drop_undo_records([key for (key,) in db.rows(_KEPT)])
 
 
 def drop_undo_records(keys: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ import os
 import re
 import stat
 import struct
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
@@ -28,6 +29,7 @@ _CALLS = """
 getdents64 open openat creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat
 """
 _IS_VALID, _ADD_DESCRIPTOR, _SET_NUMBER = 0x40082102, 0x40182103, 1
+_SET_FLAGS, _SYNC_WAKE_UP = 0x40082104, 1
 _AT_FDCWD, _AT_REMOVEDIR = -100, 0x200
 _PATH_MAX, _LARGEST_LISTING = 4096, 1 << 16
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
@@ -65,6 +67,11 @@ class FileCalls:
         self._call = self._pid = 0
         #: The excluded paths that the tool listed or tried to use.
         self.skipped: set[str] = set()
+        #: How long the host has spent on the tool's calls.
+        self.seconds = 0.0
+        # From Linux 6.6 on, this lets the two sides hand over on one core, which is much quicker.
+        with suppress(OSError):
+            fcntl.ioctl(listener, _SET_FLAGS, _SYNC_WAKE_UP)
 
     def close(self) -> None:
         for handle in (self._root, *self._listings.values()):
@@ -73,9 +80,14 @@ class FileCalls:
     def answer(self, call: int, name: str, pid: int, arguments: Sequence[int]) -> int | None:
         """The call's result, or None to leave it to the kernel. Raises the OSError that the tool must get."""
         self._call, self._pid = call, pid
-        with self._handles, self._as_the_tool(), suppress(_LeftToKernelError):
-            return self._carry_out(name, *arguments[:5])
-        return None
+        started = time.monotonic()
+        try:
+            with self._handles, self._as_the_tool():
+                return self._carry_out(name, *arguments[:5])
+        except _LeftToKernelError:
+            return None
+        finally:
+            self.seconds += time.monotonic() - started
 
     def forbids_change(self, path: str) -> bool:
         """Whether `path` is excluded from the write grant. It is then noted as skipped."""

@@ -145,12 +145,16 @@ class ChildSession:
                 self.deadline += now - before
             if self.stop is None and cancel and cancel.is_set():
                 self.stop = StopReason.CANCELLED
-            elif self.stop is None and now > self.deadline:
+            elif self.stop is None and now > self.deadline + self._time_lost():
                 self.stop = StopReason.TIMEOUT
             elif self.stop is None and now > next_measure:
                 self.stop = self._measure()
                 # A large scratch folder is slow to measure, so spend at most a fifth of the time on it.
                 next_measure = time.monotonic() + max(_TICK, 4 * (time.monotonic() - now))
+
+    def _time_lost(self) -> float:
+        """What the host's work around hidden files has cost the tool. It at most doubles the limit."""
+        return min(self._files.seconds, self.limits.seconds) if self._files else 0.0
 
     def _handle(self, source: object, events: int) -> None:
         if source is self.child.channel:

@@ -81,9 +81,14 @@ def rules(policy: Policy, abi: int, *, supervised: bool) -> dict[str, bytes]:
 def _around_hidden_files(policy: Policy) -> dict[str, bytes]:
     """The host filters listings, writes where Landlock cannot allow it, and notes what programs try."""
     table = {"getdents64": ASK_HOST} if policy.hidden else {}
-    writes_beside = any(beneath(path, policy.write) for path in policy.hidden + policy.read_only)
-    if writes_beside or (policy.hidden and policy.forks):
+    hides_in_write = any(beneath(path, policy.write) for path in policy.hidden)
+    writes_beside = hides_in_write or bool(policy.read_only)
+    if hides_in_write or (policy.hidden and policy.forks):
         table |= {"open": _opening(1, ASK_HOST), "openat": _opening(2, ASK_HOST)}
+    elif writes_beside:
+        # Landlock alone can allow the reading of all that may be written.
+        for name, flags in (("open", 1), ("openat", 2)):
+            table[name] = when(flags, [0], _opening(flags), _opening(flags, ASK_HOST), os.O_CREAT | 3)
     if writes_beside:
         table |= _each(_FILES, ASK_HOST)
     if writes_beside and policy.forks:
