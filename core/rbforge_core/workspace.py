@@ -332,4 +332,6 @@ class Workspace:
 
     @staticmethod
     def prune(*, dry_run: bool = False) -> list[str]:
-        return LedgerFolder.prune(dry_run=dry_run)
+        gone = LedgerFolder.prune(dry_run=dry_run)
+        run_log.erase_dropped()
+        return gone

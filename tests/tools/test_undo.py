@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import textwrap
 import threading
 from pathlib import Path
@@ -314,3 +315,13 @@ def test_every_deletion_is_printed_however_many_there_are():
     run = ran("os.rename('out/many', 'out/moved')")
     lines = cli("runs", "undo", run.id).stdout.splitlines()
     assert [line.split()[0] for line in lines[1:]] == ["deleted"] * 30 + ["created"] * 20 + ["and"]
+
+
+def test_pruning_a_project_erases_what_was_kept_for_it(tmp_path, monkeypatch):
+    write_tree(project := tmp_path / "project", {"out/a": "of a project that is gone"})
+    monkeypatch.chdir(project)
+    ran("os.remove('out/a')")
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(project)
+    assert Workspace.prune()
+    assert not state_holds("of a project that is gone")

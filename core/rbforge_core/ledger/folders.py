@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,8 @@ from pathlib import Path
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import os_cause
 from rbforge_core.base.state import private_folder, state_folder
-from rbforge_core.ledger.database import LedgerError, create
+from rbforge_core.ledger import retention
+from rbforge_core.ledger.database import Database, LedgerError, create
 from rbforge_core.ledger.identity import Identity, KnownIdentities
 
 _LEDGERS = "ledgers"
@@ -67,6 +68,7 @@ class LedgerFolder:
                 if folder.is_abandoned():
                     gone.append(str(folder.memory_file()))
                     if not dry_run:
+                        folder.forget_undo()
                         folder.drop()
         return gone
 
@@ -135,6 +137,10 @@ class LedgerFolder:
                 os.rename(f"{self.ledger}{ending}", f"{kept}{ending}")
         create(self.ledger)
         return kept if kept.exists() else None
+
+    def forget_undo(self) -> None:
+        with suppress(LedgerError), closing(Database(self.ledger)) as db:
+            retention.drop_all_undo_records(db)
 
     def drop(self) -> None:
         shutil.rmtree(self.path)

@@ -94,7 +94,7 @@ def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
 
 
 def erase_dropped() -> None:
-    """Erase what was kept for undoing the runs that the ledger's limit has dropped."""
+    """Erase what was kept for undoing the runs that have been dropped from a ledger."""
     if retention.undo_sweep_is_due():
         from rbforge_core.tools.undo.store import UndoStore
 
