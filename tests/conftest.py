@@ -8,7 +8,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_USER_SETTINGS = ("RBFORGE_", "RBMEM_", "OPENAI_", "PROBBIT_", "HERMES_", "CLAUDE_PROJECT_DIR", "NO_COLOR")
+_USER_SETTINGS = (
+    "RBFORGE_",
+    "RBMEM_",
+    "OPENAI_",
+    "PROBBIT_",
+    "HERMES_",
+    "CLAUDE_PROJECT_DIR",
+    "NO_COLOR",
+    "UV_",
+    "PIP_",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,6 +28,9 @@ def _no_user_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith(_USER_SETTINGS)]:
             patch.delenv(name)
         patch.setenv("RBFORGE_HOME", str(tmp_path_factory.mktemp("state")))
+        # A tool that happens to import a well-known package must not reach an index.
+        patch.setenv("UV_OFFLINE", "1")
+        patch.setenv("PIP_CONFIG_FILE", os.devnull)
         yield
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from rbforge_core.purging import Purged, RunSelection
     from rbforge_core.sandbox.secret_store import SecretRoute
     from rbforge_core.tools.offering.toolbox import Toolbox
+    from rbforge_core.tools.packages.managing import Packages
     from rbforge_core.tools.rehearsal.records import Rehearsals
     from rbforge_core.tools.review.decisions import Review
     from rbforge_core.tools.review.evidence import Evidence
@@ -258,7 +259,7 @@ class Workspace:
         """The tools, runs, steps and events that the ledger ties to `address`."""
         return links.of(self.registry, address)
 
-    # Secrets, which all of the user's workspaces share
+    # Secrets and packages, which all of the user's workspaces share
 
     def secrets(self) -> "list[SecretSummary]":
         """Each secret's hosts, and the tools of this workspace that use it. Never a value."""
@@ -282,6 +283,12 @@ class Workspace:
         from rbforge_core.sandbox import secret_store
 
         secret_store.remove(name)
+
+    def packages(self) -> "Packages":
+        """List, trust, untrust and prune packages. Never offer this to an agent."""
+        from rbforge_core.tools.packages.managing import Packages
+
+        return Packages(self.registry)
 
     # Goals
 

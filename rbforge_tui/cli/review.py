@@ -15,6 +15,7 @@ from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
+from rbforge_tui.cli.packages import say_progress, say_trust_outcome
 from rbforge_tui.cli.rehearsals_text import say_first_rehearsal, say_other_rehearsals
 from rbforge_tui.cli.tool_text import decision_text, diff_text, open_to_read, say_decision, say_field
 
@@ -75,6 +76,7 @@ def show(name: str, number: int | None, live_reads: bool, memory: Path, as_json:
 @click.option("--secret", "secrets", multiple=True, metavar="NAME", help="Grant using this secret.")
 @click.option("--section", "sections", multiple=True, metavar="PATH", help="Grant this memory section.")
 @click.option("--no-grant", is_flag=True, help="Grant nothing, whatever was asked for.")
+@click.option("--trust-packages", is_flag=True, help="Also trust its packages, for other tools too.")
 @click.option("--expires", default="", metavar="WHEN", help="Such as 12h, 7d or 2030-01-31.")
 @click.option("--reason", default="", help="Kept with the decision.")
 @click.option("--reopen", is_flag=True, help="Approve this version although another has overtaken it.")
@@ -84,6 +86,7 @@ def approve(
     name: str,
     digest: str,
     no_grant: bool,
+    trust_packages: bool,
     expires: str,
     reason: str,
     reopen: bool,
@@ -95,6 +98,7 @@ def approve(
 
     It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host,
     --secret and --section name. Relative paths start at the memory file's folder.
+    Its packages are locked and installed first.
     """
     named = Grant.parse({key: list(values) for key, values in items.items()})
     if named and no_grant:
@@ -108,10 +112,13 @@ def approve(
             expires=expires,
             reason=reason,
             seen=workspace.evidence(name, digest).standing if reopen else None,
+            on_progress=say_progress,
         )
     for caution in workspace.cautions(decision.grant):
         warn(f"note: {visible(caution)}")
     version = workspace.version(name, digest)
+    if trust_packages and version.proposal.lock:
+        say_trust_outcome(workspace.packages().trust(version.proposal.lock.names, say_progress))
     if not (decision.grant or no_grant) and version.trial and version.trial.missing:
         warn(
             f"note: it has no grant, and its trial was refused {visible(str(version.trial.missing))}. "
@@ -171,6 +178,8 @@ def _say_evidence(evidence: Evidence) -> None:
     for route in evidence.secrets:
         if not route.problem:
             say_field("secret", route)
+    for package in evidence.packages:
+        say_field("package", package)
     for caution in evidence.cautions:
         say_field("caution", caution)
     if evidence.offers:

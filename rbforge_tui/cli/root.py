@@ -22,6 +22,7 @@ _COMMANDS = (
     "runs",
     "review",
     "secrets",
+    "packages",
     "doctor",
     "agent",
     "trace",

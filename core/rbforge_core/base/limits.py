@@ -27,6 +27,7 @@ class Limit(Enum):
     GRANT_FILES = ("granted files", 1_000_000, "files")
     REQUESTS = ("network", 10_000, "requests")
     SERVER_SECONDS = ("server silence", 60, "seconds")
+    INSTALL_SECONDS = ("install time", 600, "seconds")
     REPLY = ("model reply", 8 * MB, "bytes")
     LOG_LINE = ("log line", 8 * MB, "bytes")
     DOCUMENT = ("document", 4 * MB, "bytes")

@@ -30,7 +30,8 @@ class DecisionRow(NamedTuple):
     number: int
     digest: str
     kind: str
-    """`admitted` (by rule), `approved`, `rolled_back`, `rejected`, `revoked`, `removed` or `retried`."""
+    """`admitted` (by rule), `approved`, `rolled_back`, `rejected`, `revoked`, `removed`, `retried`, or
+    `suspended` (a package that it needs is no longer trusted)."""
     at: str
     who: str
     route: str
@@ -56,6 +57,13 @@ class VersionTable:
 
     def of(self, name: str) -> list[VersionRow]:
         return self._db.records(VersionRow, f"{_VERSIONS} WHERE v.name = ? ORDER BY v.number", name)
+
+    def with_packages(self) -> list[VersionRow]:
+        """The versions that have a lock."""
+        locked = "json_type(b.proposal, '$.package_lock') IS NOT NULL"
+        return self._db.records(
+            VersionRow, f"{_VERSIONS} WHERE instr(b.proposal, 'package_lock') AND {locked}"
+        )
 
     def forged_in(self, goal_id: str) -> list[VersionRow]:
         return self._db.records(VersionRow, f"{_VERSIONS} WHERE v.goal_id = ? ORDER BY v.id", goal_id)

@@ -22,6 +22,7 @@ from rbforge_core.sandbox.policy import (
     command_policy,
     server_setup,
     tool_policy,
+    with_packages,
     with_placeholders,
 )
 from rbforge_core.sandbox.pool import ChildPool
@@ -159,6 +160,7 @@ class Sandbox:
             policy = policy._replace(
                 staged=True, in_namespaces=bool(view.namespaces), may_be_uncontained=False
             )
+        policy = with_packages(policy, job.packages)
         policy = with_placeholders(policy, (*job.grant.secrets, *job.placeholders))
         if gateway := self._gateway(job, policy, services):
             policy = gateway.adjust(policy)

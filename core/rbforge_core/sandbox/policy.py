@@ -15,6 +15,13 @@ from rbforge_core.sandbox.grant import Grant, placeholder
 
 OPT_IN = "RBFORGE_UNCONTAINED"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# Numerical libraries would start a thread, with a large buffer, for every core.
+_PACKAGE_SETTINGS = (
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("OMP_NUM_THREADS", "1"),
+    ("MPLBACKEND", "Agg"),
+    ("MPL_IGNORE_SYSTEM_FONTS", "1"),
+)
 _TRUST_SETTINGS = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 # Compilers and test suites need far more than one tool does.
 _COMMAND_SCALE = 16
@@ -63,6 +70,14 @@ def tool_policy(grant: Grant, *, web: bool, workspace: Path | None = None) -> Po
         hosts=bool(grant.hosts),
     )
     return _with_programs(policy, grant.exec, workspace) if grant.exec else policy
+
+
+def with_packages(policy: Policy, folder: str) -> Policy:
+    """The only part of the state folder that a tool can ever read."""
+    if not folder:
+        return policy
+    variables = (*_PACKAGE_SETTINGS, ("PYTHONPATH", folder))
+    return policy._replace(packages=(folder,), environment=(*policy.environment, *variables))
 
 
 def with_placeholders(policy: Policy, secrets: tuple[str, ...]) -> Policy:

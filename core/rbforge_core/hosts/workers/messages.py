@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rbforge_core.base.data import Json
 from rbforge_core.sandbox import Grant, Job
+from rbforge_core.tools.proposals.lock import LOCK_KEY
 from rbforge_core.tools.proposals.proposal import Proposal
 
 
@@ -90,11 +91,16 @@ def message_to_dict(message: JobReply | ChannelMessage) -> Json:
 def tool_to_dict(proposal: Proposal, job: Job) -> Json:
     """All of a job but its arguments, which is what the runs of a chunk have in common."""
     shared = vars(job) | {"grant": job.grant.to_dict(), "workspace": str(job.workspace)}
-    del shared["arguments"]
-    return {"name": proposal.name, "digest": proposal.digest, "job": shared}
+    del shared["arguments"], shared["packages"]
+    lock = {LOCK_KEY: proposal.lock.to_dict()} if proposal.lock else {}
+    return {"name": proposal.name, "digest": proposal.digest, "job": shared, **lock}
 
 
 def job_from(tool: Json, arguments: str) -> Job:
     shared = tool["job"]
-    rebuilt = {"grant": Grant.from_dict(shared["grant"]), "workspace": Path(shared["workspace"])}
+    rebuilt = {
+        "grant": Grant.from_dict(shared["grant"]),
+        "workspace": Path(shared["workspace"]),
+        "packages": "",
+    }
     return Job(**shared | rebuilt, arguments=arguments)

@@ -181,7 +181,9 @@ class EffectReporter:
     def _is_routine(self, path: str) -> bool:
         # Formatting a traceback looks for the source of our own frames too.
         support = (os.path.dirname(__file__), *self._policy.support, *self._policy.runnable)
-        return self._setup.lets_read(path, support, self._policy.secret)
+        return beneath(path, self._policy.packages) or self._setup.lets_read(
+            path, support, self._policy.secret
+        )
 
     def _start(self, program: Any, argv: Any, *_: Any) -> None:
         words = [os.fsdecode(word) for word in ([argv] if isinstance(argv, str | bytes) else argv)]

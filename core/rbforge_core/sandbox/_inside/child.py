@@ -111,12 +111,12 @@ def _confine(
         if os.getuid():
             # A backstop for the host's own count. It covers all of the user's tasks, and does not bind root.
             _limit(resource.RLIMIT_NPROC, processes.task_totals()[0] + _SPARE_TASKS)
-    if confiner is None or (confiner.backend == wire.SECCOMP and policy.granted):
+    if confiner is None or (confiner.backend == wire.SECCOMP and (policy.granted or policy.packages)):
         if policy.may_be_uncontained or policy.uncontained:
             return wire.UNCONTAINED, None
         if policy.staged:
             raise OSError("this machine cannot contain a tool, and a rehearsal never runs uncontained")
-        what = "a tool that has a grant (its kernel has no Landlock)" if confiner else "a tool"
+        what = "a tool that has a grant or packages (its kernel has no Landlock)" if confiner else "a tool"
         raise OSError(
             f"this machine cannot contain {what}. To run it anyway, with all of your own access, "
             "set RBFORGE_UNCONTAINED=1"
@@ -131,6 +131,8 @@ def _run_tool(channel: HostChannel, setup: ServerSetup, policy: Policy, scratch:
         network.route_through(channel)
     if policy.modules:
         sys.meta_path.append(imports.NamedModules(policy.modules))
+    # Not through `site`, which would run the packages' .pth files.
+    sys.path += policy.packages
     if backend == wire.SECCOMP:
         imports.FetchedFiles(channel).install()
     imports.install_memory_module(channel)
@@ -160,8 +162,10 @@ def _run_tool(channel: HostChannel, setup: ServerSetup, policy: Policy, scratch:
 def _set_home(home: str, policy: Policy, scratch: str) -> None:
     """Make `~` the user's home, as it is in a grant, so that an access to it is refused and reported."""
     os.environ["HOME"] = home
-    if policy.modules:
+    if policy.modules or policy.packages:
         os.environ["NETRC"] = f"{scratch}/.netrc"
+    if policy.packages:
+        os.environ.update(XDG_CONFIG_HOME=f"{scratch}/.config", XDG_CACHE_HOME=f"{scratch}/.cache")
 
 
 def _flush(*streams: Any) -> None:

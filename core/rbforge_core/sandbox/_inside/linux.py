@@ -53,7 +53,7 @@ class LinuxConfiner:
         return ruleset
 
     def _restrict_files(self, common: Ruleset, policy: Policy, scratch: str, unnamed: Sequence[int]) -> None:
-        has_own_paths = policy.read or policy.write or policy.support or policy.forks
+        has_own_paths = policy.read or policy.write or policy.support or policy.forks or policy.packages
         own = Ruleset(
             self.abi, network=policy.network, keep_above=policy.descriptors if has_own_paths else None
         )
@@ -71,6 +71,8 @@ class LinuxConfiner:
                 own, policy.read + (policy.write if policy.read_only else ()), READ, hidden
             )
             opened |= _allow_granted(own, policy.write, writing, closed)
+            for folder in policy.packages:
+                own.allow(folder, READ)
             _allow_granted(own, policy.programs, READ | EXECUTE, Exclusions(()))
             if policy.spare and opened != set(policy.inodes):
                 # The host would take these rules for those of other files. It starts another child instead.

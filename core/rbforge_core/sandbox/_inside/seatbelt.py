@@ -61,6 +61,7 @@ def profile(setup: ServerSetup, policy: Policy, scratch: str) -> tuple[str, dict
         "deny file-read-data file-write* process-exec",
         (*setup.secret, *policy.secret, os.path.dirname(scratch)),
     )
+    rule(f"{_READ} file-map-executable", policy.packages)
     rule(writing, [scratch])
     if policy.forks:
         lines.append("(allow process-fork)")

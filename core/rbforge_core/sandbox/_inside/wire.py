@@ -97,6 +97,7 @@ class Policy(NamedTuple):
     staged: bool = False
     in_namespaces: bool = False
     overlays: tuple[tuple[str, str], ...] = ()
+    packages: tuple[str, ...] = ()
 
     @property
     def forks(self) -> bool:

@@ -2,24 +2,22 @@
 
 import ast
 import keyword
-import sys
 from collections.abc import Iterator
-from importlib.util import find_spec
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.checks.entry import Function, entry_function, parameters_of, top_functions
+from rbforge_core.tools.checks.imports import main_block, needed_imports
 from rbforge_core.tools.checks.names import NameResolver, names_of
 from rbforge_core.tools.checks.parsing import parse
 from rbforge_core.tools.checks.powers import (
     HARMLESS_PARTS,
     INTERPRETER_ATTRIBUTES,
-    MEMORY_MODULE,
     PATH_METHODS,
-    WEB_LIBRARIES,
     PowerKind,
     power_of,
 )
+from rbforge_core.tools.checks.requirements import stated_and_implied
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import argument_defaults, argument_names, required_names
 
@@ -31,7 +29,7 @@ def check_source(proposal: Proposal) -> None:
     """Raise `InputError` for the first fault, with its line, its cause and what to do instead."""
     tree = parse(proposal.source)
     names = names_of(tree)
-    skipped = _main_block(tree, names)
+    skipped = main_block(tree, names)
     faults = list(_unavailable(names, proposal, skipped))
     if not proposal.wants_power:
         faults += _powers(names, skipped)
@@ -63,63 +61,24 @@ def source_warnings(proposal: Proposal) -> list[str]:
     ]
 
 
-def _main_block(tree: ast.Module, names: NameResolver) -> set[ast.AST]:
-    """The nodes under `if __name__ == "__main__":`, which does not run in a tool."""
-    part: set[ast.AST] = set()
-    for statement in tree.body:
-        match statement:
-            case ast.If(
-                test=ast.Compare(
-                    left=ast.Name(id="__name__") as name,
-                    ops=[ast.Eq()],
-                    comparators=[ast.Constant(value="__main__")],
-                )
-            ) if names.variable(name) is None:
-                part.update(node for inner in statement.body for node in ast.walk(inner))
-    return part
-
-
-def _has_fallback(statement: ast.AST, names: NameResolver) -> bool:
-    """Whether an import is in the body or a handler of a `try` that catches ImportError."""
-    parent = names.parents[statement]
-    attempt = names.parents[parent] if isinstance(parent, ast.ExceptHandler) else parent
-    if not isinstance(attempt, ast.Try) or statement in (*attempt.orelse, *attempt.finalbody):
-        return False
-    caught = {names.dotted(node) for each in attempt.handlers if each.type for node in ast.walk(each.type)}
-    return not caught.isdisjoint(("builtins.ImportError", "builtins.ModuleNotFoundError"))
-
-
 def _forbidden(what: str, name: str, line: int, remedy: str, detail: str = "") -> _Fault:
     place = f"line {line}: {visible(detail, width=80)}" if detail and detail != name else f"line {line}"
     return line, f"forbidden {what} in implementation: {visible(name, width=80)} ({place}). {remedy}"
 
 
 def _unavailable(names: NameResolver, proposal: Proposal, skipped: set[ast.AST]) -> Iterator[_Fault]:
-    """Imports that no tool of this kind could make in the sandbox."""
-    for node in names.nodes:
-        if not isinstance(node, ast.Import | ast.ImportFrom) or node in skipped or _has_fallback(node, names):
-            continue
-        if isinstance(node, ast.ImportFrom) and node.level:
+    """Imports that could not be made in the sandbox."""
+    _, unprovided = stated_and_implied(proposal)
+    for line, module in needed_imports(names, skipped):
+        if module.startswith("."):
             remedy = "A tool is one file, so a relative import finds nothing; copy in the code that it needs"
-            yield _forbidden("import", "." * node.level + (node.module or ""), node.lineno, remedy)
-        else:
-            modules = (
-                [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            yield _forbidden("import", module, line, remedy)
+        elif module in unprovided:
+            remedy = (
+                "It is not in Python's standard library or a well-known package. "
+                'Name the package that provides it, as in packages=["python-dateutil>=2.8"]'
             )
-            for module in modules:
-                top = module.partition(".")[0]
-                if remedy := _why_unavailable(top, proposal):
-                    yield _forbidden("import", top, node.lineno, remedy)
-
-
-def _why_unavailable(module: str, proposal: Proposal) -> str:
-    if module in sys.stdlib_module_names or module == MEMORY_MODULE:
-        return ""
-    if module not in WEB_LIBRARIES:
-        return "It is not in Python's standard library, and the sandbox has no other packages"
-    if not proposal.is_web:
-        return f"Only a web category may import it. {PowerKind.NETWORK.value}"
-    return "" if find_spec(module) else "It is not installed on this host; use urllib.request"
+            yield _forbidden("import", module, line, remedy)
 
 
 def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:

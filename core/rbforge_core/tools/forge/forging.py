@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from rbforge_core.base.errors import InputError, RBForgeError, error_text
 from rbforge_core.rbmem import RbmemClient, RbmemError, hermes_doctor, preview
 from rbforge_core.tools import checks
 from rbforge_core.tools.forge import cases, trials
+from rbforge_core.tools.packages import environments, preparing, well_known
+from rbforge_core.tools.packages.environments import PackageError
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.runs.trace_rows import write_row
@@ -35,6 +37,8 @@ class _ForgeDecision:
     reason: str = ""
     unchanged: bool = False
     """The ledger already has this version, and its status stays as it is."""
+    for_packages: bool = False
+    """If it waits, that is only because of its packages."""
 
 
 def forge(
@@ -56,12 +60,15 @@ def forge(
     try:
         registry.ensure()
         registry.require_whole()
+        proposal = _with_packages(registry, proposal)
         trial = trials.take_test(registry, proposal, sample, control)
         with registry.changing():
             objection = registry.objection(proposal.name)
             ruling = _decide(registry, proposal, trial, control.origin)
             version = _store(registry, proposal, trial, control.origin, ruling)
         result = _result(registry, rbmem, proposal, trial, ruling, version)
+    except PackageError as error:
+        return refused(FAILED, name, str(error), trace)
     except (RBForgeError, OSError) as error:
         return refused(NOT_STORED, name, error_text(error), trace)
     if objection:
@@ -83,11 +90,30 @@ def _check(fields: Mapping[str, Any]) -> tuple[Proposal, Json]:
     return proposal, trials.sample_for(proposal)
 
 
+def _with_packages(registry: Registry, proposal: Proposal) -> Proposal:
+    """The proposal with its lock, unless its packages may not be fetched yet."""
+    ledger = registry.ledger
+    if row := ledger.versions.find(proposal.name, proposal.digest):
+        known = admissions.version_from(ledger, row)
+        # A version that has waited or been decided on keeps its files.
+        if known.status is Status.QUEUED or ledger.versions.last_verdict(known.name, known.id):
+            proposal = replace(proposal, lock=known.proposal.lock)
+    try:
+        return preparing.prepare(proposal)
+    except preparing.NotFetchedError:
+        return proposal
+
+
 def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin) -> _ForgeDecision:
     tool = registry.find(proposal.name)
     reasons = _reasons_for_review(registry, proposal, trial, origin)
     # Under review, a refusal by the sandbox is evidence and not a failure.
     passed = not trial.problem or (bool(reasons) and trial.refused)
+    for_packages = not reasons
+    if for_trust := preparing.reason_to_wait(proposal):
+        reasons.append(for_trust)
+        # A package that may not be fetched yet leaves the tool untested, which is no failure.
+        passed = passed or not environments.installed(proposal.lock)
     if registry.ledger.revocations.latest(proposal.digest):
         # It may have been revoked elsewhere before this ledger ever saw it.
         admissions.enter(registry.ledger, proposal, origin)
@@ -99,12 +125,16 @@ def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin
             return _ForgeDecision(FAILED, under_review=bool(reasons), unchanged=True)
         if tool and tool.stored_id == known.id and known.in_force:
             return _ForgeDecision(REGISTERED, under_review=False, unchanged=True)
-        if tool and known.status is Status.QUEUED:
+        now_trusted = proposal.lock and not reasons
+        if tool and known.status is Status.QUEUED and not now_trusted:
             return _ForgeDecision(QUEUED, under_review=True, unchanged=True)
     if not passed:
         return _ForgeDecision(FAILED, under_review=bool(reasons), reason=trial.problem)
     return _ForgeDecision(
-        QUEUED if reasons else REGISTERED, under_review=bool(reasons), reason="; ".join(reasons)
+        QUEUED if reasons else REGISTERED,
+        under_review=bool(reasons),
+        reason="; ".join(reasons),
+        for_packages=for_packages,
     )
 
 
@@ -126,15 +156,13 @@ def _store(
     ledger.versions.set_origin(version_id, **origin.columns())
     ledger.versions.set_fingerprint(version_id, checks.fingerprint(proposal))
     # A known version may have come back with other test arguments, which the digest does not cover.
-    ledger.versions.set_body(
-        version_id, proposal=json.dumps(proposal.fields()), trial=json.dumps(trial.to_dict())
-    )
+    ledger.versions.set_body(version_id, proposal=proposal.stored(), trial=json.dumps(trial.to_dict()))
     stored_status = tool.status if tool and tool.stored_id else None
     if ruling.status == REGISTERED:
         admissions.admit_by_rule(ledger, name, version_id, route="forge")
         admissions.store(ledger, name, version_id)
     elif ruling.status == QUEUED:
-        admissions.enqueue(ledger, name, version_id, ruling.reason)
+        admissions.enqueue(ledger, name, version_id, ruling.reason, for_packages=ruling.for_packages)
         if stored_status == Status.ADMITTED:
             admissions.touch(ledger, name)
         else:
@@ -207,6 +235,11 @@ def _result(
 def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> list[str]:
     original = checks.near_copy(proposal, registry.ledger.tools.fingerprints(but=proposal.name))
     warnings = [f"this is a near copy of {original}; consider using that tool instead"] if original else []
+    warnings += [
+        f"the package {name} is close to the well-known {meant}; check its name"
+        for name in preparing.names_of(proposal)
+        if (meant := well_known.resembled(name))
+    ]
     warnings += checks.source_warnings(proposal) + registry.obstacles(proposal.asks)
     if under_review:
         from rbforge_core.tools.checks.all_findings import findings

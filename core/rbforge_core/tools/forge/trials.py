@@ -12,12 +12,15 @@ from rbforge_core.base.visible import visible
 from rbforge_core.sandbox import Outcome
 from rbforge_core.tools import checks, schema
 from rbforge_core.tools.forge import cases
+from rbforge_core.tools.packages import preparing
+from rbforge_core.tools.packages.environments import Progress
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit, trial_permit
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.schema import FuzzReport
-from rbforge_core.tools.versions.records import Version
+from rbforge_core.tools.versions import admissions
+from rbforge_core.tools.versions.records import Status, Version
 from rbforge_core.tools.versions.registry import Registry
 from rbforge_core.tools.versions.trial import Trial
 
@@ -67,6 +70,21 @@ def take_test(
         stderr=(run.stderr + run.traceback)[-_KEPT:],
         cases=cases.run_all(registry, proposal, control) if try_cases else (),
     )
+
+
+def with_packages(registry: Registry, version: Version, on_progress: Progress | None = None) -> Version:
+    """Install a version's packages, and keep its lock if that had to be made."""
+    ledger = registry.ledger
+    is_admitted = version.status is Status.ADMITTED
+    if is_admitted and not version.proposal.lock:
+        return version
+    lock = preparing.prepare(version.proposal, approved=is_admitted, on_progress=on_progress).lock
+    if not lock or version.proposal.lock:
+        return version
+    with ledger.db.transaction():
+        admissions.set_lock(ledger, version.id, lock)
+        admissions.touch(ledger, version.name)
+    return admissions.load_version(ledger, version.id)
 
 
 def fuzz(

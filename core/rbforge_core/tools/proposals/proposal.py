@@ -48,7 +48,7 @@ class Proposal:
     review_required: bool = False
     forged_by: str = DEFAULT_FORGER
     packages: tuple[str, ...] = ()
-    """As they were written. `checks.requirements_of` adds those that are named in other ways."""
+    """As they were written. `checks/requirements.py` adds those that are named in other ways."""
     limits: RequestedLimits = field(default_factory=RequestedLimits)
     lock: PackageLock | None = None
     """Never given by the proposer. It may be made as late as the approval, so the digest leaves it out."""

@@ -11,6 +11,8 @@ from rbforge_core.ledger.revocations import Revocation
 from rbforge_core.ledger.tools import ABSENT
 from rbforge_core.rbmem import RbmemError
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.packages import preparing
+from rbforge_core.tools.packages.environments import Progress
 from rbforge_core.tools.rehearsal.rehearsing import StagedExecutor
 from rbforge_core.tools.review.diff import Diff, diff
 from rbforge_core.tools.runs import running
@@ -62,16 +64,28 @@ class Review:
         expires: str = "",
         reason: str = "",
         seen: str | None = None,
+        on_progress: Progress | None = None,
     ) -> Decision:
-        """Make a version active with `grant`, by default the one it asks for. Runs nothing."""
+        """Make a version active with `grant`, by default the one it asks for. Runs nothing.
+
+        Its packages are locked and installed first. If that fails, nothing is approved.
+        """
         expires_at = parse_expiry(expires)
+        self._registry.require_whole()
+        version = self._unless_stale(name, digest, seen)
+        try:
+            admissions.check(version.proposal)
+        except InputError as error:
+            raise RefusedError(f"{name} cannot be approved, as it fails the checks: {error}") from None
+        resolved = self._registry.resolve(version.proposal.asks if grant is None else grant)
+        lock = preparing.prepare(version.proposal, approved=True, on_progress=on_progress).lock
         with self._registry.changing():
+            # Looked at again, because an install can take minutes.
             version = self._unless_stale(name, digest, seen)
-            try:
-                admissions.check(version.proposal)
-            except InputError as error:
-                raise RefusedError(f"{name} cannot be approved, as it fails the checks: {error}") from None
-            resolved = self._registry.resolve(version.proposal.asks if grant is None else grant)
+            if lock:
+                self._registry.ledger.versions.set_body(
+                    version.id, proposal=replace(version.proposal, lock=lock).stored()
+                )
             decision = self._decide(version, "approved", reason=reason, grant=resolved, expires_at=expires_at)
             admissions.activate(self._registry.ledger, name, version.id, decision.id)
             self._registry.ledger.tools.set(name, reviewed=True)
@@ -212,10 +226,12 @@ class Review:
 
     def _decide(self, version: Version, kind: str, **terms: Any) -> Decision:
         ledger, route = self._registry.ledger, self._route
-        return admissions.decide(ledger, version.name, version.id, kind, route=route, who=_user(), **terms)
+        return admissions.decide(
+            ledger, version.name, version.id, kind, route=route, who=user_name(), **terms
+        )
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -17,6 +17,9 @@ from rbforge_core.tools import checks
 from rbforge_core.tools.checks.all_findings import findings
 from rbforge_core.tools.checks.finding import SEVERITIES, Finding, by_severity
 from rbforge_core.tools.forge import cases, trials
+from rbforge_core.tools.packages import preparing
+from rbforge_core.tools.packages.environments import PackageError
+from rbforge_core.tools.packages.listing import ReviewedPackage, packages_of
 from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.review.decisions import standing
 from rbforge_core.tools.review.diff import PARTS, Diff, as_dict, diff, part_text
@@ -77,6 +80,7 @@ class Evidence:
     asks: tuple[RequestedItem, ...]
     secrets: tuple[SecretRoute, ...]
     """Where each secret that it asks for would go."""
+    packages: tuple[ReviewedPackage, ...]
     cautions: tuple[str, ...]
     findings: tuple[Finding, ...]
     """The most severe first."""
@@ -133,6 +137,7 @@ class Evidence:
             "compared_with": self.baseline.number if self.baseline else None,
             "asks": [ask._asdict() for ask in self.asks],
             "secrets": [asdict(route) for route in self.secrets],
+            "packages": [package._asdict() for package in self.packages],
             "cautions": self.cautions,
             "findings": [asdict(finding) for finding in self.findings],
             "hidden_characters": self.hidden,
@@ -153,9 +158,18 @@ class Evidence:
             )
             for ask in self.asks
         ]
+        line = line or [SummaryPart("no grant")]
+        for package in self.packages:
+            if package.requirement:
+                close = f", CLOSE TO {package.resembles}" * bool(package.resembles)
+                line.append(
+                    SummaryPart(
+                        f"{'NEW ' * package.new}package {package.title}{close}", package.new or bool(close)
+                    )
+                )
         if count := len(self.cautions):
             line.append(SummaryPart(f"{count} caution{'s' * (count > 1)}"))
-        return line or [SummaryPart("no grant")]
+        return line
 
     def _found_line(self) -> list[SummaryPart]:
         counts = Counter(finding.severity for finding in self.findings)
@@ -258,6 +272,7 @@ def gather(registry: Registry, name: str, which: int | str | None = None) -> Evi
             for key, value in by_power(proposal.asks)
         ),
         secrets=tuple(routes(proposal.asks)),
+        packages=packages_of(proposal, baseline.proposal if baseline else None),
         cautions=tuple(cautions(registry, proposal.asks)),
         findings=found,
         hidden=sum(count_hidden(part_text(proposal, part)) for part in PARTS),
@@ -284,15 +299,17 @@ def cautions(registry: Registry, grant: Grant) -> list[str]:
 
 
 def _with_trial(registry: Registry, version: Version) -> tuple[Version, str]:
-    if version.trial:
+    # Its packages may have been untrusted, and so not fetched, when it was forged.
+    if version.trial and not (version.trial.was_not_run and preparing.names_of(version.proposal)):
         return version, ""
     if version.status is Status.FAILED:
         return version, version.reason
     try:
         admissions.check(version.proposal)
+        version = trials.with_packages(registry, version)
         sample = trials.sample_for_version(registry, version)
-    except InputError as error:
-        return version, str(error)
+    except (InputError, PackageError, preparing.NotFetchedError) as error:
+        return replace(version, trial=None), str(error)
     trial = trials.take_test(registry, version.proposal, sample, running.UNWATCHED)
     registry.ledger.versions.set_body(version.id, trial=json.dumps(trial.to_dict()))
     return replace(version, trial=trial), ""

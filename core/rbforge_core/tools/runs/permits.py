@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.sandbox import Grant
+from rbforge_core.tools.packages import admission
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs.records import RunKind
 from rbforge_core.tools.versions import admissions
@@ -93,7 +94,8 @@ def trial_permit(version: Version, kind: RunKind = RunKind.TRIAL) -> Permit:
 def _refusal(registry: Registry, state: State, version: Version) -> str:
     match state:
         case State.ACTIVE:
-            return ""
+            reason = admission.lost_trust(registry.ledger, version)
+            return reason and f"cannot run: {reason}"
         case State.CHANGED:
             return "is CHANGED: its record was changed from outside, so it waits for review"
         case State.MISSING if not registry.memory.stamp():

@@ -35,7 +35,9 @@ class RevocationWatch:
 
     def _stops_the_call(self, decision: Decision) -> bool:
         permit = self._permit
-        if decision.kind not in ("revoked", "removed"):
+        if decision.kind not in ("revoked", "removed", "suspended"):
+            return False
+        if decision.kind == "suspended" and decision.number != permit.number:
             return False
         if permit.kind.needs_admission and permit.decision_id is not None:
             # Of any version: the call may have outlasted its own, and the person means the tool.

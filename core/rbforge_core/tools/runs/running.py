@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from threading import Event
 
 from rbforge_core import sandbox
@@ -16,6 +16,7 @@ from rbforge_core.sandbox import Execution, Job, Outcome
 from rbforge_core.sandbox.services import HostServices
 from rbforge_core.tools import schema
 from rbforge_core.tools.checks import entry_point
+from rbforge_core.tools.packages import preparing
 from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.permits import Permit, PermitCheck, run_permit
 from rbforge_core.tools.runs.records import Run
@@ -123,6 +124,10 @@ class RunGroup:
         if permit.refusal or text is None or fault:
             outcome = Outcome.NOT_ADMITTED if permit.refusal else Outcome.BAD_ARGUMENTS
             return run_log.give_up(ledger, run, outcome, permit.refusal or fault)
+        try:
+            packages = self._packages
+        except RBForgeError as error:
+            return run_log.give_up(ledger, run, Outcome.REFUSED, str(error))
         self._runs[run.id] = run
         self.jobs[run.id] = Job(
             source=proposal.source,
@@ -132,7 +137,8 @@ class RunGroup:
             workspace=self.registry.folder,
             timeout=self.control.timeout,
             observe=self.control.observe or permit.kind.is_tryout,
-            web=proposal.is_web,
+            web=proposal.is_web and not packages,
+            packages=packages,
             # A relative path is then refused as the workspace's file, which shows the grant that it needs.
             in_workspace=permit.kind.is_tryout and proposal.wants_power,
             placeholders=proposal.asks.secrets if permit.kind.is_tryout else (),
@@ -214,6 +220,15 @@ class RunGroup:
         """End every run that is still open."""
         self.lose("it was stopped while it ran")
         self._give_up(list(self.jobs), outcome, error)
+
+    @cached_property
+    def _packages(self) -> str:
+        """The folder of the version's packages, installed now if need be."""
+        proposal, is_admitted = self.permit.proposal, self.permit.kind.needs_admission
+        # An admitted version with no lock has no packages, and its source need not be read for them.
+        return (
+            "" if is_admitted and not proposal.lock else preparing.folder_for(proposal, approved=is_admitted)
+        )
 
     def _explained(self, execution: Execution) -> Execution:
         """The sandbox knows only that it was told to stop."""

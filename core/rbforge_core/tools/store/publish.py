@@ -5,6 +5,7 @@ from collections.abc import Callable
 from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.tools import ABSENT, METRICS_UNWRITTEN, RECORD_UNWRITTEN, ToolRow
 from rbforge_core.rbmem import Edit, MemoryFile
+from rbforge_core.tools.proposals.lock import LOCK_KEY
 from rbforge_core.tools.store import revocations, shapes
 from rbforge_core.tools.store.backups import keep_copy
 from rbforge_core.tools.store.reconcile import STAMP
@@ -81,7 +82,9 @@ def _write_record(edit: Edit, version: Version, tool: ToolRow) -> bool:
     )
     if same_version:
         # Keys that other programs added stay.
-        report = _REPORT_KEYS if status_changed else ("metrics",)
+        report: tuple[str, ...] = _REPORT_KEYS if status_changed else ("metrics",)
+        if reports_status and LOCK_KEY in record:
+            report = (*report, LOCK_KEY)
         kept = {key: value for key, value in found.record.items() if key not in report}
         record = kept | {key: record[key] for key in report if key in record}
     if record != found.record or not same_version:

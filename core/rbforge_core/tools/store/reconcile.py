@@ -11,6 +11,7 @@ from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.revocations import Revocation
 from rbforge_core.ledger.tools import ABSENT, LOST, RECORD_UNWRITTEN, ToolRow
 from rbforge_core.rbmem import MemoryFile, Snapshot
+from rbforge_core.tools.packages import preparing
 from rbforge_core.tools.store import revocations, shapes
 from rbforge_core.tools.store.backups import is_cut_off, keep_copy
 from rbforge_core.tools.versions import admissions
@@ -142,6 +143,8 @@ class _Comparison:
             admissions.fail(self._ledger, version_id, found.fault or "its test failed where it was forged")
         elif reasons := self._reasons_to_wait(found):
             admissions.enqueue(self._ledger, name, version_id, "; ".join(reasons))
+        elif found.proposal.lock and (reason := preparing.reason_to_wait(found.proposal)):
+            admissions.enqueue(self._ledger, name, version_id, reason, for_packages=True)
         else:
             admissions.check_at_first_use(self._ledger, version_id)
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from rbforge_core.base.clock import timestamp
@@ -12,6 +13,8 @@ from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.ledger.tools import RegisteredRow, ToolRow
 from rbforge_core.rbmem import Graph, Relation, Snapshot
+from rbforge_core.tools.checks.requirements import fits_its_lock
+from rbforge_core.tools.proposals.lock import LOCK_KEY, PackageLock
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.versions.records import Metrics, Status, Version
 from rbforge_core.tools.versions.trial import Trial
@@ -119,7 +122,14 @@ def proposal_in(record: Json, name: str) -> Proposal:
         "forged_by": forger[:200] if isinstance(forger, str) else "unknown",
         "review_required": bool(record.get("review_required") or record.get("high_impact")),
     }
-    return Proposal.from_fields({"name": name, **{key: record.get(key) for key in _PROPOSAL_KEYS}, **extras})
+    proposal = Proposal.from_fields(
+        {"name": name, **{key: record.get(key) for key in _PROPOSAL_KEYS}, **extras}
+    )
+    if record.get(LOCK_KEY) is None:
+        return proposal
+    locked = replace(proposal, lock=PackageLock.parse(record[LOCK_KEY]))
+    # The digest does not cover the lock, so one that was made for other requirements is left out.
+    return locked if fits_its_lock(locked) else proposal
 
 
 def metrics_in(record: Json) -> Metrics:
@@ -160,6 +170,7 @@ def record_of(version: Version, tool: ToolRow) -> Json:
         "digest": proposal.digest,
         "grants": proposal.asks.to_dict(),
         **proposal.packages_and_limits(),
+        **({LOCK_KEY: proposal.lock.to_dict()} if proposal.lock else {}),
         # So that another person's ledger asks for review too.
         "review_required": bool(tool.reviewed),
         **({LISTED_IN: REVOCATIONS + proposal.name} if version.status is Status.REVOKED else {}),

@@ -1,6 +1,7 @@
 """Every change of a version's status: no other module writes one. Callers hold a transaction."""
 
 import json
+from dataclasses import replace
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.ledger import Ledger
@@ -9,6 +10,7 @@ from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.ledger.versions import VersionRow
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.checks import check_source
+from rbforge_core.tools.proposals.lock import PackageLock
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import check_schema
 from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, Status, Version
@@ -64,10 +66,12 @@ def enter(
 ) -> int:
     """The id of the proposal's version, which is added if its digest is new: as undecided, or as revoked."""
     if known := ledger.versions.find(proposal.name, proposal.digest):
+        if proposal.lock:
+            set_lock(ledger, known.id, proposal.lock)
         return known.id
     version_id = ledger.versions.add(
         proposal.name,
-        json.dumps(proposal.fields()),
+        proposal.stored(),
         first_number,
         digest=proposal.digest,
         status=Status.UNDECIDED,
@@ -80,6 +84,13 @@ def enter(
     if revocation := ledger.revocations.latest(proposal.digest):
         apply_revocation(ledger, revocation, route="an earlier revocation")
     return version_id
+
+
+def set_lock(ledger: Ledger, version_id: int, lock: PackageLock) -> None:
+    """A version gets its lock once, and not after a decision on it: what runs is what was approved."""
+    version = load_version(ledger, version_id)
+    if not version.proposal.lock and not ledger.versions.last_verdict(version.name, version_id):
+        ledger.versions.set_body(version_id, proposal=replace(version.proposal, lock=lock).stored())
 
 
 def decide(
@@ -133,15 +144,30 @@ def reinstate(ledger: Ledger, name: str, version_id: int) -> None:
             ledger.tools.set(name, reviewed=True)
 
 
-def enqueue(ledger: Ledger, name: str, version_id: int, reason: str) -> None:
-    """Put a version in Review, in place of any that waits there under that name."""
+def enqueue(ledger: Ledger, name: str, version_id: int, reason: str, *, for_packages: bool = False) -> None:
+    """Put a version in Review, in place of any that waits there under that name.
+
+    One that waits only `for_packages` leaves its name unmarked, so that trusting them can admit it.
+    """
     tool = ledger.tools.get(name)
     if tool and tool.queued_id:
         ledger.versions.set_status(tool.queued_id, Status.UNDECIDED)
     ledger.versions.set_status(
         version_id, Status.QUEUED, reason=reason, queued_at=timestamp(), decision_id=None
     )
-    ledger.tools.set(name, queued_id=version_id, reviewed=True)
+    ledger.tools.set(name, queued_id=version_id, reviewed=not for_packages or bool(tool and tool.reviewed))
+
+
+def suspend(ledger: Ledger, version: Version, reason: str) -> None:
+    """End an admission by rule. The version waits in Review, unless a newer one does."""
+    name, tool = version.name, ledger.tools.get(version.name)
+    decide(ledger, name, version.id, "suspended", route="untrusted packages", reason=reason)
+    if tool and tool.stored_id == version.id and not tool.queued_id:
+        enqueue(ledger, name, version.id, reason, for_packages=True)
+    else:
+        ledger.versions.set_status(version.id, Status.UNDECIDED, decision_id=None, reason=reason)
+    if tool and tool.stored_id == version.id:
+        touch(ledger, name)
 
 
 def fail(ledger: Ledger, version_id: int, reason: str) -> None:

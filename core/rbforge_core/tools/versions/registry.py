@@ -15,6 +15,7 @@ from rbforge_core.rbmem import DamagedError, Edit, MemoryFile, RbmemError
 from rbforge_core.rbmem.meta import Meta
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.checks import fingerprint
+from rbforge_core.tools.packages import admission, preparing, trust
 from rbforge_core.tools.store import revocations
 from rbforge_core.tools.store.backups import set_copy_aside
 from rbforge_core.tools.store.project import Project, ProjectFinder
@@ -53,7 +54,7 @@ class Registry:
         project = self._projects.current()
         project.ledger.versions.mark_lapsed(timestamp())
         logs = tuple(log.stamp() for log in project.logs)
-        return self.memory.stamp(), project.ledger.db.change_token(), logs
+        return self.memory.stamp(), project.ledger.db.change_token(), trust.stamp(), logs
 
     def refresh(self) -> None:
         """Take in outside changes, and finish a write that was cut off."""
@@ -61,6 +62,7 @@ class Registry:
         reconcile(project.ledger, self.memory)
         revocations.exchange(project)
         project.ledger.versions.mark_lapsed(timestamp())
+        admission.catch_up(self.ledger)
         if self.ledger.tools.unwritten(RECORD_UNWRITTEN) and self.memory.stamp():
             # Reading goes on while the file cannot be written; `doctor` reports the lag.
             with suppress(RbmemError, OSError), self.memory.lock():
@@ -232,6 +234,9 @@ class Registry:
                 admissions.check(version.proposal)
             except RBForgeError as error:
                 admissions.fail(self.ledger, version.id, str(error))
+                return
+            if reason := preparing.reason_to_wait(version.proposal):
+                admissions.enqueue(self.ledger, name, version.id, reason, for_packages=True)
                 return
             admissions.admit_by_rule(self.ledger, name, version.id, route="memory file")
             self.ledger.versions.set_fingerprint(version.id, fingerprint(version.proposal))

@@ -35,6 +35,16 @@ class Trial(Execution):
         """Whether the sandbox kept it from something."""
         return self.outcome == Outcome.BLOCKED or bool(self.missing)
 
+    @property
+    def was_not_run(self) -> bool:
+        return self.outcome == Outcome.REFUSED
+
+    @property
+    def objection(self) -> str:
+        """Why no rule may admit the version; empty if the test and the saved cases passed."""
+        broken = [case.name for case in self.cases if case.verdict == "broken"]
+        return self.problem or (f"it breaks the saved case {', '.join(broken)}" if broken else "")
+
     def to_dict(self) -> Json:
         stored = {key: value for key, value in super().to_dict().items() if key not in _NOT_STORED}
         return stored | {"cases": [dict(vars(case)) for case in self.cases]}

@@ -2,16 +2,20 @@
 
 import json
 import time
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from rbforge_core import sandbox
 from rbforge_core.base.data import Json
+from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.limits import MB
 from rbforge_core.hosts.workers.channel import PeerChannel
 from rbforge_core.hosts.workers.messages import RunsWork, job_from
 from rbforge_core.hosts.workers.permissions import WorkerPermissions
 from rbforge_core.sandbox.services import HostServices
+from rbforge_core.tools.packages import environments
+from rbforge_core.tools.proposals.lock import LOCK_KEY, PackageLock
 from rbforge_core.tools.undo.recording import execute_recorded
 
 # Results wait for the chunk's end, unless they are this old or this large.
@@ -33,6 +37,12 @@ class _SubmitterSections:
 def execute(channel: PeerChannel, permissions: WorkerPermissions, tool: Json, arguments: str) -> Json:
     job = job_from(tool, arguments)
     permissions.check_grant(job.grant)
+    if LOCK_KEY in tool:
+        # The submitter's ledger has admitted these packages, or lets them be fetched.
+        try:
+            job = replace(job, packages=environments.ensure(PackageLock.parse(tool[LOCK_KEY])).folder)
+        except RBForgeError as error:
+            return sandbox.Execution(sandbox.Outcome.REFUSED, error=str(error), returncode=1).to_dict()
     services = HostServices(_SubmitterSections(channel))
     work = partial(sandbox.execute, job, cancel=channel.run_over, services=services)
     # What undo needs stays in this worker's state folder, on the machine that has the files.
