@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.tools.wheels import build_wheel
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -41,3 +43,15 @@ def state_home(tmp_path_factory, tmp_path, monkeypatch):
     monkeypatch.setenv("RBFORGE_HOME", str(home))
     monkeypatch.chdir(tmp_path)
     return home
+
+
+@pytest.fixture
+def wheels(tmp_path_factory, monkeypatch):
+    """The only source of packages. `tabulate` stands for a well-known one, and brings `cell-width`."""
+    folder = tmp_path_factory.mktemp("wheels")
+    build_wheel(folder, "tabulate", needs=["cell-width"])
+    build_wheel(folder, "cell-width", "2.0")
+    build_wheel(folder, "acme-units", module="units")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    return folder

@@ -19,17 +19,12 @@ from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.workspace import Workspace
 from tests.support import rbforge
 from tests.tools.making import MEMORY, edit_record, forged, proposal, record, run, states
-from tests.tools.wheels import build_wheel, serving, wheels  # noqa: F401
+from tests.tools.wheels import build_wheel, serving
 
 pytestmark = pytest.mark.usefixtures("wheels")
 
 KNOWN = "import tabulate; return tabulate.VERSION"
 UNKNOWN = {"body": "import units; return units.VERSION", "packages": ["Acme_Units>=1"]}
-
-
-@pytest.fixture
-def folder(request):
-    return request.getfixturevalue("wheels")
 
 
 def waiting(name="measure", body=KNOWN, **fields):
@@ -160,8 +155,8 @@ def test_untrusting_stops_what_was_admitted_through_it_in_every_workspace():
     assert other.run("measure", {"text": ""}).ok
 
 
-def test_an_unknown_name_reaches_no_index_before_a_person_says_so(folder, monkeypatch, tmp_path_factory):
-    with serving(folder) as (_, asked):
+def test_an_unknown_name_reaches_no_index_before_a_person_says_so(wheels, monkeypatch, tmp_path_factory):
+    with serving(wheels) as (_, asked):
         assert "packages=" in forged(body=UNKNOWN["body"], status="validation_failed")["error"]
         result = waiting(**UNKNOWN)
 
@@ -193,12 +188,12 @@ def test_trusting_an_unknown_package_tests_the_tools_that_waited():
     assert record()["package_lock"]["requirements"] == ["acme-units>=1"]
 
 
-def test_a_colleague_gets_the_locked_files(folder, monkeypatch, tmp_path_factory):
+def test_a_colleague_gets_the_locked_files(wheels, monkeypatch, tmp_path_factory):
     trust("tabulate")
     forged(body=KNOWN)
-    assert str(folder) not in MEMORY.read_text()
+    assert str(wheels) not in MEMORY.read_text()
     assert "://" not in json.dumps(record()["package_lock"])
-    build_wheel(folder, "tabulate", "2.0")
+    build_wheel(wheels, "tabulate", "2.0")
 
     become_a_colleague(monkeypatch, tmp_path_factory)
     assert [item.name for item in Workspace().queue()] == ["measure"]
@@ -207,7 +202,7 @@ def test_a_colleague_gets_the_locked_files(folder, monkeypatch, tmp_path_factory
 
 
 def test_an_edited_lock_changes_nothing_here_and_fetches_nothing_more_elsewhere(
-    folder, monkeypatch, tmp_path_factory
+    wheels, monkeypatch, tmp_path_factory
 ):
     approve(waiting("other", **UNKNOWN))
     trust("tabulate")
@@ -220,7 +215,7 @@ def test_an_edited_lock_changes_nothing_here_and_fetches_nothing_more_elsewhere(
     assert len(Workspace().version("measure").proposal.lock.pins) == 2
 
     become_a_colleague(monkeypatch, tmp_path_factory)
-    with serving(folder) as (_, asked):
+    with serving(wheels) as (_, asked):
         trust("tabulate")
         assert run().ok
     assert asked
@@ -240,9 +235,9 @@ def test_a_lock_holds_nothing_but_names_versions_and_hashes(change, monkeypatch,
     assert "may hold only package names" in run().error
 
 
-def test_a_file_with_another_hash_is_refused(folder, monkeypatch, tmp_path_factory):
+def test_a_file_with_another_hash_is_refused(wheels, monkeypatch, tmp_path_factory):
     result = waiting()
-    build_wheel(folder, "tabulate", needs=["cell-width"], files={"extra.py": "changed = True"})
+    build_wheel(wheels, "tabulate", needs=["cell-width"], files={"extra.py": "changed = True"})
     become_a_colleague(monkeypatch, tmp_path_factory)
     with pytest.raises(RBForgeError, match="does not have the hash"):
         approve(result)
@@ -250,16 +245,16 @@ def test_a_file_with_another_hash_is_refused(folder, monkeypatch, tmp_path_facto
     assert states() == {"measure": "queued"}
 
 
-def test_each_failure_to_lock_names_its_cause(folder, monkeypatch):
+def test_each_failure_to_lock_names_its_cause(wheels, monkeypatch):
     def error(module):
         return forged(body=f"import {module}; return 1", status="sandbox_failed")["error"]
 
-    build_wheel(folder, "lxml", tag="cp27-cp27m-win32")
-    (folder / "toml-1.0.tar.gz").write_text("a source archive")
+    build_wheel(wheels, "lxml", tag="cp27-cp27m-win32")
+    (wheels / "toml-1.0.tar.gz").write_text("a source archive")
     assert "no wheel for this platform" in error("lxml")
     assert "no wheel for this platform" in error("toml")
     assert "no such package" in error("numpy")
-    with serving(folder) as (address, _):
+    with serving(wheels) as (address, _):
         pass
     for name in ("UV_OFFLINE", "PIP_NO_INDEX"):
         monkeypatch.delenv(name)
@@ -270,12 +265,12 @@ def test_each_failure_to_lock_names_its_cause(folder, monkeypatch):
     assert environments() == []
 
 
-def test_a_killed_install_leaves_no_environment_and_two_can_run_at_once(folder, state_home):
+def test_a_killed_install_leaves_no_environment_and_two_can_run_at_once(wheels, state_home):
     waiting()
     shutil.rmtree(state_home / "packages")
     downloading, released = threading.Event(), threading.Event()
     command = ["run", "measure", "--trial", "--args", '{"text": ""}']
-    with serving(folder, before_download=lambda: (downloading.set(), released.wait(30))):
+    with serving(wheels, before_download=lambda: (downloading.set(), released.wait(30))):
         with subprocess.Popen(
             [sys.executable, "-m", "rbforge_tui", *command], start_new_session=True
         ) as first:
@@ -290,7 +285,7 @@ def test_a_killed_install_leaves_no_environment_and_two_can_run_at_once(folder, 
     assert list((state_home / "packages/work").iterdir()) == []
 
 
-def test_no_file_in_the_workspace_chooses_an_index(folder, tmp_path, monkeypatch):
+def test_no_file_in_the_workspace_chooses_an_index(wheels, tmp_path, monkeypatch):
     planted = tmp_path / "planted"
     planted.mkdir()
     build_wheel(planted, "tabulate", "9.0")
@@ -298,14 +293,14 @@ def test_no_file_in_the_workspace_chooses_an_index(folder, tmp_path, monkeypatch
     Path("uv.toml").write_text(setting)
     Path("pyproject.toml").write_text(f'[tool.uv]\n{setting}[tool.uv.workspace]\nmembers = ["**"]\n')
     monkeypatch.setenv("RBFORGE_HOME", str(tmp_path / "state"))
-    monkeypatch.setenv("PIP_FIND_LINKS", f"{folder} planted")
+    monkeypatch.setenv("PIP_FIND_LINKS", f"{wheels} planted")
     source = f"# /// script\n# [tool.uv]\n# {setting}# ///\ndef run(text):\n    {KNOWN}\n"
     approve(waiting(implementation=source))
     assert run().result == "1.0"
 
 
-def test_a_tool_reads_its_environment_and_nothing_else_of_the_state_folder(folder, state_home):
-    build_wheel(folder, "tabulate", files={"start.pth": "import os; os.environ['STARTED'] = '1'\n"})
+def test_a_tool_reads_its_environment_and_nothing_else_of_the_state_folder(wheels, state_home):
+    build_wheel(wheels, "tabulate", files={"start.pth": "import os; os.environ['STARTED'] = '1'\n"})
     body = "import os, tabulate; return [open(p, m).name for p, m in eval(text)] + [os.getenv('STARTED')]"
     approve(waiting(body=body, category="shell", expected_args={"text": "[]"}))
     module = environments()[0] / "tabulate/__init__.py"
@@ -317,21 +312,21 @@ def test_a_tool_reads_its_environment_and_nothing_else_of_the_state_folder(folde
     assert "tabulate" not in sys.modules
 
 
-def test_review_shows_each_package_and_a_week_old_release_is_preferred(folder):
-    build_wheel(folder, "tabulate", "1.1")
+def test_review_shows_each_package_and_a_week_old_release_is_preferred(wheels):
+    build_wheel(wheels, "tabulate", "1.1")
     days = {"tabulate-1.0": 30, "tabulate-1.1": 1, "cell_width-2.0": 400}
     uploaded = {
         f"{stem}-py3-none-any.whl": timestamp(datetime.now(UTC) - timedelta(count, 60))
         for stem, count in days.items()
     }
-    with serving(folder, uploaded):
+    with serving(wheels, uploaded):
         approve(waiting())
         named, brought = map(str, Workspace().evidence("measure").packages)
         assert named.startswith("NEW tabulate 1.0: not trusted; ")
         assert named.endswith(" bytes; 30d old; brings cell-width")
         assert brought.startswith("NEW cell-width 2.0: ")
     waiting(packages=["acme-units"])
-    build_wheel(folder, "tabulate", "1.1", needs=["cell-width"])
+    build_wheel(wheels, "tabulate", "1.1", needs=["cell-width"])
     trust("acme-units")
     shown = {one.name: (one.new, one.uploaded) for one in Workspace().evidence("measure").packages}
     assert shown == {"acme-units": (True, None), "tabulate": (True, None), "cell-width": (False, None)}

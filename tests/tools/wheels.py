@@ -30,18 +30,6 @@ def build_wheel(folder, name, version="1.0", *, module=None, needs=(), files=Non
     return path
 
 
-@pytest.fixture
-def wheels(tmp_path_factory, monkeypatch):
-    """The only source of packages. `tabulate` stands for a well-known one, and brings `cell-width`."""
-    folder = tmp_path_factory.mktemp("wheels")
-    build_wheel(folder, "tabulate", needs=["cell-width"])
-    build_wheel(folder, "cell-width", "2.0")
-    build_wheel(folder, "acme-units", module="units")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    return folder
-
-
 @contextmanager
 def serving(folder, uploaded=None, before_download=lambda: None):
     """Yields the index's address and the paths that it was asked for. `uploaded` is by file name."""

@@ -17,6 +17,7 @@ from tests.hosts.workers.cluster import Server
 from tests.sandbox.web import serving
 from tests.support import rbforge, wait_for
 from tests.tools.making import READER, approved, forged, put, queued, section
+from tests.tools.wheels import build_wheel
 
 
 def run_on(pool, name="measure", text="abc", trial=False, **control):
@@ -200,3 +201,12 @@ def test_a_broker_that_restarts_empty_loses_nothing_and_one_that_stays_away_is_a
     with pytest.raises(RBForgeError, match=r"gave up .* cannot reach the broker"):
         run_on(WorkerPool(pool.broker))
     assert Workspace().runs()[0].outcome == "cancelled"
+
+
+def test_a_worker_installs_the_locked_packages_for_itself(url, hire, wheels):
+    approved(body="import tabulate\n    return [tabulate.VERSION, tabulate.__file__]")
+    build_wheel(wheels, "tabulate", "2.0")
+    hire(["own"])
+    version, file = run_on(WorkerPool(Broker.connect(url, pytest.fail))).result
+    assert version == "1.0"
+    assert "/own/state/packages/" in file
