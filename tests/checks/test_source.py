@@ -97,16 +97,17 @@ def test_an_import_that_nothing_uses_is_called_so():
     assert "Nothing uses" not in refusal("import socket\nsocket.socket()" + RUN)
 
 
-def test_only_web_categories_get_web_libraries():
+def test_web_libraries_need_a_review_in_any_category():
     check_source(proposal("import requests, httpx, urllib3.util" + RUN, category="web_research"))
-    assert "Only a web category" in refusal("import requests" + RUN, category="shell")
+    check_source(proposal("import requests" + RUN, category="shell"))
+    assert "Ask for the hosts" in refusal("import requests" + RUN)
 
 
 @pytest.mark.parametrize(
     ("source", "properties", "message"),
     [
-        ("import numpy as np" + RUN, [], "numpy (line 1). It is not in Python's standard library"),
-        ("try: import numpy\nexcept OSError: pass" + RUN, [], "not in Python's standard library"),
+        ("import pint as p" + RUN, [], "pint (line 1). It is not in Python's standard library"),
+        ("try: import pint\nexcept OSError: pass" + RUN, [], "not in Python's standard library"),
         ("\n    def run():\n        pass", [], "must start at the margin"),
         ("def run(args): pass", ["text"], "none as 'args'"),
         ("from . import helper" + RUN, [], "relative import"),
