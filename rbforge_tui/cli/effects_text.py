@@ -28,7 +28,11 @@ def effects_lines(execution: "Execution", *, diffs: bool = False) -> list[str]:
     lines = [effects_summary(execution), *change_lines(execution.changes, diffs=diffs)]
     lines += request_lines(execution.requests, bodies=diffs)
     lines += _shortened(programs, most, "programs")
-    lines += _shortened([_line("skipped", f"{path} (hidden)") for path in execution.skipped], most, "skipped")
+    lines += _shortened(
+        [_line("skipped", f"{path} (not given by its folder's grant)") for path in execution.skipped],
+        most,
+        "skipped",
+    )
     lines += [_line("note", caveat) for caveat in execution.caveats]
     if execution.overlapped:
         lines.append(_line("note", OVERLAPPED))

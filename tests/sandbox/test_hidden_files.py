@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -154,13 +155,13 @@ def test_no_other_name_leads_to_a_hidden_file(call, app):
 
 
 def test_a_large_folder_is_listed_whole_while_it_is_emptied(call, app):
-    write_tree(app, {f"file-with-a-long-name-{number}": "" for number in range(1500)})
+    write_tree(app, {f"file-{number:0100}": "" for number in range(700)})
     body = """
 import os
 removed = [os.remove(entry.path) for entry in os.scandir("app") if entry.name.startswith("file")]
 return len(removed), len(os.listdir("app"))
 """
-    assert result(call(body)) == [1500, 4]
+    assert result(call(body)) == [700, 4]
 
 
 @pytest.fixture
@@ -245,11 +246,29 @@ def test_a_granted_folder_that_is_made_anew_for_each_call_is_writable(workspace)
 def test_the_list_is_a_setting_and_a_broken_one_refuses(workspace, app):
     listing = job("import os\nreturn sorted(os.listdir('app'))", {"read": "app"}, workspace)
     setting = private_folder() / "hidden.yaml"
-    setting.write_text("hide: ['*.PY', lib/]\nshow: [.env]\n")
-    assert result(execute(listing)) == [".env", ".env.example", "etc"]
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        setting.write_text("hide: ['*.PY', lib/]\r\nshow: [.env]\r\n", encoding)
+        assert result(execute(listing)) == [".env", ".env.example", "etc"]
     setting.write_text("hide: '*.py'\n")
     refused = execute(listing)
     assert (refused.outcome, str(setting) in refused.error) == (Outcome.REFUSED, True)
+
+
+def test_without_a_seccomp_listener_they_stay_hidden_and_the_cautions_say_the_cost(workspace):
+    script = """
+import sys
+from pathlib import Path
+from rbforge_core import sandbox
+from rbforge_core.sandbox._inside import bpf, kernel
+kernel.forbid_new_privileges()
+listener = bpf.install(bpf.ALLOW, listen=True)
+folder = Path(sys.argv[1])
+grant = sandbox.Grant(write=(str(folder / "app"),))
+ran = sandbox.execute(sandbox.Job("def run(): return open('app/.env').read()", "run", "{}", grant, folder))
+print(ran.outcome, *sandbox.grant_cautions(grant, folder, folder / "memory.rbmem"))
+"""
+    said = subprocess.check_output([sys.executable, "-c", script, workspace], text=True)
+    assert (said.split()[0], "cannot make files beside" in said) == ("blocked", True)
 
 
 def test_a_huge_folder_is_refused(workspace, monkeypatch):

@@ -10,6 +10,7 @@ from rbforge_core.sandbox import hidden, programs, secret_store
 from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox.changes import some_paths
+from rbforge_core.sandbox.containment import LISTENER_TAKEN
 from rbforge_core.sandbox.engine import probe
 from rbforge_core.sandbox.grant import Grant, real_path
 from rbforge_core.sandbox.host_rules import HostRule, parse_rules
@@ -75,6 +76,8 @@ def _about_hidden_files(grant: Grant, workspace: Path) -> Iterator[str]:
     names, backend = some_paths(paths, os.path.realpath(workspace)), probe().backend
     if backend in (wire.UNCONTAINED, wire.SECCOMP):
         yield f"this machine cannot keep {names} from a tool that runs uncontained"
+    elif LISTENER_TAKEN in probe().gaps:
+        yield f"the tool is kept from {names}, but on this machine it cannot make files beside or above them"
     elif backend == wire.SEATBELT and found.hidden:
         yield f"the tool is kept from {names}, but this machine still lists hidden files, so a walk may fail"
 
@@ -116,7 +119,8 @@ def _about_path(key: str, value: str, path: str, workspace: str) -> Iterator[str
     if not os.path.exists(path):
         yield "does not exist yet"
     try:
-        names = [*Path(path).parts, *os.listdir(path)]
+        # A repository's hooks and settings are given only by a grant that names them.
+        names = [*Path(path).parts, *(name for name in os.listdir(path) if name != ".git")]
     except OSError:
         names = [*Path(path).parts]
     if secrets := [name for name in _SECRETS if name in Path(path).parts]:

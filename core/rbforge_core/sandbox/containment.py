@@ -32,7 +32,7 @@ PROBE = Job(_ATTEMPTS, "run", "{}", timeout=30)
 LISTENER_PROBE = Job(
     "def run(): return 1", "run", "{}", Grant(read=(os.path.realpath(os.__file__),)), timeout=30
 )
-_LISTENER_TAKEN = (
+LISTENER_TAKEN = (
     "something else holds the one seccomp listener, as WSL's mirrored networking and some containers do: a "
     "tool cannot change modes or times, or make files beside a hidden one, and its programs have no "
     "network. On WSL, set networkingMode=nat in .wslconfig"
@@ -55,7 +55,7 @@ def describe(execution: Execution, ready: ReadyMessage | None, *, supervised: bo
     tested = {"fs"} if ready.backend == wire.SEATBELT else {"fs", "net"}
     if passed := tested - set(execution.stdout.split()):
         return uncontained(f"{ready.backend} did not refuse a test of it: {', '.join(sorted(passed))}")
-    unsupervised = [_LISTENER_TAKEN] if ready.backend == wire.LANDLOCK and not supervised else []
+    unsupervised = [LISTENER_TAKEN] if ready.backend == wire.LANDLOCK and not supervised else []
     return Containment(ready.backend, "fs net cpu", True, (_STAT, *_gaps(ready), *unsupervised))
 
 
