@@ -44,6 +44,8 @@ _LONGEST_SUBJECT = 300
 _MOST_ON_OWN_ROWS, _MOST_UNGROUPED = 4, 16
 _MOST_NAMED_IN_GROUP = 3
 _MOST_GROUPS = 6
+# One or two changed files each show their first removed and added lines.
+_MOST_EXCERPTED, _EXCERPT_LINES, _EXCERPT_WIDTH = 2, 2, 64
 _DIFF_SHOWN, _ALL_DIFFS_SHOWN = 20_000, 400_000
 
 
@@ -100,7 +102,9 @@ def effects_sentence(run: Run) -> Content:
         return styled("It ", clause, ".")
     if run.ok and run.grant:
         return styled(outcome_sentence(run.outcome), " No change to a file and no request was recorded.")
-    before = styled(" By then it would " if rehearsed else " By then it ", clause, ".") if clause else ""
+    before = (
+        styled(" Before that it would " if rehearsed else " Before that it ", clause, ".") if clause else ""
+    )
     return styled(outcome_sentence(run.outcome), before)
 
 
@@ -119,6 +123,9 @@ def item_lines(items: Sequence[EffectItem], *, past: bool = False) -> Iterator[L
             for text, count in Counter(_row(item, past) for item in same).items():
                 times = safe(f"  {count:,} times", tones.WARN) if count > 1 else ""
                 yield Line(text.text + times, text.gutter)
+        elif kind == "modified" and len(same) <= _MOST_EXCERPTED:
+            for item in same:
+                yield from (_row(item, past), *_excerpt(item.diff or ""))
         elif len(same) <= _MOST_ON_OWN_ROWS:
             yield from (_row(item, past) for item in same)
         else:
@@ -174,6 +181,8 @@ def compared_lines(new: Run, approved: Run) -> Iterator[Line]:
             else:
                 remark = "  NEW" if not old else "  other contents" if item else ""
                 yield row(cell(old), cell(item), _subject(subject), (remark, tones.ALARM))
+                if item and kind == "modified" and len(pairs) <= _MOST_EXCERPTED:
+                    yield from _excerpt(item.diff or "")
         texts = _packed(alike) if alike and kind not in ("request", "program") else None
         for text in texts or (_subject(item.subject) for item in alike):
             yield row(cell(alike[0]), cell(alike[0]), text)
@@ -217,6 +226,17 @@ def _row(item: EffectItem, past: bool, *, whole: bool = False) -> Line:
     subject = safe(item.subject) if whole else _subject(item.subject)
     note = safe(f"  {remark}" if remark else "", tones.QUIET, limit=_LONGEST_SUBJECT)
     return labelled(_label(item, past), subject, note, width=_LABEL)
+
+
+def _excerpt(diff: str) -> Iterator[Line]:
+    lines, left = diff.partition("\n@@")[2].split("\n")[1:], 0
+    for sign, tone in (("-", tones.BAD), ("+", tones.GOOD)):
+        changed = [text[1:].removesuffix("\r") for text in lines if text.startswith(sign)]
+        left += len(changed[_EXCERPT_LINES:])
+        for text in changed[:_EXCERPT_LINES]:
+            yield Line(fit(text.expandtabs(4), _EXCERPT_WIDTH), safe(f"{sign} ".rjust(_LABEL + 2), tone))
+    if left:
+        yield labelled("", (f"and {counted(left, 'more changed line')}", tones.QUIET), width=_LABEL)
 
 
 def _packed(items: Sequence[EffectItem]) -> list[Content]:

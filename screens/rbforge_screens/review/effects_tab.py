@@ -1,11 +1,13 @@
 """What Review says of a version's rehearsals: the opening sentence, the Effects tab and the full list."""
 
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox.changes import shown_path
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from rbforge_core.tools.review.evidence import Evidence
@@ -50,7 +52,7 @@ def opening(evidence: Evidence, progress: RehearsalProgress) -> Content:
     first = rehearsals[0]
     parts: list[Part] = [effects_sentence(first.run)]
     if further := effects_clause([item for _, items in _further_effects(rehearsals)[0] for item in items]):
-        parts += [" With other arguments it would also ", further, "."]
+        parts += [" In other rehearsals it would also ", further, "."]
     if high := sum(finding.severity == "high" for finding in evidence.findings):
         parts += [" It has ", (counted(high, "HIGH finding"), tones.ALARM), "."]
     if progress.found.left_out:
@@ -165,6 +167,9 @@ def _first(rehearsal: Rehearsal, evidence: Evidence) -> Iterator[Line]:
         yield from remark_lines(run, evidence.folder)
     else:
         yield from effects_lines(run, evidence.folder)
+    if read := [one.target for one in run.effects if one.key == "read" and one.allowed and not run.changes]:
+        paths = ", ".join(shown_path(path, os.path.realpath(evidence.folder)) for path in dict.fromkeys(read))
+        yield _field("reads", safe(paths, limit=_ONE_ROW), ("  as it reports", tones.QUIET))
     if run.ok:
         yield _field("returns", safe(_json(run.result), limit=_TWO_ROWS))
     elif not (run.outcome is Outcome.BLOCKED and run.missing):

@@ -57,7 +57,8 @@ async def test_a_wrong_deletion_is_on_the_first_screen_and_what_was_seen_stays_o
         await user.sees(
             "It would delete 3 files and change 1 file.", "deletes  logs/notes.md", "HIGH ", "dry_run"
         )
-        await rehearsed(user)
+        await user.sees("+ deleted 3")
+        await user.until(lambda: user.pane._browser.page.progress.ended)
         seen = [one.message for one in user.pane._browser.page.evidence.findings if one.run_id]
         await user.press("d")
         await user.sees("the proposal's own arguments", "- my only copy", "+ deleted 3")
@@ -75,7 +76,7 @@ async def test_a_deletion_that_only_other_arguments_cause_is_on_the_first_screen
     queued(**tidy(expected_args={"folder": "logs", "dry_run": True}))
     async with workbench(address="review:tidy") as user:
         await user.sees(
-            "It would change no file", "With other arguments", "delete 2 files", "deletes  logs/db.log"
+            "It would change no file", "In other rehearsals", "delete 2 files", "deletes  logs/db.log"
         )
 
 
