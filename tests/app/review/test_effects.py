@@ -46,7 +46,7 @@ def server():
 
 
 async def rehearsed(user):
-    await user.sees("opens the diffs")
+    await user.until(lambda: user.pane and (page := user.pane._browser.page) and page.progress.ended)
     await user.idle()
 
 
@@ -58,7 +58,7 @@ async def test_a_wrong_deletion_is_on_the_first_screen_and_what_was_seen_stays_o
             "It would delete 3 files and change 1 file.", "deletes  logs/notes.md", "HIGH ", "dry_run"
         )
         await user.sees("+ deleted 3")
-        await user.until(lambda: user.pane._browser.page.progress.ended)
+        await rehearsed(user)
         seen = [one.message for one in user.pane._browser.page.evidence.findings if one.run_id]
         await user.press("d")
         await user.sees("the proposal's own arguments", "- my only copy", "+ deleted 3")
