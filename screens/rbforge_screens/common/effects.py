@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, RecordedRequest
-from rbforge_core.sandbox.changes import shown_path
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_screens.common.outcomes import outcome_sentence
 from rbforge_widgets import tones
@@ -151,6 +150,8 @@ def remark_lines(run: Run, folder: Path) -> Iterator[Line]:
 
 def access_text(key: str, value: str, folder: Path) -> str:
     """An item of a grant, with its path named from the workspace `folder` as a record names it."""
+    from rbforge_core.sandbox.changes import shown_path
+
     shown = shown_path(value, os.path.realpath(folder)) if key in ("read", "write") else value
     return f"{key.removesuffix('s')} {shown}"
 
