@@ -139,6 +139,7 @@ def test_no_other_name_leads_to_a_hidden_file(call, app):
         "os.link('app/.env', 'app/lib/x')",
         "os.link('app/.env', 'app/x')",
         "os.rename('app/etc', 'app/lib/etc')",
+        "os.rename('app/lib/shortcut', 'app/shortcut')",
         "os.rename('app/.ssh', 'app/ssh')",
         "open('app/.ssh/authorized_keys', 'w')",
         "os.remove('app/etc/tls.key')",

@@ -31,6 +31,7 @@ getdents64 open openat creat mkdir mkdirat rmdir unlink unlinkat rename renameat
 _IS_VALID, _ADD_DESCRIPTOR, _SET_NUMBER = 0x40082102, 0x40182103, 1
 _SET_FLAGS, _SYNC_WAKE_UP = 0x40082104, 1
 _AT_FDCWD, _AT_REMOVEDIR = -100, 0x200
+_NO_REPLACE, _EXCHANGE = 1, 2
 _PATH_MAX, _LARGEST_LISTING = 4096, 1 << 16
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 _ENTRY_LENGTH, _ENTRY_NAME = 16, 19
@@ -112,16 +113,16 @@ class FileCalls:
                 return kernel.call("unlinkat", *self._entry(_AT_FDCWD, one), flags)
             case "unlinkat":
                 return kernel.call("unlinkat", *self._entry(one, two), _integer(three))
-            case "rename" | "link":
-                call = "renameat2" if name == "rename" else "linkat"
-                return kernel.call(call, *self._entry(_AT_FDCWD, one), *self._entry(_AT_FDCWD, two), 0)
-            case "renameat" | "renameat2":
-                # Only "do not replace" and "exchange" are passed on.
-                flags = five & 3 if name == "renameat2" else 0
-                return kernel.call("renameat2", *self._entry(one, two), *self._entry(three, four), flags)
+            case "rename":
+                return _rename(self._entry(_AT_FDCWD, one), self._entry(_AT_FDCWD, two), 0)
+            case "renameat":
+                return _rename(self._entry(one, two), self._entry(three, four), 0)
+            case "renameat2":
+                return _rename(self._entry(one, two), self._entry(three, four), _integer(five))
+            case "link":
+                return _link(self._entry(_AT_FDCWD, one), self._entry(_AT_FDCWD, two))
             case "linkat":
-                # Without its flags, so that no symbolic link is followed to a file that was not checked.
-                return kernel.call("linkat", *self._entry(one, two), *self._entry(three, four), 0)
+                return _link(self._entry(one, two), self._entry(three, four))
         raise _LeftToKernelError
 
     def _open(self, folder: int, address: int, flags: int, mode: int) -> int:
@@ -274,6 +275,27 @@ class FileCalls:
             yield
         finally:
             kernel.set_capabilities(self._capabilities, effective=True)
+
+
+def _rename(source: _Entry, target: _Entry, flags: int) -> int:
+    if flags & ~(_NO_REPLACE | _EXCHANGE):
+        raise _LeftToKernelError
+    _require_plain(source)
+    if flags & _EXCHANGE:
+        _require_plain(target)
+    return kernel.call("renameat2", *source, *target, flags)
+
+
+def _link(source: _Entry, target: _Entry) -> int:
+    _require_plain(source)
+    return kernel.call("linkat", *source, *target, 0)
+
+
+def _require_plain(entry: _Entry) -> None:
+    """A write grant gives no symbolic link, pipe or device a new name, here as under Landlock."""
+    mode = os.lstat(entry.name, dir_fd=entry.folder).st_mode
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise _LeftToKernelError
 
 
 def _real_path(handle: int) -> str:
