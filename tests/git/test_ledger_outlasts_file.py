@@ -57,6 +57,7 @@ def test_approvals_outlast_a_branch_without_the_file():
     assert "Check out a branch that has it" in called("reader")
     assert not run_forged_tool(name="reader", arguments={"text": ""}, trace_path=None)["ok"]
     assert rbforge("doctor", "--repair").returncode == 0
+    Workspace().goals.create("Look around.")
     assert not MEMORY.exists()
     git("checkout", "-q", "main")
     assert called("reader", "docs/a.txt").startswith("exit 0")

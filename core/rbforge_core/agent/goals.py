@@ -51,6 +51,8 @@ class Goals:
         settings = _with_absolute_paths(settings)
         guardrails = Guardrails((), DONE, **settings.guardrails).settings()
         check_setup(self._registry, settings)
+        # A worker knows by the memory file that it shares this workspace.
+        self._registry.ensure_if_new()
         for goal_id in goal_ids(text):
             payload = {
                 "goal": text,

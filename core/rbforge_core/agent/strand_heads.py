@@ -10,7 +10,7 @@ from rbforge_core.ledger.ledger import Ledger
 def known_head(strand: Path, memory_file: Path) -> str | None:
     """Asks the ledger of `memory_file`, then those of the memory files in the folders above the strand."""
     strand = strand.resolve()
-    # Found through the ledgers, since a goal creates no memory file and a branch may lack it.
+    # Found through the ledgers, since the branch that is checked out may lack the memory file.
     files = (folder.memory_file() for folder in LedgerFolder.all())
     above = [file for file in files if strand.is_relative_to(file.parent)]
     for file in dict.fromkeys([memory_file.expanduser().resolve(), *above]):

@@ -18,7 +18,7 @@ from rbforge_core.tools.checks import fingerprint
 from rbforge_core.tools.packages import admission, preparing, trust
 from rbforge_core.tools.store import revocations
 from rbforge_core.tools.store.backups import set_copy_aside
-from rbforge_core.tools.store.project import Project, ProjectFinder
+from rbforge_core.tools.store.project import Project, ProjectFinder, is_on_another_branch
 from rbforge_core.tools.store.publish import publish
 from rbforge_core.tools.store.reconcile import DAMAGE, reconcile
 from rbforge_core.tools.versions import admissions
@@ -81,6 +81,11 @@ class Registry:
             self.keep_identity()
             self.memory.change(lambda _edit: None)
         return True
+
+    def ensure_if_new(self) -> None:
+        """As `ensure`, unless the project has had a file, which a checkout or a repair can bring back."""
+        if not self._projects.current().known.files and not is_on_another_branch(self.path):
+            self.ensure()
 
     def keep_identity(self) -> None:
         """Have a file that is made anew carry the project's first `generated_at`, by which it is known."""
