@@ -109,6 +109,10 @@ def _simpler(value: Any) -> object:
         value, "pandas.api.extensions", "ExtensionArray"
     ):
         return list(value)
+    if is_a(value, "polars", "DataFrame"):
+        return value.to_dicts()
+    if is_a(value, "polars", "Series"):
+        return value.to_list()
     if is_a(value, "datetime", "date") or is_a(value, "datetime", "time"):
         return value.isoformat()
     if is_a(value, "datetime", "timedelta"):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from rbforge_core.base.limits import Limit, size_text
 from rbforge_core.tools.proposals.proposal import REVIEW_CATEGORIES
 
 
@@ -19,8 +20,8 @@ GUIDANCE = (
     "You can write yourself lasting Python tools. When a task needs a capability that you will want again, "
     "look for it with search_tools, and if it is not there, build it with forge_tool. Once its status is "
     "registered, call it by its name or through run_forged_tool. A tool that is review_queued waits for a "
-    "person: carry on without it, and ask review_status later. Do not forge for a one-off job, for anything "
-    "that handles secrets or credentials, or to get a general shell or free rein over files."
+    "person: carry on without it, and ask review_status later. Do not forge for a one-off job, to read "
+    "or store credentials, or to get a general shell or free rein over files."
 )
 
 
@@ -35,12 +36,12 @@ def _object(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]
 FORGE = Offer(
     "forge_tool",
     "Turn Python source into a lasting, named tool. It is checked, tested in a sandbox and stored. Forge "
-    "when a capability is missing and will be needed again; try search_tools first. Before you do, make "
-    "sure that the tool does one job and gives the same answer for the same input, that its schema is "
-    "strict, that it returns a dict with fixed keys, that its sample arguments are realistic, that it "
-    "holds no secrets, and that it takes text as an argument where it could do without files, programs "
-    "or the network. The status is registered (use it now), review_queued (a person must approve it first), "
-    "or a failure whose error says what to mend. Forging under an existing name makes a new version.",
+    "when a capability is missing and will be needed again; try search_tools first. Write ordinary Python "
+    "that does one job: packages, threads and async def work. Files, programs, hosts and secrets need "
+    "grants, so take text as an argument where that will do, and never put a token in the source. Ask for "
+    "more time or memory with limits. The status is registered (use it now), review_queued (a person must "
+    "approve it first), or a failure whose error says what to change. Forging under an existing name makes "
+    "a new version.",
     _object(
         ["name", "description", "schema", "implementation", "category"],
         name={"type": "string", "description": "snake_case, 3 to 64 characters."},
@@ -56,7 +57,8 @@ FORGE = Offer(
         implementation={
             "type": "string",
             "description": "Python source with a top-level run(...) that takes the arguments as keywords and "
-            "returns JSON data. Standard library only.",
+            "returns a dict. Dates, sets, dataclasses, pydantic models, numpy and pandas values become JSON. "
+            "Return an image in base64.",
         },
         category={
             "type": "string",
@@ -65,7 +67,7 @@ FORGE = Offer(
         },
         expected_args={
             "type": "object",
-            "description": "Arguments for the test, if the schema gives none.",
+            "description": "Realistic arguments for the test, if the schema gives none.",
         },
         expected_output_keys=_strings("Keys that the result must have."),
         grants={
@@ -73,7 +75,7 @@ FORGE = Offer(
                 [],
                 read=_strings("Files and folders, relative to the workspace."),
                 write=_strings("Files and folders; never the whole workspace."),
-                exec=_strings("Programs, such as git."),
+                exec=_strings("Programs, such as git, pytest or python."),
                 hosts=_strings(
                     "A rule such as GET api.example.com/v1/*, or name or name:port for any request."
                 ),
@@ -83,6 +85,15 @@ FORGE = Offer(
                 sections=_strings("Memory sections, for rbforge_memory.read(path) and .update(path, value)."),
             ),
             "description": "The power that it needs, as narrow as will do. Any grant needs review.",
+        },
+        packages=_strings(
+            "Such as python-dateutil>=2.8. For well-known ones (numpy, pandas, yaml, PIL, bs4, requests) the "
+            "import is enough. A package that nobody has trusted yet needs review."
+        ),
+        limits={
+            **_object([], seconds={"type": "number"}, memory_mb={"type": "number"}),
+            "description": f"More than {Limit.RUN_SECONDS.default} seconds or "
+            f"{size_text(Limit.RUN_MEMORY.default)} needs review.",
         },
         dependencies=_strings("Labels for what it builds on, kept in the memory graph."),
         review_required={"type": "boolean", "description": "Ask for review even where the rules do not."},
