@@ -24,6 +24,8 @@ class Copyable(NamedTuple):
     label: str
     text: str
     file_name: str
+    data: bytes | None = None
+    """A file that is not text, which can only be saved."""
 
 
 def copy(owner: EngineClient, item: Copyable, *, raw: bool = False) -> None:
@@ -49,7 +51,8 @@ def export(owner: EngineClient, items: Sequence[Copyable]) -> None:
         choices.append(
             Choice(f"Save {item.label} to a file", partial(_ask_where, owner, item), item.file_name)
         )
-        choices.append(Choice(f"Copy {item.label}", partial(copy, owner, item)))
+        if item.data is None:
+            choices.append(Choice(f"Copy {item.label}", partial(copy, owner, item)))
         if hidden := count_hidden(item.text[:_MOST_COPIED]):
             detail = f"with {counted(hidden, 'hidden character')}"
             choices.append(Choice(f"Copy {item.label} raw", partial(copy, owner, item, raw=True), detail))
@@ -58,17 +61,18 @@ def export(owner: EngineClient, items: Sequence[Copyable]) -> None:
 
 def _ask_where(owner: EngineClient, item: Copyable) -> None:
     def save(name: str) -> None:
-        owner.act(lambda: _write_new(name, item.text), lambda path: owner.say(f"Saved {path}", tones.GOOD))
+        data = _encoded(item.text) if item.data is None else item.data
+        owner.act(lambda: _write_new(name, data), lambda path: owner.say(f"Saved {path}", tones.GOOD))
 
     suggested = "".join(c if c.isalnum() or c in "._-" else "_" for c in item.file_name).lstrip(".")
     owner.ask(Prompt(f"Save {item.label} as", suggested), save)
 
 
-def _write_new(name: str, text: str) -> Path:
+def _write_new(name: str, data: bytes) -> Path:
     try:
         path = Path(name).expanduser().absolute()
         with path.open("xb") as file:
-            file.write(_encoded(text))
+            file.write(data)
     except FileExistsError:
         raise RefusedError(f"{name or '.'} exists and was left as it is; choose another name") from None
     except (ValueError, RuntimeError) as error:

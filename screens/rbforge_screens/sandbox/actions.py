@@ -32,6 +32,7 @@ TESTER = Actions(
     Action("grant", "a", "grant…", "Open this version in Review, to grant what it was refused"),
     Action("undo_run", "U", "undo…", "Undo this run: put its files back as they were"),
     Action("diffs", "d", "diffs", "Show the diffs of the files that it changed, and its requests' bodies"),
+    Action("raw", "J", "raw JSON", "Switch the result between raw JSON and its tables, diffs and images"),
     Action("sample", "x", "example", "Fill the form with example arguments"),
     Action("reset", "X", "clear", "Put the form back as it began"),
 )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textual.content import Content
+from textual.geometry import Size
 
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
@@ -15,6 +16,7 @@ from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.effects import access_text, effects_lines, effects_sentence, grant_text
 from rbforge_screens.common.outcomes import outcome_word
 from rbforge_screens.sandbox.progress import RunProgress
+from rbforge_screens.sandbox.readable import readable_view
 from rbforge_widgets import tones
 from rbforge_widgets.code import code_line, coloured, json_text, json_view, source_view, text_view
 from rbforge_widgets.lines import Line, heading, labelled, line
@@ -46,7 +48,8 @@ def confinement(run: Run, folder: Path) -> Content:
     return dotted(containment, worker, (f"grant: {grant_text(run.grant, folder)}", tones.QUIET))
 
 
-def result_page(run: Run, version: Version | None, folder: Path) -> list[Line]:
+def result_page(run: Run, version: Version | None, folder: Path, room: Size | None) -> list[Line]:
+    """With `room`, the result is laid out to be read in that many cells. Without, it is shown as JSON."""
     effects = [line(effects_sentence(run)), *effects_lines(run, folder)]
     if not run.ok:
         cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
@@ -59,7 +62,8 @@ def result_page(run: Run, version: Version | None, folder: Path) -> list[Line]:
         return effects
     if not run.result_kept:
         return [*effects, line("The result was too large for the ledger to keep. Run it again to see it.")]
-    return [*effects, *_expected_keys(run, version), *json_view(run.result)]
+    shown = readable_view(run.result, room) if room else json_view(run.result)
+    return [*effects, *_expected_keys(run, version), *shown]
 
 
 def output_page(run: Run) -> list[Line]:

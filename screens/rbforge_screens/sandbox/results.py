@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from textual.geometry import Size
+
 from rbforge_core.base.clock import age
 from rbforge_core.base.data import parse_json
 from rbforge_core.sandbox import Outcome
@@ -63,7 +65,8 @@ class ResultsPanel(Side):
         self._recent: dict[int, LoadedRun] = {}
         self._verdict, self._hints = Bar("", ""), HintRow(pane)
         self._rule = Rule(safe("history", tones.QUIET))
-        self._typing = False
+        self._typing = self._raw = False
+        self._room = Size(0, 0)
         self._page_number = 0
         super().__init__(self._verdict, self.tabs, self.view, self._hints, self._rule, self.history)
 
@@ -101,6 +104,11 @@ class ResultsPanel(Side):
         self._recent = dict([*self._recent.items(), (loaded.run.id, loaded)][-_WHOLE_RUNS_KEPT:])
         self._list(self.history.items, loaded.run)
 
+    def toggle_raw(self) -> None:
+        self._raw = not self._raw
+        self.tabs.select(RESULT)
+        self.redraw()
+
     def tick(self) -> None:
         """Update the elapsed time and the output of the run in progress."""
         self._show_verdict()
@@ -117,6 +125,10 @@ class ResultsPanel(Side):
         self._typing = typing
         run = self.loaded.run if self.loaded and not self.progress else None
         hints: list[ActionHint] = []
+        if self._is_laid_out():
+            hints.append((TESTER, "raw", "readable" if self._raw else "raw JSON"))
+        if run and self.loaded and self.loaded.images:
+            hints.append((PANE, "export", "save image"))
         if run and run.missing:
             hints.append((TESTER, "grant", "grant it in Review"))
         if run and run.kept:
@@ -145,7 +157,8 @@ class ResultsPanel(Side):
             found[FUZZ] = Copyable("the failing arguments", json_text(smallest), "failing.json")
         if version := self._version():
             found[SOURCE] = Copyable("the source", version.proposal.source, "tool.py")
-        return [found[tab] for tab in sorted(found, key=lambda tab: tab != self.tabs.active)]
+        texts = [found[tab] for tab in sorted(found, key=lambda tab: tab != self.tabs.active)]
+        return [*texts[:1], *self._images(), *texts[1:]]
 
     def offers(self, verb: str) -> bool:
         return verb != "history" or (self.view.in_focus and bool(self.history.items))
@@ -178,6 +191,29 @@ class ResultsPanel(Side):
 
     def on_resize(self) -> None:
         self.history.styles.height = min(len(self.history.items), max(3, self.size.height // 5))
+        self.call_after_refresh(self._fit_result)
+
+    def _fit_result(self) -> None:
+        if self._is_laid_out() and self._result_room() != self._room:
+            self._show_page(follow=False)
+
+    def _is_laid_out(self) -> bool:
+        """Whether the result on screen has a table, a diff or an image."""
+        return bool(
+            self.loaded and self.loaded.is_readable and not self.progress and self.tabs.active == RESULT
+        )
+
+    def _result_room(self) -> Size:
+        # The view keeps a column at each side, and a picture has three lines above it.
+        return Size((self.view.size.width or self.app.size.width) - 2, self.view.size.height - 3)
+
+    def _images(self) -> list[Copyable]:
+        if not self.loaded:
+            return []
+        return [
+            Copyable(f"image {number}", "", f"run-{self.loaded.run.id}-{number}.{image.format}", image.data)
+            for number, image in enumerate(self.loaded.images, 1)
+        ]
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         event.stop()
@@ -280,7 +316,9 @@ class ResultsPanel(Side):
         if tab == COMPARE:
             return _key_prompt(key(TESTER, "compare"), "runs this run's arguments on another version.")
         if tab == RESULT:
-            return partial(pages.result_page, loaded.run, loaded.version, self._folder)
+            self._room = self._result_room()
+            room = None if self._raw else self._room
+            return partial(pages.result_page, loaded.run, loaded.version, self._folder, room)
         if tab == EFFECTS:
             return partial(pages.effects_page, loaded.run, self._folder)
         return partial(pages.output_page, loaded.run)

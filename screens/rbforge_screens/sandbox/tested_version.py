@@ -1,15 +1,20 @@
 """What the Sandbox reads about the version under test, and how it calls that version."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.forge.cases import Case
+from rbforge_core.tools.runs.images import ResultImage, split_images
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import State, Tool, Version
 from rbforge_core.workspace import Workspace
+from rbforge_screens.sandbox.readable import has_readable_form
+
+_MOST_IMAGES = 40
 
 CallVersion = Callable[[Workspace, Version, Any, Control], Run]
 """`run_or_trial` or `rehearse`."""
@@ -38,11 +43,16 @@ class LoadedRun:
 
     run: Run
     version: Version | None
+    is_readable: bool
+    """Whether its result has a table, a diff or an image."""
+    images: list[ResultImage]
 
 
 def load_run(workspace: Workspace, run: Run | int) -> LoadedRun:
     whole = workspace.past_run(run) if isinstance(run, int) else run
-    return LoadedRun(whole, workspace.version(whole.name, whole.number) if whole.number else None)
+    version = workspace.version(whole.name, whole.number) if whole.number else None
+    images = split_images(whole.result, _MOST_IMAGES, math.inf)[1]
+    return LoadedRun(whole, version, has_readable_form(whole.result), images)
 
 
 def read_tested_version(workspace: Workspace, name: str, number: int | None) -> TestedVersion:

@@ -40,7 +40,7 @@ T = TypeVar("T")
 
 _FUZZ_RUNS = 200
 _TICK_SECONDS = 0.1
-_ON_A_RUN = ("save_case", "compare")
+_ON_A_RUN = ("save_case", "compare", "raw")
 _NOT_WHILE_RUNNING = ("force", "rehearse", "fuzz", "undo_run", *_ON_A_RUN)
 _PANE_HINTS: list[ActionHint] = [
     (SANDBOX, "tools", "tools"),
@@ -156,6 +156,10 @@ class ToolTester(Side):
 
     def action_diffs(self) -> None:
         self.results.tabs.select(EFFECTS)
+        self.split.show_detail()
+
+    def action_raw(self) -> None:
+        self.results.toggle_raw()
         self.split.show_detail()
 
     def action_switch(self) -> None:

@@ -18,7 +18,7 @@ def run(text):
     if text == "raise":
         raise ValueError(text)
     if text == "set":
-        return {1}
+        return object()
     if text == "grow":
         return len(bytearray(2**33))
     if text == "wait":

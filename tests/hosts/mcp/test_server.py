@@ -1,4 +1,6 @@
 import asyncio
+import base64
+import io
 import json
 import os
 import signal
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from mcp import MCPError
+from PIL import Image
 
 from rbforge_core.workspace import Workspace
 from tests.hosts.hook.calling import PLANTED, batch, hook
@@ -155,3 +158,17 @@ def test_the_server_ends_quietly(how):
             process.stdin.close()
         assert process.wait(60) == (-signal.SIGINT if how == "interrupted" else 0)
         assert b"Traceback" not in process.stderr.read()
+
+
+async def test_an_image_is_image_content_and_one_that_is_cut_off_stays_text():
+    picture = io.BytesIO()
+    Image.new("RGB", (4, 4), "red").save(picture, "PNG")
+    whole = base64.b64encode(picture.getvalue()).decode()
+    forged(body="return {'charts': [text, text[:-8]], 'title': 'Sales'}")
+    async with connected() as server:
+        result = await server.client.call_tool("measure", {"text": whole})
+    text, image = result.content
+    assert (image.type, image.mime_type, image.data) == ("image", "image/png", whole)
+    charts = json.loads(text.text)["result"]["charts"]
+    assert charts[0].startswith("[image 1: PNG image") and charts[1] == whole[:-8]
+    assert result.structured_content["result"]["charts"][0] == whole

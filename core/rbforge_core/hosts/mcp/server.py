@@ -1,6 +1,7 @@
 """The protocol side: requests go to worker threads, and changes go to the client."""
 
 import asyncio
+import base64
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
+from rbforge_core.tools.runs.images import split_images
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
 from rbforge_core.workspace import Workspace
@@ -33,6 +35,8 @@ _REGISTRY = types.Resource(
 )
 _POLL_SECONDS = 0.25
 _CALLS_AT_ONCE = 16
+# What model APIs accept in one message.
+_MOST_IMAGES, _IMAGE_BYTES = 20, 3_500_000
 
 _Context = ServerRequestContext[Any]
 
@@ -151,8 +155,16 @@ class _McpService:
 
 def _result(answer: dict[str, Any], *, failed: bool) -> types.CallToolResult:
     text, escaped = answer_text(answer)
+    # A model reads the content, so an image is not spelled out there. A program gets the whole answer.
+    noted, images = split_images(answer.get("result"), _MOST_IMAGES, _IMAGE_BYTES)
+    if images:
+        text = answer_text(answer | {"result": noted})[0]
+    pictures = [
+        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.media_type)
+        for image in images
+    ]
     return types.CallToolResult(
-        content=[types.TextContent(text=text)],
+        content=[types.TextContent(text=text), *pictures],
         structured_content=None if escaped else answer,
         is_error=failed,
     )
