@@ -10,7 +10,21 @@ from collections.abc import Iterable, Mapping, Set, ValuesView
 from typing import Any
 
 _DEEPEST = 200
-_AS_TEXT = (("decimal", "Decimal"), ("pathlib", "PurePath"), ("uuid", "UUID"))
+_AS_TEXT = (
+    ("decimal", "Decimal"),
+    ("pathlib", "PurePath"),
+    ("uuid", "UUID"),
+    ("numpy", "dtype"),
+    ("pandas", "Period"),
+    ("pandas", "Interval"),
+    ("pandas.api.extensions", "ExtensionDtype"),
+)
+_AS_LIST = (
+    ("pandas", "Series"),
+    ("pandas", "Index"),
+    ("pandas.api.extensions", "ExtensionArray"),
+    ("polars", "Series"),
+)
 _BYTES = "decode it, or return base64.b64encode(data).decode()"
 _ADVICE = {
     "bytes": _BYTES,
@@ -105,22 +119,16 @@ def _simpler(value: Any) -> object:
         return None
     if is_a(value, "numpy", "ndarray") or is_a(value, "numpy", "generic"):
         return _from_numpy(value)
-    if any(is_a(value, "pandas", name) for name in ("Series", "Index")) or is_a(
-        value, "pandas.api.extensions", "ExtensionArray"
-    ):
+    if any(is_a(value, *kind) for kind in _AS_LIST):
         return list(value)
     if is_a(value, "polars", "DataFrame"):
         return value.to_dicts()
-    if is_a(value, "polars", "Series"):
-        return value.to_list()
     if is_a(value, "datetime", "date") or is_a(value, "datetime", "time"):
         return value.isoformat()
     if is_a(value, "datetime", "timedelta"):
         seconds = f"{abs(value.total_seconds()):f}".rstrip("0").rstrip(".")
         return f"{'-' if value.total_seconds() < 0 else ''}PT{seconds}S"
-    if any(is_a(value, *kind) for kind in (*_AS_TEXT, ("pandas", "Period"), ("pandas", "Interval"))):
-        return str(value)
-    if is_a(value, "numpy", "dtype") or is_a(value, "pandas.api.extensions", "ExtensionDtype"):
+    if any(is_a(value, *kind) for kind in _AS_TEXT):
         return str(value)
     if is_a(value, "pydantic.main", "BaseModel"):
         return value.model_dump(mode="json") if hasattr(value, "model_dump") else value.dict()

@@ -45,6 +45,8 @@ PATH_METHODS = frozenset(
     stat lstat mkdir rmdir unlink rename touch chmod symlink_to hardlink_to readlink samefile owner home
     expanduser""".split()  # noqa: SIM905
 )
+# How a temporary file is written, read and removed.
+SCRATCH_NAMES = ("tempfile", "builtins.open", "pathlib", "os.path", "os.remove", "os.unlink", "os.close")
 
 _GIVE_POWER = {
     PowerKind.FILES: """
@@ -75,7 +77,7 @@ _GIVE_POWER = {
 HARMLESS_PARTS = {
     "os": "PathLike fspath fsdecode fsencode linesep pathsep sep strerror urandom cpu_count getpid",
     "os.path": """
-        basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
+        abspath basename commonpath commonprefix dirname isabs join normcase normpath relpath split splitdrive
         splitext splitroot sep altsep extsep curdir pardir""",
     "multiprocessing": "cpu_count dummy pool.ThreadPool",
     "pathlib": "PurePath PurePosixPath PureWindowsPath",
@@ -83,7 +85,7 @@ HARMLESS_PARTS = {
     "http": "HTTPStatus HTTPMethod cookies",
     "sys": """
         maxsize maxunicode float_info byteorder getsizeof intern exc_info exit stdlib_module_names stdout
-        stderr version version_info getrecursionlimit setrecursionlimit set_int_max_str_digits""",
+        stderr platform version version_info getrecursionlimit setrecursionlimit set_int_max_str_digits""",
 }
 
 _POWERS: dict[str, PowerKind | None] = {

@@ -14,6 +14,7 @@ from rbforge_core.tools.checks.powers import (
     HARMLESS_PARTS,
     INTERPRETER_ATTRIBUTES,
     PATH_METHODS,
+    SCRATCH_NAMES,
     PowerKind,
     power_of,
 )
@@ -90,8 +91,13 @@ def _powers(names: NameResolver, skipped: set[ast.AST]) -> Iterator[_Fault]:
     # A Path that is only built, taken apart or returned touches no file.
     only_names = "pathlib" in used and attributes.isdisjoint(PATH_METHODS)
 
+    # Every tool has a scratch folder, which is where `tempfile` leads. The sandbox refuses any other file.
+    in_scratch = "tempfile" in used
+
     def power_used(name: str) -> PowerKind | None:
-        return None if only_names and name.startswith("pathlib") else power_of(name)
+        if (only_names and name.startswith("pathlib")) or (in_scratch and name.startswith(SCRATCH_NAMES)):
+            return None
+        return power_of(name)
 
     for statement, name in names.imported():
         if statement in skipped:
