@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rbforge_core import sandbox
 from rbforge_core.base.addresses import Address, Link
+from rbforge_core.conversations.held import HeldCalls
 from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
@@ -24,6 +25,7 @@ from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
+    from rbforge_core.conversations.watching import Conversations
     from rbforge_core.purging import Purged, RunSelection
     from rbforge_core.sandbox.secret_store import SecretRoute
     from rbforge_core.tools.offering.toolbox import Toolbox
@@ -63,7 +65,7 @@ class Workspace:
 
     def change_token(self) -> object:
         """Cheap enough to poll. It differs after any change, by this process or another."""
-        return self.registry.change_token()
+        return self.registry.change_token(), self.held_calls.ids()
 
     def containment(self) -> Containment:
         return sandbox.probe()
@@ -289,6 +291,18 @@ class Workspace:
         from rbforge_core.tools.packages.managing import Packages
 
         return Packages(self.registry)
+
+    # Watching and steering agents. Never offer these to one.
+
+    @property
+    def conversations(self) -> "Conversations":
+        from rbforge_core.conversations.watching import Conversations
+
+        return Conversations(self.registry.ledger)
+
+    @property
+    def held_calls(self) -> HeldCalls:
+        return HeldCalls(self.registry.ledger)
 
     # Goals
 

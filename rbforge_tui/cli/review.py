@@ -13,6 +13,7 @@ from rbforge_core.sandbox import Grant
 from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
+from rbforge_tui.cli import held_calls
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.packages import say_progress, say_trust_outcome
@@ -24,7 +25,12 @@ _DIGEST_HELP = "The digest that `review show` gave, or at least its first 8 char
 
 @click.group("review")
 def command() -> None:
-    """Read the evidence on waiting tools, and decide."""
+    """Read the evidence on waiting tools and held calls, and decide."""
+
+
+command.add_command(held_calls.calls)
+command.add_command(held_calls.allow)
+command.add_command(held_calls.deny)
 
 
 @command.command("list")

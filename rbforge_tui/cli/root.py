@@ -21,6 +21,7 @@ _COMMANDS = (
     "run",
     "runs",
     "review",
+    "conversations",
     "secrets",
     "packages",
     "doctor",

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbforge_core.agent import Reply, kernel, trace_entries
-from rbforge_core.agent.clipping import as_text, clip_json
+from rbforge_core.base.clipping import as_text, clip_json
 from rbforge_core.guardrails import ToolCall, replay
 from tests.agent.driving import DONE, drive, read, write
 

@@ -6,8 +6,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from rbforge_core.agent.clipping import as_text, clip_json, clip_text
 from rbforge_core.agent.payloads import VerdictPayload
+from rbforge_core.base.clipping import as_text, clip_json, clip_text
 from rbforge_core.base.data import Json, parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails import ToolCall

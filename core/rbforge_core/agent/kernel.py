@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from threading import Event as Signal
 from time import perf_counter
 
-from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.events import EndReason, Event
 from rbforge_core.agent.history import system_prompt
 from rbforge_core.agent.interfaces import Model, Observer, Request, Stance, Tools
 from rbforge_core.agent.payloads import VerdictPayload, read_as
 from rbforge_core.agent.state import GoalState
+from rbforge_core.base.clipping import clip_json
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import error_text

@@ -1,8 +1,8 @@
 """An event in a line or two, for a person who watches a goal. The text is untrusted: make it visible."""
 
 from rbforge_core.agent import payloads
-from rbforge_core.agent.clipping import as_text
 from rbforge_core.agent.events import Event
+from rbforge_core.base.clipping import as_text
 
 _WIDTH = 100
 

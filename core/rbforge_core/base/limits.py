@@ -28,6 +28,7 @@ class Limit(Enum):
     REQUESTS = ("network", 10_000, "requests")
     SERVER_SECONDS = ("server silence", 60, "seconds")
     INSTALL_SECONDS = ("install time", 600, "seconds")
+    ASK_SECONDS = ("held call", 300, "seconds")
     REPLY = ("model reply", 8 * MB, "bytes")
     LOG_LINE = ("log line", 8 * MB, "bytes")
     DOCUMENT = ("document", 4 * MB, "bytes")

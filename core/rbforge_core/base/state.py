@@ -26,3 +26,14 @@ def private_folder(*parts: str) -> Path:
         folder /= part
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def user_name() -> str:
+    """Who a decision is recorded as coming from."""
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user may have no name.
+        return "the user"

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from rbforge_core.ledger.batches import BatchTable
+from rbforge_core.ledger.conversations import ConversationTable
 from rbforge_core.ledger.database import Database
 from rbforge_core.ledger.goals import GoalTable
+from rbforge_core.ledger.held_calls import HeldCallTable
 from rbforge_core.ledger.revocations import RevocationTable
 from rbforge_core.ledger.runs import RunTable
 from rbforge_core.ledger.tools import ToolTable
@@ -23,6 +25,8 @@ class Ledger:
         self.runs = RunTable(self.db)
         self.goals = GoalTable(self.db)
         self.batches = BatchTable(self.db)
+        self.conversations = ConversationTable(self.db)
+        self.held_calls = HeldCallTable(self.db)
 
     def meta(self, key: str) -> str | None:
         row = self.db.row("SELECT value FROM meta WHERE key = ?", key)

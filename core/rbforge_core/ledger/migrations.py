@@ -158,4 +158,71 @@ DELETE FROM meta WHERE key = 'memory stamp';
 UPDATE tools SET seen = NULL;
 """
 
-MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS)
+_CONVERSATIONS = """
+CREATE TABLE conversations (
+    conversation_id TEXT NOT NULL PRIMARY KEY,
+    host TEXT NOT NULL,
+    title TEXT NOT NULL DEFAULT '',
+    parent_id TEXT,                         -- set for a subagent
+    goal_id TEXT,                           -- set for the built-in agent
+    state TEXT NOT NULL DEFAULT 'running',  -- or 'paused', or 'stopped'
+    started_at TEXT NOT NULL,
+    updated_at TEXT NOT NULL,
+    first_call INTEGER NOT NULL DEFAULT 1,  -- earlier calls were dropped
+    calls INTEGER NOT NULL DEFAULT 0,
+    revision INTEGER NOT NULL DEFAULT 0,    -- grows with every change to its calls
+    strand TEXT,
+    event INTEGER,
+    head TEXT,                              -- the hash of the strand's line for that event
+    alert TEXT                              -- the latest alert, until it is dismissed
+);
+CREATE INDEX conversations_updated ON conversations (updated_at);
+CREATE INDEX conversations_parent ON conversations (parent_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX conversations_strand ON conversations (strand);
+
+CREATE TABLE calls (
+    conversation_id TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    host_key TEXT,                          -- the host's own id for the call
+    tool TEXT NOT NULL,
+    main_argument TEXT NOT NULL,
+    outcome TEXT NOT NULL DEFAULT 'running',
+    started_at TEXT NOT NULL,
+    seconds REAL,
+    event INTEGER,                          -- the strand event that was taken from its result
+    step INTEGER,
+    run_id INTEGER,
+    alert TEXT,
+    arguments TEXT NOT NULL,
+    result TEXT,
+    PRIMARY KEY (conversation_id, number)
+);
+CREATE INDEX calls_revision ON calls (conversation_id, revision);
+CREATE INDEX calls_event ON calls (conversation_id, event) WHERE event IS NOT NULL;
+CREATE INDEX calls_running ON calls (conversation_id) WHERE outcome = 'running';
+CREATE INDEX calls_alert ON calls (conversation_id, number) WHERE alert IS NOT NULL;
+CREATE INDEX calls_key ON calls (host_key) WHERE host_key IS NOT NULL;
+CREATE INDEX calls_run ON calls (run_id) WHERE run_id IS NOT NULL;
+
+CREATE TABLE held_calls (
+    call_id TEXT NOT NULL PRIMARY KEY,
+    status TEXT NOT NULL DEFAULT 'waiting', -- 'waiting' holds only while the waiter's lock is held
+    cause TEXT NOT NULL,
+    conversation_id TEXT,
+    number INTEGER,
+    run_id INTEGER,                         -- its rehearsal, or the run that made the request
+    held_at TEXT NOT NULL,
+    deadline TEXT NOT NULL,
+    reason TEXT NOT NULL DEFAULT '',
+    who TEXT,
+    decided_at TEXT,
+    tool TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    changes TEXT NOT NULL,
+    request TEXT
+);
+CREATE INDEX held_calls_waiting ON held_calls (held_at) WHERE status = 'waiting';
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS, _CONVERSATIONS)

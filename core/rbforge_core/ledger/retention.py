@@ -1,4 +1,4 @@
-"""Dropping runs and goals from a ledger. Versions and decisions are never dropped.
+"""Dropping runs, goals and calls from a ledger. Versions and decisions are never dropped.
 
 All that is stored about a run goes with it: the rows of any table with a `run_id` column, and whatever is
 in `run_folder`. Its records in the undo store go too, which leaves their contents to that store's next sweep.
@@ -7,9 +7,10 @@ in `run_folder`. Its records in the undo store go too, which leaves their conten
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.limits import Limit
@@ -21,6 +22,13 @@ _NEWEST_KEPT = 10
 _AT_ONCE = 20
 _KEPT = "SELECT k.value FROM runs r, json_each(r.details, '$.kept') k"
 _LISTED = "(SELECT value FROM json_each(?))"
+
+
+class _Droppable(NamedTuple):
+    """The oldest rows of one kind: their time, and how to drop them."""
+
+    at: str
+    drop: Callable[[], object]
 
 
 def run_folder(db: Database, run_id: int) -> Path:
@@ -39,12 +47,14 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
     listed = json.dumps(list(ids))
     tables = db.rows(
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
-        "WHERE t.type = 'table' AND c.name = 'run_id' AND t.name != 'batch_lines'"
+        "WHERE t.type = 'table' AND c.name = 'run_id' AND t.name NOT IN ('batch_lines', 'calls')"
     )
     drop_undo_records([key for (key,) in db.rows(f"{_KEPT} WHERE r.id IN {_LISTED}", listed)])
     with db.transaction():
         # The line itself stays, or a batch that is continued would run it again.
         db.execute(f"UPDATE batch_lines SET run_id = NULL WHERE run_id IN {_LISTED}", listed)
+        # A conversation's calls are numbered without gaps, and are dropped in their own turn.
+        db.execute(f"UPDATE calls SET run_id = NULL WHERE run_id IN {_LISTED}", listed)
         for (table,) in tables:
             db.execute(f"DELETE FROM {table} WHERE run_id IN {_LISTED}", listed)
         db.execute(f"DELETE FROM runs WHERE id IN {_LISTED}", listed)
@@ -70,7 +80,7 @@ def undo_sweep_is_due() -> bool:
 
 
 def keep_within_limit(db: Database) -> None:
-    """Drop the oldest runs and ended goals until the ledger fits `Limit.LEDGER`."""
+    """Drop the oldest runs, calls and ended goals until the ledger fits `Limit.LEDGER`."""
     limit = Limit.LEDGER.get()
     if _size(db) <= limit:
         return
@@ -101,21 +111,76 @@ def _size(db: Database) -> int:
 def _drop_oldest(db: Database) -> bool:
     """False if all that is left must stay."""
     with db.transaction():
-        # An unfinished run that is more than a day old has lost its process.
-        runs = db.rows(
-            "SELECT id, started_at FROM runs WHERE id <= (SELECT max(id) FROM runs) - ? "
-            "AND (outcome != 'unfinished' OR started_at < ?) ORDER BY id LIMIT ?",
-            _NEWEST_KEPT,
-            timestamp(datetime.now(UTC) - timedelta(days=1)),
-            _AT_ONCE,
-        )
-        goal = db.row(
-            "SELECT goal_id, updated_at FROM goals WHERE status = 'ended' "
-            "AND updated_at < (SELECT max(updated_at) FROM goals) ORDER BY updated_at LIMIT 1"
-        )
-        if goal and not (runs and runs[0]["started_at"] < goal["updated_at"]):
-            db.execute("DELETE FROM events WHERE goal_id = ?", goal["goal_id"])
-            db.execute("DELETE FROM goals WHERE goal_id = ?", goal["goal_id"])
-        elif runs:
-            drop_runs(db, [run["id"] for run in runs])
-        return bool(goal or runs)
+        found = [
+            oldest for find in (_old_runs, _old_goal, _old_calls, _old_held_calls) if (oldest := find(db))
+        ]
+        if found:
+            min(found, key=lambda oldest: oldest.at).drop()
+        return bool(found)
+
+
+def _old_runs(db: Database) -> _Droppable | None:
+    # An unfinished run that is more than a day old has lost its process.
+    runs = db.rows(
+        "SELECT id, started_at FROM runs WHERE id <= (SELECT max(id) FROM runs) - ? "
+        "AND (outcome != 'unfinished' OR started_at < ?) "
+        "AND id NOT IN (SELECT run_id FROM held_calls WHERE status = 'waiting' AND run_id) ORDER BY id LIMIT ?",
+        _NEWEST_KEPT,
+        timestamp(datetime.now(UTC) - timedelta(days=1)),
+        _AT_ONCE,
+    )
+    ids = [run["id"] for run in runs]
+    return _Droppable(runs[0]["started_at"], lambda: drop_runs(db, ids)) if runs else None
+
+
+def _old_goal(db: Database) -> _Droppable | None:
+    goal = db.row(
+        "SELECT goal_id, updated_at FROM goals WHERE status = 'ended' "
+        "AND updated_at < (SELECT max(updated_at) FROM goals) ORDER BY updated_at LIMIT 1"
+    )
+    if not goal:
+        return None
+
+    def drop() -> None:
+        for table in ("events", "goals"):
+            db.execute(f"DELETE FROM {table} WHERE goal_id = ?", goal["goal_id"])
+        # A later goal may get the same id, and must not inherit a pause or an alert.
+        for table in ("calls", "conversations"):
+            db.execute(f"DELETE FROM {table} WHERE conversation_id = ?", goal["goal_id"])
+
+    return _Droppable(goal["updated_at"], drop)
+
+
+def _old_calls(db: Database) -> _Droppable | None:
+    calls = db.rows(
+        "SELECT conversation_id, number, started_at FROM calls "
+        "WHERE rowid <= (SELECT max(rowid) FROM calls) - ? ORDER BY rowid LIMIT ?",
+        _NEWEST_KEPT,
+        _AT_ONCE,
+    )
+
+    def drop() -> None:
+        for conversation_id, last in {call["conversation_id"]: call["number"] for call in calls}.items():
+            db.execute("DELETE FROM calls WHERE conversation_id = ? AND number <= ?", conversation_id, last)
+            db.update("conversations", "conversation_id", conversation_id, {"first_call": last + 1})
+            # A pause, a stop and an alert stay until a person ends them.
+            db.execute(
+                "DELETE FROM conversations WHERE conversation_id = ? AND first_call > calls "
+                "AND state = 'running' AND alert IS NULL",
+                conversation_id,
+            )
+
+    return _Droppable(calls[0]["started_at"], drop) if calls else None
+
+
+def _old_held_calls(db: Database) -> _Droppable | None:
+    # A decision stays long enough for its waiter to read it.
+    held = db.row(
+        "SELECT call_id, held_at FROM held_calls WHERE decided_at < ? ORDER BY rowid LIMIT 1",
+        timestamp(datetime.now(UTC) - timedelta(seconds=10)),
+    )
+    if not held:
+        return None
+    return _Droppable(
+        held["held_at"], lambda: db.execute("DELETE FROM held_calls WHERE call_id = ?", held["call_id"])
+    )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rbforge_core.agent.clipping import as_text
 from rbforge_core.agent.payloads import (
     EndPayload,
     StartPayload,
@@ -13,6 +12,7 @@ from rbforge_core.agent.payloads import (
     object_of,
     text_of,
 )
+from rbforge_core.base.clipping import as_text
 from rbforge_core.base.data import Json
 from rbforge_core.debugger import Point, total
 from rbforge_core.guardrails import Budget

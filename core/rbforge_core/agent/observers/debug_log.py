@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 from typing import IO
 
-from rbforge_core.agent.clipping import clip_json
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.tools.files import open_plain, refuse_hard_link
 from rbforge_core.agent.tools.paths import WorkspacePaths
+from rbforge_core.base.clipping import clip_json
 from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.base.git_ignore import keep_out_of_git
 from rbforge_core.base.limits import Limit

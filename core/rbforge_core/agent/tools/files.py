@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from rbforge_core.agent.clipping import as_text
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.atomic import write_atomic
+from rbforge_core.base.clipping import as_text
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RefusedError

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbforge_core.agent import Goal, Goals, GoalSettings, MemoryStore, Model, Reply, Request, choose_model
-from rbforge_core.agent.clipping import clip_text
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.agent.payloads import ActionPayload
+from rbforge_core.base.clipping import clip_text
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
 from rbforge_core.debugger.evaluation.cases import EvalCase

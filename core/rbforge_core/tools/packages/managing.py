@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbforge_core.base.errors import InputError, NotFoundError, RBForgeError
-from rbforge_core.base.state import private_folder
+from rbforge_core.base.state import private_folder, user_name
 from rbforge_core.ledger import Ledger
 from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.tools.forge import trials
 from rbforge_core.tools.packages import admission, environments, preparing, trust, uv
 from rbforge_core.tools.packages.environments import Progress
 from rbforge_core.tools.proposals.requirements import normal_requirement, package_name
-from rbforge_core.tools.review.decisions import user_name
 from rbforge_core.tools.runs.running import UNWATCHED
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Status, Version

@@ -1,12 +1,12 @@
 """A person's decisions on versions. Nothing that is offered to an agent may call this module."""
 
-import getpass
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from rbforge_core.base.clock import parse_moment, timestamp
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
+from rbforge_core.base.state import user_name
 from rbforge_core.ledger.revocations import Revocation
 from rbforge_core.ledger.tools import ABSENT
 from rbforge_core.rbmem import RbmemError
@@ -229,11 +229,3 @@ class Review:
         return admissions.decide(
             ledger, version.name, version.id, kind, route=route, who=user_name(), **terms
         )
-
-
-def user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        # A container's user may have no name.
-        return "the user"

@@ -61,6 +61,8 @@ def add(ledger: Ledger, run: Run) -> Run:
         arguments=kept,
         **run.origin.columns(),
     )
+    if run.origin.conversation and run.origin.call and run.kind == RunKind.RUN:
+        ledger.conversations.set_call(run.origin.conversation, run.origin.call, run_id=run_id)
     return replace(run, id=run_id)
 
 

@@ -59,6 +59,9 @@ class Origin:
     alert: str | None = None
     """The passage that set off the security sense earlier on. A version forged after one needs review."""
     worker: str | None = None
+    conversation: str | None = None
+    call: int | None = None
+    """The number of the call in that conversation."""
 
     def columns(self) -> dict[str, str | None]:
         known = {key: value for key, value in vars(self).items() if value is not None}
