@@ -7,6 +7,7 @@ from typing import Protocol
 
 from rbforge_core.agent.events import Event
 from rbforge_core.base.data import Json
+from rbforge_core.conversations.recording import GateAnswer
 from rbforge_core.guardrails import ToolCall
 from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.tools.versions.records import Origin
@@ -15,6 +16,8 @@ DONE = "done"
 
 Observer = Callable[[Event], None]
 Warn = Callable[[str], None]
+Gate = Callable[[ToolCall, int], GateAnswer]
+"""Asked before each call, with its step. It waits while a person holds the call."""
 
 
 @dataclass(frozen=True)

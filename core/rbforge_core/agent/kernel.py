@@ -7,7 +7,7 @@ from time import perf_counter
 
 from rbforge_core.agent.events import EndReason, Event
 from rbforge_core.agent.history import system_prompt
-from rbforge_core.agent.interfaces import Model, Observer, Request, Stance, Tools
+from rbforge_core.agent.interfaces import Gate, Model, Observer, Request, Stance, Tools
 from rbforge_core.agent.payloads import VerdictPayload, read_as
 from rbforge_core.agent.state import GoalState
 from rbforge_core.base.clipping import clip_json
@@ -35,6 +35,7 @@ class Kernel:
     state: GoalState
     model: Model
     tools: Tools
+    gate: Gate
     stance: Stance | None
     append: Callable[[Event], None]
     observe: Observer
@@ -139,8 +140,23 @@ class Kernel:
 
     def _call(self, call: ToolCall) -> None:
         state = self.state
+        # Before the action is logged, so that a goal killed while it waits knows that the call never ran.
+        number, refusal = self.gate(call, state.iteration)
+        if self.cancel.is_set():
+            return
         self._log("action", {"id": call.id, "name": call.tool, "arguments": call.args})
-        origin = Origin(state.goal_id, state.iteration, state.stance.strand, state.stance.event, state.alert)
+        if refusal:
+            self._answer(call, {"error": refusal}, {"ok": False, "duration_ms": 0.0})
+            return
+        origin = Origin(
+            goal_id=state.goal_id,
+            step=state.iteration,
+            strand=state.stance.strand,
+            event=state.stance.event,
+            alert=state.alert,
+            conversation=state.goal_id if number else None,
+            call=number,
+        )
         began = perf_counter()
         try:
             whole = self.tools.call(call.tool, call.args, origin)

@@ -102,6 +102,10 @@ class OutputPayload(NamedTuple):
     alert: OutputAlert | None
     interrupted: bool
 
+    @property
+    def failed(self) -> bool:
+        return not self.ok or (self.name == "exec" and self.output.get("code") != 0)
+
 
 class EndPayload(NamedTuple):
     reason: str

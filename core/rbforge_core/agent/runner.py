@@ -8,9 +8,11 @@ from threading import Event as Signal
 from threading import Thread
 from typing import TypeVar
 
+from rbforge_core.agent.conversation import GoalConversation
 from rbforge_core.agent.events import Event, Goal
-from rbforge_core.agent.interfaces import Model, Observer, Warn
+from rbforge_core.agent.interfaces import Gate, Model, Observer, Warn
 from rbforge_core.agent.kernel import Kernel, termination
+from rbforge_core.agent.ledger_store import LedgerStore
 from rbforge_core.agent.models.choosing import choose_model
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.agent.settings import GoalSettings, Powers
@@ -23,6 +25,8 @@ from rbforge_core.agent.tools.sensitive_files import changed_since
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.base.state import state_folder
+from rbforge_core.conversations.recording import GateAnswer
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.tools.versions.registry import Registry
 
@@ -51,6 +55,10 @@ def end_idle(registry: Registry, store: GoalStore, goal: Goal) -> None:
         store.append(Event(goal.goal_id, goal.events + 1, goal.steps, timestamp(), "termination", payload))
 
 
+def _no_gate(_call: ToolCall, _step: int) -> GateAnswer:
+    return GateAnswer(None)
+
+
 @dataclass(frozen=True)
 class GoalRunner:
     """One run of a goal whose claim is held."""
@@ -75,24 +83,31 @@ class GoalRunner:
         check_setup(self.registry, settings)
         model = model or self._model(base_url, needed=state.done is None)
         stance = self._stance()
-        tools, observe = self._prepare(GoalTools, stance.path if stance else goal.strand, observers, cancel)
+        strand = stance.path if stance else goal.strand
+        tools, gate, observe = self._prepare(GoalTools, strand, observers, cancel)
         start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(self.powers)}
         with self._watching_for(cancel):
-            kernel = Kernel(state, model, tools, stance, self.store.append, observe, cancel)
+            kernel = Kernel(state, model, tools, gate, stance, self.store.append, observe, cancel)
             kernel.run(start | {"resumed": goal.events > 1})
 
     def _prepare(
         self, kind: type[T], strand: str | None, observers: Sequence[Observer], cancel: Signal
-    ) -> tuple[T, Observer]:
-        """The goal's tools, and one observer that tells all of them. A new goal's first event is told now."""
+    ) -> tuple[T, Gate, Observer]:
+        """The goal's tools, its gate, and one observer for all. A new goal's first event is told now."""
         paths = WorkspacePaths(self.registry.path, strand)
         tools = kind(self.registry, self.rbmem, paths, self.goal, self.settings, self.powers, cancel)
         for problem in tools.problems():
             self.warn(problem)
+        gate: Gate = _no_gate
+        # A goal that is kept only in memory leaves no record, so nobody could see it to steer it.
+        if isinstance(self.store, LedgerStore):
+            conversation = GoalConversation(self.registry.ledger, self.goal, tools.schema_of, self.warn)
+            gate = partial(conversation.gate, is_wanted=tools.is_wanted)
+            observers = [conversation.observe, *observers]
         observe = partial(self._tell, observers, warned=set())
         if self.goal.events == 1:
             observe(self.store.load(self.goal.goal_id, 1, 1)[0])
-        return tools, observe
+        return tools, gate, observe
 
     def _model(self, base_url: str | None, needed: bool) -> Model:
         # The mock must not resume a real model's goal.

@@ -51,7 +51,7 @@ class StrandStance:
         try:
             block = self._host.turn(
                 [answer.output for answer in ran],
-                tool_fail=any(map(_failed, ran)) if ran else None,
+                tool_fail=any(answer.failed for answer in ran) if ran else None,
                 tool_latency=max(answer.duration_ms or 0 for answer in ran) / 1000 if ran else None,
                 link=Address("trace", self._goal_id, step),
             )
@@ -78,10 +78,6 @@ class StrandStance:
         # A command could replace the strand with a link, which we would follow outside the sandbox.
         if os.path.realpath(self.path) != self.path:
             raise RefusedError(f"the strand {self.path} is reached through a link, so it is not written")
-
-
-def _failed(answer: OutputPayload) -> bool:
-    return not answer.ok or (answer.name == "exec" and answer.output.get("code") != 0)
 
 
 def _holds(path: str, head: str) -> bool:

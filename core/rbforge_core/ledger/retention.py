@@ -124,7 +124,8 @@ def _old_runs(db: Database) -> _Droppable | None:
     runs = db.rows(
         "SELECT id, started_at FROM runs WHERE id <= (SELECT max(id) FROM runs) - ? "
         "AND (outcome != 'unfinished' OR started_at < ?) "
-        "AND id NOT IN (SELECT run_id FROM held_calls WHERE status = 'waiting' AND run_id) ORDER BY id LIMIT ?",
+        "AND id NOT IN (SELECT run_id FROM held_calls WHERE status = 'waiting' AND run_id) "
+        "ORDER BY id LIMIT ?",
         _NEWEST_KEPT,
         timestamp(datetime.now(UTC) - timedelta(days=1)),
         _AT_ONCE,

@@ -88,6 +88,10 @@ class GoalTools:
             self._prefer(tool["name"] for tool in reversed(output["tools"]))
         return output
 
+    def is_wanted(self) -> bool:
+        """Whether anyone still waits for the goal's calls."""
+        return not self._cancel.is_set()
+
     def warnings(self) -> list[str]:
         return sensitive_files.changed_since(self._paths.folder, self._goal.created_at)
 

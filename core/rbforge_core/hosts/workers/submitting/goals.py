@@ -13,7 +13,7 @@ from threading import Event as Signal
 from typing import Any
 
 from rbforge_core.agent.events import Event, Goal
-from rbforge_core.agent.interfaces import Model, Observer
+from rbforge_core.agent.interfaces import Gate, Model, Observer
 from rbforge_core.agent.models.choosing import is_web_address
 from rbforge_core.agent.models.mock import MOCK
 from rbforge_core.agent.runner import GoalRunner, check_setup, end_idle
@@ -23,6 +23,7 @@ from rbforge_core.agent.tools.goal_tools import GoalTools
 from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
 from rbforge_core.hosts.workers.messages import GoalWork, ModelChoice, tool_to_dict
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
@@ -54,6 +55,9 @@ class _WorkerGoalTools(GoalTools):
 
     def call_for_worker(self, name: str, arguments: Json, origin: Json) -> Json:
         return self.call(name, arguments, replace(Origin(**origin), worker=self.channel.peer), self._execute)
+
+    def is_wanted(self) -> bool:
+        return super().is_wanted() and not self.channel.over.is_set()
 
     def _call_own(self, name: str, given: Json, origin: Origin) -> Json:
         with queueing_new_tools(self._registry, origin) if name == "exec" else nullcontext():
@@ -100,8 +104,8 @@ class _WorkerGoalRunner(GoalRunner):
         check_setup(self.registry, self.settings)
         stance = self._stance()
         strand = stance.path if stance else self.goal.strand
-        tools, observe = self._prepare(_WorkerGoalTools, strand, observers, cancel)
-        handlers = self._handlers(tools, stance, observe)
+        tools, gate, observe = self._prepare(_WorkerGoalTools, strand, observers, cancel)
+        handlers = self._handlers(tools, gate, stance, observe)
         losses = 0
         with self._watching_for(cancel):
             while channel := self._assign(strand, cancel):
@@ -152,7 +156,7 @@ class _WorkerGoalRunner(GoalRunner):
         )
 
     def _handlers(
-        self, tools: _WorkerGoalTools, stance: StrandStance | None, observe: Observer
+        self, tools: _WorkerGoalTools, gate: Gate, stance: StrandStance | None, observe: Observer
     ) -> dict[str, Callable[..., Any]]:
         goal_id = self.goal.goal_id
 
@@ -172,6 +176,7 @@ class _WorkerGoalRunner(GoalRunner):
             "events": events,
             "offers": lambda: [vars(offer) for offer in tools.offers().values()],
             "schema_of": lambda name: tools.schema_of(name),
+            "gate": lambda name, arguments, key, step: list(gate(ToolCall(name, arguments, id=key), step)),
             "call": tools.call_for_worker,
             "warn": lambda text: self.warn(text),
         }

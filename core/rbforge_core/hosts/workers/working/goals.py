@@ -14,6 +14,8 @@ from rbforge_core.agent.state import GoalState
 from rbforge_core.agent.tools.goal_tools import GoalTools
 from rbforge_core.agent.tools.paths import WorkspacePaths
 from rbforge_core.base.data import Json
+from rbforge_core.conversations.recording import GateAnswer
+from rbforge_core.guardrails import ToolCall
 from rbforge_core.hosts.workers.channel import PeerChannel
 from rbforge_core.hosts.workers.messages import GoalWork, ModelChoice
 from rbforge_core.hosts.workers.permissions import WorkerPermissions
@@ -86,6 +88,9 @@ def run_goal(
     def append(event: Event) -> None:
         channel.ask("append", event=event.to_dict())
 
+    def gate(call: ToolCall, step: int) -> GateAnswer:
+        return GateAnswer(*channel.ask("gate", name=call.tool, arguments=call.args, key=call.id, step=step))
+
     def hand_back(event: Event) -> None:
         if stopping() and event.type in ("tool_output", "paused") and not (state.unanswered or state.done):
             channel.close()
@@ -93,7 +98,7 @@ def run_goal(
     stance = _SubmitterStance(channel, work.strand) if settings.stance and work.strand else None
     start = {"model": model.name, "settings": settings.to_dict(), "powers": vars(powers)}
     Kernel(
-        state, model, _SubmitterTools(channel, tools.warnings), stance, append, hand_back, channel.over
+        state, model, _SubmitterTools(channel, tools.warnings), gate, stance, append, hand_back, channel.over
     ).run(start | {"resumed": state.last_id > 1, "worker": name})
 
 
