@@ -7,15 +7,17 @@ import click
 
 @click.group()
 def command() -> None:
-    """Answer another agent's hook with a stance."""
+    """Answer another agent's hook."""
 
 
 @command.command("claude-code")
 def claude_code() -> None:
-    """Read one Claude Code hook event on stdin, log it, and print the stance block.
+    """Answer one Claude Code hook event on stdin.
 
-    Handles UserPromptSubmit, PostToolBatch, PostToolUse and PostToolUseFailure. Always exits 0.
-    Reads PROBBIT_PERSONA, PROBBIT_SEED, PROBBIT_AGENT and PROBBIT_HOST_DIR.
+    PreToolUse records the call, and holds or denies it if you have paused or stopped the session.
+    UserPromptSubmit, PostToolBatch, PostToolUse and PostToolUseFailure record the results and print
+    the stance block. Always exits 0.
+    Reads RBFORGE_MEMORY, PROBBIT_PERSONA, PROBBIT_SEED, PROBBIT_AGENT and PROBBIT_HOST_DIR.
     """
     from rbforge_core.hosts.claude_hook import main
 

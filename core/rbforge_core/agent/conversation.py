@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from rbforge_core.agent.events import Event, Goal
+from rbforge_core.agent.events import Event
 from rbforge_core.agent.interfaces import Warn
 from rbforge_core.agent.payloads import OutputPayload, StancePayload, StartPayload
-from rbforge_core.base.data import Json
 from rbforge_core.conversations.recording import ConversationLog, ConversationName, GateAnswer
 from rbforge_core.guardrails import ToolCall
-from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.ledger import Ledger
 from rbforge_core.strand.security import Passage
 
@@ -16,11 +14,9 @@ from rbforge_core.strand.security import Passage
 class GoalConversation:
     """It lives where the ledger is, also when the goal runs on a worker."""
 
-    def __init__(
-        self, ledger: Ledger, goal: Goal, schema_of: Callable[[str], Json | None], warn: Warn
-    ) -> None:
-        name = ConversationName(goal.goal_id, "rbforge agent", goal.goal, goal_id=goal.goal_id)
-        self._log = ConversationLog(ledger, name, PrivateCalls(schema_of), warn)
+    def __init__(self, ledger: Ledger, goal_id: str, warn: Warn) -> None:
+        name = ConversationName(goal_id, "rbforge agent", goal_id=goal_id)
+        self._log = ConversationLog(lambda: ledger.db, name, warn)
         self._numbers: dict[str | None, int | None] = {}
 
     def gate(self, call: ToolCall, step: int, is_wanted: Callable[[], bool]) -> GateAnswer:

@@ -8,7 +8,7 @@ from typing import Any
 from rbforge_core.agent.events import Event
 from rbforge_core.agent.payloads import ActionPayload, OutputPayload, VerdictPayload, object_of
 from rbforge_core.base.data import Json, map_leaves
-from rbforge_core.guardrails.private_calls import rewrite_entry
+from rbforge_core.base.private_calls import rewrite_entry
 from rbforge_core.ledger import Ledger
 from rbforge_core.tools.offering.offers import FORGE, RUN
 

@@ -14,8 +14,8 @@ from rbforge_core.base.clipping import clip_json
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import error_text
+from rbforge_core.base.private_calls import PrivateCalls
 from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
-from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.strand.security import scan
 from rbforge_core.tools.versions.records import Origin
 

@@ -101,7 +101,7 @@ class GoalRunner:
         gate: Gate = _no_gate
         # A goal that is kept only in memory leaves no record, so nobody could see it to steer it.
         if isinstance(self.store, LedgerStore):
-            conversation = GoalConversation(self.registry.ledger, self.goal, tools.schema_of, self.warn)
+            conversation = GoalConversation(self.registry.ledger, self.goal.goal_id, self.warn)
             gate = partial(conversation.gate, is_wanted=tools.is_wanted)
             observers = [conversation.observe, *observers]
         observe = partial(self._tell, observers, warned=set())

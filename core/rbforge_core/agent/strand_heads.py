@@ -15,8 +15,11 @@ def known_head(strand: Path, memory_file: Path) -> str | None:
     above = [file for file in files if strand.is_relative_to(file.parent)]
     for file in dict.fromkeys([memory_file.expanduser().resolve(), *above]):
         for folder in LedgerFolder.at(file):
-            goal = Ledger(folder.ledger).goals.with_strand(str(strand), strand.stem)
+            ledger = Ledger(folder.ledger)
+            goal = ledger.goals.with_strand(str(strand), strand.stem)
             # A goal's own strand is known by its place in the workspace, which may have been moved.
             if goal and strand in (Path(goal.strand or ""), own_strand(file.parent, goal.goal_id)):
                 return goal.head
+            for conversation in ledger.conversations.with_strand(str(strand)):
+                return conversation.head
     return None

@@ -17,6 +17,17 @@ def plain(value: object) -> Any:
         return "(too large or too deeply nested to keep)"
 
 
+def result_text(result: Any) -> Any:
+    """A list of content blocks as its text, with a mark for each picture or file. Anything else as it is."""
+    if not (isinstance(result, list) and result and all(map(_is_block, result))):
+        return result
+    return "\n".join(str(block.get("text", f"[{block['type']}]")) for block in result)
+
+
+def _is_block(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("type") in ("text", "image", "audio", "document")
+
+
 def stored_json(value: Any, budget: int) -> str:
     """JSON text of about `budget` characters at most. Every cut is marked."""
     try:

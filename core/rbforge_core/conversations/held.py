@@ -166,6 +166,9 @@ def settle(ledger: Ledger, call_id: str, status: HoldStatus, reason: str, who: s
                 outcome=CallOutcome.RUNNING if goes_on else _OUTCOMES[status],
                 result=None if goes_on else json.dumps(reason),
             )
+            if goes_on and held.cause == HoldCause.PAUSED:
+                # So that its time does not include the wait.
+                ledger.conversations.set_call(held.conversation_id, held.number, started_at=timestamp())
     return True
 
 

@@ -2,25 +2,32 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, error_text
-from rbforge_core.conversations.call_text import main_argument, plain, stored_json
+from rbforge_core.base.private_calls import PrivateCalls
+from rbforge_core.conversations.call_text import main_argument, plain, result_text, stored_json
 from rbforge_core.conversations.records import STOPPED, CallAlert, CallOutcome, ConversationState, HoldCause
-from rbforge_core.ledger import Ledger, retention
+from rbforge_core.ledger.conversations import ConversationTable
+from rbforge_core.ledger.database import Database
 
 if TYPE_CHECKING:
-    from rbforge_core.guardrails.private_calls import PrivateCalls
+    from rbforge_core.strand.host import StanceHost
     from rbforge_core.strand.security import Passage
 
 _MOST_CHARACTERS = 8000
 _LONGEST_NAME = 200
 _CALLS_BETWEEN_TRIMS = 20
-_OPEN = (CallOutcome.RUNNING, CallOutcome.UNKNOWN)
+# What MCP clients put before the name of a server's tool.
+_SERVER_PREFIX = re.compile(r"^(?:mcp__.+?|rbforge)__")
+_NOT_KEPT = "(not kept, because it is not known which arguments are private)"
+_FAILURES = (RBForgeError, OSError)
 
 
 class ConversationName(NamedTuple):
@@ -42,15 +49,16 @@ class ConversationLog:
     """Safe to share between threads. No method raises for a ledger that fails: `warn` is told instead."""
 
     def __init__(
-        self, ledger: Ledger, name: ConversationName, private: "PrivateCalls", warn: Callable[[str], None]
+        self, database: Callable[[], Database], name: ConversationName, warn: Callable[[str], None]
     ) -> None:
         self.conversation_id = name.conversation_id
-        self._ledger = ledger
-        self._table = ledger.conversations
+        self._database = database
         self._name = name
-        self._private = private
-        self._masking = Lock()
         self._warn = warn
+        self._private = PrivateCalls(lambda tool: ConversationTable(database()).schema_of(tool))
+        self._masking = Lock()
+        #: False after a call whose schema could not be read, since any text may then be private.
+        self._knows_private = True
 
     def gate(
         self,
@@ -60,35 +68,50 @@ class ConversationLog:
         key: str | None = None,
         step: int | None = None,
         is_wanted: Callable[[], bool] = lambda: True,
-        seconds: float | None = None,
+        longest_wait: Callable[[], float] | None = None,
     ) -> GateAnswer:
         """Every host calls this before a call. It records the call, and waits while that is held.
 
-        `key` is the host's own id for the call. See `held.hold` for `is_wanted` and `seconds`.
+        `key` is the host's own id for the call. The call leaves the queue once `is_wanted` is false.
+        `longest_wait` gives the seconds that are left, for a host with a deadline of its own.
         """
+        try:
+            database = self._database()
+        except _FAILURES as error:
+            # Where no ledger can be made, nobody can have paused anything.
+            self._warn_unrecorded(error)
+            return GateAnswer(None)
         shown = self._masked_arguments(tool, arguments)
         number = self._add(tool, shown, key, step)
         try:
-            state = self._state()
-            if state == ConversationState.RUNNING:
+            table = ConversationTable(database)
+            row = table.get(self.conversation_id) or table.get(self._name.parent_id or "")
+            if not row or row.state == ConversationState.RUNNING:
                 return GateAnswer(number)
-            if state == ConversationState.STOPPED:
-                self._set(number, outcome=CallOutcome.DENIED, result=json.dumps(STOPPED))
+            if row.state == ConversationState.STOPPED:
+                self._deny(number, STOPPED)
                 return GateAnswer(number, STOPPED)
             from rbforge_core.conversations.held import CallToHold, hold
+            from rbforge_core.ledger import Ledger
 
             call = CallToHold(tool, shown, HoldCause.PAUSED, self.conversation_id, number)
-            return GateAnswer(number, hold(self._ledger, call, is_wanted, seconds))
-        except (RBForgeError, OSError) as error:
+            seconds = longest_wait() if longest_wait else None
+            return GateAnswer(number, hold(Ledger(database.path), call, is_wanted, seconds))
+        except _FAILURES as error:
             refusal = f"the call was denied, since a person may have paused this agent: {error_text(error)}"
             self._warn(refusal)
+            self._deny(number, refusal)
             return GateAnswer(number, refusal)
+
+    def refuse(self, tool: str, arguments: object, key: str | None, reason: str) -> None:
+        """Record a call that its host denies by a rule of its own."""
+        self._deny(self._add(tool, self._masked_arguments(tool, arguments), key, None), reason)
 
     def number_of(self, tool: str, arguments: object, key: str | None) -> int | None:
         """For a host that reports a call by its `key`. A call that never passed the gate is recorded now."""
         shown = self._masked_arguments(tool, arguments)
-        with self._recording():
-            row = self._table.call_with_key(key, self.conversation_id) if key else None
+        with self._warning_on_failure(), self._transaction() as table:
+            row = table.call_with_key(key, self.conversation_id) if key else None
             # Some models use one id again and again.
             if row and row.tool == tool[:_LONGEST_NAME] and row.event is None:
                 return row.number
@@ -101,57 +124,65 @@ class ConversationLog:
         *,
         failed: bool | None,
         seconds: float | None = None,
+        ended_at: str | None = None,
         passage: "Passage | None" = None,
     ) -> None:
-        """Record a call's result, and raise an alert if `passage` set off the security sense in it."""
+        """Record a call's result, and raise an alert if `passage` set off the security sense in it.
+
+        Without `seconds`, its time is counted from the gate to `ended_at`, or to now.
+        """
+        kept = stored_json(self.mask(result_text(plain(result))), _MOST_CHARACTERS)
         outcome = CallOutcome.FAILED if failed else CallOutcome.OK
-        kept = stored_json(self._masked(plain(result)), _MOST_CHARACTERS)
-        values = {"outcome": outcome, "seconds": seconds, "result": kept}
-        if number:
-            with self._recording():
+        with self._warning_on_failure(), self._transaction() as table:
+            for call in table.calls(self.conversation_id, number, number) if number else ():
                 # A denied call stays so, though its host reports the denial as a result.
-                self._table.set_calls(
-                    self.conversation_id, "number = ? AND outcome IN (?, ?)", [number, *_OPEN], values
-                )
+                if call.outcome in (CallOutcome.RUNNING, CallOutcome.UNKNOWN):
+                    took = _seconds_between(call.started_at, ended_at) if seconds is None else seconds
+                    table.set_call(
+                        self.conversation_id, call.number, outcome=outcome, seconds=took, result=kept
+                    )
         if passage:
             self.raise_alert(passage, number)
 
     def raise_alert(self, passage: "Passage", number: int | None = None) -> None:
-        alert = CallAlert(
-            self._masked(passage.text), passage.rule, passage.why, timestamp(), number
-        ).to_json()
-        with self._recording():
-            self._ensure()
-            self._table.set(self.conversation_id, alert=alert)
-            self._set(number, alert=alert)
+        alert = CallAlert(self.mask(passage.text), passage.rule, passage.why, timestamp(), number).to_json()
+        with self._warning_on_failure(), self._transaction() as table:
+            table.set(self.conversation_id, alert=alert)
+            if number:
+                table.set_call(self.conversation_id, number, alert=alert)
 
-    def note_event(self, strand: str, event: int, head: str | None, numbers: list[int | None]) -> None:
+    def note_turn(self, host: "StanceHost", numbers: Sequence[int | None], *, alerted: bool) -> None:
+        """After `host.turn`. Unless a call has `alerted` already, text that set off the sense raises one."""
+        if host.strand:
+            self.note_event(host.strand, host.events, host.head, numbers)
+        if host.passages and not alerted:
+            self.raise_alert(host.passages[0])
+
+    def note_event(self, strand: str, event: int, head: str | None, numbers: Sequence[int | None]) -> None:
         """Record a strand's new head, and that its event `event` was taken from the calls with `numbers`."""
         strand = os.path.realpath(strand)
-        with self._recording():
-            self._ensure()
-            before = self._table.get(self.conversation_id)
+        with self._warning_on_failure(), self._transaction() as table:
+            before = table.get(self.conversation_id)
             assert before
             is_new = before.strand != strand or event == 1
             if is_new and before.strand:
                 # Their event numbers would now name the wrong events.
-                self._table.set_calls(self.conversation_id, "event IS NOT NULL", [], {"event": None})
+                table.set_calls(self.conversation_id, "event IS NOT NULL", [], {"event": None})
             if is_new or event >= (before.event or 0):
-                self._table.set(self.conversation_id, strand=strand, event=event, head=head)
-            self._table.set(self.conversation_id, updated_at=timestamp())
-            for number in numbers:
-                self._set(number, event=event)
+                table.set(self.conversation_id, strand=strand, event=event, head=head)
+            table.set(self.conversation_id, updated_at=timestamp())
+            for number in filter(None, numbers):
+                table.set_call(self.conversation_id, number, event=event)
 
     def begin_turn(self) -> None:
         """The agent was given a new prompt or was started again, so no earlier call is still running."""
-        with self._recording():
-            self._ensure()
-            values = {"outcome": CallOutcome.UNKNOWN}
-            self._table.set_calls(self.conversation_id, "outcome = 'running'", [], values)
+        with self._warning_on_failure(), self._transaction() as table:
+            table.set_calls(self.conversation_id, "outcome = 'running'", [], {"outcome": CallOutcome.UNKNOWN})
 
-    def _state(self) -> ConversationState:
-        row = self._table.get(self.conversation_id) or self._table.get(self._name.parent_id or "")
-        return ConversationState(row.state) if row else ConversationState.RUNNING
+    def mask(self, value: Any) -> Any:
+        """`value` without the private arguments of the calls so far."""
+        with self._masking:
+            return self._private.values.mask(value, keys=True) if self._knows_private else _NOT_KEPT
 
     def _add(self, tool: str, shown: Any, key: str | None, step: int | None) -> int | None:
         values = {
@@ -162,48 +193,68 @@ class ConversationLog:
             "step": step,
         }
         try:
-            with self._ledger.db.transaction():
-                self._ensure()
-                number = self._table.add_call(self.conversation_id, timestamp(), values)
+            with self._transaction() as table:
+                number = table.add_call(self.conversation_id, timestamp(), values)
                 if number % _CALLS_BETWEEN_TRIMS == 1:
-                    retention.keep_within_limit(self._ledger.db)
-        except (RBForgeError, OSError) as error:
+                    from rbforge_core.ledger import retention
+
+                    retention.keep_within_limit(self._database())
+        except _FAILURES as error:
             self._warn_unrecorded(error)
             return None
         return number
 
-    def _set(self, number: int | None, **values: object) -> None:
-        if number:
-            self._table.set_call(self.conversation_id, number, **values)
-
-    def _ensure(self) -> None:
-        name, now = self._name, timestamp()
-        title = main_argument(self._masked(name.title))
-        if name.parent_id and not self._table.get(name.parent_id):
-            self._table.add(conversation_id=name.parent_id, host=name.host, started_at=now, updated_at=now)
-        if not (row := self._table.get(name.conversation_id)):
-            self._table.add(**name._asdict() | {"title": title}, started_at=now, updated_at=now)
-        elif title and not row.title:
-            self._table.set(name.conversation_id, title=title)
+    def _deny(self, number: int | None, reason: str) -> None:
+        with self._warning_on_failure(), self._transaction() as table:
+            if number:
+                table.set_call(
+                    self.conversation_id, number, outcome=CallOutcome.DENIED, result=json.dumps(reason)
+                )
 
     def _masked_arguments(self, tool: str, arguments: object) -> Any:
+        entry = {"name": _SERVER_PREFIX.sub("", tool), "arguments": plain(arguments)}
         with self._masking:
             try:
-                return self._private.masked({"name": tool, "arguments": plain(arguments)})["arguments"]
-            except (RBForgeError, OSError, RecursionError):
-                return "(not kept, because it is not known which of them are private)"
-
-    def _masked(self, value: Any) -> Any:
-        with self._masking:
-            return self._private.values.mask(value, keys=True)
+                masked = self._private.masked(entry)["arguments"]
+                self._knows_private = True
+                return masked
+            except (*_FAILURES, RecursionError):
+                self._knows_private = False
+                return _NOT_KEPT
 
     @contextmanager
-    def _recording(self) -> Iterator[None]:
+    def _transaction(self) -> Iterator[ConversationTable]:
+        """The table that it gives has this conversation in it, and its parent."""
+        database, name, now = self._database(), self._name, timestamp()
+        table = ConversationTable(database)
+        with database.transaction():
+            if not table.get(name.conversation_id):
+                if name.parent_id and not table.get(name.parent_id):
+                    table.add(conversation_id=name.parent_id, host=name.host, started_at=now, updated_at=now)
+                titled = name._replace(title=main_argument(name.title))
+                table.add(**titled._asdict(), started_at=now, updated_at=now)
+            yield table
+
+    @contextmanager
+    def _warning_on_failure(self) -> Iterator[None]:
         try:
-            with self._ledger.db.transaction():
-                yield
-        except (RBForgeError, OSError) as error:
+            yield
+        except _FAILURES as error:
             self._warn_unrecorded(error)
 
     def _warn_unrecorded(self, error: Exception) -> None:
         self._warn(f"the conversation is not being recorded: {error_text(error)}")
+
+
+def id_for_strand(host: str, strand: str) -> str:
+    """The id of a conversation that is known by its strand, so that a later process gets the same one."""
+    import hashlib
+
+    stem = re.sub(r"[^A-Za-z0-9-]", "_", os.path.basename(strand).removesuffix(".strand"))[:24]
+    return f"{host}-{stem}-{hashlib.sha256(os.fsencode(strand)).hexdigest()[:8]}"
+
+
+def _seconds_between(start: str, end: str | None) -> float:
+    with suppress(ValueError, TypeError):
+        return max(0, (datetime.fromisoformat(end or "") - datetime.fromisoformat(start)).total_seconds())
+    return _seconds_between(start, timestamp())

@@ -88,7 +88,7 @@ class Conversation(NamedTuple):
     host: str
     """Such as `Claude Code` or `LangChain`."""
     title: str
-    """The goal, the first prompt, a subagent's type or an MCP client's name."""
+    """The start of the goal, a subagent's type or an MCP client's name. It may be empty."""
     parent_id: str | None
     """Set for a subagent."""
     goal_id: str | None

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
+from rbforge_core.base.private_calls import PrivateCalls
 from rbforge_core.guardrails import settings
 from rbforge_core.guardrails.errors import ErrorTracker
-from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.guardrails.replies import Reply, ToolCall, as_reply, brief, plain
 from rbforge_core.guardrails.settings import Names, Prerequisites, Schemas
 from rbforge_core.guardrails.steps import StepEnforcer

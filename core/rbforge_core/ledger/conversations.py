@@ -1,5 +1,6 @@
 """Conversations and their calls."""
 
+import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ CASE WHEN 'stopped' IN (c.state, p.state) THEN 'stopped'
 """
 _WITH_PARENT = "conversations c LEFT JOIN conversations p ON p.conversation_id = c.parent_id"
 _CONVERSATIONS = f"""
-SELECT c.conversation_id, c.host, c.title, c.parent_id, c.goal_id, {_STATE} AS state, c.started_at,
-       c.updated_at, c.first_call, c.calls, c.revision, c.strand, c.event, c.head, c.alert
+SELECT c.conversation_id, c.host, c.parent_id, c.goal_id, {_STATE} AS state,
+       coalesce((SELECT substr(goal, 1, 200) FROM goals WHERE goal_id = c.goal_id), c.title) AS title,
+       c.started_at, c.updated_at, c.first_call, c.calls, c.revision, c.strand, c.event, c.head, c.alert
 FROM {_WITH_PARENT}
 """
 
@@ -171,6 +173,16 @@ class ConversationTable:
             f"{_CALLS} INDEXED BY calls_alert WHERE conversation_id = ? AND alert IS NOT NULL ORDER BY number"
         )
         return self._db.records(CallRow, sql, conversation_id)
+
+    def schema_of(self, tool: str) -> object:
+        """A forged tool's schema, which says which of a call's arguments are private."""
+        row = self._db.row(
+            "SELECT b.proposal FROM versions v JOIN bodies b ON b.version_id = v.id "
+            "LEFT JOIN tools t ON t.stored_id = v.id AND t.name = v.name "
+            "WHERE v.name = ? ORDER BY t.name IS NULL, v.number DESC LIMIT 1",
+            tool,
+        )
+        return json.loads(row["proposal"]).get("schema") if row else None
 
     def _revise(self, conversation_id: str, added: int) -> tuple[int, int]:
         """The conversation's count of calls and its new revision."""

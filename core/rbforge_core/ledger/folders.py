@@ -3,17 +3,15 @@
 import hashlib
 import json
 import os
-import shutil
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import os_cause
 from rbforge_core.base.state import private_folder, state_folder
-from rbforge_core.ledger import retention
 from rbforge_core.ledger.database import Database, LedgerError, create
 from rbforge_core.ledger.identity import Identity, KnownIdentities
 
@@ -22,8 +20,7 @@ _LEDGER, _OWNER, _PROJECT = "ledger.sqlite", "memory-path", "project.json"
 _VERSION = 1
 
 
-@dataclass(frozen=True)
-class LedgerFolder:
+class LedgerFolder(NamedTuple):
     """A folder that holds one ledger, and says whose it is."""
 
     path: Path
@@ -126,6 +123,8 @@ class LedgerFolder:
 
     def copy_files_to(self, other: "LedgerFolder") -> None:
         """Copy what is kept beside the ledger, such as the copies of the memory file."""
+        import shutil
+
         own = shutil.ignore_patterns(f"{_LEDGER}*", _OWNER, _PROJECT)
         shutil.copytree(self.path, other.path, ignore=own, dirs_exist_ok=True)
 
@@ -139,10 +138,14 @@ class LedgerFolder:
         return kept if kept.exists() else None
 
     def forget_undo(self) -> None:
+        from rbforge_core.ledger import retention
+
         with suppress(LedgerError), closing(Database(self.ledger)) as db:
             retention.drop_all_undo_records(db)
 
     def drop(self) -> None:
+        import shutil
+
         shutil.rmtree(self.path)
 
     def _set_up(self, memory_file: Path, identity: Identity, *, is_latest: bool) -> None:

@@ -11,6 +11,7 @@ from rbforge_core import strand
 from rbforge_core.base.errors import InputError
 from rbforge_core.hosts import alerts
 from rbforge_core.strand.persona.default import DEFAULT_PERSONA
+from rbforge_core.workspace import Workspace
 from tests.hosts.hook.calling import PLANTED, batch, event, hook
 from tests.support import SAVED_FORMS
 
@@ -36,7 +37,7 @@ def test_each_of_the_four_events_is_logged_with_its_readings():
     assert CAREFUL not in block(event("PostToolUse", tool_response={"stdout": "fine"}, duration_ms=1500))
     assert alert() is None
     assert CAREFUL in block(event("PostToolUseFailure", error=PLANTED))
-    assert CAREFUL in block(batch("Exit code 3", [{"type": "text", "text": PLANTED}]))
+    assert CAREFUL in block(batch({"is_error": True}, [{"type": "text", "text": PLANTED}]))
     log = strand.receipts(STRAND)
     assert log["all_match"] and [one["inputs"].get("senses") for one in log["events"]] == [
         None,
@@ -78,9 +79,10 @@ def test_input_is_read_however_a_shell_encodes_it(form):
     ["", "{", "[]", "[" * 100_000, event(session_id=3), event(cwd="a\0\nb"), event("PostToolBatch")],
     ids=range(7),
 )
-def test_bad_input_costs_one_line_on_stderr(sent):
+def test_bad_input_is_reported_to_the_person_in_one_line(sent):
     done = hook(sent)
-    assert done.stdout == "" and done.stderr.startswith("rbforge hook: ") and done.stderr.count("\n") == 1
+    assert json.loads(done.stdout) == {"systemMessage": done.stderr.strip()}
+    assert done.stderr.startswith("rbforge hook: ") and done.stderr.count("\n") == 1
 
 
 def test_a_host_that_has_stopped_reading_still_gets_status_0():
@@ -103,7 +105,8 @@ def test_the_alert_is_recorded_although_the_strand_fails(fault, monkeypatch):
         if fault == "damaged":
             STRAND.write_text("nonsense\n")
     done = hook(batch(PLANTED))
-    assert done.stdout == "" and done.stderr.count("\n") == 1
+    assert list(json.loads(done.stdout)) == ["systemMessage"] and done.stderr.count("\n") == 1
+    assert Workspace().conversations.get("s1").alert
     assert alert().strand is None
 
 
@@ -131,11 +134,12 @@ def test_parallel_hooks_lose_no_event():
 
 
 def test_nothing_heavy_is_imported():
+    hook(event())
     command = [sys.executable, "-X", "importtime", *COMMAND[1:]]
     done = subprocess.run(command, input=batch(PLANTED), capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "rbforge_core.strand.host" in imported
-    assert not imported & {"click", "yaml", "dataclasses", "sqlite3", "asyncio", "filelock", "subprocess"}
+    assert not imported & {"click", "yaml", "dataclasses", "asyncio", "filelock", "subprocess"}
 
 
 def test_an_alert_covers_its_project_for_its_time(state_home):

@@ -39,7 +39,7 @@ def test_a_new_project_is_set_up_once_and_left_as_it_was_found(tmp_path):
     shown = install("claude-code", "--dry-run")
     assert "would create" in shown.stdout and not shown.stderr and not list(tmp_path.iterdir())
     assert "Restart Claude Code" in install("claude-code").stderr
-    assert list(load(SETTINGS)["hooks"]) == ["UserPromptSubmit", "PostToolBatch"]
+    assert list(load(SETTINGS)["hooks"]) == ["PreToolUse", "UserPromptSubmit", "PostToolBatch"]
     assert load(SERVERS)["mcpServers"]["rbforge"]["args"] == [
         "mcp",
         "--memory",

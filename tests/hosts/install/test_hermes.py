@@ -75,7 +75,7 @@ def test_the_users_config_keeps_every_line(form):
     install("hermes")
     lines = iter(read_text(CONFIG).splitlines())
     assert all(line in lines for line in THEIRS.splitlines()) and CONFIG.read_bytes()[:8] == original[:8]
-    assert yaml.safe_load(read_text(CONFIG))["approvals"]["deny"][:2] == ["rm *", "*rbforge* review *"]
+    assert yaml.safe_load(read_text(CONFIG))["approvals"]["deny"][:2] == ["rm *", "*rbforge review *"]
     install("hermes", "--uninstall")
     assert files() == {str(CONFIG): original}
 

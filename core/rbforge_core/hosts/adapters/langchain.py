@@ -5,12 +5,13 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import takewhile
 from threading import Lock
 from typing import Any, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.messages.utils import MessageLikeRepresentation, convert_to_messages
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import ensure_config
@@ -20,9 +21,12 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 from pydantic import PrivateAttr
 
+from rbforge_core.base.errors import error_text
 from rbforge_core.base.files import StrPath
-from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult, ToolReply
+from rbforge_core.conversations.recording import GateAnswer
+from rbforge_core.hosts.adapters.conversation import AdapterConversation, ToolReply
 from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
+from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.strand import StanceHost
 from rbforge_core.tools.offering.offers import Offer
 
@@ -31,6 +35,8 @@ _Prompt = str | PromptValue | Iterable[MessageLikeRepresentation]
 # A conversation that is dropped is restored from its strand and its recorded alert.
 _THREADS_KEPT = 256
 _TIMINGS_KEPT = 4096
+# The call that the middleware has let through the gate, for our tool that it leads to.
+_PASSED: ContextVar[tuple[str, GateAnswer | None]] = ContextVar("passed", default=("", None))
 
 
 class Forge(AgentMiddleware[Any, Any]):
@@ -88,14 +94,21 @@ class Forge(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolOutput]
     ) -> _ToolOutput:
-        with self._timed(request):
-            return handler(self._with_forged_tool(request))
+        call = request.tool_call
+        answer = self._conversation().gate(call["name"], call["args"], call["id"])
+        with self._recorded(request, answer) as outputs:
+            outputs.append(_refused(request, answer) or handler(self._with_forged_tool(request)))
+        return outputs[0]
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolOutput]]
     ) -> _ToolOutput:
-        with self._timed(request):
-            return await handler(await asyncio.to_thread(self._with_forged_tool, request))
+        call = request.tool_call
+        answer = await self._conversation().agate(call["name"], call["args"], call["id"])
+        with self._recorded(request, answer) as outputs:
+            refused = _refused(request, answer)
+            outputs.append(refused or await handler(await asyncio.to_thread(self._with_forged_tool, request)))
+        return outputs[0]
 
     def _conversation(self, thread_id: object = None) -> AdapterConversation:
         if thread_id is None:
@@ -119,8 +132,10 @@ class Forge(AgentMiddleware[Any, Any]):
     ) -> SystemMessage | None:
         # Read from the request and not from callbacks, so that no result is missed, whatever produced it.
         unanswered = takewhile(lambda one: not isinstance(one, AIMessage), reversed(messages))
+        asking = next((one for one in reversed(messages) if isinstance(one, AIMessage)), None)
+        calls = {call["id"]: call for call in asking.tool_calls} if asking else {}
         results = [
-            ObservedResult(one.content, one.status == "error", self._seconds.get(one.tool_call_id))
+            _reported(one, calls.get(one.tool_call_id), self._seconds.get(one.tool_call_id))
             for one in unanswered
             if isinstance(one, ToolMessage)
         ]
@@ -142,13 +157,23 @@ class Forge(AgentMiddleware[Any, Any]):
         return request.override(tool=_LangChainTool.of(offer, conversation, _messages_in(request.state)))
 
     @contextmanager
-    def _timed(self, request: ToolCallRequest) -> Iterator[None]:
-        began = time.monotonic()
+    def _recorded(self, request: ToolCallRequest, answer: GateAnswer) -> Iterator[list[_ToolOutput]]:
+        """Time and record a call. The block puts its output in the list."""
+        call, began = request.tool_call, time.monotonic()
+        outputs: list[_ToolOutput] = []
+        token = _PASSED.set((call["name"], answer))
         try:
-            yield
+            yield outputs
+        except BaseException as error:
+            text = error_text(error) if isinstance(error, Exception) else "cancelled"
+            outputs.append(ToolMessage(text, tool_call_id=call["id"] or "", status="error"))
+            raise
         finally:
+            _PASSED.reset(token)
+            seconds = time.monotonic() - began
             with self._lock:
-                _keep(self._seconds, request.tool_call["id"], time.monotonic() - began, _TIMINGS_KEPT)
+                _keep(self._seconds, call["id"], seconds, _TIMINGS_KEPT)
+            self._conversation().finish(_reported(outputs[0], call, seconds), answer.number)
 
 
 class _LangChainTool(BaseTool):
@@ -169,10 +194,29 @@ class _LangChainTool(BaseTool):
         return tool
 
     def _run(self, /, **arguments: Any) -> str:
-        return _text(self._conversation.call(self.name, arguments, self._history))
+        return _text(self._conversation.call(self.name, arguments, self._history, self._passed()))
 
     async def _arun(self, /, **arguments: Any) -> str:
-        return _text(await self._conversation.acall(self.name, arguments, self._history))
+        return _text(await self._conversation.acall(self.name, arguments, self._history, self._passed()))
+
+    def _passed(self) -> GateAnswer | None:
+        name, answer = _PASSED.get()
+        return answer if name == self.name else None
+
+
+def _refused(request: ToolCallRequest, answer: GateAnswer) -> ToolMessage | None:
+    call = request.tool_call
+    if not answer.refusal:
+        return None
+    return ToolMessage(answer.refusal, tool_call_id=call["id"] or "", name=call["name"], status="error")
+
+
+def _reported(output: _ToolOutput, call: ToolCall | None, seconds: float | None) -> ReportedCall:
+    if isinstance(output, ToolMessage):
+        reported = ReportedCall(output.content, output.status == "error", seconds)
+    else:
+        reported = ReportedCall(getattr(output, "update", output), False, seconds)
+    return reported._replace(tool=call["name"], arguments=call["args"], key=call["id"]) if call else reported
 
 
 def _text(answer: ToolReply) -> str:

@@ -10,12 +10,15 @@ from typing import Any, TypeVar, Unpack
 from agents import Agent, AgentHooks, FunctionTool, Handoff, ModelResponse, RunContextWrapper, Tool
 from agents.tool import default_tool_error_function
 from agents.tool_context import ToolContext
+from agents.tool_guardrails import ToolGuardrailFunctionOutput, ToolInputGuardrail, ToolInputGuardrailData
 
 from rbforge_core.base.data import parse_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
-from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult
+from rbforge_core.conversations.recording import GateAnswer
+from rbforge_core.hosts.adapters.conversation import AdapterConversation
 from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
+from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.tools.offering.offers import Offer
@@ -67,9 +70,35 @@ class _ConversationState:
     """What the agents of one conversation, their hooks and their tools share."""
 
     conversation: AdapterConversation
-    pending: list[ObservedResult] = field(default_factory=list)
+    pending: list[ReportedCall] = field(default_factory=list)
     history: list[object] = field(default_factory=list)
     started: dict[str, float] = field(default_factory=dict)
+    passed: dict[str, GateAnswer] = field(default_factory=dict)
+
+    def gated(self, tool: Tool) -> Tool:
+        """A copy whose last input guardrail is the gate. Only function tools have guardrails."""
+        if not isinstance(tool, FunctionTool):
+            return tool
+        gated = copy.copy(tool)
+        gated.tool_input_guardrails = [
+            *(tool.tool_input_guardrails or ()),
+            ToolInputGuardrail(self._gate, "rbforge"),
+        ]
+        return gated
+
+    async def _gate(self, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        context = data.context
+        name, arguments, key = context.tool_name, _arguments(context), context.tool_call_id
+        answer = await self.conversation.agate(name, arguments, key)
+        if not answer.refusal:
+            self.passed[key] = answer
+            return ToolGuardrailFunctionOutput.allow()
+        await self.finish(ReportedCall(answer.refusal, True, None, name, arguments, key), answer)
+        return ToolGuardrailFunctionOutput.reject_content(answer.refusal)
+
+    async def finish(self, call: ReportedCall, answer: GateAnswer | None) -> None:
+        self.pending.append(call)
+        await asyncio.to_thread(self.conversation.finish, call, answer.number if answer else None)
 
     async def block(self) -> str:
         results, self.pending = self.pending, []
@@ -84,12 +113,13 @@ class _ConversationState:
         return [self._tool(offer) for offer in offers]
 
     def _tool(self, offer: Offer) -> Tool:
-        async def invoke(_context: ToolContext[Any], text: str) -> str:
+        async def invoke(context: ToolContext[Any], text: str) -> str:
             try:
                 arguments = parse_json(text.strip() or "{}", "the arguments")
             except InputError as error:
                 return answer_text({"ok": False, "error": str(error)})[0]
-            return (await self.conversation.acall(offer.name, arguments, self.history)).text
+            passed = self.passed.get(context.tool_call_id)
+            return (await self.conversation.acall(offer.name, arguments, self.history, passed)).text
 
         # Strict mode would make every argument required and refuse an open object, such as a tool's schema.
         return FunctionTool(offer.name, offer.description, offer.schema, invoke, strict_json_schema=False)
@@ -114,7 +144,8 @@ class _ForgeAgentMixin(Agent[Any]):
             item.get("content") for item in _fields(run_context.turn_input) if item.get("role") == "user"
         ]
         taken = {tool.name for tool in (*own, *self.tools)} | handoffs
-        return own + await self._forge_state.tools(flatten(asked[-1:]), taken)
+        ours = await self._forge_state.tools(flatten(asked[-1:]), taken)
+        return [self._forge_state.gated(tool) for tool in own + ours]
 
     # A property, so that hooks which are set later cannot stop us from seeing tool results.
     @property
@@ -138,9 +169,12 @@ class _ResultHooks(AgentHooks[Any]):
         self._forge_state.started[_call_id(context, tool)] = time.monotonic()
 
     async def on_tool_end(self, context: _Context, agent: Agent[Any], tool: Tool, result: object) -> None:
-        began = self._forge_state.started.pop(_call_id(context, tool), None)
+        state, key = self._forge_state, _call_id(context, tool)
+        began = state.started.pop(key, None)
         failed = isinstance(result, str) and result.startswith(_FAILURES)
-        self._forge_state.pending.append(ObservedResult(result, failed, began and time.monotonic() - began))
+        seconds = began and time.monotonic() - began
+        call = ReportedCall(result, failed, seconds, tool.name, _arguments(context), key)
+        await state.finish(call, state.passed.pop(key, None))
         await self.theirs.on_tool_end(context, agent, tool, result)
 
     async def on_llm_start(
@@ -153,7 +187,7 @@ class _ResultHooks(AgentHooks[Any]):
         # The model has read these already, so they count for a forge in this very reply.
         hosted = _results_in(response.output)
         self._forge_state.history += hosted
-        self._forge_state.pending += map(ObservedResult, hosted)
+        self._forge_state.pending += map(ReportedCall, hosted)
         await self.theirs.on_llm_end(context, agent, response)
 
     async def on_start(self, context: Any, agent: Agent[Any]) -> None:
@@ -168,6 +202,14 @@ class _ResultHooks(AgentHooks[Any]):
 
 def _call_id(context: _Context, tool: Tool) -> str:
     return context.tool_call_id if isinstance(context, ToolContext) else tool.name
+
+
+def _arguments(context: _Context) -> object:
+    text = context.tool_arguments if isinstance(context, ToolContext) else ""
+    try:
+        return parse_json(text.strip() or "{}", "the arguments")
+    except InputError:
+        return text
 
 
 def _fields(items: Iterable[Any]) -> list[dict[str, Any]]:

@@ -47,7 +47,7 @@ class AdapterSettings:
                 f"there is no option {min(unknown)}; use {', '.join(AdapterOptions.__annotations__)}"
             )
         rest: dict[str, Any] = dict(options)
-        self.key, self._title = key, title
+        self.key, self.title = key, title
         self.failures = FailureReporter()
         self.workspace = Workspace(
             memory or os.environ.get("RBFORGE_MEMORY") or "memory.rbmem",
@@ -76,5 +76,5 @@ class AdapterSettings:
         return self.chosen_strand or str(Path(self.workspace.folder, STRANDS, self.key, f"{name}.strand"))
 
     def host(self, strand: str) -> StanceHost:
-        labels = {"host": self._title, "session": f"#{visible(Path(strand).stem)[:24]}", **self._labels}
+        labels = {"host": self.title, "session": f"#{visible(Path(strand).stem)[:24]}", **self._labels}
         return StanceHost(strand=strand, labels=labels, **self._host_options)

@@ -1,30 +1,43 @@
-"""What Claude Code sends a hook, reduced to what a stance is taken from."""
+"""What Claude Code sends a hook."""
 
 import json
 import os
 from typing import Any, NamedTuple
 
+from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
 
-# A batch does not mark its failed calls, so they are recognised by how their text starts.
-_FAILURES = ("Exit code ", "<tool_use_error>", "Error: ", "Permission to use ", '{"ok": false')
+BEFORE_CALL = "PreToolUse"
+PROMPT = "UserPromptSubmit"
+BATCH = "PostToolBatch"
+_AFTER_CALL = {"PostToolUse": False, "PostToolUseFailure": True}
+
+
+class HookCall(NamedTuple):
+    tool: str
+    arguments: Any
+    key: str | None
+    result: Any = None
+    failed: bool | None = None
+    """None if the event does not say."""
+    seconds: float | None = None
 
 
 class HookEvent(NamedTuple):
     name: str
     session: str
     project: str
-    results: list[Any]
-    failed: bool | None = None
-    seconds: float | None = None
-    calls: tuple[tuple[str, Any], ...] = ()
-    """The name and arguments of each call that gave the results."""
+    agent_id: str
+    """Set inside a subagent."""
+    agent_type: str
+    transcript: str
+    calls: list[HookCall]
 
 
 def read_event() -> HookEvent | None:
-    """The event on standard input, or None if it is not one that leads to a model call."""
+    """The event on standard input, or None if it is not one that the hook answers."""
     try:
         # Not `parse_json`: a result must not escape the sense by being deeply nested or holding NaN.
         sent = json.loads(read_text("-", Limit.ARGUMENTS, lenient=True))
@@ -32,44 +45,50 @@ def read_event() -> HookEvent | None:
         raise InputError(f"standard input is not JSON: {error}") from None
     if not isinstance(sent, dict):
         raise InputError("standard input must be a JSON object")
-    project = os.environ.get("CLAUDE_PROJECT_DIR") or _text(sent, "cwd") or os.getcwd()
-    event = HookEvent(_text(sent, "hook_event_name"), _text(sent, "session_id") or "session", project, [])
-    event = event._replace(calls=_calls(sent))
-    match event.name:
-        case "UserPromptSubmit":
-            return event
-        case "PostToolUse":
-            return event._replace(results=[sent.get("tool_response")], failed=False, seconds=_seconds(sent))
-        case "PostToolUseFailure":
-            return event._replace(results=[sent.get("error")], failed=True, seconds=_seconds(sent))
-        case "PostToolBatch":
-            return _with_batch(event, sent.get("tool_calls"))
-    return None
+    name = _text(sent, "hook_event_name")
+    if name not in (BEFORE_CALL, PROMPT, BATCH, *_AFTER_CALL):
+        return None
+    return HookEvent(
+        name=name,
+        session=_text(sent, "session_id") or "session",
+        project=os.environ.get("CLAUDE_PROJECT_DIR") or _text(sent, "cwd") or os.getcwd(),
+        agent_id=_text(sent, "agent_id"),
+        agent_type=_text(sent, "agent_type"),
+        transcript=_text(sent, "transcript_path"),
+        calls=_calls(name, sent),
+    )
 
 
-def _with_batch(event: HookEvent, calls: object) -> HookEvent:
-    if not isinstance(calls, list):
+def _calls(name: str, sent: Json) -> list[HookCall]:
+    if name == PROMPT:
+        return []
+    if name != BATCH:
+        call = _call(sent)
+        return [call._replace(failed=call.failed or _AFTER_CALL.get(name))]
+    if not isinstance(batch := sent.get("tool_calls"), list):
         raise InputError("PostToolBatch needs tool_calls, a list")
-    results = [
-        call.get("tool_response", call.get("error")) if isinstance(call, dict) else call for call in calls
-    ]
-    failed = any(isinstance(result, str) and result.startswith(_FAILURES) for result in results)
-    return event._replace(results=results, failed=failed if results else None)
+    return [_call(one if isinstance(one, dict) else {"tool_response": one}) for one in batch]
 
 
-def _calls(sent: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
-    batch = sent.get("tool_calls")
-    calls = [call for call in (batch if isinstance(batch, list) else [sent]) if isinstance(call, dict)]
-    return tuple((str(call.get("tool_name")), call.get("tool_input")) for call in calls)
+def _call(sent: Json) -> HookCall:
+    key, duration, response = sent.get("tool_use_id"), sent.get("duration_ms"), sent.get("tool_response")
+    holders = [sent, *(response if isinstance(response, list) else [response])]
+    flags = [one.get(flag) for one in holders if isinstance(one, dict) for flag in ("is_error", "isError")]
+    failed = (
+        True if sent.get("error") else max((flag for flag in flags if isinstance(flag, bool)), default=None)
+    )
+    return HookCall(
+        tool=str(sent.get("tool_name") or "tool"),
+        arguments=sent.get("tool_input"),
+        key=key if isinstance(key, str) else None,
+        result=sent.get("error") if response is None else response,
+        failed=failed,
+        seconds=duration / 1000 if type(duration) is int and 0 <= duration < 2**53 else None,
+    )
 
 
-def _text(sent: dict[str, Any], key: str) -> str:
+def _text(sent: Json, key: str) -> str:
     value = sent.get(key)
     if not isinstance(value, str | None):
         raise InputError(f"{key} must be a string")
     return value or ""
-
-
-def _seconds(sent: dict[str, Any]) -> float | None:
-    duration = sent.get("duration_ms")
-    return duration / 1000 if type(duration) is int else None

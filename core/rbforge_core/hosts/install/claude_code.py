@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.files import decode_text
+from rbforge_core.hosts.deciding_commands import DECIDING
 from rbforge_core.hosts.install import launch
 from rbforge_core.hosts.install.config import ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
@@ -17,14 +19,27 @@ from rbforge_core.hosts.install.outline import first_json_comment
 from rbforge_core.hosts.install.plan import InstallPlan, read_bytes
 
 _SERVER = "rbforge"
-# Together these fire once before each model call.
-_EVENTS = ("UserPromptSubmit", "PostToolBatch")
+# The first gates each call. Together the others fire once before each model call.
+_GATE = "PreToolUse"
+_EVENTS = (_GATE, "UserPromptSubmit", "PostToolBatch")
 # Beside PostToolBatch these would count each result twice.
 _PER_TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 _HOOK_SECONDS = 10
-_OUR_HOOK = re.compile(r"rbforge(?:_tui|\.exe)?['\"]? hook claude-code\s*$")
+# The hook reads this timeout, and denies a held call before it runs out.
+_GATE_SECONDS = 3600
+# Claude Code lets a call run if its hook is killed. Status 2 blocks it.
+_BLOCK_IF_KILLED = " || exit $(($? > 128 ? 2 : 1))"
+_OUR_HOOK = re.compile(
+    rf"rbforge(?:_tui|\.exe)?['\"]? hook claude-code(?:{re.escape(_BLOCK_IF_KILLED)})?\s*$"
+)
+# These name the program as a command. The hook parses the line, and so also finds it behind a wrapper.
+_PROGRAMS = ("rbforge", "*/rbforge", "*/rbforge'", "*-m rbforge_tui")
 # The first is in the prefix form, which versions without wildcards also read.
-_RULES = ("Bash(rbforge review:*)", *(f"Bash({pattern})" for pattern in launch.DENIED))
+_RULES = (
+    "Bash(rbforge review:*)",
+    *(f"Bash({program} {command})" for program in _PROGRAMS for command in DECIDING),
+)
+_OUTDATED_RULES = tuple(f"Bash({pattern})" for pattern in launch.OUTDATED_DENIALS)
 
 _SETTINGS_TYPES: ExpectedTypes = {
     **dict.fromkeys(("hooks", "permissions", "env"), dict),
@@ -43,7 +58,9 @@ def plan_claude_code(project: Path, memory: Path | None = None, *, uninstall: bo
     memory = (memory or project / "memory.rbmem").expanduser().absolute()
     folder = project / ".claude"
     edits = [
-        ConfigEdit(folder / "settings.json", _SETTINGS_TYPES, _add, _strip),
+        ConfigEdit(
+            folder / "settings.json", _SETTINGS_TYPES, partial(_add, project=project, memory=memory), _strip
+        ),
         # Claude Code does not read servers from its settings.
         ConfigEdit(
             project / ".mcp.json",
@@ -78,34 +95,47 @@ def _warnings(folder: Path) -> Iterator[str]:
         except (InputError, OSError):
             continue
         if settings.get("disableAllHooks") is True:
-            yield f"warning: disableAllHooks in {path} keeps the hook off: no stance, strand or alert"
+            yield f"warning: disableAllHooks in {path} keeps the hook off: no gate, stance, strand or alert"
         if _SERVER in (settings.get("disabledMcpjsonServers") or ()):
             yield f"warning: disabledMcpjsonServers in {path} keeps the server off: take {_SERVER} out of it"
 
 
-def _add(settings: Json) -> None:
-    command = shlex.join([*launch.program(), "hook", "claude-code"])
+def _add(settings: Json, project: Path, memory: Path) -> None:
     _strip_hooks(settings, _PER_TOOL_EVENTS)
+    # Settings that the user put before the program stay, and a hook that is new gets the same ones.
+    installed = (hook for event in _EVENTS for hook in _our_hooks(settings, event))
+    usual = next((_assignments(hook) for hook in installed), "")
     for event in _EVENTS:
+        command = shlex.join([*launch.program(), "hook", "claude-code"])
+        command += _BLOCK_IF_KILLED if event == _GATE else ""
         ours = _our_hooks(settings, event)
         for hook in ours:
-            # Only the program is brought up to date: settings that the user put before it stay.
-            assignments = re.match(r"""(?:\w+=(?:'[^']*'|"[^"]*"|\S)*\s+)*""", hook["command"])
-            hook["command"] = (assignments[0] if assignments else "") + command
+            hook["command"] = _assignments(hook) + command
         if not ours:
-            hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
+            seconds = _GATE_SECONDS if event == _GATE else _HOOK_SECONDS
+            hook = {"type": "command", "command": usual + command, "timeout": seconds}
             include(mapping(settings, "hooks"), event, [{"hooks": [hook]}])
+    exclude(settings, ("permissions", "deny"), lambda rule: rule in _OUTDATED_RULES)
     include(mapping(settings, "permissions"), "deny", _RULES)
+    # The hook must record in the ledger that the server uses.
+    if memory != project / "memory.rbmem" or "RBFORGE_MEMORY" in (settings.get("env") or {}):
+        mapping(settings, "env")["RBFORGE_MEMORY"] = str(memory)
     include(settings, "enabledMcpjsonServers", [_SERVER])
     if environment := launch.chosen_state_folder():
         mapping(settings, "env").update(environment)
 
 
+def _assignments(hook: Json) -> str:
+    found = re.match(r"""(?:\w+=(?:'[^']*'|"[^"]*"|\S)*\s+)*""", hook["command"])
+    return found[0] if found else ""
+
+
 def _strip(settings: Json) -> None:
     if any(_our_hooks(settings, event) for event in _EVENTS):
         exclude(settings, ("env", "RBFORGE_HOME"), bool)
+        exclude(settings, ("env", "RBFORGE_MEMORY"), bool)
     _strip_hooks(settings, (*_EVENTS, *_PER_TOOL_EVENTS))
-    exclude(settings, ("permissions", "deny"), lambda rule: rule in _RULES)
+    exclude(settings, ("permissions", "deny"), lambda rule: rule in (*_RULES, *_OUTDATED_RULES))
     exclude(settings, ("enabledMcpjsonServers",), lambda server: server == _SERVER)
 
 

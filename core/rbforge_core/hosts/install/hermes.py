@@ -8,6 +8,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.extras import require_extra
 from rbforge_core.base.state import state_folder
+from rbforge_core.hosts.deciding_commands import DECIDING
 from rbforge_core.hosts.install import hermes_memory, launch
 from rbforge_core.hosts.install.config import ExpectedTypes, HostConfig
 from rbforge_core.hosts.install.edits import ConfigEdit, exclude, include, mapping
@@ -15,6 +16,9 @@ from rbforge_core.hosts.install.plan import InstallPlan, PlannedChange, read_byt
 from rbforge_core.hosts.install.receipts import InstallReceipt
 from rbforge_core.rbmem import RbmemClient
 
+# Hermes matches a whole command line, so anything may come before the program's name.
+_PROGRAMS = ("*rbforge", "*rbforge['\"]", "*-m rbforge_tui")
+_DENIED = tuple(f"{program} {command}" for command in DECIDING for program in _PROGRAMS)
 _NAME = "RBForge"
 _CONFIG_TYPES: ExpectedTypes = {
     **dict.fromkeys(("mcp_servers", f"mcp_servers.{_NAME}", f"mcp_servers.{_NAME}.env"), dict),
@@ -52,7 +56,8 @@ def plan_hermes(
 
     def add(settings: Json) -> None:
         launch.add_server(settings, "mcp_servers", _NAME, memory, environment)
-        include(mapping(settings, "approvals"), "deny", launch.DENIED)
+        exclude(settings, ("approvals", "deny"), lambda pattern: pattern in launch.OUTDATED_DENIALS)
+        include(mapping(settings, "approvals"), "deny", _DENIED)
 
     config, skill = home / "config.yaml", home / "skills" / _NAME
     planned = [
@@ -88,7 +93,7 @@ def _real_rbmem(cli: str | None) -> str | None:
 
 def _strip(settings: Json) -> None:
     launch.strip_server(settings, "mcp_servers", _NAME)
-    exclude(settings, ("approvals", "deny"), lambda pattern: pattern in launch.DENIED)
+    exclude(settings, ("approvals", "deny"), lambda pattern: pattern in (*_DENIED, *launch.OUTDATED_DENIALS))
 
 
 def _skill(path: Path, uninstall: bool) -> PlannedChange | None:

@@ -1,4 +1,4 @@
-"""How a host starts rbforge, and which commands its agent should be denied."""
+"""How a host starts rbforge."""
 
 import os
 import sys
@@ -10,10 +10,11 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.state import state_folder
 from rbforge_core.hosts.install.edits import exclude, mapping
 
-# Commands that only a person may run. `tools remove` also clears a name's need for review.
-_DECIDING = ("review *", "tools rollback *", "tools remove *", "doctor *--adopt*", "strand control *")
-# Patterns for a whole command line, whatever path, quotes or wrapper the program is named with.
-DENIED = tuple(f"*rbforge* {command}" for command in _DECIDING)
+# What release 0.1.0 installed, to be taken out. These also matched words, as in a commit message.
+OUTDATED_DENIALS = tuple(
+    f"*rbforge* {command}"
+    for command in ("review *", "tools rollback *", "tools remove *", "doctor *--adopt*", "strand control *")
+)
 
 _MODULE = "rbforge_tui"
 

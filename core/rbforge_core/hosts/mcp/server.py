@@ -5,6 +5,8 @@ import base64
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -17,14 +19,17 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from rbforge_core import __version__, sandbox
 from rbforge_core.base.errors import RBForgeError, error_text
+from rbforge_core.conversations.alerts import standing_alert
 from rbforge_core.hosts import alerts
+from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
+from rbforge_core.hosts.mcp.conversation import Answer, ClientConversation
 from rbforge_core.hosts.portable import answer_text
 from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
 from rbforge_core.tools.runs.images import split_images
 from rbforge_core.tools.runs.running import Control
-from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
+from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 
 _REGISTRY = types.Resource(
@@ -57,6 +62,7 @@ class _McpService:
         self._callers = callers
         self._toolbox = workspace.toolbox("mcp", reserved=stances.BY_NAME)
         self._catalog = ToolCatalog(self._toolbox)
+        self._conversation = ClientConversation(workspace.registry)
         self._alert_window = alerts.window()
         self._places = [Path.cwd(), workspace.folder, Path(os.environ.get("CLAUDE_PROJECT_DIR", "."))]
         # Clients since 2026-07-28 subscribe to changes. Earlier ones are notified once they have initialised.
@@ -108,13 +114,25 @@ class _McpService:
         return await asyncio.to_thread(self._catalog.page, params.cursor if params else None)
 
     async def _call_tool(
-        self, _context: _Context, params: types.CallToolRequestParams
+        self, context: _Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        cancel = Event()
-        try:
-            result = await asyncio.get_running_loop().run_in_executor(
-                self._callers, self._call, params.name, params.arguments or {}, cancel
+        cancel, arguments = Event(), params.arguments or {}
+        client, key = context.session.client_params, (params.meta or {}).get("claudecode/toolUseId")
+        call = ReportedCall(
+            None, tool=params.name, arguments=arguments, key=key if isinstance(key, str) else None
+        )
+
+        def gated() -> types.CallToolResult:
+            answer, failed = self._conversation.call(
+                client.client_info.name if client else "",
+                call,
+                is_wanted=lambda: not cancel.is_set(),
+                run=partial(self._call, params.name, arguments, cancel),
             )
+            return _result(answer, failed=failed)
+
+        try:
+            result = await asyncio.get_running_loop().run_in_executor(self._callers, gated)
         except asyncio.CancelledError:
             cancel.set()
             raise
@@ -123,17 +141,18 @@ class _McpService:
             await asyncio.shield(self._announce_change())
         return result
 
-    def _call(self, name: str, arguments: dict[str, Any], cancel: Event) -> types.CallToolResult:
+    def _call(self, name: str, arguments: dict[str, Any], cancel: Event, origin: Origin) -> Answer:
         if offer := stances.BY_NAME.get(name):
-            answer, failed = stances.call(self._workspace, offer, arguments)
-            return _result(answer, failed=failed)
-        origin = self._origin() if name == FORGE.name else NO_ORIGIN
+            return stances.call(self._workspace, offer, arguments)
+        origin = self._with_alert(origin) if name == FORGE.name else origin
         answer = self._toolbox.call(name, arguments, Control(origin=origin, cancel=cancel))
-        return _result(answer, failed=not answer["ok"])
+        return answer, not answer["ok"]
 
-    def _origin(self) -> Origin:
-        alert = alerts.recent(self._places, self._alert_window)
-        return Origin(strand=alert.strand, event=alert.event, alert=alert.passage) if alert else NO_ORIGIN
+    def _with_alert(self, origin: Origin) -> Origin:
+        if alert := alerts.recent(self._places, self._alert_window):
+            return replace(origin, strand=alert.strand, event=alert.event, alert=alert.passage)
+        standing = standing_alert(self._workspace.registry.ledger, origin.conversation or "")
+        return replace(origin, alert=standing.text) if standing else origin
 
     async def _list_resources(
         self, _context: _Context, _params: types.PaginatedRequestParams | None
