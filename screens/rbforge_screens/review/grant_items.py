@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.sandbox import KEYS, Grant
+from rbforge_core.sandbox.grant import find_program, real_path
 from rbforge_core.sandbox.secret_store import SecretRoute
-from rbforge_core.tools.review.evidence import Evidence, by_power, noun, shortened
+from rbforge_core.tools.review.evidence import Evidence, RequestedItem, by_power, noun, shortened
 from rbforge_core.tools.versions.records import Decision
 from rbforge_core.workspace import Workspace
 from rbforge_widgets import tones
@@ -72,14 +73,14 @@ def narrowed(evidence: Evidence, items: Sequence[GrantItem]) -> list[GrantItem]:
     if (narrower := narrower_grant(evidence)) is None:
         return list(items)
     ticked = Grant.of(item.pair for item in items if item.ticked)
-    wanted = [pair for pair in narrower.items() if ticked.covers(*pair, evidence.folder)]
+    wanted = {_canonical(evidence, pair) for pair in narrower.items()}
 
     def stays(item: GrantItem) -> bool:
-        if any(_is_same(evidence, item.pair, pair) for pair in wanted):
-            return True
-        return item.ticked and (
-            item.origin in (REFUSED, TYPED) or narrower.covers(*item.pair, evidence.folder)
-        )
+        if _canonical(evidence, item.pair) in wanted:
+            return item.ticked or ticked.covers(*item.pair, evidence.folder)
+        if item.origin == HELD:
+            return item.ticked and narrower.covers(*item.pair, evidence.folder)
+        return item.ticked and item.origin in (REFUSED, TYPED)
 
     return [item._replace(ticked=stays(item)) for item in items]
 
@@ -97,13 +98,12 @@ def toggled(evidence: Evidence, items: Sequence[GrantItem], row: GrantItem) -> l
     ]
 
 
-def _is_same(evidence: Evidence, one: GrantPair, other: GrantPair) -> bool:
-    """Whether two items allow the same, however each is spelled."""
-    both_ways = ((one, other), (other, one))
-    return one == other or (
-        one[0] == other[0]
-        and all(Grant.of([wide]).covers(*pair, evidence.folder) for wide, pair in both_ways)
-    )
+def _canonical(evidence: Evidence, pair: GrantPair) -> GrantPair:
+    """One spelling for the items that name the same file or program."""
+    key, value = pair
+    if key == "exec":
+        return key, find_program(value, evidence.folder) or value
+    return key, real_path(value, evidence.folder) if key in ("read", "write") else value
 
 
 def offered(
@@ -111,7 +111,8 @@ def offered(
 ) -> list[GrantItem]:
     """`items`, followed by an unticked item for each of `pairs` that is not among them."""
     short = dict.fromkeys((key, shortened(key, value, evidence.folder)) for key, value in pairs)
-    new = [pair for pair in short if not any(_is_same(evidence, pair, item.pair) for item in items)]
+    known = {_canonical(evidence, item.pair) for item in items}
+    new = [pair for pair in short if _canonical(evidence, pair) not in known]
     return [*items, *(GrantItem(*pair, False, origin) for pair in new)]
 
 
@@ -127,6 +128,7 @@ def typed_item(text: str, key: str | None = None) -> GrantItem:
 
 def preview_grant(workspace: Workspace, evidence: Evidence, items: Sequence[GrantItem]) -> GrantPreview:
     saved, grantable, refusals, remarks = Grant(), [], [], {}
+    asks = {_canonical(evidence, ask[:2]): ask for ask in evidence.asks}
     for item in items:
         try:
             resolved = workspace.resolve_grant(Grant.of([item.pair]))
@@ -134,7 +136,7 @@ def preview_grant(workspace: Workspace, evidence: Evidence, items: Sequence[Gran
             remarks[item.pair] = dotted(("CANNOT BE GRANTED", tones.ALARM))
             refusals += [str(error)] if item.ticked else []
             continue
-        remarks[item.pair] = dotted(*_remarks(evidence, item))
+        remarks[item.pair] = dotted(*_remarks(evidence, item, asks))
         if item.ticked:
             saved |= resolved
             grantable.append(item.pair)
@@ -145,7 +147,7 @@ def preview_grant(workspace: Workspace, evidence: Evidence, items: Sequence[Gran
     return GrantPreview(saved, refusals, cautions, remarks, secrets)
 
 
-def _remarks(evidence: Evidence, item: GrantItem) -> Iterable[Part]:
+def _remarks(evidence: Evidence, item: GrantItem, asks: Mapping[GrantPair, RequestedItem]) -> Iterable[Part]:
     folder, rehearsals = evidence.folder, evidence.rehearsals
     asked = evidence.version.proposal.asks.covers(*item.pair, folder)
     if item.origin == HELD:
@@ -160,9 +162,7 @@ def _remarks(evidence: Evidence, item: GrantItem) -> Iterable[Part]:
         yield ("was refused", tones.WARN)
     elif item.origin == NARROWER:
         yield ("was needed", tones.QUIET)
-    elif (
-        ask := next((one for one in evidence.asks if _is_same(evidence, one[:2], item.pair)), None)
-    ) is None:
+    elif (ask := asks.get(_canonical(evidence, item.pair))) is None:
         return
     elif ask.observed:
         yield ("it tried this", tones.QUIET)

@@ -150,6 +150,15 @@ async def test_the_sheet_offers_the_narrower_grant_and_calls_only_what_was_tried
     assert Workspace().version("tidy").grant == Grant(write=(real("logs"),))
 
 
+async def test_the_sheet_says_when_runs_could_not_be_undone(monkeypatch):
+    monkeypatch.setenv("RBFORGE_LIMIT_UNDO", "10")
+    make_logs()
+    queued(**tidy())
+    async with workbench(address="review:tidy", size=(200, 40)) as user:
+        await user.press("a")
+        await user.until(lambda: "cannot be undone" in user.screen().partition("SAVES")[2])
+
+
 async def test_set_a_secret_narrow_to_get_and_see_the_post_blocked(server):
     value = "tok-5b1e7c9a"
     async with workbench(address="review:tickets") as user:
