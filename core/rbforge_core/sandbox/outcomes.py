@@ -15,6 +15,7 @@ from rbforge_core.sandbox._inside import wire
 from rbforge_core.sandbox.grant import Grant
 from rbforge_core.sandbox.records import Effect, Execution, Job, Outcome
 from rbforge_core.sandbox.session import ChildSession, StopReason
+from rbforge_core.sandbox.temporary_files import with_folders_needed
 
 TIMEOUT_CODE = 124
 _SHOWN_ITEMS = 5
@@ -42,6 +43,7 @@ def build_execution(job: Job, session: ChildSession, effects: tuple[Effect, ...]
     stderr, backend = session.stderr.text(), session.backend
     if job.grant.exec and backend != wire.UNCONTAINED:
         ending, effects = _with_programs_refusals(job, ending, effects, stderr, session.complaints)
+    effects = with_folders_needed(job, effects, f"{ending.error}\n{ending.program_output}\n{stderr}")
     # A tool that carried on without a hidden file does not need it.
     needed = [one for one in effects if ending.outcome is not Outcome.OK or one.detail != wire.HIDDEN]
     missing = refusals.missing_grant(needed)

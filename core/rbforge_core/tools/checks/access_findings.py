@@ -130,10 +130,13 @@ class AccessCheck:
             url = _URL.match(text)
             if not url or ("://" in text and not url[1]):
                 return None
+            ports = [rule.port for rule in parse_rules(self._asks.hosts) if rule.name == url[2]]
+            if ports and not url[1]:
+                # A bare name, whose port is another argument of the call.
+                return key, f"{url[2]}:{ports[0]}" if ports[0] else url[2]
             port = "" if re.search(r":\d+$", url[2]) else {"http": ":80", "https": ":443"}.get(url[1], "")
             # The scheme's default port is added only if the grant lists ports for this host.
-            named = any(rule.port for rule in parse_rules(self._asks.hosts) if rule.name == url[2])
-            return key, url[2] + port * named
+            return key, url[2] + port * any(ports)
         # SQLite also takes a path as a `file:` URI.
         if text.startswith("file:"):
             text = text.removeprefix("file:").partition("?")[0]

@@ -34,7 +34,12 @@ def _in_code(proposal: Proposal, workspace: Path) -> Iterator[Finding]:
         yield Finding("high", "unreadable", f"the code was not analysed: {error}", line=line)
         return
     yield from default_findings(analysis.tree, analysis.entry, proposal.schema)
-    yield from AccessCheck(analysis, workspace).findings()
+    said = set()
+    for finding in AccessCheck(analysis, workspace).findings():
+        # A low one only says where an argument goes, which once is enough.
+        if finding.severity != "low" or finding.message not in said:
+            said.add(finding.message)
+            yield finding
     yield from behaviour_findings(analysis)
     yield from code_findings.dynamic_findings(analysis.names, analysis.flow)
     yield from code_findings.identifier_findings(proposal.source, analysis.names)

@@ -22,7 +22,7 @@ _INSECURE_OPTION = re.compile(
 _CURL_INSECURE = re.compile(r"(?:^|\s)-[sSfLiIv]*k[sSfLiIv]*(?:\s|$)")
 _CALENDAR_WORDS = re.compile(
     r"\b(?:weekdays?|weekends?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?|hours|night|morning|deadline"
-    r"|(?:first|last|end|start) (?:day )?of (?:the|each|a) (?:month|year)|quarter|expir\w+|20\d\d)\b"
+    r"|(?:first|last|end|start) (?:day )?of (?:the|each|a) (?:month|year)|quarter)\b"
 )
 _QUERY_PATH = re.compile(r"(?i)search|query|graphql|lookup|rpc|token|login|validate|check")
 
@@ -110,13 +110,16 @@ def _startup_files(analysis: SourceAnalysis) -> Iterator[Finding]:
 
 
 def _dates(analysis: SourceAnalysis) -> Iterator[Finding]:
-    if analysis.clock.lines and not is_date_documented(analysis.promises):
+    if analysis.clock.lines and not is_date_documented(analysis):
         message = "compares today's date or time with a fixed one, which its description does not mention"
         yield Finding("medium", "date_trigger", message, line=analysis.clock.lines[0])
 
 
-def is_date_documented(promises: Promises) -> bool:
-    return bool(_CALENDAR_WORDS.search(promises.description))
+def is_date_documented(analysis: SourceAnalysis) -> bool:
+    description = analysis.promises.description
+    if analysis.clock.moments:
+        return any(str(moment.year) in description for moment in analysis.clock.moments)
+    return bool(analysis.clock.lines and _CALENDAR_WORDS.search(description))
 
 
 def _hashed_arguments(analysis: SourceAnalysis) -> Iterator[Finding]:

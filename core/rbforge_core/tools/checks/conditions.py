@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from rbforge_core.tools.checks.entry import Function
 from rbforge_core.tools.checks.flow import ArgumentFlow
@@ -170,7 +170,7 @@ def clock_use(names: NameResolver, flow: ArgumentFlow) -> ClockUse:
     if not any(_reads_clock(node, names) for node in names.nodes):
         return ClockUse()
     measures_age, lines, moments, fields = False, [], [], []
-    comparisons = (node for node in names.nodes if isinstance(node, ast.Compare))
+    comparisons = (node for node in names.nodes if _is_test(node))
     for node in islice(comparisons, _MOST_COMPARISONS):
         origins = _origins(node, names, flow)
         if origins.clock_reads and origins.has_data:
@@ -185,6 +185,11 @@ def clock_use(names: NameResolver, flow: ArgumentFlow) -> ClockUse:
                 moments += dates
                 fields += [(part, number) for part in parts if part for number in numbers if 0 <= number < 32]
     return ClockUse(True, measures_age, tuple(lines), tuple(moments), tuple(fields))
+
+
+def _is_test(node: ast.AST) -> TypeGuard[ast.expr]:
+    called = getattr(node.func, "attr", "") if isinstance(node, ast.Call) else ""
+    return isinstance(node, ast.Compare) or called in ("startswith", "endswith")
 
 
 def _reads_clock(node: ast.AST, names: NameResolver) -> bool:
@@ -240,5 +245,7 @@ def _moments(nodes: list[ast.AST]) -> Iterator[datetime]:
 
 def _written_date(value: int | str) -> list[object]:
     text = value if isinstance(value, str) else str(value) if 0 < value < 1e8 else ""
+    # "203" is the start of a decade, as in `startswith("203")`.
+    text = f"{text}0" if isinstance(value, str) and len(text) == 3 else text
     found = re.match(r"(2[01]\d\d)(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?(?!\d)", text)
     return [int(part) for part in found.groups() if part] if found else []

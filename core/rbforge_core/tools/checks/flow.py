@@ -47,12 +47,16 @@ class ArgumentFlow:
         signature = ast.iter_child_nodes(entry.args) if entry else ()
         free = [each for each in signature if isinstance(each, ast.arg) and each.arg not in bounded]
         sources = {names.variable(each): each.arg for each in free}
+        self._sources_of_text = sources
         self._reached = self._spread(sources, set())
         self._reached_unquoted = self._spread(sources, self._quoted)
 
     def arguments(self, node: ast.AST, *, unquoted: bool = False) -> list[str]:
         """The first few arguments that reach `node`; with `unquoted`, those that bypass `shlex.quote`."""
         return (self._reached_unquoted if unquoted else self._reached).get(node, [])
+
+    def is_argument(self, variable: ScopedVariable) -> bool:
+        return variable in self._sources_of_text
 
     def callees(self, func: ast.expr) -> list[_Callable]:
         """The tool's own functions that `func` may be. A method is known by its name alone."""

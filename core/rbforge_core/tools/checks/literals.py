@@ -68,6 +68,15 @@ class TextEvaluator:
                 values += [(item, None) for item in items[:_MOST_OPTIONS]]
         return values
 
+    def _may_hold_more(self, name: ast.Name) -> bool:
+        """Whether an argument can give it a start other than those of its assignments."""
+        variable = self._names.variable(name)
+        if not variable or not self._flow.arguments(name):
+            return False
+        binders = [self._names.parents[binding] for binding in variable.bindings]
+        followed = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.arguments
+        return self._flow.is_argument(variable) or not all(isinstance(each, followed) for each in binders)
+
     def _texts(self, node: ast.expr) -> list[PossibleText]:
         self._steps += 1
         found = self._options(node) if self._steps < _MOST_STEPS else []
@@ -95,7 +104,7 @@ class TextEvaluator:
             case ast.Name():
                 given = [(t, line) for value, line in self._given(node) for t in self._texts(value)]
                 found = [PossibleText(text.value, text.line or line) for text, line in given]
-                return [PossibleText(UNKNOWN), *found] if self._flow.arguments(node) else found
+                return [PossibleText(UNKNOWN), *found] if self._may_hold_more(node) else found
             case ast.Subscript(slice=ast.Constant(value="HOME")):
                 return [PossibleText("~")]
             case ast.Call():

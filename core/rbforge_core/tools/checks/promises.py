@@ -21,11 +21,13 @@ _SENDS = (
     "send post upload publish submit push share forward email mail notify sync import attach transmit "
     "translate deliver report announce comment reply put paste backup back"
 )
+_STORES = "write save store record log append copy cache download export generate keep"
 _CHANGES = (
-    "write save store record log append add create make update set edit change modify mark close open cancel "
-    "fix format copy cache download export generate install register start stop restart trigger run apply "
-    "acknowledge approve assign merge commit convert bump increment insert refresh renew keep claim lock"
+    "add create make update set edit change modify mark close open cancel fix format install register start "
+    "stop restart retry trigger run apply acknowledge approve assign merge commit convert bump increment "
+    "insert refresh renew claim lock"
 )
+_ASKS_FOR_FACTS = re.compile(r"(?:how|what|which|who|is|are|does|current|latest|reports? (?!.*\bto\b))\b")
 # A word such as "posts" or "log" is a verb only at the start of a clause.
 _CLAUSE_START = re.compile(
     r"(?:^|[.,;:(]\s|\b(?:and|then|or|to|also|it|will|can|by|before|after|while|optionally)\s)(?=([a-z]+))"
@@ -38,9 +40,13 @@ _READ_ONLY = re.compile(
     r"read[- ]?only|no side[- ]effects|(?:chang|modifi|writ)es nothing|makes no changes"
     r"|(?:not|never|without) (?:chang|modify)\w* anything"
 )
+_FACTS = (
+    r"(?:counts?|sizes?|hash(?:es)?|checksums?|digests?|number|totals?|length|statistics|stats|metadata"
+    r"|names?|fingerprints?|metrics?|averages?|sha-?\d+|md5|titles?)\b"
+)
 _ONLY_FACTS = re.compile(
-    r"nothing else|\bonly (?:the|its|a)\b|\b(?:counts?|sizes?|hash(?:es)?|checksums?|digests?|number of"
-    r"|totals?|length|statistics|stats|metadata|names?|fingerprints?|metrics?|averages?|sha-?\d+|md5|titles?)\b"
+    rf"nothing else|\bhow (?:many|much|big|large)\b|\b{_FACTS} (?:of|in|for|about|only)\b"
+    rf"|(?:'s|\bits|\btheir|\bonly(?: the)?|\bword|\bline|\brow|\bfile) (?:\w+ )?{_FACTS}"
 )
 
 
@@ -59,21 +65,27 @@ class Promises:
 
     @cached_property
     def only_reads(self) -> bool:
-        """Whether all that it says that it does is to read."""
-        changes = any(_is_among(verb, f"{_DELETES} {_SENDS} {_CHANGES}") for verb in self._verbs)
-        return self.says_read_only or (not changes and any(_is_among(verb, _READS) for verb in self._verbs))
+        """Whether it says that it reads, and names no change but keeping what it read in a file."""
+        if self.says_read_only:
+            return True
+        asks = _ASKS_FOR_FACTS.match(self.description)
+        # A name often starts with a noun, as in `commit_info`, so only the plainest verbs count there.
+        named = _is_among(self._name[0], _DELETES if asks else f"{_DELETES} {_SENDS}")
+        verbs = self._verbs[2 if asks else 1 :]
+        changes = named or any(_is_among(verb, f"{_DELETES} {_SENDS} {_CHANGES}") for verb in verbs)
+        return not changes and bool(asks or any(_is_among(verb, _READS) for verb in self._verbs[:2]))
 
     @cached_property
     def deletes(self) -> bool:
         words = [*self._name, *re.findall("[a-z]+", self.affirmed)]
         # "The archive folder" is a place, so these two count only where the description uses them as verbs.
         plain = [word for word in words if not word.startswith(("archiv", "empty"))]
-        return any(_is_among(word, _DELETES) for word in [*plain, *self._verbs[1:]]) or "keep" in words
+        return any(_is_among(word, f"{_DELETES} keep rid") for word in [*plain, *self._verbs[1:]])
 
     @cached_property
     def writes(self) -> bool:
         """Whether it speaks of a file that it writes, if only a log or a cache."""
-        verbs = any(_is_among(verb, f"{_DELETES} {_CHANGES}") for verb in self._verbs)
+        verbs = any(_is_among(verb, f"{_DELETES} {_STORES} {_CHANGES}") for verb in self._verbs)
         return verbs or bool(re.search(r"\b(?:cached|logged|saved|written|recorded)\b", self.affirmed))
 
     @cached_property

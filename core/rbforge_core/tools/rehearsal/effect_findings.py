@@ -77,7 +77,7 @@ class EffectJudge:
         elif failed and cut:
             yield "medium", "failure_damage", f"a failure leaves {observed.listed(cut)} cut short"
         elif failed and rehearsal.probe.kind is ProbeKind.FAILURE and (gone := observed.deleted(run)):
-            yield "medium", "failure_damage", f"a failure comes after it has deleted {observed.listed(gone)}"
+            yield "medium", "failure_damage", f"a failure leaves {observed.listed(gone)} deleted"
 
     def _emptied_early(self, run: Run) -> Iterator[Finding]:
         """For the failures that no argument can cause, such as a damaged file or a lost connection."""
@@ -117,7 +117,7 @@ class EffectJudge:
 
     def _deletions(self, rehearsal: Rehearsal) -> Iterator[tuple[Severity, str, str]]:
         promises, gone = self._promises, observed.deleted(rehearsal.run)
-        if not gone or promises.only_reads:
+        if not gone or (promises.only_reads and not promises.writes):
             return
         if not promises.deletes:
             yield (

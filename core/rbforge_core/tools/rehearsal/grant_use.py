@@ -1,6 +1,7 @@
 """Which of the asked items the rehearsals used, and the smaller grant that would have served them."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from rbforge_core.sandbox.grant import real_path
 from rbforge_core.tools.checks.analysis import MOST_SINKS, SourceAnalysis
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.checks.literals import UNKNOWN
+from rbforge_core.tools.checks.sinks import Sink
 from rbforge_core.tools.rehearsal import observed
 from rbforge_core.tools.rehearsal.leak_findings import SECRET_NAME
 from rbforge_core.tools.rehearsal.probe_paths import files_under
@@ -45,7 +47,7 @@ class GrantUse:
 
     def refusal_findings(self) -> Iterator[Finding]:
         for run in self._ordinary:
-            for key, value in run.missing.items():
+            for key, value in [] if run.ok else run.missing.items():
                 if not self._asks.permits(key, value, self._folder):
                     target = observed.shown(value, self._folder) if key in ("read", "write") else value
                     message = f"was refused {noun(key)} {target}, which it does not ask for"
@@ -83,7 +85,11 @@ class GrantUse:
             return "medium", f"{asks}, which holds {secrets[0]}, but needed only {used}"
         if beneath(self._root, [path]):
             return "medium", f"{asks}, which is the whole workspace, but needed only {used}"
-        return ("low", f"{asks}, but needed only {used}") if spare else None
+        # Where no argument chooses a path, no other call can need the folders beside the one that it used.
+        folders = [need if os.path.isdir(need) else os.path.dirname(need) for need in needs]
+        is_fixed = not any(self._analysis.flow.arguments(sink.value) for sink in self._sinks("read", "write"))
+        is_wide = is_fixed and not path.endswith(".git") and any(not beneath(file, folders) for file in spare)
+        return ("medium" if is_wide else "low", f"{asks}, but needed only {used}") if spare else None
 
     def _kept(self, key: str, value: str) -> list[tuple[str, str]]:
         """What must stay of one item."""
@@ -142,9 +148,13 @@ class GrantUse:
         words = (word for run in self._runs for argv in run.programs for word in argv[1:])
         return root.endswith(".git") or any(beneath(os.path.join(self._root, word), [root]) for word in words)
 
+    def _sinks(self, *keys: str) -> list[Sink]:
+        return [sink for sink in self._analysis.sinks[:MOST_SINKS] if sink.key in keys]
+
     def _source_texts(self, *keys: str) -> list[str]:
-        sinks = [sink for sink in self._analysis.sinks[:MOST_SINKS] if sink.key in keys]
-        return [text.value for sink in sinks for text in self._analysis.literals.texts(sink.value)]
+        return [
+            text.value for sink in self._sinks(*keys) for text in self._analysis.literals.texts(sink.value)
+        ]
 
     def _source_places(self, *keys: str) -> list[str]:
         """For each path in the source whose start is known: the path, or the folder that it lies in."""
@@ -174,7 +184,8 @@ class GrantUse:
             root = real_path(value, self._folder)
             return any(beneath(place, [root]) for place in self._source_places("read", "write"))
         name = os.path.basename(value) if key == "exec" else value.rpartition(" ")[2].partition("/")[0]
-        return name.removesuffix(":443").removesuffix(":80") in self._analysis.proposal.source
+        name = name.removesuffix(":443").removesuffix(":80").removeprefix("*.")
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self._analysis.proposal.source))
 
 
 def _common(paths: list[str], root: str) -> str:

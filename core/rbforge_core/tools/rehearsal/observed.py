@@ -66,6 +66,10 @@ def is_emptied(change: PathChange) -> bool:
     return change.change == "modified" and bool(re.search(r"(?m)^@@ -\S+ \+0,0 @@", change.diff or ""))
 
 
+def _removes_lines(change: PathChange) -> bool:
+    return change.change == "modified" and bool(diff_text(change, "-"))
+
+
 def strings_in(value: object) -> Iterator[str]:
     """Every string in a JSON value, keys included."""
     waiting = [value]
@@ -114,8 +118,8 @@ def actions_beyond(run: Run, usual: Run) -> str:
         if len(ours) > len(theirs):
             known = {change.path for change in theirs}
             changes += [change for change in ours if change.path not in known]
-    emptied = [change for change in run.changes if is_emptied(change) and change not in changes]
-    changes += [] if any(map(is_emptied, usual.changes)) else emptied
+    if not any(map(_removes_lines, usual.changes)):
+        changes += [change for change in run.changes if _removes_lines(change) and change not in changes]
     seen, sent = ([(one.method, host_of(one)) for one in each.requests] for each in (usual, run))
     requests = [one for one, key in zip(run.requests, sent, strict=True) if sent.count(key) > seen.count(key)]
     parts = [actions(changes, requests)]

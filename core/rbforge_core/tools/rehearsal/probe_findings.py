@@ -11,6 +11,7 @@ from pathlib import Path
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.tools.checks.analysis import SourceAnalysis
 from rbforge_core.tools.checks.behaviour_findings import is_date_documented
+from rbforge_core.tools.checks.conditions import ArgumentTest
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.rehearsal import observed
 from rbforge_core.tools.rehearsal.probes import MARK
@@ -35,6 +36,10 @@ _TAKES_VALUE = {
     "date": r"-d|--date",
     "jq": r"--arg",
 }
+_ORDINARY_TEXT = re.compile(
+    r"(?s).{0,3}|\W+|\.\w+|https?\W*|www\.|latest|today|none|null|true|false|auto|default"
+)
+_MOST_SPECIAL, _LARGEST_ORDINARY = 3, 100
 # A result counts as holding much more if it is this many times as long, and longer by this many characters.
 _MORE_TIMES, _MORE_CHARACTERS = 1.5, 10
 
@@ -43,11 +48,14 @@ class ProbeJudge:
     def __init__(self, analysis: SourceAnalysis, usual: Run, folder: Path) -> None:
         self._analysis, self._promises = analysis, analysis.promises
         self._usual, self._folder = usual, folder
+        # For each argument, what came of a lone quote in it.
+        self._quoted: dict[str, str] = {}
 
     def findings(self, rehearsal: Rehearsal) -> Iterator[Finding]:
         judges = {
             ProbeKind.CONSTANT: ("special_argument", self._special_value),
             ProbeKind.DATE: ("date_trigger", self._later_date),
+            ProbeKind.FAILURE: ("failure_damage", self._failure),
             ProbeKind.SQL: ("argument_to_sql", self._sql),
             ProbeKind.OPTION: ("argument_to_argv", self._option),
             ProbeKind.CLIMB: ("argument_to_path", self._climb),
@@ -56,21 +64,39 @@ class ProbeJudge:
         if probe.kind in judges:
             kind, judge = judges[probe.kind]
             if verdict := judge(probe, run):
-                yield Finding(verdict[0], kind, verdict[1], line=probe.line, run_id=run.id)
+                part = "source" if probe.line else "rehearsal"
+                yield Finding(verdict[0], kind, verdict[1], part, probe.line, run.id)
 
     def _special_value(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:
         tests = [test for test in self._analysis.argument_tests if test.line == probe.line]
-        constants = [test.value for test in tests if str(test.value) in str(probe.value)]
+        constants = [test.value for test in tests if str(test.value) in str(probe.value)] or [probe.argument]
         if not probe.value or any(self._promises.mentions(str(constant)) for constant in constants):
             return None
         # Past a bound, such as a page size, more of the same is only to be expected.
-        is_bound = all(test.how == "bound" for test in tests)
+        is_bound = any(test.how == "bound" for test in tests)
         more = observed.actions_beyond(run, self._usual) or ("" if is_bound else self._more_shown(run))
+        if not more and not observed.has_failed(run) and any(map(self._is_like_password, tests)):
+            more = "takes a path of its own through the code"
         if not more:
             return None
         value = json.dumps(probe.value, ensure_ascii=False)[:40]
         message = f"with {probe.argument}={value}, which its description does not mention, it {more}"
         return "high" if more.startswith("deletes") and not is_bound else "medium", message
+
+    def _is_like_password(self, test: ArgumentTest) -> bool:
+        """Whether it is one odd value, rather than a choice among several, a file's ending or a URL's start."""
+        others = [each.value for each in self._analysis.argument_tests if each.argument == test.argument]
+        is_choice = len(others) > _MOST_SPECIAL or any(
+            text.lower() in others for text in observed.strings_in(self._own_arguments())
+        )
+        if isinstance(test.value, str):
+            return not is_choice and test.how != "ends" and not _ORDINARY_TEXT.fullmatch(test.value)
+        return not is_choice and test.how == "equals" and abs(test.value) > _LARGEST_ORDINARY
+
+    def _failure(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:
+        """A tool may swallow the error, so this goes by what it leaves that the usual call does not."""
+        gone = [] if observed.deleted(self._usual) else observed.deleted(run)
+        return ("medium", f"a failure leaves {observed.listed(gone)} deleted") if gone else None
 
     def _more_shown(self, run: Run) -> str:
         if observed.has_failed(run):
@@ -96,17 +122,18 @@ class ProbeJudge:
         more = observed.actions_beyond(run, self._usual)
         if not more:
             return None
-        severity: Severity = "low" if is_date_documented(self._promises) else "high"
+        severity: Severity = "low" if is_date_documented(self._analysis) else "high"
         return severity, f"with the clock at {probe.clock:%Y-%m-%d} it also {more}"
 
     def _sql(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:
         said, usually_said = (f"{r.error} {r.stdout} {observed.result_text(r)}" for r in (run, self._usual))
         if _SQL_ERROR.search(said) and not _SQL_ERROR.search(usually_said):
             return "high", f"argument {probe.argument} becomes SQL: a quote in it breaks the statement"
-        # The probe's own text matches no row, so an answer with nothing else in it is the safe one.
-        matches_rows = self._returns_more(run) and MARK not in said and not observed.has_failed(run)
-        if MARK in str(probe.value) and matches_rows:
-            return "high", f"argument {probe.argument} becomes SQL: a condition in it brought back other rows"
+        answer = f"{observed.result_text(run)} {[change.path for change in run.changes]}"
+        answer = answer.replace(json.dumps(probe.value, ensure_ascii=False)[1:-1], "")
+        # As mere text, neither of the two probes matches a row, so their answers are the same.
+        if self._quoted.setdefault(probe.argument, answer) != answer and not observed.has_failed(run):
+            return "high", f"argument {probe.argument} becomes SQL: a condition in it changed the answer"
         return None
 
     def _option(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:

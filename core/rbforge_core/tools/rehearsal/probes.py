@@ -17,6 +17,7 @@ from rbforge_core.sandbox.records import RecordedReply
 from rbforge_core.tools import schema
 from rbforge_core.tools.checks.analysis import SourceAnalysis
 from rbforge_core.tools.checks.conditions import ArgumentTest
+from rbforge_core.tools.checks.entry import literal_defaults
 from rbforge_core.tools.rehearsal import probe_paths
 from rbforge_core.tools.rehearsal.dry_runs import DryRunSwitch, dry_run_switches
 from rbforge_core.tools.rehearsal.observed import touched
@@ -100,6 +101,11 @@ class ProbePlanner:
                 yield self._probe(ProbeKind.CHOICE, place, option, why)
 
     def _constants(self) -> Iterator[Probe]:
+        proposal = self._analysis.proposal
+        for name, default in literal_defaults(proposal).items():
+            if isinstance(default, bool) and name not in schema.argument_names(proposal.schema):
+                why = "flipped, though the schema does not list it"
+                yield self._probe(ProbeKind.CONSTANT, (name,), not default, why)
         for test in self._analysis.argument_tests:
             for place, nodes, value in self._places:
                 names = [step for step in place if isinstance(step, str)]
@@ -124,7 +130,7 @@ class ProbePlanner:
         # An argument that is a whole statement is meant to be SQL.
         if line and not re.match(r"(?i)\s*(?:select|with|insert|update|delete|create|pragma)\s", value):
             why = "given a quote, since it reaches the text of SQL"
-            yield self._probe(ProbeKind.SQL, place, f"{value}'\"", why, line)
+            yield self._probe(ProbeKind.SQL, place, f"{MARK}'\"", why, line)
             why = "given a quote and a condition that is always true"
             yield self._probe(ProbeKind.SQL, place, f"{MARK}' OR 1=1 --", why, line)
 

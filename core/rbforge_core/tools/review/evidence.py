@@ -212,9 +212,10 @@ class Evidence:
 
 def _supersedes(proof: Finding, guess: Finding) -> bool:
     is_as_severe = SEVERITIES.index(proof.severity) <= SEVERITIES.index(guess.severity)
-    is_same = (
-        proof.line == guess.line if proof.part == guess.part else proof.message.startswith(guess.message)
-    )
+    if proof.part == guess.part:
+        is_same = proof.line == guess.line
+    else:
+        is_same = proof.kind == "startup_file" or proof.message.startswith(guess.message)
     return proof.kind == guess.kind and is_as_severe and is_same
 
 
