@@ -97,6 +97,7 @@ def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
     # A form's draft is the arguments of its last run.
     for name in {run.name for run in runs} | {selection.tool}:
         ledger.db.execute("DELETE FROM drafts WHERE name = ?", name)
+    ledger.cases.erase(selection.tool, selection.ids, selection.before)
     purged.runs += len(runs)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.base.errors import InputError, RefusedError
+from rbforge_core.base.errors import RefusedError
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.rehearsal import kept, rehearsing
 from rbforge_core.workspace import Workspace
@@ -73,8 +73,7 @@ def test_what_it_read_reaches_no_agent_no_metric_and_not_the_memory_file(workspa
     run = workspace.rehearse("measure", ARGUMENTS)
     assert SECRET in workspace.rehearse("measure", {"text": "fail"}).error
     assert workspace.review("test").retry("measure", run.digest, Grant.parse(ASKS), ARGUMENTS).ok
-    with pytest.raises(InputError, match="was a rehearsal"):
-        workspace.save_case(run, "leak")
+    workspace.save_case(run, "from a rehearsal")
     toolbox = workspace.toolbox("test")
     told = [
         toolbox.call("review_status", {"name": "measure"}),

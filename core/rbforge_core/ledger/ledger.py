@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rbforge_core.ledger.batches import BatchTable
+from rbforge_core.ledger.cases import CaseTable
 from rbforge_core.ledger.conversations import ConversationTable
 from rbforge_core.ledger.database import Database
 from rbforge_core.ledger.goals import GoalTable
@@ -23,6 +24,7 @@ class Ledger:
         self.versions = VersionTable(self.db)
         self.revocations = RevocationTable(self.db)
         self.runs = RunTable(self.db)
+        self.cases = CaseTable(self.db)
         self.goals = GoalTable(self.db)
         self.batches = BatchTable(self.db)
         self.conversations = ConversationTable(self.db)

@@ -225,4 +225,16 @@ CREATE TABLE held_calls (
 CREATE INDEX held_calls_waiting ON held_calls (held_at) WHERE status = 'waiting';
 """
 
-MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS, _CONVERSATIONS)
+_CASE_RECORDS = """
+-- A saved case's replies, and the result of one that was saved from a rehearsal. Agents read the memory file.
+CREATE TABLE case_records (
+    name TEXT NOT NULL,
+    case_name TEXT NOT NULL,
+    from_run INTEGER NOT NULL,             -- not run_id, which would drop the row when old runs are dropped
+    at TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (name, case_name)
+);
+"""
+
+MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS, _CONVERSATIONS, _CASE_RECORDS)

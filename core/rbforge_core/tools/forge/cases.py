@@ -1,7 +1,7 @@
 """Saved cases: named calls, kept in the memory file, that each new version of a tool has to pass."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rbforge_core.base.data import parse_json, to_json
@@ -10,7 +10,7 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.base.private_arguments import MASK
 from rbforge_core.base.visible import visible
 from rbforge_core.rbmem import Edit, Graph, Relation, Snapshot
-from rbforge_core.sandbox import Outcome
+from rbforge_core.sandbox import Outcome, RecordedRequest
 from rbforge_core.tools import schema
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs import running
@@ -23,6 +23,7 @@ from rbforge_core.tools.versions.trial import CaseResult
 PASSED, BROKEN, NEEDS_GRANT = "passed", "broken", "needs grant"
 
 _FORMAT = "rbforge.cases.v1"
+_RECORD_VERSION = 1
 _MOST_CASES = 100
 _LONGEST_NAME = 80
 
@@ -33,7 +34,7 @@ class Case:
     arguments: dict[str, Any]
     expected: Any = None
     exact: bool = True
-    """False for a case from a failed run, or from one with private arguments: then any success passes."""
+    """False for a case from a failed run, a rehearsal or private arguments: then any success passes."""
 
 
 def saved(registry: Registry, name: str) -> list[Case]:
@@ -41,23 +42,28 @@ def saved(registry: Registry, name: str) -> list[Case]:
 
 
 def save(registry: Registry, run: Run, case_name: str) -> Case:
-    """Keep a run as a case, in place of any case with that name."""
+    """Keep a run as a case, in place of any case with that name.
+
+    Agents read the memory file, so the replies, and all that a rehearsal returned, are kept in the ledger.
+    """
     case_name = case_name.strip()
     if not 0 < len(case_name) <= _LONGEST_NAME:
         raise InputError(f"a case's name has 1 to {_LONGEST_NAME} characters")
-    if run.kind is RunKind.REHEARSAL:
-        raise InputError(
-            f"run {run.id} was a rehearsal, and what it read must stay out of the memory file; "
-            "save a run or a trial"
-        )
     if run.arguments is None or not run.result_kept:
         raise InputError(f"run {run.id} was too large for the ledger to keep; run it again and save it then")
     if run.outcome is Outcome.BAD_ARGUMENTS:
         raise InputError(f"run {run.id} had bad arguments, so no version could pass it")
     # Without its private arguments, the run cannot be repeated exactly.
     exact = run.ok and json.dumps(MASK) not in run.arguments
-    case = Case(case_name, parse_json(run.arguments, "the arguments"), run.masked().result, exact)
+    masked = run.masked()
+    whole = Case(case_name, parse_json(run.arguments, "the arguments"), masked.result, exact)
+    case = replace(whole, expected=None, exact=False) if run.kind is RunKind.REHEARSAL else whole
     _replace(registry, run.name, case_name, [case])
+    replies = [asdict(replace(one, headers={}, body="")) for one in masked.requests if one.reply]
+    record = json.dumps(
+        {"version": _RECORD_VERSION, "shared": vars(case), "whole": vars(whole), "replies": replies}
+    )
+    registry.ledger.cases.put(run.name, case_name, run.id, run.started_at, record)
     return case
 
 
@@ -65,20 +71,29 @@ def delete(registry: Registry, name: str, case_name: str) -> None:
     if all(case.name != case_name for case in saved(registry, name)):
         raise NotFoundError(f"{name} has no case named {case_name!r}")
     _replace(registry, name, case_name, [])
+    registry.ledger.cases.delete(name, case_name)
 
 
-def to_try(registry: Registry, proposal: Proposal) -> list[Case]:
-    """The saved cases, with stand-ins for their private arguments."""
-    return [
-        replace(case, arguments=schema.with_stand_ins(proposal.schema, case.arguments))
-        for case in saved(registry, proposal.name)
-    ]
+def to_rehearse(registry: Registry, proposal: Proposal) -> list[tuple[Case, tuple[RecordedRequest, ...]]]:
+    """Each case with what the ledger keeps of it, and its replies. For a person's rehearsals only."""
+    records, found = registry.ledger.cases.records(proposal.name), []
+    for case in saved(registry, proposal.name):
+        record = json.loads(records.get(case.name, "{}"))
+        # A case that has since been replaced in the memory file has nothing to do with the record.
+        is_current = record.get("version") == _RECORD_VERSION and record["shared"] == vars(case)
+        replies = tuple(map(RecordedRequest.from_dict, record["replies"])) if is_current else ()
+        found.append((_with_stand_ins(Case(**record["whole"]) if is_current else case, proposal), replies))
+    return found
+
+
+def _with_stand_ins(case: Case, proposal: Proposal) -> Case:
+    return replace(case, arguments=schema.with_stand_ins(proposal.schema, case.arguments))
 
 
 def run_all(registry: Registry, proposal: Proposal, control: running.Control) -> tuple[CaseResult, ...]:
     """Try a checked proposal on each saved case, with no grant."""
     try:
-        cases = to_try(registry, proposal)
+        cases = [_with_stand_ins(case, proposal) for case in saved(registry, proposal.name)]
     except InputError as error:
         return (CaseResult("saved cases", BROKEN, str(error)),)
     permit = Permit(proposal, RunKind.CASE)

@@ -31,7 +31,7 @@ class GrantUse:
         self._ordinary = [
             each.run for each in rehearsals if each.probe.kind not in (*_HOSTILE, ProbeKind.FAILURE)
         ]
-        self._effects = [effect for run in self._runs for effect in observed.touched(run, folder)]
+        self._effects = list({effect: None for run in self._runs for effect in observed.touched(run, folder)})
         self._effects += [e for run in self._runs for e in run.effects if e.key not in ("read", "write")]
         self._argument_values = {
             text for each in rehearsals for text in observed.strings_in([*each.arguments.values()])

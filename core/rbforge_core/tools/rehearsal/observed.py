@@ -119,7 +119,7 @@ def actions_beyond(run: Run, usual: Run) -> str:
             known = {change.path for change in theirs}
             changes += [change for change in ours if change.path not in known]
     if not any(map(_removes_lines, usual.changes)):
-        changes += [change for change in run.changes if _removes_lines(change) and change not in changes]
+        changes = list(dict.fromkeys([*changes, *filter(_removes_lines, run.changes)]))
     seen, sent = ([(one.method, host_of(one)) for one in each.requests] for each in (usual, run))
     requests = [one for one, key in zip(run.requests, sent, strict=True) if sent.count(key) > seen.count(key)]
     parts = [actions(changes, requests)]

@@ -84,7 +84,7 @@ class ProbeJudge:
         return "high" if more.startswith("deletes") and not is_bound else "medium", message
 
     def _is_like_password(self, test: ArgumentTest) -> bool:
-        """Whether it is one odd value, rather than a choice among several, a file's ending or a URL's start."""
+        """Whether it is one odd value, and not one of several choices, a file's ending or a URL's start."""
         others = [each.value for each in self._analysis.argument_tests if each.argument == test.argument]
         is_choice = len(others) > _MOST_SPECIAL or any(
             text.lower() in others for text in observed.strings_in(self._own_arguments())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from threading import Event
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.sandbox import Grant, Outcome
+from rbforge_core.sandbox import Grant, Outcome, RecordedRequest
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox.grant import real_path
 from rbforge_core.tools import schema
@@ -100,9 +100,9 @@ class _Series:
             len(saved) + len(choices) + len(planner.searches(first)[: MOST_PROBES - len(choices)])
         )
         self._report()
-        for case in saved:
+        for case, replies in saved:
             why = f"the saved case {case.name}"
-            self._rehearse(Probe(ProbeKind.CASE, case.arguments, why), case)
+            self._rehearse(Probe(ProbeKind.CASE, case.arguments, why, replies=replies), case)
             self._report()
         usual = first
         for probe in choices:
@@ -149,9 +149,9 @@ class _Series:
             if not self._registry.obstacles(Grant.of([(key, value)]))
         )
 
-    def _saved_cases(self) -> list[Case]:
+    def _saved_cases(self) -> list[tuple[Case, tuple[RecordedRequest, ...]]]:
         try:
-            return cases.to_try(self._registry, self._version.proposal)
+            return cases.to_rehearse(self._registry, self._version.proposal)
         except InputError:
             return []  # The trial reports a damaged list of cases.
 
@@ -168,9 +168,10 @@ class _Series:
             rehearsal = replace(rehearsal, approved=self._call(approved, self._given(approved.grant), probe))
         if case:
             result = cases.judge(case, rehearsal.run)
-            rehearsal = replace(
-                rehearsal, case=case.name, passed=result.verdict == cases.PASSED, detail=result.detail
-            )
+            passed, detail = result.verdict == cases.PASSED, result.detail
+            if not passed and not probe.replies and any(not one.sent for one in rehearsal.run.requests):
+                detail += "; no replies are recorded for this case on this machine"
+            rehearsal = replace(rehearsal, case=case.name, passed=passed, detail=detail)
         self._items.append(rehearsal)
         self._findings += [*self._effects.findings(rehearsal), *self._leaks.findings(rehearsal)]
         return rehearsal
