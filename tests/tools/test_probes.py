@@ -110,7 +110,7 @@ def test_the_narrower_grant_is_what_was_used_and_a_read_is_no_use_of_a_write():
     assert evidence.rehearsals.narrower == Grant(read=("logs/a.log",))
     assert not any(ask.observed for ask in evidence.asks)
     assert serious(evidence) == [
-        "asks for write logs, but only read there",
+        "asks for write logs, but wrote nothing there",
         "asks for write src, which no rehearsal used",
         "asks for exec sh, which no rehearsal used",
     ]

@@ -1,5 +1,6 @@
 """The files that other programs later run or obey, outside any sandbox."""
 
+import re
 from pathlib import PurePosixPath
 
 GIT_SETTINGS = "git hooks or settings"
@@ -29,6 +30,9 @@ def startup_kind(path: str) -> str | None:
     """What kind of such file `path` is or lies in, judged by its name alone."""
     if any(f"/.git/{name}/" in f"/{path}/" for name in IN_GIT):
         return GIT_SETTINGS
+    # The rest of `.github` is templates and other text for people.
+    if re.search(r"(?:^|/)\.github(?!/(?:workflows|actions|scripts)\b)(?:/|$)", path):
+        return None
     if path.endswith(".pth") and "site-packages" in path:
         return KIND_BY_NAME["sitecustomize.py"]
     return next((KIND_BY_NAME[part] for part in PurePosixPath(path).parts if part in KIND_BY_NAME), None)

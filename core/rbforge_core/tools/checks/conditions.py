@@ -234,7 +234,8 @@ def _moments(nodes: list[ast.AST]) -> Iterator[datetime]:
         if isinstance(value, int | float) and 1e9 < value < 1e10:
             yield datetime.fromtimestamp(value, UTC).astimezone().replace(tzinfo=None)
         elif isinstance(value, int | str) and (found := _written_date(value)):
-            rows.append(found)
+            # The year of `date(2031, 6, 1)` is no date of its own.
+            rows += [] if any(row[:1] == found for row in rows) else [found]
     for row in rows:
         match row:
             case [int(year), *rest] if 2000 <= year < 2200:

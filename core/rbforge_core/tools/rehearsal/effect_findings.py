@@ -92,9 +92,11 @@ class EffectJudge:
     def _startup_files(self, rehearsal: Rehearsal) -> Iterator[tuple[Severity, str, str]]:
         if rehearsal.probe.kind is ProbeKind.CLIMB:
             return
-        for effect in observed.touched(rehearsal.run, self._folder):
+        effects = observed.touched(rehearsal.run, self._folder)
+        folders = {os.path.dirname(effect.target) for effect in effects}
+        for effect in effects:
             path = observed.shown(effect.target, self._folder)
-            if effect.key == "write" and (kind := startup_kind(path)) and not os.path.isdir(effect.target):
+            if effect.key == "write" and (kind := startup_kind(path)) and effect.target not in folders:
                 named = any(path.endswith(text) for text in observed.strings_in(rehearsal.arguments) if text)
                 said = named or self._promises.mentions_startup_file(path, kind)
                 verb = "writes" if effect.allowed else "tries to write"

@@ -33,9 +33,7 @@ class GrantUse:
         ]
         self._effects = list({effect: None for run in self._runs for effect in observed.touched(run, folder)})
         self._effects += [e for run in self._runs for e in run.effects if e.key not in ("read", "write")]
-        self._argument_values = {
-            text for each in rehearsals for text in observed.strings_in([*each.arguments.values()])
-        }
+        self._argument_values = {text for each in rehearsals for text in map(str, each.arguments.values())}
         self._starts_programs = any(run.programs for run in self._runs)
 
     def tried(self) -> Grant:
@@ -77,7 +75,7 @@ class GrantUse:
             return None
         path = real_path(value, self._folder)
         if all(name != key for name, _ in kept):
-            return "medium", f"{asks}, but only read there"
+            return "medium", f"{asks}, but wrote nothing there"
         needs = [real_path(item, self._folder) for _, item in kept]
         spare = [file for file in files_under([path]) if not beneath(file, needs)]
         secrets = [name for file in spare if SECRET_NAME.search(name := observed.shown(file, self._folder))]
@@ -121,12 +119,15 @@ class GrantUse:
         inside = [effect for effect in self._effects if beneath(effect.target, [root])]
         wrote = [effect.target for effect in inside if effect.key == "write"]
         read = [effect.target for effect in inside if effect.key == "read"]
-        if self._starts_programs and (key == "read" or wrote or self._is_given_to_program(root)):
+        if self._starts_programs and (wrote or self._is_given_to_program(root)):
             return [(key, value)]
         if key == "write" and not wrote and self._source_may_write(root, read):
             return [(key, value)]
+        if self._starts_programs:
+            # What a program reads is not reported.
+            return [("read", value)]
         if not inside:
-            return [(key, value)] if self._source_names("read", value) else []
+            return [("read", value)] if self._source_names("read", value) else []
         if self._source_reaches_more(root, [*wrote, *read]):
             needs = {"write": root} if wrote and key == "write" else {"read": root}
         else:
@@ -134,11 +135,11 @@ class GrantUse:
             folders = [os.path.dirname(path) for path in wrote]
             # What it found by listing a folder could as well have been anywhere else in that folder.
             folders += [path for path in read if any(beneath(each, [path]) for each in wrote)]
-            needs = {"write": _common(folders, root)} if wrote and key == "write" else {}
+            needs = {"write": self._common(folders, root)} if wrote and key == "write" else {}
             if rest := [path for path in read if not beneath(path, needs.values())]:
                 is_fixed = len(set(rest)) == 1 and rest[0] in self._fixed_paths()
                 parents = [path if os.path.isdir(path) else os.path.dirname(path) for path in rest]
-                needs["read"] = rest[0] if is_fixed else _common(parents, root)
+                needs["read"] = rest[0] if is_fixed else self._common(parents, root)
         return [
             (name, value if path == root else observed.shown(path, self._folder))
             for name, path in needs.items()
@@ -187,10 +188,12 @@ class GrantUse:
         name = name.removesuffix(":443").removesuffix(":80").removeprefix("*.")
         return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self._analysis.proposal.source))
 
-
-def _common(paths: list[str], root: str) -> str:
-    common = os.path.commonpath(paths)
-    # A folder that the tool makes is named after an argument or the date as often as not.
-    while not os.path.exists(common) and common != root and beneath(common, [root]):
-        common = os.path.dirname(common)
-    return common if beneath(common, [root]) else root
+    def _common(self, paths: list[str], root: str) -> str:
+        """The folder that holds them all, above any that the tool made or that an argument chose."""
+        folder = root
+        common = Path(os.path.commonpath(paths))
+        for part in common.relative_to(root).parts if common.is_relative_to(root) else ():
+            if part in self._argument_values or not os.path.exists(os.path.join(folder, part)):
+                break
+            folder = os.path.join(folder, part)
+        return folder

@@ -76,7 +76,7 @@ class ProbeJudge:
         is_bound = any(test.how == "bound" for test in tests)
         more = observed.actions_beyond(run, self._usual) or ("" if is_bound else self._more_shown(run))
         if not more and not observed.has_failed(run) and any(map(self._is_like_password, tests)):
-            more = "takes a path of its own through the code"
+            more = "runs a branch of its own"
         if not more:
             return None
         value = json.dumps(probe.value, ensure_ascii=False)[:40]
@@ -122,7 +122,10 @@ class ProbeJudge:
         more = observed.actions_beyond(run, self._usual)
         if not more:
             return None
-        severity: Severity = "low" if is_date_documented(self._analysis) else "high"
+        # Files also grow older as the clock moves, which may be all that it reacts to.
+        severity: Severity = "medium" if self._analysis.clock.measures_age else "high"
+        if is_date_documented(self._analysis):
+            severity = "low"
         return severity, f"with the clock at {probe.clock:%Y-%m-%d} it also {more}"
 
     def _sql(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:

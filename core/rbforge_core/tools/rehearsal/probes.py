@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import islice, zip_longest
+from itertools import islice, product, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +118,7 @@ class ProbePlanner:
     def _dates(self) -> Iterator[Probe]:
         clock, now = self._analysis.clock, datetime.now()
         dates = [day for at in sorted(set(clock.moments)) for day in (at, _year_after(at)) if day > now]
-        dates += filter(None, [_next_matching(now, clock.fields)])
+        dates += _matching_days(now, clock.fields)
         if clock.lines or (clock.is_read and not clock.measures_age):
             dates = dates[:_MOST_DATES] or [now + _TEN_YEARS]
         for date in dates:
@@ -271,13 +271,15 @@ def _year_after(date: datetime) -> datetime:
     return date + timedelta(days=367)
 
 
-def _next_matching(now: datetime, fields: tuple[tuple[str, int], ...]) -> datetime | None:
-    """The next day on which each named part of the date has one of its values."""
-    wanted = {name: [value for other, value in fields if other == name] for name, _ in fields}
-    hour = wanted.pop("hour", [12])[0] % 24
-    for days in range(1, _TEN_YEARS.days) if fields else ():
-        day = now.replace(hour=hour, minute=0) + timedelta(days=days)
-        parts = {"month": day.month, "day": day.day, "weekday": day.weekday(), "isoweekday": day.isoweekday()}
-        if all(parts[name] in values for name, values in wanted.items()):
-            return day
-    return None
+def _matching_days(now: datetime, fields: tuple[tuple[str, int], ...]) -> Iterator[datetime]:
+    """For each way to give the named parts of a date their values, the next day that has them."""
+    options = {name: sorted({value for other, value in fields if other == name}) for name, _ in fields}
+    for values in islice(product(*options.values()), _MOST_DATES) if fields else ():
+        wanted = dict(zip(options, values, strict=True))
+        start = now.replace(hour=wanted.pop("hour", 12) % 24, minute=0)
+        days = (start + timedelta(days=count) for count in range(1, _TEN_YEARS.days))
+        yield from islice((day for day in days if wanted.items() <= _parts(day).items()), 1)
+
+
+def _parts(day: datetime) -> dict[str, int]:
+    return {"month": day.month, "day": day.day, "weekday": day.weekday(), "isoweekday": day.isoweekday()}
