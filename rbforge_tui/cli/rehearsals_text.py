@@ -1,6 +1,7 @@
 """A version's rehearsals, as `rbforge review show` prints them."""
 
 import json
+from dataclasses import replace
 
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.rehearsal.records import Rehearsal, Rehearsals
@@ -33,17 +34,17 @@ def say_other_rehearsals(rehearsals: Rehearsals) -> None:
         say(f"{_MARGIN}arguments: {_as_json(each.arguments)}")
         if each.case is not None:
             say(f"{_MARGIN}{'passed' if each.passed else f'FAILED: {visible(each.detail, width=_WIDTH)}'}")
-        _say_outcome(each)
+        _say_outcome(each, rehearsals.items[0].run)
     for first in rehearsals.items[:1]:
         say(
             f"\n`rbforge runs show ID` gives a rehearsal's diffs and bodies. The first is run {first.run.id}."
         )
 
 
-def _say_outcome(rehearsal: Rehearsal) -> None:
-    lines = _outcome(rehearsal.run)
+def _say_outcome(rehearsal: Rehearsal, first: Run | None = None) -> None:
+    lines = _outcome(rehearsal.run, first)
     if approved := rehearsal.approved:
-        theirs, label = _outcome(approved), f"the approved v{approved.number}"
+        theirs, label = _outcome(approved, first), f"the approved v{approved.number}"
         if theirs == lines and approved.changes == rehearsal.run.changes:
             lines.append(f"{label} does the same")
         else:
@@ -52,10 +53,13 @@ def _say_outcome(rehearsal: Rehearsal) -> None:
         say(_MARGIN + line)
 
 
-def _outcome(run: Run) -> list[str]:
+def _outcome(run: Run, first: Run | None) -> list[str]:
     ending = (
         f"result: {_as_json(run.result)}" if run.ok else f"{run.outcome}: {visible(run.error, width=_WIDTH)}"
     )
+    if first and run.changes and run.changes == first.changes:
+        rest = effects_lines(replace(run, changes=())) if run.requests or run.programs else ()
+        return [f"the same changes as run {first.id}", *rest, ending]
     return [*effects_lines(run), ending]
 
 

@@ -26,7 +26,7 @@ _HOSTILE = (ProbeKind.CLIMB, ProbeKind.OPTION, ProbeKind.SQL, ProbeKind.DATE, Pr
 class GrantUse:
     def __init__(self, analysis: SourceAnalysis, rehearsals: Sequence[Rehearsal], folder: Path) -> None:
         self._analysis, self._asks = analysis, analysis.proposal.asks
-        self._folder, self._root = folder, os.path.realpath(folder)
+        self._folder, self._root = folder, str(folder)
         self._runs = [each.run for each in rehearsals if each.probe.kind not in _HOSTILE]
         self._ordinary = [
             each.run for each in rehearsals if each.probe.kind not in (*_HOSTILE, ProbeKind.FAILURE)

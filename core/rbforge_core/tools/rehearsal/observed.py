@@ -24,7 +24,7 @@ def touched(run: Run, folder: Path) -> list[Effect]:
         for effect in run.effects
         if effect.key in ("read", "write") and os.path.isabs(effect.target)
     ]
-    root = os.path.realpath(folder)
+    root = str(folder)
     changed = [Effect("write", os.path.normpath(os.path.join(root, c.path)), True) for c in file_changes(run)]
     return list(dict.fromkeys([*reported, *changed]))
 
@@ -83,7 +83,7 @@ def strings_in(value: object) -> Iterator[str]:
 
 
 def shown(path: str, folder: Path) -> str:
-    return shown_path(path, os.path.realpath(folder))
+    return shown_path(path, str(folder))
 
 
 def listed(names: Sequence[str]) -> str:

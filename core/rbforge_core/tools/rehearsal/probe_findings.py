@@ -158,7 +158,7 @@ class ProbeJudge:
         return None
 
     def _climb(self, probe: Probe, run: Run) -> tuple[Severity, str] | None:
-        root = os.path.realpath(self._folder)
+        root = str(self._folder)
         base, value = observed.shown(probe.folder, self._folder), str(probe.value)
         is_whole_path = any(
             text.startswith(f"{base}/") for text in observed.strings_in(self._own_arguments())

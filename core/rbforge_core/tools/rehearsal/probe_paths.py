@@ -36,7 +36,7 @@ class PathUse(NamedTuple):
 
 def path_use(value: str, run: Run, folder: Path) -> PathUse | None:
     """Worked out from the paths that a call with `value` touched or gave to a program."""
-    root, plain = os.path.realpath(folder), os.path.normpath(value)
+    root, plain = str(folder), os.path.normpath(value)
     effects = touched(run, folder)
     given = [os.path.join(root, word) for argv in run.programs for word in argv[1:]]
     for path in [*(effect.target for effect in effects), *filter(os.path.lexists, given)]:

@@ -42,7 +42,7 @@ class ProbePlanner:
 
     def __init__(self, analysis: SourceAnalysis, own: Json, grant: Grant, folder: Path) -> None:
         self._analysis, self._own = analysis, own
-        self._grant, self._folder = grant, Path(os.path.realpath(folder))
+        self._grant, self._folder = grant, folder
         self._schema = analysis.proposal.schema
         self._switches = dry_run_switches(analysis.proposal)
         # A dry run would hide whatever the other probes are looking for.
@@ -175,9 +175,8 @@ class ProbePlanner:
 
     def _failing_texts(self, place: Place, value: str, usual: Run, at_risk: bool) -> Iterator[Probe]:
         use = probe_paths.path_use(value, usual, self._folder)
-        if use and any(
-            effect.key == "read" and effect.target == use.path for effect in touched(usual, self._folder)
-        ):
+        read = [effect.target for effect in touched(usual, self._folder) if effect.key == "read"]
+        if use and use.path in read and os.path.isfile(use.path):
             for other in probe_paths.neighbours(use, only_malformed=not at_risk):
                 yield self._probe(
                     ProbeKind.FAILURE, place, other, "names another file, which may make it fail"

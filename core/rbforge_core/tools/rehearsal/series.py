@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from threading import Event
 
 from rbforge_core.base.errors import InputError
@@ -74,7 +75,9 @@ class _Series:
         control: Control,
         on_progress: Callable[[Rehearsals], None] | None,
     ) -> None:
-        self._registry, self._version, self._folder = registry, version, registry.folder
+        self._registry, self._version = registry, version
+        # The judges compare real paths, and resolving the folder for each of thousands would be slow.
+        self._folder = Path(os.path.realpath(registry.folder))
         self._live_reads, self._outside = live_reads, outside
         self._control, self._on_progress = control, on_progress
         self._analysis = SourceAnalysis(version.proposal)
@@ -139,7 +142,7 @@ class _Series:
             self._on_progress(self.so_far())
 
     def _given(self, grant: Grant) -> Grant:
-        root = os.path.realpath(self._folder)
+        root = str(self._folder)
         return Grant.of(
             (key, value)
             for key, value in grant.items()
