@@ -80,6 +80,8 @@ def request_lines(requests: Iterable["RecordedRequest"], *, bodies: bool = False
             yield from (f"{'':10}| {visible(f'{name}: {value}')}" for name, value in request.headers.items())
             if request.body:
                 yield from _quoted(f"\n{request.body}")
+            if request.unshown_bytes:
+                yield f"{'':12}{request.unshown_bytes:,} more bytes of its body are not shown"
 
 
 def _line(label: str, text: str) -> str:

@@ -5,16 +5,19 @@ from pathlib import Path
 
 import click
 
+from rbforge_core.base.clipping import clip_text
 from rbforge_core.base.clock import age
 from rbforge_core.base.visible import visible
 from rbforge_core.conversations.held import HeldCall
 from rbforge_core.conversations.records import HoldCause
+from rbforge_core.tools.runs.records import Run
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli import effects_text
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, warn
 from rbforge_tui.cli.tool_text import say_field
 
+_SHOWN = 2000
 _CAUSES = {
     HoldCause.PAUSED: "its conversation is paused",
     HoldCause.ASK: "its tool was approved with --ask",
@@ -28,7 +31,8 @@ _CAUSES = {
 @format_option
 def calls(memory: Path, as_json: bool) -> None:
     """Show the calls that wait for you, oldest first, with their arguments and changes."""
-    waiting = Workspace(memory).held_calls.waiting()
+    workspace = Workspace(memory)
+    waiting = workspace.held_calls.waiting()
     if as_json:
         say_json([held.to_dict() for held in waiting])
         return
@@ -36,6 +40,8 @@ def calls(memory: Path, as_json: bool) -> None:
         if place:
             say()
         _say_held(held)
+        if held.run_id and not held.request:
+            _say_answer(workspace.past_run(held.run_id))
     if not waiting:
         warn("No call is held.")
 
@@ -68,6 +74,14 @@ def _say_held(held: HeldCall) -> None:
     requests = effects_text.request_lines([held.request] if held.request else [], bodies=True)
     for line in (*effects_text.change_lines(held.changes, diffs=True), *requests):
         say(line)
+
+
+def _say_answer(rehearsal: Run) -> None:
+    if rehearsal.ok:
+        say_field("Returns", visible(clip_text(json.dumps(rehearsal.result, ensure_ascii=False), _SHOWN)))
+    else:
+        say_field("Fails", visible(clip_text(rehearsal.error, _SHOWN)))
+        say("Allowing it returns this error and changes nothing.")
 
 
 def _say_decided(held: HeldCall, as_json: bool) -> None:

@@ -83,6 +83,7 @@ def show(name: str, number: int | None, live_reads: bool, memory: Path, as_json:
 @click.option("--section", "sections", multiple=True, metavar="PATH", help="Grant this memory section.")
 @click.option("--no-grant", is_flag=True, help="Grant nothing, whatever was asked for.")
 @click.option("--trust-packages", is_flag=True, help="Also trust its packages, for other tools too.")
+@click.option("--ask", is_flag=True, help="Make every call wait until you allow it.")
 @click.option("--expires", default="", metavar="WHEN", help="Such as 12h, 7d or 2030-01-31.")
 @click.option("--reason", default="", help="Kept with the decision.")
 @click.option("--reopen", is_flag=True, help="Approve this version although another has overtaken it.")
@@ -93,6 +94,7 @@ def approve(
     digest: str,
     no_grant: bool,
     trust_packages: bool,
+    ask: bool,
     expires: str,
     reason: str,
     reopen: bool,
@@ -116,6 +118,7 @@ def approve(
             digest,
             grant=named if named or no_grant else None,
             expires=expires,
+            ask=ask,
             reason=reason,
             seen=workspace.evidence(name, digest).standing if reopen else None,
             on_progress=say_progress,

@@ -18,6 +18,8 @@ from rbforge_tui.cli.output import say, say_json, say_value, warn
 if TYPE_CHECKING:
     from rbforge_core.tools.runs.records import Run
 
+_HELD = "This call waits for a person. Allow it in Review, or see `rbforge review calls`."
+
 
 @click.command("run")
 @name_argument
@@ -104,7 +106,7 @@ def command(
     else:
         call = partial(workspace.trial if trial else workspace.run, name, arguments)
     if broker is None:
-        run = call(Control(timeout))
+        run = call(Control(timeout, on_hold=partial(warn, _HELD)))
     else:
         from rbforge_tui.cli import run_many
 

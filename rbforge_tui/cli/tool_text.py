@@ -48,6 +48,8 @@ def decision_text(decision: Decision) -> str:
     terms = [f"{decision.at[:19]}Z", f"{decision} (via {decision.route})"]
     if decision.kind in ("approved", "rolled_back", "retried"):
         terms.append(str(decision.grant))
+    if decision.ask:
+        terms.append("each call waits for a person")
     if decision.expires_at:
         terms.append(f"until {decision.expires_at[:19]}Z")
     return visible("  ".join(terms))

@@ -7,7 +7,9 @@ import pytest
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.sandbox import Grant
+from rbforge_core.sandbox.services import NetworkSettings
 from rbforge_core.tools.rehearsal import kept, rehearsing
+from rbforge_core.tools.runs import running
 from rbforge_core.workspace import Workspace
 from tests.sandbox.trees import KINDS, snapshot, write_tree
 from tests.support import rbforge
@@ -51,7 +53,15 @@ def keep(request, workspace, state_home, monkeypatch):
     """Rehearses and keeps the changes. Returns the run, and a function that applies them."""
     monkeypatch.setenv("RBFORGE_STAGING", request.param)
     folder = state_home / "kept"
-    run = rehearsing.rehearse(workspace.registry, workspace.newest("measure"), ARGUMENTS, keep=folder)
+
+    def execute(group):
+        [(run_id, job)] = group.jobs.items()
+        assert group.start([run_id])
+        staged = rehearsing.execute_staged(group.registry, job, group.control, NetworkSettings(), folder)
+        group.finish([(run_id, staged.execution)])
+
+    permit = rehearsing.rehearsal_permit(workspace.registry, workspace.newest("measure"), None)
+    run = running.call(workspace.registry, permit, ARGUMENTS, running.Control(executor=execute))
     return run, lambda: kept.apply(Workspace().registry, folder)
 
 

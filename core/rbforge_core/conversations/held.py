@@ -84,6 +84,10 @@ class HeldCalls:
 
     def ids(self) -> list[str]:
         """Of the calls that wait, oldest first. Cheap enough to poll, and it notices a waiter's death."""
+        from rbforge_core.sandbox import replacement
+
+        # A waiter may also have died while it applied an allowed call.
+        replacement.recover()
         return [held.call_id for held in still_waiting(self._ledger)]
 
     def waiting(self) -> list[HeldCall]:

@@ -40,6 +40,8 @@ class DecisionRow(NamedTuple):
     expires_at: str | None
     lapsed: int
     """It has been seen to expire, whatever the clock says now."""
+    ask: int
+    """Each call under this approval waits for a person."""
 
 
 class VersionTable:

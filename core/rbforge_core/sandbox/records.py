@@ -29,6 +29,8 @@ class Outcome(StrEnum):
     BAD_ARGUMENTS = "bad_arguments"
     NOT_ADMITTED = "not_admitted"
     REVOKED = "revoked"  # it was stopped while it ran, because its tool was revoked
+    DENIED = "denied"  # it was held, and a person denied it or nobody answered
+    NOT_APPLIED = "not_applied"  # it was held, and its rehearsed changes could not be made
     UNFINISHED = "unfinished"
     UNKNOWN = "unknown"  # it was allowed to start, and whatever executed it was lost
 
@@ -86,6 +88,11 @@ class RecordedRequest:
     bytes_sent: int = 0
     bytes_received: int = 0
     reply: RecordedReply | None = None
+
+    @property
+    def unshown_bytes(self) -> int:
+        """At least this much of the body is missing from `body`, which is clipped."""
+        return max(0, self.bytes_sent - len(self.body.encode(errors="replace")))
 
     @classmethod
     def from_dict(cls, values: Json) -> Self:

@@ -45,6 +45,9 @@ class NetworkSettings:
     """Send GET and HEAD in spite of `stand_in`."""
     replies: Sequence[RecordedRequest] = ()
     hold: HoldRequest | None = None
+    """With this, a staged run's requests are real too: those that it lets through."""
+    hold_reads: bool = False
+    """Ask `hold` about GET and HEAD as well."""
 
 
 class HostServices:
@@ -56,7 +59,7 @@ class HostServices:
     def __init__(self, sections: Sections | None = None, network: NetworkSettings | None = None) -> None:
         self.sections = sections
         self.network = network or NetworkSettings()
-        #: Set for a rehearsal, which is never uncontained and always has the stand-in.
+        #: Set for a rehearsal, which is never uncontained, and has the stand-in unless requests are held.
         self.staged: StagedView | None = None
         #: Set while a real run is recorded. It answers as `over_limit` does.
         self.write_check: Callable[[], str] | None = None

@@ -7,7 +7,7 @@ from rbforge_widgets import tones
 from rbforge_widgets.text import safe
 
 _NAMES = {Outcome.OK: "ok", Outcome.MEMORY: "OUT OF MEMORY", Outcome.REFUSED: "NOT STARTED"}
-_MILD = (Outcome.BLOCKED, Outcome.CANCELLED, Outcome.UNFINISHED)
+_MILD = (Outcome.BLOCKED, Outcome.DENIED, Outcome.CANCELLED, Outcome.UNFINISHED)
 _SENTENCES = {
     Outcome.OK: "It ran to its end.",
     Outcome.EXCEPTION: "It raised an error.",
@@ -21,6 +21,8 @@ _SENTENCES = {
     Outcome.REFUSED: "It was not started.",
     Outcome.BAD_ARGUMENTS: "It was not started, because the arguments do not fit its schema.",
     Outcome.NOT_ADMITTED: "It was not started, because this version is not approved.",
+    Outcome.DENIED: "It waited for a person, and was not allowed.",
+    Outcome.NOT_APPLIED: "It was held, and its changes could not be made.",
     Outcome.UNFINISHED: "It is still running, or the program that ran it was killed.",
     Outcome.UNKNOWN: "Its worker was lost, so nobody knows what it did.",
 }

@@ -25,10 +25,13 @@ class RunProgress:
         return time.monotonic() - self._start
 
     def control(self) -> Control:
-        return Control(on_output=self._printed, cancel=self.cancel, observe=True)
+        return Control(on_output=self._printed, cancel=self.cancel, observe=True, on_hold=self._held)
 
     def count(self, tried: int) -> None:
         self.tried = tried
+
+    def _held(self) -> None:
+        self._printed("\nThis call is held. Allow it or deny it in Review.\n")
 
     def _printed(self, text: str) -> None:
         self.output = (self.output + text)[-_TAIL:]

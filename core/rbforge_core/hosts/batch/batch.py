@@ -127,7 +127,8 @@ class Batch:
     ) -> None:
         progress = self._progress
         while not (stop.is_set() or self._halt.is_set()):
-            width = min(self._executor.width(), MOST_IN_FLIGHT)
+            # A held call is rehearsed on what the one before it left.
+            width = 1 if self._check.first.ask else min(self._executor.width(), MOST_IN_FLIGHT)
             with self._changed:
                 while self._in_flight < width and (lines := reader.take(self._room(width))):
                     self._in_flight += 1

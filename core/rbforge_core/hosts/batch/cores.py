@@ -32,7 +32,7 @@ class LocalExecutor:
             sandbox = Sandbox()
         try:
             if not stop.is_set():
-                execute_here(chunk, sandbox.execute)
+                execute_here(chunk, sandbox.execute, stop)
         finally:
             self._idle.put(sandbox)
 

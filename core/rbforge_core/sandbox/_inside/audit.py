@@ -12,7 +12,6 @@ from .exclusions import Exclusions
 from .paths import beneath
 from .wire import CallMessage, Policy, ServerSetup
 
-_MOST_EFFECTS = 200
 _MOST_WORDS, _LONGEST_WORD = 200, 2000
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # For each event that changes a path: the positions, among its arguments, of each path and of its dir_fd.
@@ -210,14 +209,14 @@ class EffectReporter:
 
     def _refuse(self, key: str, target: str, given: str, detail: str = "") -> None:
         contained = self._backend != wire.UNCONTAINED
-        if contained and len(self.refused) < 100 * _MOST_EFFECTS:
+        if contained and len(self.refused) < 100 * wire.MOST_REPORTED:
             self.refused.add(given)
         self._report(key, target, not contained, wire.ROUTINE if _is_routine_probe() else detail)
 
     def _report(self, key: str, target: str, allowed: bool, detail: str = "") -> None:
         effect = (key, target[:4096], allowed, detail[:500])
         wanted = self._call.observe or not allowed
-        if wanted and effect not in self._seen and self._counts[allowed] < _MOST_EFFECTS:
+        if wanted and effect not in self._seen and self._counts[allowed] < wire.MOST_REPORTED:
             self._seen.add(effect)
             self._counts[allowed] += 1
             self._channel.send(wire.EFFECT, effect)

@@ -23,6 +23,8 @@ START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 ENDED = struct.Struct("!iQ")
 
 SCRATCH_PREFIX, STAGE_PREFIX = "rbforge-scratch-", "rbforge-stage-"
+# A child reports at most this many allowed effects, and as many refused ones.
+MOST_REPORTED = 200
 # The details of writes that a kind of staging may be unable to follow. Only rehearsals report them.
 DELETES, RENAMES_FOLDER = "deletes", "renames a folder"
 # What programs are told is their proxy. Nothing listens there: the host answers their `connect` itself.

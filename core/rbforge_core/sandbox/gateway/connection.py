@@ -213,7 +213,7 @@ class ToolConnection:
         allowed = gateway.judge.check_request(request)
         if settings.stand_in and not (settings.live_reads and request.only_reads):
             return gateway.stand_in.answer(request)
-        if settings.hold and not request.only_reads:
+        if settings.hold and (settings.hold_reads or not request.only_reads):
             body = _spooled(body, held)
             gateway.hold(exchange, _KeepWaiting(client))
         try:

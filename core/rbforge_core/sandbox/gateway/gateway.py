@@ -44,7 +44,8 @@ class Gateway:
     """Raises RefusedError if the run needs a secret that has no value."""
 
     def __init__(self, grant: Grant, services: "HostServices") -> None:
-        self.settings = replace(services.network, stand_in=True) if services.staged else services.network
+        network = services.network
+        self.settings = replace(network, stand_in=True) if services.staged and not network.hold else network
         self.ended = threading.Event()
         self.secrets = RunSecrets(grant.secrets, required=not self.settings.stand_in)
         self.judge = RequestJudge(grant.hosts, self.secrets.hosts)

@@ -91,8 +91,9 @@ def staged_run(
     with ExitStack() as stages:
         stage = OverlayStage(job, sandbox.mount_overlays) if kind == OVERLAY else CopyStage(job)
         run = _attempt(stages.enter_context(stage), execute)
-        # Nothing was real, so a job that met one of the overlay's limits can be tried again in a copy.
-        if isinstance(stage, OverlayStage) and not _forced_kind() and (stage.met_limit or _was_refused(run)):
+        # If nothing was real, a job that met one of the overlay's limits can be tried again in a copy.
+        may_repeat = not _forced_kind() and not _changed_a_server(run)
+        if isinstance(stage, OverlayStage) and may_repeat and (stage.met_limit or _was_refused(run)):
             second = _attempt(stages.enter_context(CopyStage(job)), execute)
             run = run if _was_refused(second) and not _was_refused(run) else second
         yield run
@@ -124,6 +125,10 @@ def _overlay_works(sandbox: Sandbox) -> bool:
 
 def _was_refused(run: StagedRun) -> bool:
     return run.execution.outcome is Outcome.REFUSED
+
+
+def _changed_a_server(run: StagedRun) -> bool:
+    return any(request.sent and request.method not in ("GET", "HEAD") for request in run.execution.requests)
 
 
 def _attempt(

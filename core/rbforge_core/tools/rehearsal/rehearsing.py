@@ -6,9 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.sandbox import Execution, Grant, Job, RecordedRequest
+from rbforge_core.sandbox import Grant, Job, RecordedRequest
 from rbforge_core.sandbox.services import HostServices, NetworkSettings
-from rbforge_core.sandbox.staging.rehearsal import staged_run, staging_kind
+from rbforge_core.sandbox.staging.rehearsal import StagedRun, staged_run, staging_kind
 from rbforge_core.tools.rehearsal import kept
 from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit, trial_permit
@@ -23,35 +23,40 @@ from rbforge_core.tools.versions.registry import Registry
 class StagedExecutor:
     """Executes on this machine with writes staged and requests kept back.
 
-    With `keep`, the changes are saved in that new folder for `kept.apply`.
     `clock` is the time that the tool is to see.
     """
 
     live_reads: bool = False
     replies: Sequence[RecordedRequest] = ()
-    keep: Path | None = None
     clock: datetime | None = None
 
     def __call__(self, group: RunGroup) -> None:
         for run_id, job in list(group.jobs.items()):
             if group.start([run_id]):
                 control = replace(group.control, cancel=group.stop_signal(group.control.cancel))
-                group.finish([(run_id, self._execute(group.registry, job, control))])
+                network = NetworkSettings(stand_in=True, live_reads=self.live_reads, replies=self.replies)
+                timed = replace(job, clock=self.clock.timestamp()) if self.clock else job
+                staged = execute_staged(group.registry, timed, control, network)
+                group.finish([(run_id, staged.execution)])
 
-    def _execute(self, registry: Registry, job: Job, control: Control) -> Execution:
-        if self.clock:
-            job = replace(job, clock=self.clock.timestamp())
-        sections = StagedSections(registry)
-        network = NetworkSettings(stand_in=True, live_reads=self.live_reads, replies=self.replies)
 
-        def services() -> HostServices:
-            sections.reset()
-            return HostServices(sections if job.grant.sections else None, network)
+def execute_staged(
+    registry: Registry, job: Job, control: Control, network: NetworkSettings, keep: Path | None = None
+) -> StagedRun:
+    """Execute a job with its writes and memory updates staged.
 
-        with staged_run(job, services, on_output=control.on_output, cancel=control.cancel) as run:
-            if self.keep:
-                kept.save(self.keep, run, sections.edits())
-        return replace(run.execution, changes=run.execution.changes + sections.changes())
+    With `keep`, the changes are saved in that new folder for `kept.apply`.
+    """
+    sections = StagedSections(registry)
+
+    def services() -> HostServices:
+        sections.reset()
+        return HostServices(sections if job.grant.sections else None, network)
+
+    with staged_run(job, services, on_output=control.on_output, cancel=control.cancel) as run:
+        if keep:
+            kept.save(keep, run, sections.edits())
+    return run._replace(execution=replace(run.execution, changes=run.execution.changes + sections.changes()))
 
 
 def rehearse(
@@ -63,11 +68,10 @@ def rehearse(
     grant: Grant | None = None,
     live_reads: bool = False,
     replies: Sequence[RecordedRequest] = (),
-    keep: Path | None = None,
     clock: datetime | None = None,
 ) -> Run:
     """Call a version under `grant`, by default the one that it asks for."""
-    executor = StagedExecutor(live_reads, replies, keep, clock)
+    executor = StagedExecutor(live_reads, replies, clock)
     permit = rehearsal_permit(registry, version, grant)
     return running.call(registry, permit, arguments, replace(control, executor=executor))
 

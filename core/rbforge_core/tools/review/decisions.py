@@ -62,6 +62,7 @@ class Review:
         *,
         grant: Grant | None = None,
         expires: str = "",
+        ask: bool = False,
         reason: str = "",
         seen: str | None = None,
         on_progress: Progress | None = None,
@@ -86,7 +87,9 @@ class Review:
                 self._registry.ledger.versions.set_body(
                     version.id, proposal=replace(version.proposal, lock=lock).stored()
                 )
-            decision = self._decide(version, "approved", reason=reason, grant=resolved, expires_at=expires_at)
+            decision = self._decide(
+                version, "approved", reason=reason, grant=resolved, expires_at=expires_at, ask=ask
+            )
             admissions.activate(self._registry.ledger, name, version.id, decision.id)
             self._registry.ledger.tools.set(name, reviewed=True)
         return decision
@@ -146,7 +149,7 @@ class Review:
         return decision
 
     def rollback(self, name: str, which: int | str | None = None) -> Decision:
-        """Go back to an admitted version, by default the one before, with its grant and expiry."""
+        """Go back to an admitted version, by default the one before, on the terms that it had."""
         with self._registry.changing():
             version = self._previous(name) if which is None else self._registry.version(name, which)
             if not (version.in_force and (earlier := version.decision)):
@@ -154,7 +157,7 @@ class Review:
                     f"version {version.number} of {name} holds no approval; approve it to bring it back"
                 )
             decision = self._decide(
-                version, "rolled_back", grant=earlier.grant, expires_at=earlier.expires_at
+                version, "rolled_back", grant=earlier.grant, expires_at=earlier.expires_at, ask=version.ask
             )
             admissions.activate(self._registry.ledger, name, version.id, decision.id)
         return decision

@@ -25,6 +25,14 @@ class Permit:
     decision_id: int | None = None
     refusal: str = ""
     notice: str = ""
+    ask: bool = False
+    """Each call waits for a person."""
+
+    @property
+    def can_write_or_send(self) -> bool:
+        """For real, that is. A rehearsal cannot."""
+        grant = self.grant
+        return self.kind is RunKind.RUN and bool(grant.write or grant.sections or grant.hosts)
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,9 @@ def run_permit(registry: Registry, name: str) -> Permit:
             refusal += f". Note that {hint}"
         return replace(permit, refusal=f"{name} {refusal}")
     decision_id = version.decision.id if version.decision else None
-    return replace(permit, grant=version.grant, decision_id=decision_id, notice=str(objection or ""))
+    return replace(
+        permit, grant=version.grant, decision_id=decision_id, notice=str(objection or ""), ask=version.ask
+    )
 
 
 def trial_permit(version: Version, kind: RunKind = RunKind.TRIAL) -> Permit:

@@ -22,7 +22,15 @@ from rbforge_core.tools.versions.records import NO_ORIGIN, Metrics, Origin
 _LARGEST_KEPT = MB
 _TEXT_KEPT = 16 * KB
 # These say nothing about the tool, so its metrics leave them out.
-_UNCOUNTED = (Outcome.NOT_ADMITTED, Outcome.UNKNOWN, Outcome.REFUSED, Outcome.CANCELLED, Outcome.REVOKED)
+_UNCOUNTED = (
+    Outcome.NOT_ADMITTED,
+    Outcome.UNKNOWN,
+    Outcome.REFUSED,
+    Outcome.CANCELLED,
+    Outcome.REVOKED,
+    Outcome.DENIED,
+    Outcome.NOT_APPLIED,
+)
 # The ledger's size is checked after every large run, and once in this many small ones.
 _CHECK_EVERY = 32
 

@@ -34,12 +34,23 @@ Executor = Callable[["RunGroup"], None]
 """Executes a group's pending runs. It must ask `start` first, and give each execution to `finish`."""
 
 
-def execute_here(group: "RunGroup", execute: Callable[..., Execution] | None = None) -> None:
-    """The executor for this machine. `execute` is that of a sandbox other than the shared one."""
+def execute_here(
+    group: "RunGroup", execute: Callable[..., Execution] | None = None, give_up: Event | None = None
+) -> None:
+    """The executor for this machine, and the only one that can hold a call for a person.
+
+    `execute` is that of a sandbox other than the shared one. `give_up` ends a held call's wait.
+    """
     execute, control = execute or sandbox.execute, group.control
     services = HostServices(group.sections if group.permit.grant.sections else None)
     for run_id, job in list(group.jobs.items()):
-        if group.start([run_id]):
+        if not group.start([run_id], can_hold=True):
+            continue
+        if group.holds:
+            from rbforge_core.tools.holding.held_run import HeldRun
+
+            HeldRun(group, run_id, give_up).execute()
+        else:
             stop = group.stop_signal(control.cancel)
             work = partial(execute, job, on_output=control.on_output, cancel=stop, services=services)
             if job.grant.write:
@@ -60,6 +71,8 @@ class Control:
     observe: bool = False
     """Report what an active tool tries, as is always done for a trial."""
     executor: Executor = execute_here
+    on_hold: Callable[[], None] | None = None
+    """Told each time that the call starts to wait for a person."""
 
     def __post_init__(self) -> None:
         timeout = self.timeout
@@ -106,10 +119,12 @@ class RunGroup:
     ) -> None:
         self.registry, self.permit, self.control = registry, permit, control
         # Kept, so that a run ends in the ledger where it began even if the project is replaced meanwhile.
-        self._ledger = registry.ledger
+        self.ledger = registry.ledger
         #: The jobs of the runs that have not ended, by run id, in order.
         self.jobs: dict[int, Job] = {}
         self.started: set[int] = set()
+        #: As of the last `start`: whether calls wait for a person, and whether the approval is the reason.
+        self.holds = self.asks = False
         #: What serves a `sections` grant. Runs with a grant execute one at a time, so they can share it.
         self.sections = MemorySections(registry)
         self._runs: dict[int, Run] = {}
@@ -118,7 +133,7 @@ class RunGroup:
 
     def begin(self, arguments: object) -> Run:
         """Record a run. One that is refused, or has bad arguments, is over at once and gets no job."""
-        permit, proposal, ledger = self.permit, self.permit.proposal, self._ledger
+        permit, proposal, ledger = self.permit, self.permit.proposal, self.ledger
         text, fault = _check_arguments(permit, arguments)
         run = run_log.add(ledger, run_log.new_run(permit, text, self.control.origin))
         if permit.refusal or text is None or fault:
@@ -145,13 +160,26 @@ class RunGroup:
         )
         return run
 
-    def start(self, ids: Sequence[int], worker: str | None = None) -> bool:
-        """Whether these runs may execute now. If the permit no longer holds, the whole group ends."""
+    def start(self, ids: Sequence[int], worker: str | None = None, *, can_hold: bool = False) -> bool:
+        """Whether these runs may execute now. If the permit no longer holds, the whole group ends.
+
+        So it does if they must wait for a person, unless the executor `can_hold` and then obeys `holds`.
+        """
         if not all(run_id in self.jobs and run_id not in self.started for run_id in ids):
             return False
         permit = PermitCheck(self.registry, self.permit).now()
         if permit.refusal or permit.grant != self.permit.grant:
             self.end(Outcome.NOT_ADMITTED, permit.refusal or "its grant was changed while the run waited")
+            return False
+        self.asks = permit.ask
+        self.holds = self.asks or (permit.can_write_or_send and self.has_alert())
+        if self.holds and not can_hold:
+            why = "it was approved with --ask" if self.asks else "this conversation has an alert"
+            self.end(
+                Outcome.REFUSED,
+                f"a person must allow each call of {permit.proposal.name}, because {why}. "
+                "A worker cannot wait for that, so make the call without a broker",
+            )
             return False
         if permit.grant.read or permit.grant.write:
             from rbforge_core.sandbox import replacement
@@ -161,11 +189,23 @@ class RunGroup:
         if worker:
             self.set_worker(ids, worker)
         if permit.grant and self._on_start:
-            with self._ledger.db.transaction(durable=True):
+            with self.ledger.db.transaction(durable=True):
                 for run_id in ids:
                     self._on_start(self._runs[run_id])
         self.started.update(ids)
         return True
+
+    def run(self, run_id: int) -> Run:
+        """A run that has not ended, as it was recorded."""
+        return self._runs[run_id]
+
+    def has_alert(self) -> bool:
+        """Whether the calling conversation has an alert that nobody has dismissed."""
+        if not (conversation := self.control.origin.conversation):
+            return False
+        from rbforge_core.conversations.alerts import standing_alert
+
+        return standing_alert(self.ledger, conversation) is not None
 
     def stop_signal(self, cancel: Event | None) -> Event:
         """What an executor polls while a run executes. It is set by `cancel`, or by a revocation."""
@@ -179,9 +219,16 @@ class RunGroup:
         finally:
             self.end()
 
-    def finish(self, executions: Iterable[tuple[int, Execution]]) -> None:
-        """Record what the sandbox reported. A report for a run that has not started is ignored."""
-        ledger = self._ledger
+    def finish(self, executions: Iterable[tuple[int, Execution]], *, tell_requests: bool = True) -> None:
+        """Record what the sandbox reported. A report for a run that has not started is ignored.
+
+        Without `tell_requests`, a run's requests are recorded but kept from its caller.
+        """
+
+        def tell(run: Run) -> None:
+            self._on_end(run if tell_requests else replace(run, requests=()))
+
+        ledger = self.ledger
         ended = [
             (self._take(key), self._with_sections(self._explained(one)))
             for key, one in executions
@@ -190,11 +237,11 @@ class RunGroup:
         try:
             with ledger.db.transaction():
                 for run, execution in ended:
-                    self._on_end(run_log.finish(ledger, run, execution))
+                    tell(run_log.finish(ledger, run, execution))
         except (RBForgeError, OSError) as error:
             # The tool has done its work, so a full disk must not cost the caller the result.
             for run, execution in ended:
-                self._on_end(run_log.unrecorded(run, execution, error))
+                tell(run_log.unrecorded(run, execution, error))
         run_log.erase_dropped()
 
     def interrupt(self, run_id: int, observed: Execution) -> None:
@@ -244,7 +291,7 @@ class RunGroup:
         return with_sections(self.registry, execution, written)
 
     def _give_up(self, ids: list[int], outcome: Outcome, error: str) -> None:
-        ledger = self._ledger
+        ledger = self.ledger
         if ids:
             with ledger.db.transaction():
                 for run_id in ids:

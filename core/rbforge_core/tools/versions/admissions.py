@@ -104,6 +104,7 @@ def decide(
     reason: str = "",
     grant: Grant | None = None,
     expires_at: str | None = None,
+    ask: bool = False,
 ) -> Decision:
     decision_id = ledger.versions.add_decision(
         name=name,
@@ -115,6 +116,7 @@ def decide(
         reason=reason,
         granted=json.dumps(grant.to_dict() if grant else {}),
         expires_at=expires_at,
+        ask=ask,
     )
     return Decision.from_row(ledger.versions.decision(decision_id))
 

@@ -184,7 +184,7 @@ class Decision(DecisionRow):
         return cls._make(row)
 
     def to_dict(self) -> Json:
-        values = self._asdict() | {"grant": self.grant.to_dict()}
+        values = self._asdict() | {"grant": self.grant.to_dict(), "ask": bool(self.ask)}
         del values["granted"], values["lapsed"]
         values["version"] = values.pop("number")
         return values
@@ -224,6 +224,11 @@ class Version:
     def grant(self) -> Grant:
         """The power that it was given."""
         return self.decision.grant if self.decision and self.status is Status.ADMITTED else Grant()
+
+    @property
+    def ask(self) -> bool:
+        """Whether it was approved on condition that a person allows each call."""
+        return bool(self.decision and self.decision.ask)
 
     def to_dict(self) -> Json:
         return {
