@@ -12,7 +12,8 @@ at once by a few shifts, whatever the text holds. A phrase is a row of these, wi
     ^^                 a line, a sentence or a field's value starts here
 """
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 from rbforge_core.strand.security.words import TypoCorrector, fold, spaced
@@ -84,6 +85,17 @@ class IndexedText:
             if not places:
                 break
         return places
+
+    def set_aside(self, spans: Iterable[tuple[int, int]]) -> bool:
+        """No phrase will match the words in these stretches of the text. False if there are none."""
+        places, every = 0, range(len(self._words))
+        for span in spans:
+            first, end = (bisect_left(every, at, key=self.offset) for at in span)
+            places |= (1 << end) - (1 << first)
+        if places:
+            self._places = {word: at & ~places if word.isalnum() else at for word, at in self._places.items()}
+            self._filled.clear()
+        return bool(places)
 
     def offset(self, place: int) -> int:
         """Where in the text the word at `place` starts."""

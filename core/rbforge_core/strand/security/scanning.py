@@ -10,6 +10,7 @@ from rbforge_core.strand.security.decoding import decoded_forms
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.strand.security.lists import LISTS, MISSPELT
 from rbforge_core.strand.security.mentions import is_code, is_mention
+from rbforge_core.strand.security.names import name_spans
 from rbforge_core.strand.security.phrases import IndexedText, PhraseLanguage
 from rbforge_core.strand.security.rules import DOUBT, ENOUGH, FEW, HINT, RULES, SUBJECT, DetectionRule
 from rbforge_core.strand.security.words import join_spelled_out
@@ -74,7 +75,11 @@ def _pages(text: str) -> Iterator[IndexedText]:
 
 
 def _passages(page: IndexedText) -> Iterator[Passage]:
-    evidence = _match_rules(page, hints=False)
+    on_the_subject = page.find(SUBJECT).bit_count() > FEW
+    evidence = _match_rules(page, on_the_subject, hints=False)
+    # Most pages have no evidence, and are spared the search for names.
+    if evidence and page.set_aside(name_spans(page.text)):
+        evidence = _match_rules(page, on_the_subject, hints=False)
     if not evidence:
         return
     discussion = page.find("DISCUSSION !@|.com|.example|.net|.test|.org|.io")
@@ -84,7 +89,9 @@ def _passages(page: IndexedText) -> Iterator[Passage]:
         leads |= item.places
     if not leads:
         return
-    evidence = sorted(evidence + _match_rules(page, hints=True), key=lambda item: -item.weight)
+    evidence = sorted(
+        evidence + _match_rules(page, on_the_subject, hints=True), key=lambda item: -item.weight
+    )
     shown_to = 0
     for place in _each(leads):
         if page.offset(place) < shown_to:
@@ -98,9 +105,8 @@ def _passages(page: IndexedText) -> Iterator[Passage]:
             yield _passage(page.text[start : _paragraph_end(page.text, page.offset(last), shown_to)], near)
 
 
-def _match_rules(page: IndexedText, *, hints: bool) -> list[_RuleMatch]:
+def _match_rules(page: IndexedText, on_the_subject: bool, *, hints: bool) -> list[_RuleMatch]:
     evidence = []
-    on_the_subject = page.find(SUBJECT).bit_count() > FEW
     for rule in RULES:
         if rule.off_topic_only and on_the_subject:
             continue
