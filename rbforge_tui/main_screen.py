@@ -45,6 +45,7 @@ class MainScreen(Screen[None], EngineClient):
         self.watcher = WorkspaceWatcher(self.post_message)
         self._file_name = file_name
         self._queued: frozenset[str] | None = None
+        self._held: frozenset[str] = frozenset()
         self._alert = ""
 
     @property
@@ -83,9 +84,12 @@ class MainScreen(Screen[None], EngineClient):
             cause_of(event.queued, self.shell)
             return
         arrived = event.queued - self._queued if self._queued is not None else ()
-        self._queued, self.top.queued = event.queued, len(event.queued)
+        newly_held, self._held = event.held - self._held, event.held
+        self._queued, self.top.queued = event.queued, len(event.queued) + len(event.held)
         self.top.refresh()
-        if arrived:
+        if newly_held:
+            self.shell.alert(f"{counted(len(event.held), 'call')} waiting for you")
+        elif arrived:
             self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
         else:
             self.show_alert(self._alert)

@@ -10,13 +10,15 @@ from textual.message import Message
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
 
-_EVERY_SECONDS = 0.3
+_EVERY_SECONDS = 0.25
 
 
 @dataclass
 class WorkspaceChanged(Message):
     queued: frozenset[str] | Exception
     """The digests that wait in Review, or the error that reading them raised."""
+    held: frozenset[str] = frozenset()
+    """The ids of the calls that wait there."""
 
 
 class WorkspaceWatcher:
@@ -43,7 +45,8 @@ class WorkspaceWatcher:
             try:
                 workspace = opened()
                 if (token := workspace.change_token()) != seen:
-                    self._post(WorkspaceChanged(frozenset(version.digest for version in workspace.queue())))
+                    queued = frozenset(version.digest for version in workspace.queue())
+                    self._post(WorkspaceChanged(queued, frozenset(workspace.held_calls.ids())))
                     seen = token
             except Exception as error:
                 if repr(error) != seen:

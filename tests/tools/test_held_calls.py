@@ -11,8 +11,8 @@ from threading import Event
 import pytest
 
 from rbforge_core.base.errors import RefusedError
+from rbforge_core.base.private_calls import PrivateCalls
 from rbforge_core.conversations.recording import ConversationLog, ConversationName
-from rbforge_core.guardrails.private_calls import PrivateCalls
 from rbforge_core.strand.security import scan
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin

@@ -184,6 +184,8 @@ def _approval_lines(info: ToolInfo) -> Iterator[Line]:
     if decision:
         why = safe(f": {decision.reason}" if decision.reason else "", limit=_DESCRIPTION_SHOWN)
         yield labelled("decision", f"{_decision_word(decision)} by {decision.who}", why)
+        if decision.ask:
+            yield labelled("each call", ("waits until you allow it in Review", tones.WARN))
         if decision.expires_at:
             yield labelled("expires", (local_time(decision.expires_at), tones.WARN))
     elif version.reason:

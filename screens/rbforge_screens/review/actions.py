@@ -6,6 +6,9 @@ from rbforge_widgets.actions import Action, Actions
 REVIEW = Actions(
     "review",
     "Review",
+    Action(
+        "held_calls", "c", "held calls…", "Read the calls that wait for you, to allow or deny each", footer=1
+    ),
     Action("approve", "a", "approve…", "Open the grant sheet, to approve this version or amend its grant", 2),
     Action("reject", "r", "reject…", "Reject this version, or all that are marked, with a reason", footer=3),
     Action(
@@ -43,6 +46,16 @@ REVIEW = Actions(
     },
 )
 
+HELD_CALL = Actions(
+    "held_call",
+    "Held call",
+    Action("allow", "ctrl+y", "allow", "Allow this one call", footer=1),
+    Action("deny", "r d", "deny…", "Deny this call, with a reason that the agent is told", footer=2),
+    Action("next_call", "n", "next call", "Show the next call that waits", footer=3),
+    Action("previous_call", "N", "previous call", "Show the call before"),
+    Action("hint", "enter y a", "how", "Say which key allows the call"),
+)
+
 REHEARSALS = Actions(
     "rehearsals",
     "Rehearsals",
@@ -61,6 +74,7 @@ SHEET = Actions(
     Action("secret", "s", "set secret", "Set a secret that it asks for and that is missing", footer=5),
     Action("change", "e", "edit", "Edit this item, the expiry or the rehearsal's arguments", footer=7),
     Action("add", "+", "add", "Add an item", footer=8),
+    Action("ask", "c", "ask each call", "Make every call wait until you allow it, or stop doing so"),
     Action("expiry", "x", "expiry", "Set when the approval ends"),
     Action("stop", "escape", "stop", "Stop the rehearsal", footer=2),
     Action("retry", "t", "rehearse", "Rehearse it under the ticked grant. Nothing is real", footer=6),

@@ -41,6 +41,7 @@ class QueueBrowser:
         pane: EngineClient,
         on_stale: Callable[[StaleNotice], object],
         on_page: Callable[[EvidencePage], object],
+        on_queue: Callable[[], object],
     ) -> None:
         self.list, self.detail = QueueList(), EvidenceView(pane)
         self.split = Split(self.list, self.detail, share=0.25, most=36)
@@ -50,6 +51,7 @@ class QueueBrowser:
         self.queue_ready = self.page_ready = self.was_hidden = False
         self.rehearser = Rehearser(pane, self._read_page)
         self._pane, self._on_stale, self._on_page = pane, on_stale, on_page
+        self._on_queue = on_queue
         self._opening: Address | None = None
         self._restoring: ReviewState | None = None
         # A read's result is dropped if the generation has changed since it began.
@@ -180,6 +182,7 @@ class QueueBrowser:
         self._focus_evidence()
         self._take_selection()
         self.queue_ready = True
+        self._on_queue()
         self._read_page()
 
     def _queue_failed(self, cause: str) -> None:

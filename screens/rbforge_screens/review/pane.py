@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
+from rbforge_core.conversations.held import HeldCall
 from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
@@ -18,6 +19,8 @@ from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import grant_items, listing, rejecting, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW, SHEET
 from rbforge_screens.review.browser import QueueBrowser, ReviewState
+from rbforge_screens.review.held_calls import HeldCallList, HeldCallSheet
+from rbforge_screens.review.held_page import HeldPage, read_held
 from rbforge_screens.review.page import EvidencePage, StaleNotice
 from rbforge_screens.review.rehearsal_dialogs import RehearsalsDialog, confirm_live_reads
 from rbforge_screens.review.sheet import GrantSheet
@@ -48,18 +51,26 @@ class ReviewPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._browser = QueueBrowser(self, self._warn_stale, self._update_dialog)
+        self._browser = QueueBrowser(self, self._warn_stale, self._update_dialog, self._show_held)
         self.list, self.detail, self.split = self._browser.list, self._browser.detail, self._browser.split
         self._just_approved: Decision | None = None
+        self._held, self._held_was_read = HeldCallList(), False
 
     def compose(self) -> ComposeResult:
+        yield self._held
         yield self.split
 
     def reload(self) -> None:
         self._browser.reload()
+        self._read_held()
+
+    def _read_held(self) -> None:
+        before = self._held.pages
+        self.load("held calls", lambda: read_held(self.workspace, before), self._held_read)
 
     def shown(self) -> None:
         self._browser.shown()
+        self._read_held()
 
     def open(self, address: Address) -> None:
         self._browser.open(address)
@@ -84,6 +95,8 @@ class ReviewPane(Pane):
         return tab_lines.copyables(page.evidence, self.detail.tabs.active) if page else ()
 
     def ready_for(self, verb: str) -> bool:
+        if verb == "held_calls":
+            return self._held_was_read or "held calls" in self.failures
         # Every key waits for the queue: after a `j` that found no rows, `a` would approve the wrong tool.
         if not self._browser.queue_ready:
             return False
@@ -97,6 +110,10 @@ class ReviewPane(Pane):
         return self._browser.queue_ready and not self.list.rows.items
 
     def why_not(self, verb: str) -> str | None:
+        if verb == "held_calls" and not self._held.pages:
+            return "no call is waiting"
+        if verb in _ON_A_VERSION and self._is_empty and self._held.pages:
+            return f"no tool is listed; {self.key_for(REVIEW, 'held_calls')} opens the held calls"
         if verb in _ON_A_VERSION and self._is_empty:
             return "no tool matches the filter" if self.list.field.value else "nothing is waiting"
         page = self._browser.page
@@ -109,6 +126,8 @@ class ReviewPane(Pane):
         return super().why_not(verb)
 
     def footer_rank(self, verb: str) -> int | None:
+        if verb == "held_calls":
+            return None if self._held.pages else 0
         if self._is_empty:
             ranks = {"revoke": 1 if self._just_approved else 0, "reopen": 2}
             return 0 if verb in _ON_A_VERSION else ranks.get(verb)
@@ -126,7 +145,7 @@ class ReviewPane(Pane):
         return f"revoke {self._just_approved.name}" if verb == "revoke" and self._just_approved else ""
 
     def hidden(self) -> None:
-        self._just_approved = None
+        self._just_approved, self._held_was_read = None, False
         self._browser.hidden()
 
     def on_unmount(self) -> None:
@@ -154,6 +173,26 @@ class ReviewPane(Pane):
     def _update_dialog(self, page: EvidencePage) -> None:
         if isinstance(dialog := self.app.screen, GrantSheet | RehearsalsDialog):
             dialog.update(page)
+
+    def _held_read(self, pages: Sequence[HeldPage]) -> None:
+        self._held.pages, self._held_was_read = pages, True
+        self._show_held()
+        for screen in self.app.screen_stack:
+            if isinstance(screen, HeldCallSheet):
+                screen.update(pages)
+
+    def _show_held(self) -> None:
+        alone = bool(self._held.pages) and not (self.list.rows.items or self.list.field.value)
+        self._held.show(alone=alone, key=self.key_for(REVIEW, "held_calls"))
+        # The empty list stays in place, because it has the focus.
+        self.split.styles.height = 0 if alone else "1fr"
+
+    def action_held_calls(self) -> None:
+        def decided(call: HeldCall) -> None:
+            self._held_read([page for page in self._held.pages if page.call.call_id != call.call_id])
+            self.say(f"{call.status.capitalize()} the call of {call.tool}.", tones.GOOD)
+
+        self.ask(HeldCallSheet(self._held.pages), decided)
 
     def action_diffs(self) -> None:
         if page := self._page_in_view():

@@ -25,6 +25,7 @@ from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
 from rbforge_screens.review.secrets import set_secret
 from rbforge_screens.review.sheet_view import (
     ARGUMENTS,
+    ASK,
     EXPIRY,
     GrantRows,
     note_line,
@@ -57,6 +58,8 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         self._items = grant_items.first_items(evidence)
         earlier = grant_items.last_approval(evidence)
         self._expires = (earlier.expires_at or "") if earlier and not earlier.expired else ""
+        # A new version of a tool that asks starts by asking too.
+        self._asks = bool(earlier.ask if earlier else page.active and page.active.ask)
         self._arguments: str | None = None
         self._preview: GrantPreview | None = None
         self._preview_current = False
@@ -115,7 +118,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             return "finish or drop what you are typing"
         if verb in ("commit", "retry") and (self._retrying or self._deciding):
             return "a rehearsal is running; esc stops it" if self._retrying else "the approval is being saved"
-        if verb == "tick" and not isinstance(self._rows.selected, GrantItem):
+        if verb == "tick" and self._rows.selected in (EXPIRY, ARGUMENTS):
             return "this row is not an item of the grant"
         if verb == "secret" and not self._missing_secret():
             return "no ticked secret is missing; `rbforge secrets set` replaces one"
@@ -143,6 +146,12 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     def action_tick(self) -> None:
         if isinstance(row := self._rows.selected, GrantItem):
             self._show_items(grant_items.toggled(self._evidence, self._items, row))
+        else:
+            self.action_ask()
+
+    def action_ask(self) -> None:
+        self._asks = not self._asks
+        self._draw()
 
     def action_narrow(self) -> None:
         self._show_items(grant_items.narrowed(self._evidence, self._items))
@@ -165,6 +174,8 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         row = self._rows.selected
         if isinstance(row, GrantItem):
             self._ask(noun(row.key), row.value, "", partial(self._take_value, row))
+        elif row == ASK:
+            self.action_ask()
         elif row == EXPIRY:
             self.action_expiry()
         else:
@@ -223,7 +234,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
 
         if preview := self._grantable_preview("approve"):
             self._deciding = True
-            self.act(partial(self._approve, preview, self._expires), decided, failed)
+            self.act(partial(self._approve, preview, self._expires, self._asks), decided, failed)
             await wait_until(lambda: not self._deciding)
 
     def _grantable_preview(self, verb: str) -> GrantPreview | None:
@@ -235,12 +246,12 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             return self._preview
         return None
 
-    def _approve(self, preview: GrantPreview, expires: str) -> Decision | StaleNotice:
+    def _approve(self, preview: GrantPreview, expires: str, ask: bool) -> Decision | StaleNotice:
         version, seen = self._evidence.version, self._evidence.standing
         try:
             review = self.workspace.review(ROUTE)
             return review.approve(
-                version.name, version.digest, grant=preview.saved, expires=expires, seen=seen
+                version.name, version.digest, grant=preview.saved, expires=expires, ask=ask, seen=seen
             )
         except StaleError:
             return stale_notice(self.workspace, self._evidence)
@@ -333,11 +344,18 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             step = (self.key_for(SHEET, "narrow"), tones.KEY), " ticks only what they needed."
             lines.append(note_line("NARROWER", tones.GOOD, "The rehearsals needed less than this. ", *step))
         if self._preview:
-            lines += preview_lines(self._preview, local_time(self._expires), self.key_for(SHEET, "secret"))
-        settings = {EXPIRY: local_time(self._expires) or "never", ARGUMENTS: self._arguments or ""}
+            lines += preview_lines(
+                self._preview, local_time(self._expires), self.key_for(SHEET, "secret"), ask=self._asks
+            )
+        settings = {
+            ASK: "waits for you" if self._asks else "runs at once",
+            EXPIRY: local_time(self._expires) or "never",
+            ARGUMENTS: self._arguments or "",
+        }
         hints = {
             row: styled((self.key_for(SHEET, verb), tones.KEY), (text, tones.QUIET))
             for row, verb, text in (
+                (ASK, "ask", " runs it at once" if self._asks else " asks you first"),
                 (EXPIRY, "expiry", " sets it"),
                 (ARGUMENTS, "retry", " rehearses with these"),
             )

@@ -14,7 +14,7 @@ from rbforge_widgets.lines import Line, labelled
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.text import Part, Text, safe, styled
 
-EXPIRY, ARGUMENTS = "expires", "arguments"
+ASK, EXPIRY, ARGUMENTS = "each call", "expires", "arguments"
 GrantRow = GrantItem | str
 
 _KIND, _REMARK = 11, 26
@@ -68,7 +68,7 @@ def note_line(label: str, tone: str, *parts: Part) -> Line:
     return labelled(safe(label, tone), *parts, width=_LABEL)
 
 
-def preview_lines(preview: GrantPreview, until: str, secret_key: str) -> Iterator[Line]:
+def preview_lines(preview: GrantPreview, until: str, secret_key: str, *, ask: bool) -> Iterator[Line]:
     """Refusals, then exactly what would be saved, then the cautions."""
     for refusal in preview.refusals:
         yield note_line("REFUSED", tones.ALARM, refusal)
@@ -79,6 +79,8 @@ def preview_lines(preview: GrantPreview, until: str, secret_key: str) -> Iterato
         yield note_line("" if place else "SAVES", tones.KEY, part)
     if until and not preview.refusals:
         yield note_line("", "", (f"until {until}", tones.STRONG))
+    if ask and not preview.refusals:
+        yield note_line("", "", ("each call waits until you allow it", tones.STRONG))
     yield from (secret_line(route, styled((secret_key, tones.KEY), " sets it.")) for route in preview.secrets)
     for caution in preview.cautions:
         yield note_line("CAUTION", tones.WARN, caution)

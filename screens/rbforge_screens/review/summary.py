@@ -167,6 +167,8 @@ def _status_line(page: EvidencePage) -> SummaryLine:
         SummaryPart(state, decision.expired),
         SummaryPart(f"granted {grant_words(page.evidence, decision.grant)}"),
     ]
+    if decision.ask:
+        phrases.append(SummaryPart("each call waits for you"))
     if decision.expires_at:
         phrases.append(SummaryPart(f"until {local_time(decision.expires_at)}"))
     return SummaryLine("STATUS", [*phrases, SummaryPart(done)])
