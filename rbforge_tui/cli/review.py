@@ -112,6 +112,7 @@ def approve(
     if named and no_grant:
         raise click.UsageError("--no-grant cannot go with an option that grants something.")
     workspace = open_to_read(memory)
+    used_to_ask = workspace.version(name).ask
     with _showing_difference():
         decision = workspace.review("command").approve(
             name,
@@ -123,6 +124,8 @@ def approve(
             seen=workspace.evidence(name, digest).standing if reopen else None,
             on_progress=say_progress,
         )
+    if used_to_ask and not ask:
+        warn("note: its calls no longer wait for you. To keep that, approve again with --ask")
     for caution in workspace.cautions(decision.grant):
         warn(f"note: {visible(caution)}")
     version = workspace.version(name, digest)

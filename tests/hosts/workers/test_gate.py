@@ -143,3 +143,13 @@ def test_every_route_records_what_a_run_changed(route, request, tmp_path):
     else:
         Workspace().undo(run.id)
         assert kept.read_text() == "before\n"
+
+
+@pytest.mark.parametrize("route", [run_on_a_worker, goal_on_a_worker])
+def test_a_call_that_must_wait_for_a_person_is_refused_on_a_worker(route, request):
+    workspace = Workspace()
+    digest = workspace.forge(kit_proposal(TRIAGE))["digest"]
+    workspace.review("test").approve(TRIAGE, digest, ask=True)
+    route(request)
+    run = workspace.past_run(workspace.runs(TRIAGE)[0].id)
+    assert run.outcome == "refused" and "without a broker" in run.error

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -62,7 +63,14 @@ class HeldRun:
                 return
             self._reads.note(execution)
             rehearsal = self._record(execution)
-            if refusal := self._refusal or self._why_not_allowed(rehearsal, staged.obstacles):
+            try:
+                refusal = self._refusal or self._why_not_allowed(rehearsal, staged.obstacles)
+            except KeyboardInterrupt:
+                self._withhold(
+                    _failure(Outcome.CANCELLED, "the call was cancelled while it waited"), execution
+                )
+                raise
+            if refusal:
                 self._withhold(refusal, execution)
             elif rehearsal.ok and (staged.edits or execution.changes):
                 self._apply(folder, execution)
@@ -152,7 +160,8 @@ class HeldRun:
                 return _failure(Outcome.NOT_APPLIED, error_text(error))
             return _as_real(execution)
 
-        applied = execute_recorded(job, HostServices(), apply) if job.grant.write else apply()
+        on_interrupt = partial(self._group.interrupt, self._run.id)
+        applied = execute_recorded(job, HostServices(), apply, on_interrupt) if job.grant.write else apply()
         if applied.outcome is Outcome.NOT_APPLIED:
             self._withhold(_failure(applied.outcome, applied.error), execution)
         else:
