@@ -12,7 +12,7 @@ from pathlib import Path
 from rbforge_core.sandbox.grant import real_path
 from rbforge_core.sandbox.records import Effect, Job
 
-_TEMPORARY = re.compile(r"(?i)^\.?te?mp|[._-](?:te?mp|new|part|partial|swp)\b|~$")
+_TEMPORARY = re.compile(r"(?i)^\.?tmp|[._-](?:te?mp|new|part|partial|swp)(?![a-z])|~$")
 _REFUSED_RENAME = re.compile(r"Permission denied: .{1,1000} -> '([^'\0]{1,1000})'")
 _REFUSED_TO_PROGRAM = re.compile(r"temporary file ([^\s\0]{1,1000}): Permission denied")
 _SCANNED = 32_000
@@ -43,6 +43,5 @@ def with_folders_needed(job: Job, effects: Sequence[Effect], errors: str) -> tup
 
 def _is_temporary(path: str, granted: Sequence[str]) -> bool:
     folder, name = os.path.split(path)
-    beside = [os.path.basename(file) for file in granted if os.path.dirname(file) == folder]
-    is_named_so = any(own in name or _TEMPORARY.search(name) for own in beside)
-    return is_named_so and "\0" not in path and not os.path.lexists(path)
+    is_beside = any(os.path.dirname(file) == folder for file in granted)
+    return is_beside and bool(_TEMPORARY.search(name)) and "\0" not in path and not os.path.lexists(path)
