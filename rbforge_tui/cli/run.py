@@ -14,6 +14,7 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.base.visible import visible
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
 from rbforge_tui.cli.output import say, say_json, say_value, warn
+from rbforge_tui.cli.signals import stopped_by_signals
 
 if TYPE_CHECKING:
     from rbforge_core.tools.runs.records import Run
@@ -106,7 +107,9 @@ def command(
     else:
         call = partial(workspace.trial if trial else workspace.run, name, arguments)
     if broker is None:
-        run = call(Control(timeout, on_hold=partial(warn, _HELD)))
+        # A run that is stopped in good order still gets the record of its changes.
+        with stopped_by_signals() as cancel:
+            run = call(Control(timeout, cancel=cancel, on_hold=partial(warn, _HELD)))
     else:
         from rbforge_tui.cli import run_many
 

@@ -16,7 +16,9 @@ def stopped_by_signals() -> Iterator[threading.Event]:
         # The code that was interrupted may hold the event's own lock.
         threading.Thread(target=cancel.set).start()
 
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    # Only the main thread may set handlers.
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield cancel
     finally:

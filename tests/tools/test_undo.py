@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import textwrap
 import threading
 from pathlib import Path
@@ -325,3 +327,14 @@ def test_pruning_a_project_erases_what_was_kept_for_it(tmp_path, monkeypatch):
     shutil.rmtree(project)
     assert Workspace.prune()
     assert not state_holds("of a project that is gone")
+
+
+def test_a_command_that_is_terminated_records_its_run():
+    tool("os.remove('out/gone.txt')\ntime.sleep(60)")
+    with subprocess.Popen(
+        [sys.executable, "-m", "rbforge_tui", "run", "change", "--timeout", "60"]
+    ) as command:
+        wait_for(lambda: not (OUT / "gone.txt").exists())
+        command.terminate()
+    [run] = Workspace().runs()
+    assert (run.outcome, changed(run)) == (Outcome.CANCELLED, [("deleted", "out/gone.txt")])
