@@ -361,7 +361,9 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             )
         }
         self._rows.show_items(self._items, settings, self._preview.remarks if self._preview else {}, hints)
-        self._notes.show(lines, keep_place=lines == self._notes.lines)
+        # A rehearsal that ends must not scroll the notes away from someone who is reading them.
+        is_being_read = self._notes.in_focus and not (self._errors or self._retrying)
+        self._notes.show(lines, keep_place=is_being_read or lines == self._notes.lines)
         self._share_height(sum(len(wrap(one, self.app.size.width - 2)) for one in lines))
 
     def _share_height(self, noted: int) -> None:

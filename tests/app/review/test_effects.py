@@ -159,6 +159,21 @@ async def test_the_sheet_says_when_runs_could_not_be_undone(monkeypatch):
         await user.until(lambda: "cannot be undone" in user.screen().partition("SAVES")[2])
 
 
+async def test_the_sheet_offers_the_folder_that_a_rename_needs():
+    make_logs()
+    source = "import os\ndef run():\n    with open('logs/count.tmp', 'w') as file:\n        file.write('0')\n"
+    source += "    os.replace('logs/count.tmp', 'logs/count.txt')\n    return {}\n"
+    queued(implementation=source, schema=NOTHING, grants={"write": ["logs/count.txt"]})
+    async with workbench(address="review:measure") as user:
+        await rehearsed(user)
+        await user.press("a")
+        await user.sees("[ ] write    ./logs ")
+        await user.until(lambda: user.app.screen._rows.select(("write", "./logs")))
+        await user.confirm("space", then="t")
+        await user.sees("Under the ticked grant: It would change 1 file.")
+    assert logs() == FILES
+
+
 async def test_set_a_secret_narrow_to_get_and_see_the_post_blocked(server):
     value = "tok-5b1e7c9a"
     async with workbench(address="review:tickets") as user:
