@@ -27,6 +27,9 @@ REVIEW = Actions(
         "Rehearse with its whole grant, outside the workspace too",
     ),
     Action("rehearse_live", "W", "rehearse live…", "Rehearse with its GET and HEAD requests really sent"),
+    Action(
+        "trust", "T", "trust packages…", "Trust the packages that it names, for other tools too", footer=2
+    ),
     Action("skip_back", "S", "skip back", "Go back to the tool before"),
     Action("details", "i", "details", "Read the summary in full, with every caution and finding"),
     Action("mark", "space", "mark", "Mark or unmark this tool, to reject several at once"),
@@ -39,6 +42,7 @@ REVIEW = Actions(
         "ASKS": "The grant that it asks for. NEW marks what the approved version was not given",
         "FOUND": "How many findings there are. HIGH ones are likely defects, and LOW ones are only notes",
         "WHY": "Why it waits for a person",
+        "PACKAGE": "A package that it names. NEW marks one that is untrusted, or not in the approved version",
         "CAUTION": "What its grant allows that you might not expect",
         "+3 -1": "Lines of source added and removed since the approved version",
         "hidden char": "A character that would not show, spelled out as in <U+202E>",
@@ -72,6 +76,7 @@ SHEET = Actions(
     Action("tick", "space", "tick", "Tick or untick this item", footer=4),
     Action("narrow", "n", "narrow", "Tick only what the rehearsals needed", footer=5),
     Action("secret", "s", "set secret", "Set a secret that it asks for and that is missing", footer=5),
+    Action("trust", "T", "trust", "Tick or untick trusting its packages, for other tools too", footer=5),
     Action("change", "e", "edit", "Edit this item, the expiry or the rehearsal's arguments", footer=7),
     Action("add", "+", "add", "Add an item", footer=8),
     Action("ask", "c", "ask each call", "Make every call wait until you allow it, or stop doing so"),

@@ -22,6 +22,7 @@ from rbforge_screens.common.effects import (
     item_lines,
     remark_lines,
 )
+from rbforge_screens.review import packages
 from rbforge_screens.review.rehearser import RehearsalProgress
 from rbforge_screens.review.tab_lines import FIRST_ROWS, NARROW
 from rbforge_screens.review.wording import finding_line, grant_words, secret_line
@@ -85,6 +86,8 @@ def overview(evidence: Evidence, progress: RehearsalProgress, key_for: KeyFor) -
     yield from (says, *map(finding_line, moved), *effects, *map(finding_line, listed[len(moved) :]))
     yield from _cases(rehearsals)
     yield from (secret_line(route, "The grant sheet can set it.") for route in evidence.secrets)
+    yield from packages.package_lines(evidence)
+    yield from packages.trust_hint(evidence, key_for("trust"))
     yield from _further_lines(trailing)
     requests = [request for rehearsal in rehearsals for request in rehearsal.run.requests]
     if not progress.live_reads and any(request.method in ("GET", "HEAD") for request in requests):

@@ -9,6 +9,8 @@ from textual.app import ComposeResult
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
 from rbforge_core.conversations.held import HeldCall
+from rbforge_core.tools.packages.managing import TrustOutcome
+from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
@@ -16,7 +18,7 @@ from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.shell import ROUTE
-from rbforge_screens.review import grant_items, listing, rejecting, summary, tab_lines
+from rbforge_screens.review import grant_items, listing, packages, rejecting, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW, SHEET
 from rbforge_screens.review.browser import QueueBrowser, ReviewState
 from rbforge_screens.review.held_calls import HeldCallList, HeldCallSheet
@@ -40,6 +42,7 @@ _NEED_EVIDENCE = _REHEARSING | {
     "next_mark",
     "previous_mark",
     "details",
+    "trust",
 }
 _ON_A_VERSION = _NEED_EVIDENCE | {"skip", "skip_back", "mark", "mark_all", "open", "links", "copy", "export"}
 _LIST_RANKS = {"mark": 4, "filter": 5, "mark_all": 6, "skip": 7}
@@ -121,6 +124,8 @@ class ReviewPane(Pane):
             return f"this version does not wait; {self.key_for(REVIEW, 'revoke')} revokes an active one"
         if verb == "rehearse_live" and page and not page.evidence.version.proposal.asks.hosts:
             return "it asks for no host"
+        if verb == "trust" and page and not packages.untrusted(page.evidence):
+            return "it names no package that is not trusted"
         if verb == "revoke" and not self._just_approved and (self._is_empty or (page and not page.active)):
             return "there is no active version here"
         return super().why_not(verb)
@@ -131,6 +136,8 @@ class ReviewPane(Pane):
         if self._is_empty:
             ranks = {"revoke": 1 if self._just_approved else 0, "reopen": 2}
             return 0 if verb in _ON_A_VERSION else ranks.get(verb)
+        if verb == "trust" and not (self._browser.page and packages.untrusted(self._browser.page.evidence)):
+            return 0
         if self.split.single and not self.split.in_detail:
             return 0 if verb in ("edit", "try_out", "next_mark", "diffs") else _LIST_RANKS.get(verb)
         if self._browser.page and not self._browser.page.evidence.waiting:
@@ -231,6 +238,10 @@ class ReviewPane(Pane):
     def action_approve(self) -> None:
         if page := self._page_to_decide():
             self.ask(GrantSheet(page, _approval_verb(page)), self._approved)
+
+    def action_trust(self) -> None:
+        if page := self._page_to_decide():
+            self.ask(packages.confirm_trust(page.evidence), lambda _agreed: self._trust(page.evidence))
 
     def action_reject(self) -> None:
         if self.list.queue and self.list.marked:
@@ -364,6 +375,26 @@ class ReviewPane(Pane):
     def _say_approved(self, approval: Decision) -> None:
         done = f"Approved {approval.name} v{approval.number} ({approval.digest[:8]}). "
         self.say(styled((done, tones.GOOD), (self.key_for(REVIEW, "revoke"), tones.KEY), " revokes it."))
+
+    def _trust(self, evidence: Evidence) -> None:
+        names = packages.untrusted(evidence)
+
+        def trusted(outcome: TrustOutcome) -> None:
+            done = f"Trusted {', '.join(names)}."
+            if outcome.admitted:
+                done += f" Now active: {', '.join(outcome.admitted)}."
+            if problem := outcome.problems.get(evidence.version.name):
+                done += f" {evidence.version.name} still waits: {problem}"
+            if evidence.version.name not in outcome.admitted:
+                # Its rehearsals may have had to do without these packages.
+                self._browser.rehearser.forget()
+                self._browser.read_afresh()
+            self.say(done, tones.WARN if problem else tones.GOOD)
+
+        def say_progress(step: str) -> None:
+            self.call_later(self.say, f"{step}…")
+
+        self._decide(lambda: self.workspace.packages().trust(names, say_progress), trusted)
 
     def _reject(self, page: EvidencePage, reason: str) -> None:
         def rejected(outcome: Decision | StaleNotice) -> None:

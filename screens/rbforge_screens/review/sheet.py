@@ -18,7 +18,7 @@ from rbforge_core.tools.versions.records import Decision
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.common.type_ahead import wait_until
-from rbforge_screens.review import grant_items
+from rbforge_screens.review import grant_items, packages
 from rbforge_screens.review.actions import SHEET
 from rbforge_screens.review.grant_items import GrantItem, GrantPreview
 from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
@@ -67,6 +67,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         self._retried: Run | None = None
         self._retrying: threading.Event | None = None
         self._deciding = False
+        self._trusting = False
         self._notes_height = 0
         self._take: Callable[[str], None] | None = None
         self._rows = GrantRows()
@@ -122,6 +123,8 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             return "this row is not an item of the grant"
         if verb == "secret" and not self._missing_secret():
             return "no ticked secret is missing; `rbforge secrets set` replaces one"
+        if verb == "trust" and not packages.untrusted(self._evidence):
+            return "it names no package that is not trusted"
         if verb == "narrow" and not self._can_narrow():
             return (
                 "nothing ticked is more than the rehearsals needed"
@@ -131,10 +134,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         return None
 
     def footer_rank(self, verb: str) -> int | None:
-        unwanted = (verb == "narrow" and not self._can_narrow()) or (
-            verb == "secret" and not self._missing_secret()
-        )
-        return 0 if unwanted else None
+        return 0 if verb in ("narrow", "secret", "trust") and self.why_not(verb) else None
 
     def label_of(self, verb: str) -> str:
         row = self._rows.selected
@@ -159,6 +159,10 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     def action_secret(self) -> None:
         if self._preview and (name := self._missing_secret()):
             set_secret(self, name, self._preview.saved, self._refresh_preview)
+
+    def action_trust(self) -> None:
+        self._trusting = not self._trusting
+        self._draw()
 
     def _can_narrow(self) -> bool:
         return self._progress.ended and grant_items.narrowed(self._evidence, self._items) != self._items
@@ -234,7 +238,9 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
 
         if preview := self._grantable_preview("approve"):
             self._deciding = True
-            self.act(partial(self._approve, preview, self._expires, self._asks), decided, failed)
+            self.act(
+                partial(self._approve, preview, self._expires, self._asks, self._trusting), decided, failed
+            )
             await wait_until(lambda: not self._deciding)
 
     def _grantable_preview(self, verb: str) -> GrantPreview | None:
@@ -246,15 +252,29 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             return self._preview
         return None
 
-    def _approve(self, preview: GrantPreview, expires: str, ask: bool) -> Decision | StaleNotice:
+    def _approve(
+        self, preview: GrantPreview, expires: str, ask: bool, trusting: bool
+    ) -> Decision | StaleNotice:
+        def say_progress(step: str) -> None:
+            self.call_later(self.say, f"{step}…")
+
         version, seen = self._evidence.version, self._evidence.standing
         try:
             review = self.workspace.review(ROUTE)
-            return review.approve(
-                version.name, version.digest, grant=preview.saved, expires=expires, ask=ask, seen=seen
+            approval = review.approve(
+                version.name,
+                version.digest,
+                grant=preview.saved,
+                expires=expires,
+                ask=ask,
+                seen=seen,
+                on_progress=say_progress,
             )
         except StaleError:
             return stale_notice(self.workspace, self._evidence)
+        if trusting:
+            self.workspace.packages().trust(packages.untrusted(self._evidence), say_progress)
+        return approval
 
     def _retry(self, preview: GrantPreview, text: str | None, cancel: threading.Event) -> Run:
         version, arguments = self._evidence.version, parse_json(text or self._sample(), "the arguments")
@@ -343,6 +363,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         elif self._can_narrow():
             step = (self.key_for(SHEET, "narrow"), tones.KEY), " ticks only what they needed."
             lines.append(note_line("NARROWER", tones.GOOD, "The rehearsals needed less than this. ", *step))
+        lines += packages.sheet_lines(self._evidence, self.key_for(SHEET, "trust"), trusting=self._trusting)
         if self._preview:
             lines += preview_lines(
                 self._preview, local_time(self._expires), self.key_for(SHEET, "secret"), ask=self._asks
