@@ -19,6 +19,7 @@ _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _PACKAGE_SETTINGS = (
     ("OPENBLAS_NUM_THREADS", "1"),
     ("OMP_NUM_THREADS", "1"),
+    ("POLARS_MAX_THREADS", "2"),
     ("MPLBACKEND", "Agg"),
     ("MPL_IGNORE_SYSTEM_FONTS", "1"),
 )
