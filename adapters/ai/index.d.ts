@@ -13,3 +13,9 @@ export function stanceMiddleware(
   host: Pick<StanceHost, "turn">,
   options?: { footer?: boolean },
 ): StanceMiddleware;
+
+/** The same tools, each of which asks the gate first. A denied call fails, and the model reads the reason. */
+export function gateTools<Tools extends Record<string, object>>(
+  host: Pick<StanceHost, "gate" | "report">,
+  tools: Tools,
+): Tools;

@@ -8,6 +8,8 @@ import { createHash } from "node:crypto";
 import { reportOnce } from "../host/report.js";
 import { newResults, withBlock } from "./prompt.js";
 
+export { gateTools } from "./tools.js";
+
 const MOST_RETRIES_HELD = 64;
 
 export function stanceMiddleware(host, { footer } = {}) {
@@ -19,8 +21,8 @@ export function stanceMiddleware(host, { footer } = {}) {
     const key = retries.size > 0 && fingerprint(prompt);
     const held = retries.get(key);
     if (retries.delete(key)) return held;
-    const { results, failed } = newResults(prompt);
-    return host.turn(results, { footer, toolFail: failed });
+    const { results, failed, calls } = newResults(prompt);
+    return host.turn(results, { footer, toolFail: failed, calls });
   }
 
   async function watched(request, params) {

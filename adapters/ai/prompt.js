@@ -6,12 +6,21 @@ const FORGE_FAILURE = '{"ok": false';
 /** The results since the model last spoke, with those of the tools that its provider ran for it. */
 export function newResults(prompt) {
   const lastReply = prompt.findLastIndex((message) => message.role === "assistant");
-  const outputs = prompt
+  const parts = prompt
     .slice(Math.max(lastReply, 0))
-    .flatMap((message) => (Array.isArray(message.content) ? message.content : []))
+    .flatMap((message) => (Array.isArray(message.content) ? message.content : []));
+  const asked = parts.filter((part) => part.type === "tool-call");
+  const calls = parts
     .filter((part) => part.type === "tool-result")
-    .map((part) => part.output);
-  return { results: outputs.map(readable), failed: outputs.length > 0 ? outputs.some(isFailure) : undefined };
+    .map(({ toolCallId: id, toolName: tool, output }) => ({
+      id,
+      tool,
+      arguments: asked.find((part) => part.toolCallId === id && part.toolName === tool)?.input,
+      result: readable(output),
+      failed: isFailure(output),
+    }));
+  const failed = calls.length > 0 ? calls.some((call) => call.failed) : undefined;
+  return { results: calls.map((call) => call.result), failed, calls };
 }
 
 /** The prompt with `block` after its system prompt. */

@@ -45,8 +45,8 @@ class Connection {
   }
 
   /** Drop a host from the process. No process is started for this. */
-  forget(key, timeoutMs) {
-    const request = JSON.stringify({ op: "close", key });
+  forget(names, timeoutMs) {
+    const request = JSON.stringify({ op: "close", ...names });
     return this.#inTurn(() => this.#child?.ask(request, timeoutMs)).catch(() => {});
   }
 

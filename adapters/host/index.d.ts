@@ -23,6 +23,13 @@ export interface StanceHostOptions extends ProcessOptions {
    * Default: the current folder. `false` turns this off.
    */
   project?: string | URL | false;
+  /**
+   * The memory file whose workbench shows and steers this conversation. Default: `RBFORGE_MEMORY`, else
+   * `memory.rbmem` in `project`. With `project: false` and no `memory`, nothing is recorded or held.
+   */
+  memory?: string | URL;
+  /** Its id in `rbforge conversations list`. Default: one made from `strand`. */
+  conversation?: string;
   /** How long to wait for an answer, for each megabyte sent. Default: 10,000. */
   timeoutMs?: number;
   /** Hears of every failure. Default: one line on stderr for each cause. */
@@ -38,7 +45,22 @@ export interface EventOptions {
   link?: string;
 }
 
+export interface ToolCall {
+  /** Your loop's id for the call, by which its result is matched to it. */
+  id?: string;
+  tool: string;
+  arguments?: unknown;
+}
+
+export interface FinishedCall extends ToolCall {
+  result?: unknown;
+  failed?: boolean;
+  seconds?: number;
+}
+
 export interface TurnOptions extends EventOptions {
+  /** The calls that gave the results, for the workbench. Those that were reported already are listed once. */
+  calls?: FinishedCall[];
   /** The persona's inputs. */
   inputs?: Record<string, unknown>;
   /** Ask the model to end its reply with a one-line summary of the stance. */
@@ -99,6 +121,13 @@ export class StanceHost {
   readonly error: RBForgeError | undefined;
   /** Takes an event from the results since the last model call, and gives the block; "" on failure. */
   turn(toolResults?: unknown, options?: TurnOptions): Promise<string>;
+  /**
+   * Ask before each tool call. It waits while a person holds the call, and gives "" if the call may run.
+   * Otherwise it gives the reason: hand that to the model as the call's result.
+   */
+  gate(call: ToolCall, options?: { signal?: AbortSignal; waitMs?: number }): Promise<string>;
+  /** Records how a call ended, without waiting for the next `turn`. */
+  report(call: FinishedCall): Promise<void>;
   /** Takes an event as given; undefined on failure. */
   event(inputs?: Record<string, unknown>, options?: EventOptions): Promise<Stance | undefined>;
   /** Reads results with the security sense and raises the alert, but logs no event; undefined on failure. */

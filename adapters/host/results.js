@@ -26,6 +26,18 @@ export function plainResults(results) {
   return sent;
 }
 
+export function plainCall({ id, tool, arguments: given, result, failed, seconds }) {
+  return { id, tool: String(tool), arguments: exact(given), result: exact(result), failed, seconds };
+}
+
+/** With its numbers and booleans where JSON can hold it, since a person reads this and may decide by it. */
+function exact(value) {
+  const [text, ...deeper] = plainResults([value]);
+  if (deeper.length > 0) return [text, ...deeper];
+  const isData = Array.isArray(value) || value?.constructor === Object;
+  return (isData && attempt(() => JSON.parse(JSON.stringify(value)))) || text;
+}
+
 function listed(results) {
   if (results === undefined || results === null) return [];
   return Array.isArray(results) ? [...results] : [results];

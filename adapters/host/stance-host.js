@@ -1,15 +1,17 @@
 // What a Node loop calls once before each model call. Senses, stances and hashes are all Python's.
 
-import { randomUUID } from "node:crypto";
-import { resolve } from "node:path";
+import { createHash, randomUUID } from "node:crypto";
+import { basename, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 import { RBForgeError } from "./child.js";
 import { connect } from "./connection.js";
 import { reportOnce } from "./report.js";
-import { plainResults } from "./results.js";
+import { plainCall, plainResults } from "./results.js";
 
 const TIMEOUT_MS = 10_000;
+const POLL_MS = 40;
 // A server that makes a host for each conversation, and never closes one, must not fill the process.
 const abandoned = new FinalizationRegistry((forget) => forget());
 
@@ -21,6 +23,7 @@ export class StanceHost {
   error;
   #settings;
   #project;
+  #conversation;
   #connection;
   #timeoutMs;
   #onError;
@@ -29,6 +32,8 @@ export class StanceHost {
     command,
     env,
     project = ".",
+    memory,
+    conversation,
     timeoutMs = TIMEOUT_MS,
     onError = reportOnce,
     ...settings
@@ -47,15 +52,49 @@ export class StanceHost {
     this.#connection = connect(command, env);
     this.#timeoutMs = timeoutMs;
     this.#onError = onError;
-    abandoned.register(this, this.#connection.forget.bind(this.#connection, this.#settings.key, timeoutMs));
+    const file = memory ?? env?.RBFORGE_MEMORY ?? process.env.RBFORGE_MEMORY;
+    if (memory || this.#project) {
+      this.#conversation = {
+        id: conversation ?? conversationId(this.#settings),
+        memory: absolute(file || resolve(this.#project, "memory.rbmem")),
+        host: settings.labels?.host,
+      };
+    }
+    abandoned.register(this, this.#connection.forget.bind(this.#connection, this.#names(), timeoutMs));
   }
 
   turn(toolResults, options) {
     return this.#quietly("", async () => {
-      const { toolFail, toolLatency, ...rest } = options ?? {};
-      const readings = { tool_fail: toolFail, tool_latency: toolLatency };
+      const { toolFail, toolLatency, calls, ...rest } = options ?? {};
+      const readings = { tool_fail: toolFail, tool_latency: toolLatency, calls: calls?.map(plainCall) };
       return (await this.#take("turn", { ...rest, ...readings, ...this.#toScan(toolResults) })).block;
     });
+  }
+
+  async gate(call, { signal, waitMs } = {}) {
+    if (!this.#conversation) return "";
+    let answer;
+    try {
+      const seconds = waitMs === undefined ? undefined : waitMs / 1000;
+      answer = await this.#ask({ op: "gate", conversation: this.#conversation, call: plainCall(call), seconds });
+      for (let asked = 0; answer.ticket; asked += 1) {
+        // Most calls are not held, and only need a moment to be recorded.
+        if (asked > 2) await sleep(POLL_MS);
+        answer = await this.#ask({ op: "wait", ticket: answer.ticket, cancel: signal?.aborted });
+      }
+      return answer.refusal ?? "";
+    } catch (error) {
+      this.#report(error);
+      // Without rbforge the agent goes on, as it does without a stance. A call that may be held never does.
+      return answer ? `the call was denied because rbforge failed while it waited: ${error.message}` : "";
+    }
+  }
+
+  async report(call) {
+    if (!this.#conversation) return;
+    await this.#quietly(undefined, () =>
+      this.#ask({ op: "report", conversation: this.#conversation, call: plainCall(call) }),
+    );
   }
 
   event(inputs, options) {
@@ -83,11 +122,15 @@ export class StanceHost {
   }
 
   async close() {
-    await this.#connection.forget(this.#settings.key, this.#timeoutMs);
+    await this.#connection.forget(this.#names(), this.#timeoutMs);
+  }
+
+  #names() {
+    return { key: this.#settings.key, conversation: this.#conversation };
   }
 
   #toScan(toolResults) {
-    return { tool_texts: plainResults(toolResults), project: this.#project };
+    return { tool_texts: plainResults(toolResults), project: this.#project, conversation: this.#conversation };
   }
 
   #replayMs() {
@@ -130,6 +173,13 @@ export class StanceHost {
       reportOnce(error);
     }
   }
+}
+
+/** The same for each process that continues a strand, so that a pause outlasts a restart. */
+function conversationId({ strand, key }) {
+  if (typeof strand !== "string") return `node-${key.slice(0, 8)}`;
+  const stem = basename(strand, ".strand").replace(/[^a-z0-9-]/gi, "_").slice(0, 24);
+  return `node-${stem}-${createHash("sha256").update(strand).digest("hex").slice(0, 8)}`;
 }
 
 /** Resolved now, since the process is shared and may have started in another folder. */

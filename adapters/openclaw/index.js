@@ -5,6 +5,7 @@ import { sessionFor } from "./sessions.js";
 
 // OpenClaw blocks a tool call whose hook throws or takes 15 seconds, so no hook here does either.
 const DEADLINE_MS = 12_000;
+const HOLD_MS = 10_000;
 const FIRED = "a tool result since the user's last message reads as planted instructions";
 
 export default {
@@ -30,10 +31,12 @@ export default {
       return block ? { appendSystemContext: block } : undefined;
     });
     on("after_tool_call", (session, event) => session.observe(event));
-    // This waits even with the gate off, so that an alert is on disk before a forge is asked for.
-    on("before_tool_call", async (session, event) =>
-      (await session.fired()) ? gate(api, event) : undefined,
-    );
+    on("before_tool_call", async (session, event) => {
+      // This waits even with the gate off, so that an alert is on disk before a forge is asked for.
+      const [refusal, fired] = await Promise.all([session.refusal(event, HOLD_MS), session.fired()]);
+      if (refusal) return { block: true, blockReason: `rbforge: ${refusal}` };
+      return fired ? gate(api, event) : undefined;
+    });
   },
 };
 

@@ -24,7 +24,7 @@ export class Session {
     });
   }
 
-  observe({ result, error, durationMs }) {
+  observe({ toolName, toolCallId, params, result, error, durationMs }) {
     return this.#inOrder(async () => {
       const since = (this.#since ??= { results: [] });
       const toolFail = Boolean(error || result?.isError);
@@ -33,6 +33,8 @@ export class Session {
       if (toolLatency !== undefined) since.toolLatency = Math.max(since.toolLatency ?? 0, toolLatency);
 
       const read = [readable(result), error];
+      const ending = { result: error ?? read[0], failed: toolFail, seconds: toolLatency };
+      await this.#host.report({ id: toolCallId ?? toolName, tool: toolName, arguments: params, ...ending });
       const passages = await this.#host.scan(read);
       if (since.fired) return;
       if (passages?.length) {
@@ -46,6 +48,11 @@ export class Session {
         since.results = [""];
       }
     });
+  }
+
+  /** Why the call must not run, or "". Not in order: a held call must not keep results from being read. */
+  refusal({ toolName, toolCallId, params }, waitMs) {
+    return this.#host.gate({ id: toolCallId ?? toolName, tool: toolName, arguments: params }, { waitMs });
   }
 
   /** Whether the security sense fired since the last message, once every result so far is read. */

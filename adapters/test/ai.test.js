@@ -3,10 +3,10 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { stanceMiddleware } from "../ai/index.js";
+import { gateTools, stanceMiddleware } from "../ai/index.js";
 import { StanceHost, mcpServer } from "../host/index.js";
 import { SDKS, call } from "./sdks.js";
-import { CAREFUL, PLANTED, folder, readings, stderr, timeoutMs } from "./support.js";
+import { CAREFUL, PLANTED, folder, person, readings, stderr, timeoutMs } from "./support.js";
 
 const SYSTEM = "You tidy files.";
 
@@ -165,5 +165,32 @@ for (const sdk of SDKS) {
     const review = (...args) => execFileSync(server.command, ["review", ...args, "--memory", memory]);
     review("approve", "late", "--digest", JSON.parse(review("show", "late", "--format", "json")).digest);
     assert.match((await answers(host, [call("late", text)]))[0], /"words": 3/);
+  });
+}
+
+for (const sdk of SDKS) {
+  test(`ai ${sdk.major}: a paused conversation is stepped, and a stopped one runs nothing`, async () => {
+    const project = folder();
+    const [host, { run, held }] = [newHost({ project, conversation: "c1" }), person(project)];
+    const ran = [];
+    const note = sdk.ai.tool({
+      inputSchema: sdk.ai.jsonSchema({ type: "object" }),
+      async execute({ text }) {
+        ran.push(text);
+        if (text !== "denied") await run("conversations", text === "allowed" ? "stop" : "pause", "c1");
+        return text;
+      },
+    });
+    const replies = [PLANTED, "denied", "allowed", "stopped"].map((text) => [call("note", { text, n: 1 })]);
+    const driving = drive(sdk, "generateText", host, replies, { tools: gateTools(host, { note }) });
+    const first = await held();
+    assert.deepEqual(first.arguments, { text: "denied", n: 1 });
+    await run("review", "deny", first.call_id, "--reason", "not on Fridays");
+    await run("review", "allow", (await held()).call_id);
+    const { prompts } = await driving;
+    assert.deepEqual(ran, [PLANTED, "allowed"]);
+    assert.match(JSON.stringify(prompts[2].at(-1)), /not on Fridays/);
+    const [{ calls, alert, last_call: last }] = await run("conversations", "list");
+    assert.deepEqual([calls, alert.call, last.outcome, last.event], [4, 1, "denied", 5]);
   });
 }

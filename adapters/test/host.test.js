@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { StanceHost, mcpServer } from "../host/index.js";
-import { CAREFUL, PLANTED, folder, readings, stderr, timeoutMs } from "./support.js";
+import { CAREFUL, PLANTED, folder, person, readings, stderr, timeoutMs } from "./support.js";
 
 function opened(options) {
   const strand = join(folder(), "run.strand");
@@ -135,4 +135,19 @@ test("an alert that cannot be kept is said, and the block still comes", async (t
   const { host } = opened({ project: folder(), env: { RBFORGE_HOME: home } });
   assert.match(await host.turn([PLANTED]), CAREFUL);
   assert.match(said.join(), /the alert was not recorded/);
+});
+
+test("a held call leaves the queue when it is aborted, and keeps no other host waiting", async () => {
+  const project = folder();
+  const [host, { run, held }] = [new StanceHost({ project, conversation: "c1", timeoutMs }), person(project)];
+  assert.equal(await host.gate({ tool: "list" }), "");
+  await run("conversations", "pause", "c1");
+  const aborter = new AbortController();
+  const waiting = host.gate({ tool: "remove" }, { signal: aborter.signal });
+  await held();
+  assert.match(await new StanceHost({ project: false, timeoutMs }).turn(), /event 1/);
+  aborter.abort();
+  assert.match(await waiting, /cancelled/);
+  assert.deepEqual(await run("review", "calls"), []);
+  assert.match(await host.gate({ tool: "remove" }, { waitMs: 10 }), /nobody allowed it/);
 });

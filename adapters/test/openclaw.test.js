@@ -7,7 +7,7 @@ import { test } from "node:test";
 
 import { StanceHost } from "../host/index.js";
 import plugin from "../openclaw/index.js";
-import { CAREFUL, PLANTED, folder, readings, stderr, timeoutMs } from "./support.js";
+import { CAREFUL, PLANTED, folder, person, readings, stderr, timeoutMs } from "./support.js";
 
 const said = (text) => ({ content: [{ type: "text", text }] });
 
@@ -145,4 +145,17 @@ test("a stuck rbforge lets a tool call go before OpenClaw would block it", async
   assert.equal(await asked, undefined);
   assert.match(lines[0], /before_tool_call went on without waiting/);
   await observed;
+});
+
+test("a stopped conversation's calls are blocked until it is resumed", async () => {
+  const { session, dir } = gateway();
+  const [{ before, after }, { run }] = [session(), person(join(dir, ".."))];
+  assert.equal(await before(), undefined);
+  await after({ toolName: "exec", result: said("fine"), durationMs: 1500 });
+  const [{ conversation_id: id, host, last_call: last }] = await run("conversations", "list");
+  assert.deepEqual([host, last.number, last.outcome, last.seconds], ["OpenClaw", 1, "ok", 1.5]);
+  await run("conversations", "stop", id);
+  assert.match((await before()).blockReason, /a person stopped/);
+  await run("conversations", "resume", id);
+  assert.equal(await before(), undefined);
 });

@@ -6,9 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from rbforge_core.agent.erasing import ERASED, erase_calls
+from rbforge_core.agent.erasing import erase_calls
 from rbforge_core.agent.events import Event
+from rbforge_core.base.erased_text import ERASED
 from rbforge_core.base.errors import NotFoundError, RefusedError
+from rbforge_core.conversations.erasing import erase_conversation_calls
 from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.database import LedgerError
 from rbforge_core.ledger.runs import RunRow
@@ -31,6 +33,8 @@ class Purged:
     runs: int = 0
     events: int = 0
     """How many events of goals had text erased from them."""
+    calls: int = 0
+    """How many calls of conversations had their arguments and results erased."""
     strands: set[str] = field(default_factory=set)
     """The strands of the conversations that made those runs."""
 
@@ -90,6 +94,7 @@ def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
             ledger.runs.replace_alerts(goal.goal_id, ERASED)
             purged.events += changed
     ids = [run.id for run in runs]
+    purged.calls += erase_conversation_calls(ledger, partial(_is_call_chosen, selection, set(ids)))
     ledger.batches.erase_results(ids, ERASED)
     if not selection.ids:
         ledger.batches.erase_results_without_runs(selection.tool, ERASED)
@@ -103,7 +108,11 @@ def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
 
 def _is_chosen(selection: RunSelection, calls: set[tuple[int | None, str]], event: Event, tool: str) -> bool:
     """A call may have no run, if the guardrails stopped it or the ledger's limit has dropped the run."""
-    if (event.iteration, tool) in calls:
-        return True
-    in_time = selection.before is None or event.timestamp < selection.before
-    return not selection.ids and selection.tool in (None, tool) and in_time
+    return (event.iteration, tool) in calls or _is_call_chosen(selection, (), tool, event.timestamp, None)
+
+
+def _is_call_chosen(
+    selection: RunSelection, run_ids: Collection[int], tool: str, at: str, run_id: int | None
+) -> bool:
+    in_time = selection.before is None or at < selection.before
+    return run_id in run_ids or (not selection.ids and selection.tool in (None, tool) and in_time)

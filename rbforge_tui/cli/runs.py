@@ -139,12 +139,13 @@ def purge(
         raise click.UsageError("Choose runs by RUN, --tool or --older-than, or else give --all.")
     workspace = Workspace(memory)
     purged = workspace.purge(selection)
-    if purged.runs:
+    if purged.runs or purged.calls:
         alerts.erase_passages([str(workspace.folder), *purged.strands])
     if as_json:
-        say_json({"runs": purged.runs, "events": purged.events})
+        say_json({"runs": purged.runs, "events": purged.events, "calls": purged.calls})
     else:
         also = f" Events of goals that had text erased: {purged.events:,}." if purged.events else ""
+        also += f" Calls of agents that had text erased: {purged.calls:,}." if purged.calls else ""
         say(f"Erased {purged.runs:,} {'run' if purged.runs == 1 else 'runs'}.{also}")
 
 

@@ -1,12 +1,20 @@
 """The forms in which a call's arguments and result are stored."""
 
 import json
+import re
 from typing import Any
 
 from rbforge_core.base.clipping import clip_json
 
 _MAIN_ARGUMENTS = ("command", "file_path", "url", "pattern", "query", "path", "name", "description")
 _LONGEST_MAIN_ARGUMENT = 200
+# What MCP clients put before the name of a server's tool.
+_SERVER_PREFIX = re.compile(r"^(?:mcp__.+?|rbforge)__")
+
+
+def forged_name(tool: str) -> str:
+    """The name that the registry would have for a tool that a host calls `tool`."""
+    return _SERVER_PREFIX.sub("", tool)
 
 
 def plain(value: object) -> Any:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.base.private_calls import PrivateCalls
-from rbforge_core.conversations.call_text import main_argument, plain, result_text, stored_json
+from rbforge_core.conversations.call_text import forged_name, main_argument, plain, result_text, stored_json
 from rbforge_core.conversations.records import STOPPED, CallAlert, CallOutcome, ConversationState, HoldCause
 from rbforge_core.ledger.conversations import ConversationTable
 from rbforge_core.ledger.database import Database
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 _MOST_CHARACTERS = 8000
 _LONGEST_NAME = 200
 _CALLS_BETWEEN_TRIMS = 20
-# What MCP clients put before the name of a server's tool.
-_SERVER_PREFIX = re.compile(r"^(?:mcp__.+?|rbforge)__")
 _NOT_KEPT = "(not kept, because it is not known which arguments are private)"
 _FAILURES = (RBForgeError, OSError)
 
@@ -212,7 +210,7 @@ class ConversationLog:
                 )
 
     def _masked_arguments(self, tool: str, arguments: object) -> Any:
-        entry = {"name": _SERVER_PREFIX.sub("", tool), "arguments": plain(arguments)}
+        entry = {"name": forged_name(tool), "arguments": plain(arguments)}
         with self._masking:
             try:
                 masked = self._private.masked(entry)["arguments"]

@@ -10,20 +10,21 @@ from rbforge_core.base.errors import InputError, RBForgeError, os_cause
 from rbforge_core.base.files import read_lines
 from rbforge_core.base.limits import Limit
 from rbforge_core.hosts import alerts
+from rbforge_core.hosts.pipe_calls import PipeConversations, reported_call
 from rbforge_core.strand.errors import LogError, error_object
 from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan
 
 PROTOCOL = 1
 _KINDS: dict[str, tuple[type | tuple[type, ...], str]] = {
-    **dict.fromkeys(("footer", "tool_fail"), (bool, "true or false")),
-    **dict.fromkeys(("tool_latency", "elapsed_hours"), ((int, float), "a number")),
+    **dict.fromkeys(("footer", "tool_fail", "cancel"), (bool, "true or false")),
+    **dict.fromkeys(("tool_latency", "elapsed_hours", "seconds"), ((int, float), "a number")),
     **dict.fromkeys(("seed", "checkpoint_every"), (int, "a whole number")),
-    **dict.fromkeys(("inputs", "senses", "host", "labels"), (dict, "an object")),
+    **dict.fromkeys(("inputs", "senses", "host", "labels", "conversation", "call"), (dict, "an object")),
     **dict.fromkeys(
-        ("src", "link", "head", "project", "key", "strand", "state", "name", "clock"), (str, "text")
+        ("src", "link", "head", "project", "key", "strand", "state", "name", "clock", "ticket"), (str, "text")
     ),
-    "tool_texts": (list, "a list"),
+    **dict.fromkeys(("tool_texts", "calls"), (list, "a list")),
     "persona": ((str, dict), "a path or an object"),
 }
 _PATHS = ("project", "persona", "strand", "state")
@@ -60,6 +61,7 @@ class _StanceHosts:
     def __init__(self, default: StanceHost) -> None:
         self._default = default
         self._named: dict[str, StanceHost] = {}
+        self.conversations = PipeConversations()
 
     def take(self, fields: Json) -> StanceHost:
         """Removes `host` from `fields`. It carries its settings each time, so a new process can go on."""
@@ -73,6 +75,7 @@ class _StanceHosts:
         return self._named[key]
 
     def close(self, fields: Json) -> Json:
+        self.conversations.forget(fields.get("conversation", {}))
         return {"closed": self._named.pop(fields.get("key", ""), None) is not None}
 
 
@@ -98,16 +101,23 @@ def _checked(given: Json, owner: str, known: Collection[str]) -> Json:
 
 def _turn(hosts: _StanceHosts, fields: Json) -> Json:
     project, inputs = fields.pop("project", None), fields.pop("inputs", {})
+    conversation, calls = fields.pop("conversation", None), fields.pop("calls", [])
+    tracker = hosts.conversations.tracker(conversation) if conversation else None
+    note_turn = tracker.before_model_call(map(reported_call, calls)) if tracker else None
+    mask = tracker.log.mask if tracker else str
     try:
         if taken := inputs.keys() & _NOT_INPUTS:
             raise InputError(f"turn cannot send an input named {min(taken)}; use the event op")
         host = hosts.take(fields)
+        host.mask = mask
         block = host.turn(**inputs | fields)
     except (RBForgeError, OSError):
         # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
-        _raise_alert(project, scan(fields.get("tool_texts")))
+        _raise_alert(project, _masked_passages(fields, mask))
         raise
     _raise_alert(project, host.passages, host.strand, host.events if host.strand else None)
+    if note_turn:
+        note_turn(host)
     return _turn_result(host, block)
 
 
@@ -116,8 +126,15 @@ def _event(hosts: _StanceHosts, fields: Json) -> Json:
     return _turn_result(host, host.block(host.event(**fields), footer=footer))
 
 
-def _scan(_hosts: _StanceHosts, fields: Json) -> Json:
-    passages = scan(fields.get("tool_texts"))
+def _masked_passages(fields: Json, mask: Callable[[str], str]) -> list[Passage]:
+    return [passage._replace(text=mask(passage.text)) for passage in scan(fields.get("tool_texts"))]
+
+
+def _scan(hosts: _StanceHosts, fields: Json) -> Json:
+    conversation = fields.get("conversation")
+    passages = _masked_passages(
+        fields, hosts.conversations.tracker(conversation).log.mask if conversation else str
+    )
     _raise_alert(fields.get("project"), passages)
     return {"passages": _passages_json(passages)}
 
@@ -149,11 +166,17 @@ def _passages_json(passages: Sequence[Passage]) -> list[Json]:
 
 
 _OPERATIONS: dict[str, tuple[Callable[[_StanceHosts, Json], Json], tuple[str, ...]]] = {
-    "turn": (_turn, ("tool_texts", "tool_fail", "tool_latency", "project", *_EVENT_FIELDS)),
+    "turn": (
+        _turn,
+        ("tool_texts", "tool_fail", "tool_latency", "project", "conversation", "calls", *_EVENT_FIELDS),
+    ),
     "event": (_event, _EVENT_FIELDS),
-    "scan": (_scan, ("tool_texts", "project")),
+    "scan": (_scan, ("tool_texts", "project", "conversation")),
+    "gate": (lambda hosts, fields: hosts.conversations.gate(fields), ("conversation", "call", "seconds")),
+    "wait": (lambda hosts, fields: hosts.conversations.wait(fields), ("ticket", "cancel")),
+    "report": (lambda hosts, fields: hosts.conversations.report(fields), ("conversation", "call")),
     "status": (_status, ("host",)),
     "verify": (lambda hosts, fields: hosts.take(fields).verify(**fields), ("host", "head")),
     "receipts": (lambda hosts, fields: hosts.take(fields).receipts(), ("host",)),
-    "close": (_StanceHosts.close, ("key",)),
+    "close": (_StanceHosts.close, ("key", "conversation")),
 }

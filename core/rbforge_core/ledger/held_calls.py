@@ -52,6 +52,14 @@ class HeldCallTable:
     def get(self, call_id: str) -> HeldRow | None:
         return self._db.record(HeldRow, "SELECT * FROM held_calls WHERE call_id = ?", call_id)
 
+    def delete(self, call_id: str) -> None:
+        self._db.execute("DELETE FROM held_calls WHERE call_id = ?", call_id)
+
+    def ids(self, conversation_id: str | None) -> list[str]:
+        """Of one conversation's rows, or with None of all rows."""
+        sql = "SELECT call_id FROM held_calls WHERE ?1 IS NULL OR conversation_id = ?1"
+        return [call_id for (call_id,) in self._db.rows(sql, conversation_id)]
+
     def standing(self, call_id: str) -> HeldStanding | None:
         return self._db.record(HeldStanding, f"{_STANDING} WHERE call_id = ?", call_id)
 

@@ -172,3 +172,20 @@ def test_a_linked_config_stays_a_link():
     SERVERS.symlink_to("dotfiles/mcp.json")
     install("claude-code")
     assert SERVERS.is_symlink() and "rbforge" in load("dotfiles/mcp.json")["mcpServers"]
+
+
+def test_an_install_from_the_first_release_is_brought_up_to_date():
+    hooks = [{"hooks": [{"type": "command", "command": "PROBBIT_SEED=7 /old/rbforge hook claude-code"}]}]
+    old = {"UserPromptSubmit": hooks, "PostToolBatch": hooks}
+    SETTINGS.parent.mkdir()
+    SETTINGS.write_text(json.dumps({"hooks": old, "permissions": {"deny": ["Bash(*rbforge* review *)"]}}))
+    install("claude-code", "--memory", "tools.rbmem")
+    settings = load(SETTINGS)
+    assert settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].startswith(hook_command())
+    assert settings["env"]["RBFORGE_MEMORY"] == str(Path("tools.rbmem").absolute())
+
+    def is_denied(line):
+        return any(fnmatchcase(f"Bash({line})", rule) for rule in settings["permissions"]["deny"])
+
+    assert is_denied("/bin/rbforge conversations resume s1") and is_denied("rbforge review allow 1")
+    assert not is_denied("git commit -m 'rbforge: mend review of tools'")

@@ -16,6 +16,7 @@ from rbforge_core.strand import verify
 from rbforge_core.workspace import Workspace
 from tests.agent.driving import POISON, read, shell, write
 from tests.agent.server import ModelServer, calls, done
+from tests.conversations import steering
 from tests.hosts.batch.batches import start
 from tests.support import rbforge, wait_for
 from tests.tools.making import approved, proposal, states
@@ -176,3 +177,18 @@ def test_a_goal_whose_submitter_is_killed_stops_and_is_resumed(server, standing,
         assert goal.status == "unfinished"
         assert rbforge("agent", "--resume", goal.goal_id, *where).returncode == 0
     assert Path("calls").read_text().split() == ["held"]
+
+
+def test_a_goal_on_a_worker_is_steered_from_here(pool):
+    goals = Workspace().goals
+    goal_id = goals.create("a goal").goal_id
+
+    def pause_at_start(event):
+        if event.type == "start":
+            steering.steer("pause")
+
+    script = [*(calls(write(name)) for name in "abc"), *[done()] * 5]
+    with ModelServer(script) as model, steering.meanwhile(steering.deny_allow_and_stop):
+        goals.run(goal_id, runner=goal_runner(pool, model.url), observers=[pause_at_start])
+    assert [Path(name).exists() for name in "abc"] == [False, True, False]
+    assert steering.outcomes()[:3] == ["denied", "ok", "denied"]

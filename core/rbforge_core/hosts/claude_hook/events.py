@@ -15,6 +15,10 @@ BATCH = "PostToolBatch"
 _AFTER_CALL = {"PostToolUse": False, "PostToolUseFailure": True}
 
 
+class UnreadableCallError(InputError):
+    """A call that cannot be read must not get past the gate for that."""
+
+
 class HookCall(NamedTuple):
     tool: str
     arguments: Any
@@ -38,11 +42,13 @@ class HookEvent(NamedTuple):
 
 def read_event() -> HookEvent | None:
     """The event on standard input, or None if it is not one that the hook answers."""
+    text = read_text("-", Limit.ARGUMENTS, lenient=True)
     try:
         # Not `parse_json`: a result must not escape the sense by being deeply nested or holding NaN.
-        sent = json.loads(read_text("-", Limit.ARGUMENTS, lenient=True))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"standard input is not JSON: {error}") from None
+        sent = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        kind = UnreadableCallError if f'"{BEFORE_CALL}"' in text else InputError
+        raise kind(f"standard input is not JSON: {error}") from None
     if not isinstance(sent, dict):
         raise InputError("standard input must be a JSON object")
     name = _text(sent, "hook_event_name")

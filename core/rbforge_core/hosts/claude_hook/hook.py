@@ -8,7 +8,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import error_text
 from rbforge_core.base.visible import visible
 from rbforge_core.hosts.claude_hook import before_call
-from rbforge_core.hosts.claude_hook.events import BEFORE_CALL, HookEvent, read_event
+from rbforge_core.hosts.claude_hook.events import BEFORE_CALL, HookEvent, UnreadableCallError, read_event
 from rbforge_core.hosts.claude_hook.session import conversation_log
 
 
@@ -21,6 +21,8 @@ def main() -> int:
         try:
             if event := read_event():
                 reply = _answer(event, problems)
+        except UnreadableCallError as error:
+            reply = before_call.denial(f"the call was denied because it cannot be read: {error}")
         except Exception as error:
             problems.insert(0, error_text(error))
     problems += [str(warning.message) for warning in caught]
