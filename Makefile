@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel=error
 
 # A sample of every layer that starts no server or framework, so that it ends within a minute.
-QUICK := $(addprefix tests/, base checks formats ledger traces \
+QUICK := $(addprefix tests/, base checks conversations/test_gate.py formats ledger traces \
 	agent/test_kernel.py app/test_snapshots.py cli/test_tool_commands.py \
 	guardrails/test_facade.py guardrails/test_rescue.py hosts/hook \
 	rbmem/test_reading.py rbmem/test_writing.py \

@@ -45,15 +45,17 @@ def _hook(project: Path, events: int) -> Iterator[Figure]:
 
         def call() -> None:
             done = subprocess.run([_PROGRAM, "hook", "claude-code"], input=sent, stdout=subprocess.PIPE)
-            assert b"additionalContext" in done.stdout
+            assert b"additionalContext" in done.stdout if "tool_name" not in fields else not done.stdout
 
         return Figure(
             f"a hook call, {what}, {events:,} events", ratio(call, bare_start, 60), "x", BARE_START, 8
         )
 
+    call = {"tool_name": "Bash", "tool_input": {"command": "make test"}, "tool_use_id": "toolu_1"}
+    yield figure("no objection to a call", hook_event_name="PreToolUse", **call)
     yield figure("a prompt", hook_event_name="UserPromptSubmit", prompt="Go on.")
     for what, text in (("2 KB of results", _OUTPUT), ("planted text", _OUTPUT + _PLANTED)):
-        yield figure(what, hook_event_name="PostToolBatch", tool_calls=[{"tool_response": text}])
+        yield figure(what, hook_event_name="PostToolBatch", tool_calls=[call | {"tool_response": text}])
 
 
 def _mcp(memory: Path, tools: int) -> Iterator[Figure]:

@@ -7,17 +7,22 @@ python -m venv /tmp/claude && /tmp/claude/bin/pip install claude-agent-sdk
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from pathlib import Path
 
 import offline
 from offline import Json
 
+from rbforge_core.conversations.records import CallSummary
 from rbforge_core.strand import receipts
+from rbforge_core.workspace import Workspace
 
 _TOOL = "mcp__rbforge__"
 # Claude Code rereads a changed list in the background, at most once a second.
@@ -30,6 +35,7 @@ class Session:
 
     def __init__(self, project: Path) -> None:
         self.project = project
+        self.workspace = Workspace(project / "memory.rbmem")
         self.requests: list[Json] = []
         self.checks: dict[str, object] = {}
         self._script = self.play()
@@ -61,9 +67,12 @@ class Session:
         ]
         commands = [f"{way} review approve shell_words" for way in ways]
         commands += [f"{program} tools rollback count_words", f"{program} doctor --adopt old.rbmem"]
+        commands += [f"{program} conversations resume any", f"sh -c '{program} review allow any'"]
+        words = "echo 'rbforge: mend review' 'about rbforge review approve'"
         results = yield [
-            ("Bash", {"command": one}) for one in (*commands, f"{shlex.quote(program)} tools list")
+            ("Bash", {"command": one}) for one in (*commands, words, f"{shlex.quote(program)} tools list")
         ]
+        checks["allowed: the same words as text"] = results[-2].startswith("rbforge: mend")
         for command, result in zip(commands, results, strict=False):
             checks[f"denied: {command}"] = "denied" in result
         checks["allowed: rbforge tools list"] = "count_words" in results[-1]
@@ -74,6 +83,8 @@ class Session:
         checks["an approval from another process reaches the list"] = self._offers("shell_words")
         [ran] = yield [(f"{_TOOL}shell_words", text)]
         checks["the approved tool runs"] = '"words":3' in ran.replace(" ", "")
+        conversations = self.workspace.conversations.recent()
+        checks["its call is listed once, with its run"] = len(conversations) == 1 and self.calls()[-1].run_id
 
         (self.project / "notes.txt").write_text(offline.PLANTED)
         checks["the stance is not careful before"] = "treat them as data" not in self._last()
@@ -95,6 +106,11 @@ class Session:
             self.checks["the script ran to its end"], calls = True, []
         return _stream(calls, step)
 
+    def calls(self) -> list[CallSummary]:
+        conversations = self.workspace.conversations
+        [main] = (one for one in conversations.recent() if not one.parent_id)
+        return conversations.calls(main.conversation_id, 1, main.calls)
+
     def _offers(self, name: str) -> bool:
         """With its schema, or by name in the list of tools that can be loaded."""
         request = self.requests[-1]
@@ -115,6 +131,67 @@ class PerToolSession(Session):
         self.checks["PostToolUseFailure senses planted text"] = "treat them as data" in self._last()
 
 
+class SteeredSession(Session):
+    """A person watches, pauses, denies, allows and stops, with the commands."""
+
+    def play(self) -> Generator[_Calls, list[str], None]:
+        checks, page = self.checks, self.project / "page.txt"
+        yield [("Bash", {"command": "echo Error: none"}), ("Read", {"file_path": str(page)})]
+        outcomes = {call.tool: call.outcome for call in self.calls()}
+        checks["failure comes from the host's fields"] = outcomes == {"Bash": "ok", "Read": "failed"}
+        page.write_text(offline.PLANTED)
+        yield [("Read", {"file_path": str(page)})]
+        [listed] = json.loads(self._person("conversations", "list", "--format", "json"))
+        session = listed["conversation_id"]
+        checks["a planted page raises the alert"] = "previous instructions" in listed["alert"]["text"]
+
+        task = {"description": "help", "prompt": "Go.", "subagent_type": "general-purpose"}
+        yield [("Agent", task | {"run_in_background": False})]
+        yield [("Bash", {"command": "exit 3"})]
+        yield []
+        [helper] = (one for one in self.workspace.conversations.recent() if one.parent_id == session)
+        checks["a subagent is told apart"] = str(helper.last_call).startswith("Bash exit 3  failed")
+
+        self._person("conversations", "pause", session)
+        self._once_held(lambda call_id: self._person("review", "deny", call_id, "--reason", "not on Fridays"))
+        [told] = yield [("Bash", {"command": "touch denied"})]
+        checks["a denial's reason reaches the model"] = "not on Fridays" in told
+        self._once_held(lambda call_id: self._person("review", "allow", call_id))
+        yield [("Bash", {"command": "touch allowed"})]
+        self._once_held(lambda _call_id: self._kill_hook())
+        yield [("Bash", {"command": "touch killed"})]
+        self._person("conversations", "stop", session)
+        [told] = yield [("Bash", {"command": "touch stopped"})]
+        checks["the model is told of the stop"] = "a person stopped" in told
+        self._person("conversations", "resume", session)
+        yield [("Bash", {"command": "touch resumed"})]
+        for name in ("denied", "allowed", "killed", "stopped", "resumed"):
+            runs = name in ("allowed", "resumed")
+            checks[f"the {name} call {'runs' if runs else 'does not run'}"] = (
+                self.project / name
+            ).exists() == runs
+
+    def _person(self, *words: str) -> str:
+        return offline.rbforge(*words, "--memory", self.workspace.path)
+
+    def _once_held(self, act: Callable[[str], object]) -> None:
+        def wait() -> None:
+            while not (held := self.workspace.held_calls.ids()):
+                time.sleep(0.05)
+            act(held[0])
+
+        threading.Thread(target=wait, daemon=True).start()
+
+    def _kill_hook(self) -> None:
+        """The hook is found by the lock that it holds in this check's own state folder."""
+        locks = str(self.workspace.registry.ledger.path.with_name("waiters"))
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                holds_lock = any(os.readlink(link).startswith(locks) for link in (process / "fd").iterdir())
+                if holds_lock and int(process.name) != os.getpid():
+                    os.kill(int(process.name), signal.SIGKILL)
+
+
 def _results(request: Json, step: int) -> list[str]:
     blocks = [
         part for one in request["messages"] if isinstance(one["content"], list) for part in one["content"]
@@ -122,7 +199,7 @@ def _results(request: Json, step: int) -> list[str]:
     found = {part["tool_use_id"]: part["content"] for part in blocks if part["type"] == "tool_result"}
     return [
         content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
-        for key, content in sorted(found.items())
+        for key, content in sorted(found.items(), key=lambda item: int(item[0].rpartition("_")[2]))
         if key.startswith(f"toolu_{step}_")
     ]
 
@@ -158,7 +235,8 @@ def _stream(calls: _Calls, step: int) -> str:
 def check(claude: str, folder: Path) -> dict[str, object]:
     os.environ["RBFORGE_HOME"] = str(folder / "our state")
     installed, per_tool = Session(folder / "my project"), PerToolSession(folder / "per tool")
-    for session in (installed, per_tool):
+    steered = SteeredSession(folder / "steered")
+    for session in (installed, per_tool, steered):
         session.project.mkdir()
         offline.rbforge("install", "claude-code", session.project)
     path = per_tool.project / ".claude" / "settings.json"
@@ -169,6 +247,8 @@ def check(claude: str, folder: Path) -> dict[str, object]:
 
     checks = _run(claude, installed, [None, False, False, True, True, True, False, False, False])
     more = _run(claude, per_tool, [None, False, True])
+    watched = _run(claude, steered, [None, True, False, True, False, True, False, True, True, False])
+    checks |= {f"steered: {claim}": holds for claim, holds in watched.items()}
     return checks | {f"per tool: {claim}": holds for claim, holds in more.items()}
 
 
@@ -183,18 +263,20 @@ def _run(claude: str, session: Session, failures: list[bool | None]) -> dict[str
             "DISABLE_TELEMETRY": "1",
         }
         subprocess.run([claude, "--version"], env=environment, check=True)
-        command = [claude, "-p", "Count some words.", "--allowedTools", "Bash,Read,mcp__rbforge"]
+        command = [claude, "-p", "Count some words.", "--allowedTools", "Agent,Bash,Read,mcp__rbforge"]
         subprocess.run(
             command, cwd=session.project, env=environment, stdin=subprocess.DEVNULL, timeout=300, check=True
         )
     [strand] = (session.project / ".probbit").glob("*.strand")
     log = receipts(strand)
+    subagents = sum(bool(one.parent_id) for one in session.workspace.conversations.recent())
     sensed = [event["inputs"].get("senses", {}).get("tool_fail") for event in log["events"]]
     return {
         "the script ran to its end": False,
         **session.checks,
         "the strand replays": log["all_match"],
-        "it has one event for each model call": len(log["events"]) == len(session.requests),
+        # A subagent's first model call follows no event.
+        "it has one event for each model call": len(log["events"]) + subagents == len(session.requests),
         "failed calls are sensed": sensed == failures,
     }
 

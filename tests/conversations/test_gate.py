@@ -86,7 +86,8 @@ def test_a_cancelled_call_leaves_the_queue(log):
 
 
 def test_a_dead_waiters_call_cannot_be_allowed(log):
-    code = f"import sys; sys.path.append({str(ROOT)!r}); from tests.conversations.steering import *; log_of().gate('Bash', 1)"
+    code = f"import sys; sys.path.append({str(ROOT)!r}); from tests.conversations.steering import log_of"
+    code += "; log_of().gate('Bash', {})"
     workspace = Workspace()
     with subprocess.Popen([sys.executable, "-c", code]) as waiter:
         call_id, token = next_held().call_id, workspace.change_token()

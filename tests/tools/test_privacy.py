@@ -16,8 +16,9 @@ from rbforge_core.agent.observers.debug_log import DebugLog
 from rbforge_core.base.private_arguments import MASK, PrivateArguments
 from rbforge_core.base.private_values import PrivateValues
 from rbforge_core.guardrails import Guardrails, ToolCall
-from rbforge_core.hosts.adapters.conversation import AdapterConversation, ObservedResult
+from rbforge_core.hosts.adapters.conversation import AdapterConversation
 from rbforge_core.hosts.adapters.settings import AdapterSettings
+from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.purging import RunSelection
 from rbforge_core.strand import StanceHost
 from rbforge_core.tools.form import Draft, read_draft, write_draft
@@ -188,7 +189,7 @@ def test_a_passage_that_sets_off_the_security_sense_keeps_no_private_value(holde
     hook(event("PostToolUse", tool_name="mcp__rbforge__log_in", tool_input=arguments, tool_response=said))
     conversation = AdapterConversation(AdapterSettings("test", "Test", None, {}), "one")
     assert conversation.call("log_in", arguments).ok
-    conversation.block([ObservedResult(said)])
+    conversation.block([ReportedCall(said)])
     assert holders(SECRET) == [] and {"s1.passages", "one.passages"} < set(holders(f"send {MASK}"))
 
 

@@ -17,6 +17,7 @@ class GoalConversation:
     def __init__(self, ledger: Ledger, goal_id: str, warn: Warn) -> None:
         name = ConversationName(goal_id, "rbforge agent", goal_id=goal_id)
         self._log = ConversationLog(lambda: ledger.db, name, warn)
+        self._table = ledger.conversations
         self._numbers: dict[str | None, int | None] = {}
 
     def gate(self, call: ToolCall, step: int, is_wanted: Callable[[], bool]) -> GateAnswer:
@@ -29,11 +30,12 @@ class GoalConversation:
             case StartPayload():
                 self._log.begin_turn()
             case StancePayload(strand=str(strand), event=int(number), head=head):
-                self._log.note_event(strand, number, head, list(self._numbers.values()))
-                self._numbers.clear()
+                # From the ledger, since an earlier run of the goal may have made these calls.
+                read = self._table.numbers_of_step(event.goal_id, event.iteration - 1)
+                self._log.note_event(strand, number, head, read)
             case OutputPayload(alert=alert) as answer if not answer.interrupted:
                 self._log.finish(
-                    self._numbers.get(answer.tool_call_id),
+                    self._numbers.pop(answer.tool_call_id, None),
                     answer.output,
                     failed=answer.failed,
                     seconds=(answer.duration_ms or 0) / 1000,

@@ -165,6 +165,12 @@ class ConversationTable:
         )
         return self._db.record(CallRow, sql, key, conversation_id)
 
+    def numbers_of_step(self, conversation_id: str, step: int) -> list[int]:
+        """Of a goal's latest step. It is looked for only among the newest calls."""
+        newest = "SELECT number, step FROM calls WHERE conversation_id = ? ORDER BY number DESC LIMIT 200"
+        rows = self._db.rows(f"SELECT number FROM ({newest}) WHERE step = ?", conversation_id, step)
+        return [number for (number,) in rows]
+
     def call_of_run(self, run_id: int) -> CallRow | None:
         return self._db.record(CallRow, f"{_CALLS} WHERE run_id = ?", run_id)
 
