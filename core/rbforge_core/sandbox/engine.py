@@ -155,6 +155,8 @@ class Sandbox:
         )
         seconds = Limit.RUN_SECONDS.get() if job.timeout is None else _seconds(job.timeout)
         limits = RunLimits(seconds, Limit.RESULT.get(), Limit.OUTPUT.get(), TOOL_TASKS)
+        if job.memory:
+            policy = policy._replace(memory=job.memory)
         view = services.staged or StagedView()
         if services.staged:
             policy = policy._replace(

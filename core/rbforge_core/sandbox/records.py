@@ -133,6 +133,8 @@ class Job:
     """Secrets that are not granted but get a placeholder, so that a trial goes on to its first request."""
     clock: float | None = None
     """The Unix time that the tool is to see, in a rehearsal of a later date."""
+    memory: int | None = None
+    """In bytes, in place of the run memory limit."""
     packages: str = ""
     """A folder of installed packages, which the tool may import from and never write to."""
 

@@ -109,6 +109,8 @@ def _decide(registry: Registry, proposal: Proposal, trial: Trial, origin: Origin
     reasons = _reasons_for_review(registry, proposal, trial, origin)
     # Under review, a refusal by the sandbox is evidence and not a failure.
     passed = not trial.problem or (bool(reasons) and trial.refused)
+    # So is running out of the default time or memory, if it asks for more.
+    passed = passed or proposal.limits.past_defaults().explains(trial.outcome)
     for_packages = not reasons
     if for_trust := preparing.reason_to_wait(proposal):
         reasons.append(for_trust)

@@ -4,6 +4,8 @@ import reprlib
 from typing import NamedTuple
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.base.limits import MB, Limit, size_text
+from rbforge_core.sandbox import Outcome
 
 _MOST = {"seconds": 24 * 3600, "memory_mb": 1024 * 1024}
 
@@ -16,6 +18,22 @@ class RequestedLimits(NamedTuple):
 
     def to_dict(self) -> dict[str, float]:
         return {key: value for key, value in self._asdict().items() if value is not None}
+
+    def past_defaults(self) -> "RequestedLimits":
+        """Those that are more than a tool gets without asking. They need a person's approval."""
+        return RequestedLimits(
+            self.seconds if self.seconds and self.seconds > Limit.RUN_SECONDS.get() else None,
+            self.memory_mb if self.memory_mb and self.memory_mb * MB > Limit.RUN_MEMORY.get() else None,
+        )
+
+    def explains(self, outcome: Outcome) -> bool:
+        """Whether a run that ended so lacked one of these."""
+        return bool({Outcome.TIMEOUT: self.seconds, Outcome.MEMORY: self.memory_mb}.get(outcome))
+
+    def __str__(self) -> str:
+        time = f"{self.seconds:,g} seconds" if self.seconds else ""
+        memory = f"{size_text(int(self.memory_mb * MB))} of memory" if self.memory_mb else ""
+        return " and ".join(filter(None, (time, memory)))
 
     @classmethod
     def parse(cls, given: object) -> "RequestedLimits":

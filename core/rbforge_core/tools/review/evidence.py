@@ -159,6 +159,12 @@ class Evidence:
             for ask in self.asks
         ]
         line = line or [SummaryPart("no grant")]
+        limits = self.version.proposal.limits
+        if any(limits):
+            is_new = any(limits.past_defaults()) and not (
+                self.baseline and self.baseline.proposal.limits == limits
+            )
+            line.append(SummaryPart(f"{'NEW ' * is_new}up to {limits}", is_new))
         for package in self.packages:
             if package.requirement:
                 close = f", CLOSE TO {package.resembles}" * bool(package.resembles)
@@ -201,7 +207,9 @@ class Evidence:
         for attempt in self.attempts:
             tried = f"tried {self.item_text(attempt.key, attempt.target)}"
             line.append(SummaryPart(tried if attempt.asked else f"{tried}, NOT ASKED", not attempt.asked))
-        if trial.problem and not trial.refused:
+        if self.version.proposal.limits.past_defaults().explains(trial.outcome):
+            line.append(SummaryPart("stopped at the default limit"))
+        elif trial.problem and not trial.refused:
             line.append(SummaryPart(f"FAILED: {trial.problem}", True))
         elif not self.attempts:
             line.append(SummaryPart("no access observed"))

@@ -21,6 +21,7 @@ from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.permits import Permit, PermitCheck, run_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.revocations import RevocationWatch, StopSignal
+from rbforge_core.tools.runs.run_limits import AllowedLimits
 from rbforge_core.tools.runs.sections import MemorySections
 from rbforge_core.tools.versions.records import NO_ORIGIN, Origin
 from rbforge_core.tools.versions.registry import Registry
@@ -150,7 +151,8 @@ class RunGroup:
             arguments=text,
             grant=permit.grant,
             workspace=self.registry.folder,
-            timeout=self.control.timeout,
+            timeout=self.control.timeout or self._limits.given.seconds,
+            memory=self._limits.memory,
             observe=self.control.observe or permit.kind.is_tryout,
             web=proposal.is_web and not packages,
             packages=packages,
@@ -269,6 +271,10 @@ class RunGroup:
         self._give_up(list(self.jobs), outcome, error)
 
     @cached_property
+    def _limits(self) -> AllowedLimits:
+        return AllowedLimits.of(self._ledger, self.permit.proposal)
+
+    @cached_property
     def _packages(self) -> str:
         """The folder of the version's packages, installed now if need be."""
         proposal, is_admitted = self.permit.proposal, self.permit.kind.needs_admission
@@ -278,10 +284,14 @@ class RunGroup:
         )
 
     def _explained(self, execution: Execution) -> Execution:
-        """The sandbox knows only that it was told to stop."""
+        """The sandbox knows neither why it was told to stop, nor how a tool gets other limits."""
         if execution.outcome is Outcome.CANCELLED and (decision := self._revocations.found):
             return replace(execution, outcome=Outcome.REVOKED, error=f"stopped while it ran: {decision}")
-        return execution
+        return (
+            execution
+            if execution.outcome is Outcome.OK
+            else self._limits.explain(execution, self.control.timeout)
+        )
 
     def _with_sections(self, execution: Execution) -> Execution:
         if not (written := self.sections.take_written()):

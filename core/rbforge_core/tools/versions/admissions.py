@@ -22,9 +22,11 @@ _ADMITTING = ("admitted", "approved", "rolled_back")
 
 def review_reasons(proposal: Proposal) -> list[str]:
     """The reasons for review that follow from the proposal alone."""
+    extra = proposal.limits.past_defaults()
     reasons = {
         f"the category {proposal.category} is high-impact": proposal.high_impact,
         "it asks for a grant": proposal.asks,
+        f"it asks for {extra}": any(extra),
         "review was requested": proposal.review_required,
     }
     return [reason for reason, holds in reasons.items() if holds]
