@@ -178,6 +178,7 @@ RUN = _response_object(
         "section_path": _TEXT,
     },
     stdout=_TEXT,
+    stderr=_TEXT,
     traceback=_TEXT,
     missing_grant=_OBJECT,
     notice=_TEXT,
