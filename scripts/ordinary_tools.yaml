@@ -113,7 +113,7 @@
   description: Fetch several pages with aiohttp.
   category: web_research
   schema: *names
-  grants: {hosts: ["GET http://127.0.0.1:18731/*"]}
+  grants: {hosts: ["GET 127.0.0.1:18731/*"]}
   expected_args: {names: [a, b]}
   implementation: |
     import asyncio

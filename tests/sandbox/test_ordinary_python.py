@@ -1,6 +1,7 @@
 """Python as people write it: threads, rich results and hinted arguments, with no grant."""
 
 import json
+import os
 import textwrap
 
 import pytest
@@ -45,21 +46,23 @@ def test_a_thread_pool_from_multiprocessing_needs_no_grant_and_a_process_pool_sa
 def test_processes_share_queues_and_locks_under_exec():
     body = """
         import multiprocessing as mp
-        queue, lock, done = mp.Queue(), mp.RLock(), mp.Event()
+        mp.set_start_method("spawn")
+        queue, done, total = mp.Queue(), mp.Event(), mp.Value("i", 0)
         def work(number):
-            with lock, lock:
-                queue.put(number * number)
+            with total.get_lock():
+                total.value += number
+            queue.put(number * number)
             done.wait(30)
         workers = [mp.Process(target=work, args=[number]) for number in range(3)]
         for worker in workers: worker.start()
         squares = sorted(queue.get(timeout=30) for _ in workers)
         done.set()
         for worker in workers: worker.join()
-        return squares, mp.Semaphore(0).acquire(timeout=0.01)
+        return squares, total.value, mp.Semaphore(0).acquire(timeout=0.01)
     """
-    assert result(body, {"exec": "true"}) == [[0, 1, 4], False]
+    assert result(body, {"exec": "true"}) == [[0, 1, 4], 3, False]
     shared = run("import multiprocessing; return multiprocessing.Manager()", {"exec": "true"})
-    assert "no shared memory, Manager" in shared.error
+    assert "no Manager" in shared.error
 
 
 def test_a_result_is_converted_as_a_person_would_expect():
@@ -130,3 +133,21 @@ def test_local_time_follows_the_hosts_zone(monkeypatch):
     for zone, hour in [("Asia/Tokyo", 9), ("EST5", 19), (":UTC", 0)]:
         monkeypatch.setenv("TZ", zone)
         assert result(body) == hour
+
+
+def test_a_refusal_that_only_a_packages_error_names_is_a_missing_grant(workspace):
+    (workspace / "a.csv").touch()
+    body = """
+        import ctypes
+        if ctypes.CDLL(None).open(b"a.csv", 0) < 0:
+            raise RuntimeError('IO Error: Cannot open file "a.csv": Permission denied')
+    """
+    ran = run(body, workspace=workspace, in_workspace=True)
+    assert (ran.outcome, ran.missing.read) == (Outcome.BLOCKED, (str(workspace / "a.csv"),))
+
+
+def test_packages_can_read_about_their_own_process_and_no_other(workspace):
+    body = "return bool(open(path).read())"
+    assert result(body, arguments={"path": "/proc/self/maps"}, packages=str(workspace))
+    for path in ("/proc/self/environ", f"/proc/{os.getpid()}/status"):
+        assert run(body, arguments={"path": path}, packages=str(workspace)).outcome is Outcome.BLOCKED

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.sandbox import Outcome
+from rbforge_core.sandbox import Grant, Outcome, program_refusals
 from rbforge_core.sandbox.grant import find_program
 from tests.sandbox.tools import result, run
 
@@ -161,3 +161,17 @@ def test_a_pyenv_shim_stands_for_the_program_behind_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "shims"))
     monkeypatch.delenv("PYENV_VERSION", raising=False)
     assert find_program("lint", tmp_path) == str(tmp_path / "versions/3.12.0/bin/lint")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "ruff failed\n  Cause: Failed to read notes.txt\n  Cause: Permission denied (os error 13)",
+        "open notes.txt: permission denied",
+        "Error: EACCES: permission denied, open 'notes.txt'",
+    ],
+)
+def test_the_refusals_of_rust_go_and_node_programs_are_read(workspace, said):
+    (workspace / "notes.txt").touch()
+    (effect,) = program_refusals.inferred(said, Grant(), workspace)
+    assert (effect.key, effect.target) == ("read", str(workspace / "notes.txt"))

@@ -98,7 +98,7 @@ def _with_programs_refusals(
     said = "\n".join((said, *(text for _, text in captured)))
     ending = replace(ending, advice=program_refusals.advice(said))
     if ending.program_failed:
-        denied = bool(guessed) or program_refusals.complains_of_refusal(said)
+        denied = bool(guessed or ending.advice) or program_refusals.complains_of_refusal(said)
     elif ending.outcome is Outcome.OK and ending.advice:
         denied = True
         ending = _Ending(Outcome.BLOCKED, "a program failed, so the result was dropped", advice=ending.advice)
@@ -193,8 +193,8 @@ def _explained(ending: _Ending, missing: Grant, backend: str, job: Job) -> str:
     items = missing.items()
     more = f" and {len(items) - _SHOWN_ITEMS} more" if len(items) > _SHOWN_ITEMS else ""
     named = f"{Grant.of(items[:_SHOWN_ITEMS])}{more}"
-    if re.search(r"multiprocessing/(?:managers|heap|shared_memory|forkserver|popen_spawn)", ending.traceback):
-        error += "; multiprocessing has pools, queues and locks here, but no shared memory, Manager or spawn"
+    if re.search(r"multiprocessing/(?:managers|shared_memory)", ending.traceback):
+        error += "; multiprocessing has pools, queues, Value and Array here, but no Manager or SharedMemory"
     if ending.outcome is Outcome.EXCEPTION:
         error += refusals.variable_hint(ending.error, ending.traceback, job)
     if ending.outcome is not Outcome.BLOCKED:

@@ -78,7 +78,11 @@ def with_packages(policy: Policy, folder: str) -> Policy:
     if not folder:
         return policy
     variables = (*_PACKAGE_SETTINGS, ("PYTHONPATH", folder))
-    return policy._replace(packages=(folder,), environment=(*policy.environment, *variables))
+    return policy._replace(
+        packages=(folder,),
+        support=(*policy.support, *system.package_support()),
+        environment=(*policy.environment, *variables),
+    )
 
 
 def with_placeholders(policy: Policy, secrets: tuple[str, ...]) -> Policy:

@@ -11,11 +11,19 @@ from rbforge_core.sandbox.grant import Grant, find_program, real_path
 from rbforge_core.sandbox.records import Effect
 from rbforge_core.sandbox.refusals import INFERRED, NO_LINKS
 
-_COMPLAINT = r"(?m)^(.{1,1000}?)(?:[:\]] (?:Permission denied|Operation not permitted)(.{0,1000}))$"
+# Go and Node write it in lower case, as do servers for refusals of their own.
+_WORDS = r"Permission denied|Operation not permitted|permission denied(?=$|, \w+ ')"
+_COMPLAINT = rf"(?m)^(.{{1,1000}}?)(?:[:\]] (?:{_WORDS})(.{{0,1000}}))$"
+# Rust programs put the cause on a line of its own.
+_CAUSE = r"\n\s{0,10}(?:Cause|Caused by):\s{1,10}(?=Permission denied)"
 _QUOTED = r"['‘\"`]([^'’\"`]+)['’\"`]"
 _STARTER = r"\S*(?:sh|env|xargs|make(?:\[\d+\])?): "
 _WRITING = r"(?i)creat|writ|remov|touch|mov|chang|mkdir|tee|lock|output|initiali"
 _SCANNED = 32_000
+_RUSTUP = (
+    "rustup keeps its compilers in your home folder, which a program cannot read; start the file that "
+    "`rustup which rustc` names, with exec on it and on cc, and read on its toolchain's folder"
+)
 # What no grant gives, by the words in which programs report it.
 _NEVER_OFFERED = {
     r"(?i)(?:symlink|symbolic link).{0,1000}Operation not permitted": NO_LINKS,
@@ -37,6 +45,8 @@ def complains_of_refusal(text: str) -> bool:
 def advice(text: str) -> str:
     """Why a program was refused something that has no path to name; else empty."""
     said = text[-_SCANNED:]
+    if "rustup could not choose" in said:
+        return _RUSTUP
     found = (why for words, why in _NEVER_OFFERED.items() if re.search(words, said))
     return next(found, "") if complains_of_refusal(said) else ""
 
@@ -60,7 +70,7 @@ def _repositories(text: str, grant: Grant, start: Path) -> Iterator[tuple[str, s
 
 
 def _named(text: str, grant: Grant, start: Path) -> Iterator[tuple[str, str]]:
-    for match in re.finditer(_COMPLAINT, text[-_SCANNED:]):
+    for match in re.finditer(_COMPLAINT, re.sub(_CAUSE, ": ", text[-_SCANNED:])):
         quoted = re.findall(_QUOTED, match[0])
         name = quoted[-1] if quoted else match[1].rpartition(": ")[2].rpartition(" ")[2]
         if not name or "\0" in name or advice(match[0]):

@@ -30,6 +30,10 @@ _PROGRAM_SETTINGS = """
 /etc/magic /etc/locale.alias /etc/perl /etc/fonts /etc/bash.bashrc /etc/debian_version /etc/lsb-release
 /proc/cpuinfo /proc/meminfo /proc/stat /proc/filesystems /sys/devices/system/cpu
 """
+# Packages size their thread pools and buffers by these, and many fail if they cannot.
+_MACHINE_SIZE = "/proc/cpuinfo /proc/meminfo /sys/devices/system/cpu"
+_CGROUP_LIMITS = "cpu.max memory.max cpu.cfs_quota_us cpu.cfs_period_us memory.limit_in_bytes"
+_FONTS = "/usr/share/fonts /usr/local/share/fonts /System/Library/Fonts /Library/Fonts"
 # A tool must ask for these, since a reviewer would not expect `exec` to open them.
 ACCOUNTS = ("/etc/passwd", "/etc/group")
 _NAME_SERVICE = "/etc/hosts /etc/resolv.conf /etc/host.conf /etc/gai.conf"
@@ -125,6 +129,19 @@ def program_settings(*, network: bool = False) -> tuple[str, ...]:
     # Debian's Python reads its sitecustomize from /etc.
     pythons = [f"/etc/{name}" for name in os.listdir("/etc") if name.startswith("python3")]
     return existing([*_PROGRAM_SETTINGS.split(), *pythons, *(_NAME_SERVICE.split() if network else ())])
+
+
+@cache
+def package_support() -> tuple[str, ...]:
+    """What a tool with packages may read besides them: how large the machine is, and the system's fonts."""
+    try:
+        with open("/proc/self/cgroup") as file:
+            groups = ["", *(line.strip().split(":", 2)[-1] for line in file)]
+    except OSError:
+        groups = []
+    folders = [f"/sys/fs/cgroup/{part}/{group}" for part in ("", "cpu", "memory") for group in set(groups)]
+    limits = [f"{folder}/{name}" for folder in folders for name in _CGROUP_LIMITS.split()]
+    return existing([*_MACHINE_SIZE.split(), *_FONTS.split(), *limits])
 
 
 def toolchains() -> tuple[str, ...]:

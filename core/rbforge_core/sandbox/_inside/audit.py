@@ -35,7 +35,7 @@ _REMOVALS = ("os.remove", "os.rmdir", "shutil.rmtree")
 _PROBING_MODULES = frozenset(
     {"importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata", "zipimport", "sysconfig"}
     | {"platform", "uuid", "ctypes.util", "mimetypes", "gettext", "linecache", "zoneinfo._tzpath"}
-    | {"requests.utils"}
+    | {"requests.utils", "threadpoolctl", "joblib.externals.loky.backend.context"}
 )
 
 
@@ -105,6 +105,9 @@ class EffectReporter:
                 self._refuse("write", folder, folder)
         if accounts := failure.account_list(error):
             self._touch("read", accounts)
+        if name := failure.refused_to_native_code(error):
+            is_readable = beneath(os.path.realpath(name), self._policy.read)
+            self._touch("write" if is_readable or not os.path.exists(name) else "read", name)
 
     def _open(self, path: Any, mode: str | None, flags: int) -> None:
         if mode is None and sys._getframe(2).f_globals.get("__name__") in _TREE_WALKERS:
@@ -178,6 +181,8 @@ class EffectReporter:
             self._report(key, given, True, "in scratch")
 
     def _is_routine(self, path: str) -> bool:
+        if self._policy.packages and path in wire.OWN_PROCESS_FILES:
+            return True
         # Formatting a traceback looks for the source of our own frames too.
         support = (os.path.dirname(__file__), *self._policy.support, *self._policy.runnable)
         return beneath(path, self._policy.packages) or self._setup.lets_read(

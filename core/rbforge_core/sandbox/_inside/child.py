@@ -165,7 +165,11 @@ def _set_home(home: str, policy: Policy, scratch: str) -> None:
     if policy.modules or policy.packages:
         os.environ["NETRC"] = f"{scratch}/.netrc"
     if policy.packages:
-        os.environ.update(XDG_CONFIG_HOME=f"{scratch}/.config", XDG_CACHE_HOME=f"{scratch}/.cache")
+        os.environ.update(
+            XDG_CONFIG_HOME=f"{scratch}/.config",
+            XDG_CACHE_HOME=f"{scratch}/.cache",
+            XDG_DATA_HOME=f"{scratch}/.local/share",
+        )
 
 
 def _flush(*streams: Any) -> None:

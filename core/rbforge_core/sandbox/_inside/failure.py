@@ -8,6 +8,10 @@ from collections.abc import Container, Iterator
 TOOL_FILE = "<tool>"
 _OURS = os.path.dirname(__file__)
 _LONGEST = 8000
+_NATIVE_REFUSAL = (
+    r"""Permission denied \(os error 13\): ([^\0\n]+)"""
+    r"""|(?:file|name =) ["']([^"'\0\n]+)["'][^\n]{0,200}Permission denied"""
+)
 _SQLITE_REFUSALS = ("unable to open database file", "attempt to write a readonly database")
 
 
@@ -40,6 +44,14 @@ def describe(error: BaseException, source: str, refused: Container[str]) -> dict
 def is_closed_database(error: BaseException) -> bool:
     """SQLite opens files for itself, and reports a refusal in its own words."""
     return any(words in _headline(cause) for cause in _chain(error) for words in _SQLITE_REFUSALS)
+
+
+def refused_to_native_code(error: BaseException) -> str | None:
+    """The file that a package's compiled code was refused. Only the words of its error name it."""
+    for cause in _chain(error):
+        if not getattr(cause, "filename", None) and (found := re.search(_NATIVE_REFUSAL, _headline(cause))):
+            return next(filter(None, found.groups()))
+    return None
 
 
 def account_list(error: BaseException) -> str | None:
@@ -85,6 +97,8 @@ def _kind(causes: list[BaseException], refused: Container[str]) -> str:
         if isinstance(cause, OSError) and isinstance(cause.filename, str | bytes | os.PathLike):
             if os.fsdecode(cause.filename) in refused:
                 return "denied"
+        elif refused_to_native_code(cause) in refused:
+            return "denied"
         elif "can't start new thread" in _headline(cause):
             return "thread"
         elif refused and (is_closed_database(cause) or (account_list(cause) or "") in refused):

@@ -9,7 +9,7 @@ from . import bpf, kernel, landlock, seccomp
 from .exclusions import Exclusions
 from .landlock import EXECUTE, READ, READ_DIR, WRITE, Ruleset
 from .paths import beneath, open_real, paths_excluding
-from .wire import LANDLOCK, SECCOMP, Policy, ServerSetup
+from .wire import LANDLOCK, OWN_PROCESS_FILES, SECCOMP, Policy, ServerSetup
 
 _BARE = Policy(0, 0, False)
 
@@ -71,8 +71,8 @@ class LinuxConfiner:
                 own, policy.read + (policy.write if policy.read_only else ()), READ, hidden
             )
             opened |= _allow_granted(own, policy.write, writing, closed)
-            for folder in policy.packages:
-                own.allow(folder, READ)
+            for path in (*policy.packages, *OWN_PROCESS_FILES) if policy.packages else ():
+                own.allow(path, READ)
             _allow_granted(own, policy.programs, READ | EXECUTE, Exclusions(()))
             if policy.spare and opened != set(policy.inodes):
                 # The host would take these rules for those of other files. It starts another child instead.

@@ -6,7 +6,7 @@ Nothing is imported here: a value can be of a module's type only if the tool has
 import math
 import sys
 from collections import deque
-from collections.abc import Iterable, Mapping, Set, ValuesView
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, Set, ValuesView
 from typing import Any
 
 _DEEPEST = 200
@@ -62,7 +62,7 @@ def to_data(value: Any, depth: int = 0) -> Any:
         return _number(value)
     if isinstance(value, Mapping):
         return _object(value.items(), depth)
-    if isinstance(value, list | tuple | deque | range | ValuesView):
+    if isinstance(value, list | tuple | deque | range | KeysView | ValuesView | ItemsView):
         return [_part(index, item, depth) for index, item in enumerate(value)]
     if isinstance(value, Set):
         return _from_set(value, depth)

@@ -11,12 +11,16 @@ _RECURSIVE = 0
 
 
 def install() -> None:
-    """Make pools and queues work. Only a fork can pass a pipe on, so that is how processes start."""
+    """Make pools, queues and shared values work."""
     import _multiprocessing  # type: ignore[import-not-found]
-    import multiprocessing
+    from multiprocessing import context, heap
 
     vars(_multiprocessing)["SemLock"] = PipeSemaphore
-    multiprocessing.set_start_method("fork")
+    # Only a fork passes on a pipe, or the tool's own code, which is in no file. So every start is a fork.
+    contexts = vars(context)["_concrete_contexts"]
+    contexts.update(dict.fromkeys(contexts, contexts["fork"]))
+    vars(context)["_default_context"]._default_context = contexts["fork"]
+    vars(heap)["Arena"]._dir_candidates = []
 
 
 class PipeSemaphore:

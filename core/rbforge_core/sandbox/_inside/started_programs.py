@@ -10,7 +10,7 @@ from .channel import HostChannel
 from .paths import beneath
 from .wire import Policy
 
-_REFUSAL = re.compile(r"Permission denied|Operation not permitted|not a git repository")
+_REFUSAL = re.compile(r"[Pp]ermission denied|Operation not permitted|not a git repository|rustup could not")
 # How Python prints one, alone or in pytest's report. Other text on stdout is data, whatever it says.
 _PYTHON_REFUSAL = re.compile(r"(?m)^(?:E +)?(?:PermissionError|Error): \[Errno (?:1|13)\] .*")
 _SCANNED, _SENT = 1 << 18, 8000

@@ -22,6 +22,8 @@ START_LONE, START_PARENT, START_SPARE = b"l", b"p", b"s"
 # From the server, once nothing of a child is left: its exit code and peak memory.
 ENDED = struct.Struct("!iQ")
 
+# What a process may read about itself if it has packages, which look for their libraries and limits there.
+OWN_PROCESS_FILES = tuple(f"/proc/self/{name}" for name in ("maps", "cgroup", "stat", "statm", "status"))
 SCRATCH_PREFIX, STAGE_PREFIX = "rbforge-scratch-", "rbforge-stage-"
 # A child reports at most this many allowed effects, and as many refused ones.
 MOST_REPORTED = 200

@@ -272,7 +272,7 @@ class RunGroup:
 
     @cached_property
     def _limits(self) -> AllowedLimits:
-        return AllowedLimits.of(self._ledger, self.permit.proposal)
+        return AllowedLimits.of(self.ledger, self.permit.proposal)
 
     @cached_property
     def _packages(self) -> str:
