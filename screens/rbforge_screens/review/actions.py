@@ -45,7 +45,7 @@ REVIEW = Actions(
         "PACKAGE": "A package that it names. NEW marks one that is untrusted, or not in the approved version",
         "CAUTION": "What its grant allows that you might not expect",
         "+3 -1": "Lines of source added and removed since the approved version",
-        "hidden char": "A character that would not show, spelled out as in <U+202E>",
+        "hidden character": "A character that would not show, spelled out as in <U+202E>",
         "x, !": "In the list: marked for rejection; edited outside RBForge",
     },
 )

@@ -180,8 +180,11 @@ class Evidence:
     def _found_line(self) -> list[SummaryPart]:
         counts = Counter(finding.severity for finding in self.findings)
         found = ", ".join(f"{counts[level]} {level}" for level in SEVERITIES if counts[level])
-        line = [SummaryPart(found or "no findings", bool(counts["high"]))]
-        line.append(SummaryPart(f"{self.hidden} hidden char{'s' * (self.hidden != 1)}", bool(self.hidden)))
+        line = [
+            SummaryPart(f"{found or 'no'} finding{'s' * (len(self.findings) != 1)}", bool(counts["high"]))
+        ]
+        if self.hidden:
+            line.append(SummaryPart(f"{self.hidden} hidden character{'s' * (self.hidden != 1)}", True))
         if self.baseline:
             before, after = self.baseline.proposal, self.version.proposal
             others = [part for part in PARTS[1:] if part_text(before, part) != part_text(after, part)]
