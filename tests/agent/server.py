@@ -106,6 +106,25 @@ def history_fault(messages):
     return "a call without its result" if waiting else None
 
 
+def schema_fault(schema, top=True):
+    """Why OpenAI, or llama.cpp as it makes a grammar, would refuse a tool's schema, if one would."""
+    if not isinstance(schema, dict):
+        return "Unrecognized schema"
+    if top and schema.keys() & {"anyOf", "oneOf", "allOf", "enum", "not"}:
+        return "schema must not have 'oneOf'/'anyOf'/'allOf'/'enum'/'not' at the top level"
+    if "array" in schema.get("type", ()) and "items" not in schema:
+        return "array schema missing items"
+    for pattern in filter(None, [schema.get("pattern"), *schema.get("patternProperties", ())]):
+        if not re.fullmatch(r"\^([^|()]|\(.*\))*\$", pattern) or re.search(r"\\[dws]|\(\?", pattern):
+            return "Pattern must start with '^' and end with '$'"
+    if schema.get("maxLength", 0) >= 2000 or not schema.get("$ref", "#/").startswith("#/"):
+        return "failed to parse grammar"
+    parts = [schema[key] for key in ("items", "not", "if", "then", "else") if key in schema]
+    parts += [part for key in ("anyOf", "oneOf", "allOf", "prefixItems") for part in schema.get(key, ())]
+    parts += [part for key in ("properties", "$defs") for part in schema.get(key, {}).values()]
+    return next(filter(None, (schema_fault(part, top=False) for part in parts)), None)
+
+
 class ModelServer(ThreadingHTTPServer):
     def __init__(self, script=()):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -5,8 +5,8 @@ import pytest
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
-from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offering.offers import Offer
+from rbforge_core.tools.offering.portable import portable
 from rbforge_core.tools.schema import check_schema
 from rbforge_core.workspace import Workspace
 from tests.hosts.mcp.connecting import connected
@@ -40,7 +40,7 @@ def test_an_awkward_schema_is_offered_in_a_plain_form(case):
     assert json.dumps(vars(tool), ensure_ascii=False).encode() and not find_invalid_x_mcp_header(offered)
     assert not offered.keys() & {"oneOf", "allOf", "$ref"}
     assert all(name.isascii() and isinstance(part, dict) for name, part in offered["properties"].items())
-    assert ("JSON Schema" in tool.description) == (case not in ("bare", "booleans", "deep", "large_number"))
+    assert ("JSON Schema" in tool.description) == (case not in ("bare", "deep", "large_number"))
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -14,10 +14,11 @@ from rbforge_core.hosts import alerts
 from rbforge_core.hosts.adapters.selection import ToolSelection
 from rbforge_core.hosts.adapters.settings import AdapterSettings
 from rbforge_core.hosts.alerts import Alert
+from rbforge_core.hosts.answer_text import answer_text
 from rbforge_core.hosts.call_tracker import CallTracker, ReportedCall
-from rbforge_core.hosts.portable import answer_text, portable
 from rbforge_core.strand.security import Passage
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, SEARCH, Offer
+from rbforge_core.tools.offering.portable import portable
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin
 

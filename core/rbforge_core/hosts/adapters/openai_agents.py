@@ -18,8 +18,8 @@ from rbforge_core.base.files import StrPath
 from rbforge_core.conversations.recording import GateAnswer
 from rbforge_core.hosts.adapters.conversation import AdapterConversation
 from rbforge_core.hosts.adapters.settings import AdapterOptions, AdapterSettings
+from rbforge_core.hosts.answer_text import answer_text
 from rbforge_core.hosts.call_tracker import ReportedCall
-from rbforge_core.hosts.portable import answer_text
 from rbforge_core.strand.security.flatten import flatten
 from rbforge_core.tools.offering.offers import Offer
 

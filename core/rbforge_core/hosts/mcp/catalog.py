@@ -10,8 +10,8 @@ from mcp import types
 from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.base.visible import visible
 from rbforge_core.hosts.mcp import stances
-from rbforge_core.hosts.portable import portable
 from rbforge_core.tools.offering.offers import BUILT_INS
+from rbforge_core.tools.offering.portable import portable
 from rbforge_core.tools.offering.toolbox import Toolbox
 from rbforge_core.tools.versions.records import State, Tool
 

@@ -21,11 +21,11 @@ from rbforge_core import __version__, sandbox
 from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.conversations.alerts import standing_alert
 from rbforge_core.hosts import alerts
+from rbforge_core.hosts.answer_text import answer_text
 from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.hosts.mcp import stances
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.mcp.conversation import Answer, ClientConversation
-from rbforge_core.hosts.portable import answer_text
 from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
 from rbforge_core.tools.runs.images import split_images
 from rbforge_core.tools.runs.running import Control
