@@ -5,6 +5,7 @@ from rbforge_core.ledger.database import Database
 # These are combined by their own rules. A revocation is left out because it reaches the other ledger
 # through the logs, and only then takes effect there.
 _NOT_COPIED_AS_THEY_ARE = ("meta", "tools", "versions", "bodies", "decisions", "revocations")
+_RUN_COLUMNS = {"runs": "id", "case_records": "from_run"}
 
 _Ids = dict[int | None, int | None]
 
@@ -92,7 +93,7 @@ def _copy_the_rest(target: Database, source: Database, decisions: _Ids, last_run
     """Runs, goals and the like. The runs are renumbered to follow the target's."""
     tables = source.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")
     for table in (name for (name,) in tables if name not in _NOT_COPIED_AS_THEY_ARE):
-        run_column = "id" if table == "runs" else "run_id"
+        run_column = _RUN_COLUMNS.get(table, "run_id")
         for row in map(dict, source.rows(f"SELECT * FROM {table}")):
             if row.get(run_column):
                 row[run_column] += last_run
