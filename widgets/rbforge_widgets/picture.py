@@ -6,6 +6,7 @@ from textual.content import Content
 
 from rbforge_widgets import tones
 from rbforge_widgets.lines import BAR, Line, line
+from rbforge_widgets.text import safe
 
 # The bytes are untrusted and this is outside the sandbox, so only the most common decoders see them.
 _DECODED = ("PNG", "JPEG", "GIF")
@@ -19,7 +20,7 @@ def picture_view(data: bytes, width: int, height: int) -> list[Line]:
 
     try:
         with Image.open(io.BytesIO(data), formats=_DECODED) as image:
-            size = line((f"{image.width:,} × {image.height:,} pixels", tones.QUIET))
+            size = Line(safe(f"{image.width:,} × {image.height:,} pixels", tones.QUIET), BAR, BAR)
             if image.width * image.height > _MOST_PIXELS:
                 return [size, line(("Too large to preview.", tones.WARN))]
             room = (max(1, width - BAR.cell_length), 2 * max(height, _FEWEST_ROWS))

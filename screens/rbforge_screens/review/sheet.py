@@ -363,6 +363,8 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         elif self._can_narrow():
             step = (self.key_for(SHEET, "narrow"), tones.KEY), " ticks only what they needed."
             lines.append(note_line("NARROWER", tones.GOOD, "The rehearsals needed less than this. ", *step))
+        if any(extra := self._evidence.version.proposal.limits.past_defaults()):
+            lines.append(note_line("LIMITS", tones.WARN, f"Approving also gives each run up to {extra}."))
         lines += packages.sheet_lines(self._evidence, self.key_for(SHEET, "trust"), trusting=self._trusting)
         if self._preview:
             lines += preview_lines(
@@ -399,7 +401,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
             dotted(
                 (f"{ticked} of {counted(len(self._items), 'item')} ticked", tones.QUIET)
                 if self._items
-                else ("it asks for nothing", tones.QUIET),
+                else ("it asks for no grant", tones.QUIET),
                 (f"{listed - for_rows} more in the list", tones.WARN) if listed > for_rows else None,
                 (f"{noted - for_notes} more below: tab, then down", tones.WARN)
                 if noted > for_notes

@@ -131,3 +131,11 @@ async def test_a_long_grant_counts_what_is_off_the_sheet():
         await user.sees("[x] exec     sh", "31 of 31 items ticked", "more in the list", "more below")
         await user.press("tab", "end")
         await user.sees("exec is advisory")
+
+
+async def test_limits_past_the_defaults_are_shown_before_approval():
+    queued(limits={"seconds": 90})
+    async with workbench(address="review:measure") as user:
+        await user.sees("NEW up to 90 seconds")
+        await user.press("a")
+        await user.sees("Approving also gives each run up to 90 seconds")

@@ -11,10 +11,11 @@ _JSON_NAMES = tuple(kind.__name__ for kind in _JSON_TYPES)
 _FROM_TEXT = (("pathlib", "PurePath"), ("uuid", "UUID"))
 
 
-def as_hinted(function: Callable[..., object], arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments, with each that has a hint converted to it. What does not fit its hint stays as it is."""
+def as_hinted(
+    function: Callable[..., object], arguments: dict[str, Any], names: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments, each converted to its hint if it has one. Quoted hints are looked up in `names`."""
     hints = getattr(function, "__annotations__", {})
-    names = vars(sys.modules["tool"])
     return {name: _convert(value, hints.get(name), names) for name, value in arguments.items()}
 
 

@@ -29,7 +29,8 @@ def warm_up() -> None:
     """Run a sample tool, so that an idle spare child has its copy-on-write page faults before the call."""
     names: dict[str, Any] = {}
     exec(compile(_SAMPLE_TOOL, "<warm-up>", "exec", dont_inherit=True), names)
-    _ENCODER.encode(names["run"](**json.loads('{"text": "one 2\\nERROR two", "most": 2}')))
+    arguments = json.loads('{"text": "one 2\\nERROR two", "most": 2}')
+    _encoded(names["run"](**as_hinted(names["run"], arguments, names)))
 
 
 def answer(channel: HostChannel, call: CallMessage, reporter: EffectReporter) -> bytes:
@@ -87,7 +88,7 @@ def _invoke(channel: HostChannel, call: CallMessage) -> object:
     exec(compile(call.source, failure.TOOL_FILE, "exec", dont_inherit=True), vars(module))
     if not callable(function := vars(module).get(call.entry)):
         raise NameError(f"the source defines no function named {call.entry!r}")
-    value = function(**as_hinted(function, arguments))
+    value = function(**as_hinted(function, arguments, vars(module)))
     if isinstance(value, CoroutineType):
         import asyncio
 
