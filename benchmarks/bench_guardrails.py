@@ -34,6 +34,14 @@ SHAPES = {
     "half calls in inline code": _repeated("`<function=f><parameter=a>` "),
     "unclosed parameters": _repeated("<parameter=a></function>", "<function=f>"),
     "nested pairs": _repeated("<arg_key>a</arg_key><arg_value>", "<tool_call>f"),
+    "unclosed tags": _repeated("<a b=c>\n", after=CALL),
+    "calls in elements": _repeated(f"<a>\n{CALL}\n</a></a>"),
+    "markup around names": _repeated("\n@@ call g: '<<A ", after=f"\n{CALL}"),
+    "punctuation": _repeated("=:<[* ", after=f"\n{CALL}"),
+    "blank lines": _repeated(" \n", "a:", CALL),
+    "nested Gemma calls": _repeated('<|tool_call>call:f{a:<|"|>'),
+    "Olmo lines": _repeated("f(a=1)\n", "<function_calls>"),
+    "wrong closers": _repeated("</a> ", "<function=f><parameter=a>", "</function>"),
     "Harmony headers": _repeated("<|channel|>commentary to=functions.f "),
 }
 

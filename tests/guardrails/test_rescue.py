@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rbforge_core.guardrails import ResponseValidator, ToolCall
-from tests.guardrails.writers import check, read
+from tests.guardrails.writers import WRITERS, check, read
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,31 @@ from tests.guardrails.writers import check, read
             {"text": 'a "b" ', "x": [1, -2.5], "y": 3, "z": True},
         ),
         ("[other(a=1), write()]", {}),
+        (
+            "<function_calls>\nother(a=1)\nwrite(text='a)\nb', x=null)\n</function_calls>",
+            {"text": "a)\nb", "x": None},
+        ),
+        ('<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "write"}]<|END_ACTION|>', {}),
+        ("<start_function_call>call:write{path:<escape>a,b:c<escape>}<end_function_call>", {"path": "a,b:c"}),
+        ('<|tool_call>call:write{"path": "a", x: [1, {y: null}]}', {"path": "a", "x": [1, {"y": None}]}),
+        ("<x:invoke name='write'><x:parameter name=path>a</x:parameter></x:invoke>", {"path": "a"}),
+        (
+            '<|DSML|invoke name="write"><|DSML|parameter name="x" string="false">[1]'
+            "</|DSML|parameter></|DSML|invoke>",
+            {"x": [1]},
+        ),
+        ('<｜DSML｜invoke name="write">\n{"path": "a"}\n</｜DSML｜invoke>', {"path": "a"}),
+        (
+            "<function=write><parameter=text>a</text><parameter=path>b</param></function>",
+            {"text": "a", "path": "b"},
+        ),
+        (
+            "<function=write>\n<parameter=text>\n<text>a</text>\n</text>\n</function>",
+            {"text": "<text>a</text>"},
+        ),
+        ("<function=write>\n<parameter=text>\n<text>a</text>\n</function>", {"text": "<text>a</text>"}),
+        ("<function=write><parameter=text>a</text></parameter></function>", {"text": "a</text>"}),
+        ('<invoke name="write"><parameter name="text">a</text></invoke></minimax:tool_call>', {"text": "a"}),
         ("<|channel|>commentary to=write<|message|>{}<|end|><|start|>assistant<|channel|>final", {}),
     ],
 )
@@ -69,6 +94,9 @@ def test_rescued(text, args):
         '{"name": "wipe", "arguments": {"path": NaN}}',
         '{"name": "wipe", "arguments": {"path": 1e999}}',
         "[TOOL_CALLS]wipe[ARGS]",
+        "<|tool_call>call:wipe{path:all}<tool_call|>",
+        "<function_calls>write()\nwipe('a')</function_calls>",
+        "<function=write><parameter=text>a</div></function>",
         "Maybe\nwipe[ARGS]{}\n<|end|><|start|>assistant<|channel|>final<|message|>No.",
         '<|tool_call_argument_begin|>{"name": "wipe", "arguments": {}}',
         '<|channel|>final to=functions.wipe<|message|>{"path": "a"}',
@@ -115,7 +143,7 @@ INTEGER = {"type": "integer"}
     ("schema", "given", "expected"),
     [
         (INTEGER, " -7\n", -7),
-        *((INTEGER, text, text) for text in ("7.5", "true", "007", "1_0", "", "null", "9" * 5000)),
+        *((INTEGER, text, text) for text in ("7.5", "true", "007", "1_0", "null", "9" * 5000)),
         ({"type": "number"}, "7", 7),
         ({"type": "number"}, "NaN", "NaN"),
         ({"type": "boolean"}, "False", False),
@@ -126,6 +154,12 @@ INTEGER = {"type": "integer"}
         ({"type": ["integer", "string"]}, "7", "7"),
         ({"type": ["integer", "null"]}, "7", 7),
         ({"enum": [1, 2]}, "2", 2),
+        *(({"type": ["object", "null"]}, text, None) for text in ("null", "None", " NULL\n")),
+        ({"enum": ["all", None]}, "None", None),
+        ({"anyOf": [{"type": "string", "enum": ["all"]}, {"type": "null"}]}, "null", None),
+        ({"enum": ["none", None]}, "none", "none"),
+        ({"type": ["string", "null"]}, "null", "null"),
+        ({"type": ["string", "null"]}, "", ""),
         ({"anyOf": [INTEGER, {"type": "null"}]}, "7", 7),
         ({"anyOf": [INTEGER, {}]}, "7", "7"),
         ({"anyOf": [INTEGER, {"description": "anything"}]}, "7", "7"),
@@ -149,6 +183,19 @@ def test_conversion(schema, given, expected):
     [call] = ResponseValidator(["f"], schemas={"f": root}).validate([ToolCall("f", args)]).tool_calls
     assert json.dumps(call.args) == json.dumps({"v": expected})
     assert args == {"v": given}
+
+
+@pytest.mark.parametrize("syntax", ["qwen", "glm", "minimax", "dsml"])
+def test_an_empty_tag_leaves_out_an_option_that_is_no_string(syntax):
+    write = WRITERS[syntax]
+    assert read(write("tune", {"count": "", "tags": " ", "on": True})) == [("tune", {"on": True})]
+    assert read(write("write", {"text": ""})) == [("write", {"text": ""})]
+
+
+def test_a_required_argument_is_never_left_out():
+    schema = {"properties": {"a": INTEGER, "b": {"type": ["integer", "null"]}}, "required": ["a", "b"]}
+    result = ResponseValidator(["f"], schemas={"f": schema}).validate([ToolCall("f", {"a": "", "b": ""})])
+    assert result.tool_calls[0].args == {"a": "", "b": None}
 
 
 def test_a_call_runs_but_not_those_that_follow_an_invented_result():

@@ -140,7 +140,6 @@ def test_a_call_that_is_meant_runs(write, setting):
         "<think>It ends at `</think>`.\n@",
         "<function = write><parameter=text><parameter=a>1</parameter>\n@\n</parameter></function>",
         "<tool_response>\n@\n</tool_response>",
-        '<invoke name="write"><parameter name="text">\n@\n</parameter></invoke>',
         "write(text='''\n@\n''')",
         '{"name": "write", "arguments": {"text": "say "hi}}\n@\n"}}',
         '{"name": "write", "arguments": {"text": "print("}}")\n@\n"}}',

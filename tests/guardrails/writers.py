@@ -42,6 +42,26 @@ def _pairs(args, gap):
     )
 
 
+def _invoke(name, args, prefix=""):
+    def flag(value):
+        return f' string="{_j(isinstance(value, str))}"' if prefix else ""
+
+    edge = "" if prefix else "\n"
+    inner = "".join(
+        f'<{prefix}parameter name="{k}"{flag(v)}>{edge}{_raw(v)}{edge}</{prefix}parameter>\n'
+        for k, v in args.items()
+    )
+    return f'<{prefix}invoke name="{name}">\n{inner}</{prefix}invoke>'
+
+
+def _gemma(value, quote='<|"|>'):
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_gemma(item, quote)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(_gemma(item, quote) for item in value) + "]"
+    return f"{quote}{value}{quote}" if isinstance(value, str) else _j(value)
+
+
 WRITERS = {
     "bare": _envelope,
     "tool-args": lambda n, a: json.dumps({"tool": n, "args": a}, indent=2),
@@ -74,6 +94,13 @@ WRITERS = {
     "qwen-tight": lambda n, a: f"<function={n}>{_parameters(a, '')}</function>",
     "glm": lambda n, a: f"<tool_call>{n}\n{_pairs(a, chr(10))}</tool_call>",
     "glm-tight": lambda n, a: f"<tool_call>{n}{_pairs(a, '')}</tool_call>",
+    "minimax": lambda n, a: f"<minimax:tool_call>\n{_invoke(n, a)}\n</minimax:tool_call>",
+    "dsml": lambda n, a: f"<｜DSML｜tool_calls>\n{_invoke(n, a, '｜DSML｜')}\n</｜DSML｜tool_calls>",
+    "gemma": lambda n, a: f"<|tool_call>call:{n}{_gemma(a)}<tool_call|>",
+    "olmo": lambda n, a: f"<function_calls>{n}({_keywords(a)})</function_calls>",
+    "cohere": lambda n, a: (
+        f"<|START_ACTION|>{_j([{'tool_call_id': '0', 'tool_name': n, 'parameters': a}])}<|END_ACTION|>"
+    ),
 }
 
 

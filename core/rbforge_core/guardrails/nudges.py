@@ -14,6 +14,8 @@ _HINTS: dict[str, str] = {
     Ignored.WITHHELD: "The words before a call declined it, asked permission or made it an example. "
     "If you do mean it to run, send it alone.",
     Ignored.DATA: 'A call written as JSON needs "name" and "arguments".',
+    Ignored.ENCLOSED: "A call inside other markup, or inside another call, is not run. "
+    'Write the call that you mean as {"name": ..., "arguments": {...}}, alone.',
     Ignored.UNKNOWN_TOOL: "A call named a tool that does not exist.",
 }
 

@@ -11,12 +11,14 @@ from rbforge_core.guardrails.replies import ToolCall
 from rbforge_core.guardrails.settings import Names, Schemas
 
 _MOST_DECODINGS = 2
+_NULLS = ("null", "none", "")
 _TYPES_OF: dict[type, set[str]] = {
     bool: {"boolean"},
     int: {"integer", "number"},
     float: {"number"},
     list: {"array"},
     dict: {"object"},
+    type(None): {"null"},
 }
 
 SchemaNode = Mapping[str, Any]
@@ -55,7 +57,8 @@ class Toolset:
         args = _decoded(call.args, repairs)
         if isinstance(args, dict) and tool in self.schemas:
             schema = self.schemas[tool]
-            args = _ArgumentConverter(schema, repairs).convert(args, [schema], Limit.NESTING.get())
+            converter = _ArgumentConverter(schema, repairs)
+            args = converter.convert(converter.without_blanks(args), [schema], Limit.NESTING.get())
         return replace(call, tool=tool, args=args)
 
 
@@ -83,6 +86,22 @@ class _ArgumentConverter:
         self._root = root
         self._repairs = repairs
 
+    def without_blanks(self, args: dict[str, Any]) -> dict[str, Any]:
+        """An empty tag is how the XML syntaxes leave out an option that cannot be an empty string."""
+        nodes = list(self._alternatives([self._root]))
+        required = [key for node in nodes for key in _listed(node.get("required"))]
+        kept = {
+            key: value
+            for key, value in args.items()
+            if not isinstance(value, str)
+            or value.strip()
+            or key in required
+            or _may_stay_text(value, list(self._alternatives(_for_key(nodes, key))))
+        }
+        if len(kept) < len(args):
+            self._repairs.append("dropped_blanks")
+        return kept
+
     def convert(self, value: Any, schemas: list[Any], depth: int) -> Any:
         """`value` under any one of `schemas`."""
         if not schemas or depth == 0 or not isinstance(value, str | list | dict):
@@ -97,11 +116,11 @@ class _ArgumentConverter:
         return value
 
     def _from_string(self, text: str, nodes: list[SchemaNode]) -> object:
-        wanted = {name for node in nodes for name in _types(node)}
-        if not wanted or "string" in wanted:
+        if _may_stay_text(text, nodes):
             return text
+        wanted = {name for node in nodes for name in _types(node)}
         try:
-            value, made = loose_json.loads(text)
+            value, made = loose_json.loads("null" if text.strip().lower() in _NULLS else text)
         except InputError:
             return text
         if not wanted & _TYPES_OF.get(type(value), set()):
@@ -141,12 +160,21 @@ def _allows_any_type(node: object) -> bool:
     return node is True or (isinstance(node, Mapping) and not any(key in node for key in narrowing))
 
 
+def _may_stay_text(text: str, nodes: list[SchemaNode]) -> bool:
+    """Whether the schemas name no type, or allow this very string."""
+    typed = [(node, types) for node in nodes if (types := _types(node))]
+    return not typed or any("string" in types and text in (_choices(node) or [text]) for node, types in typed)
+
+
+def _choices(node: SchemaNode) -> list[Any]:
+    return [node["const"]] if "const" in node else _listed(node.get("enum"))
+
+
 def _types(node: SchemaNode) -> set[str]:
     if "type" in node:
         return {name for name in _listed(node["type"]) or [node["type"]] if isinstance(name, str)}
-    choices = [node["const"]] if "const" in node else _listed(node.get("enum"))
     kinds = {str: {"string"}, **_TYPES_OF}
-    return {name for choice in choices for name in kinds.get(type(choice), ())}
+    return {name for choice in _choices(node) for name in kinds.get(type(choice), ())}
 
 
 def _for_key(nodes: list[SchemaNode], key: str) -> list[Any]:

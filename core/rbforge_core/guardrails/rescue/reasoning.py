@@ -19,11 +19,12 @@ _OPENER = (
 )
 CLOSER = re.compile(rf"(?i:</{_WORD}\s?>|\[/THINK\]|◁/think▷|<\|end_(?:of_thought|thinking)\|>|<channel\|>)")
 _OBJECT = re.compile(r"""\{\s*+["']""")
-_ECHOES = "tool_response|tool_result|invoke|parameter|arg_value|code|pre|blockquote|example"
+_ECHOES = "tool_response|tool_result|parameter|arg_value|code|pre|blockquote|example"
 _OTHERS = "user|system|tool|ipython|observation"
 _OTHER_TURN = (
     rf"<\|(?:im_start|start_header_id|start)\|>(?:{_OTHERS})\b|<start_of_turn>user|<\|start\|>functions\."
     rf"|<[|｜](?i:{_OTHERS}|(?:start_)?tool[▁_](?:output|result|response)[\w▁]{{0,10}}+)[|｜]>|\[TOOL_RESULTS\]"
+    r"|<\|turn>user|<\|tool_response>|<start_function_response>"
 )
 
 

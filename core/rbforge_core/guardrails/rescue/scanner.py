@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from rbforge_core.guardrails.rescue import reasoning
+from rbforge_core.guardrails.rescue.enclosed import Outline
 from rbforge_core.guardrails.rescue.quoting import TICKS, FoundSegment, QuoteTracker
 from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax, malformed
 from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
@@ -15,7 +16,7 @@ from rbforge_core.guardrails.verdicts import ParsedReply
 _UNITS = (reasoning.BLOCK, reasoning.STRAY_CLOSER, reasoning.ECHO, reasoning.OTHER_TURN, *SYNTAXES)
 # Going back over text is the one thing that could make a scan quadratic, so it has a budget.
 _REREADS = 16
-_CALL_LIKE = re.compile(r"""\{\s*+["']|<function=|<tool_call>|\w\(\w++=""")
+_CALL_LIKE = re.compile(r"""\{\s*+["']|<function=|invoke name=|>call:|<tool_call>|\w\(\w++=""")
 
 
 def rescue(text: str, tools: Toolset) -> ParsedReply:
@@ -36,6 +37,7 @@ def _openings() -> re.Pattern[str]:
 class _ReplyScanner:
     def __init__(self, text: str, tools: Toolset) -> None:
         self.context = QuoteTracker()
+        self._outline = Outline(tools)
         self._text = text
         self._tools = tools
         self._may_reread = _REREADS * len(text)
@@ -47,10 +49,21 @@ class _ReplyScanner:
             if index < len(_UNITS):
                 position = self._read(_UNITS[index], position, found.start())
             elif ticks := TICKS.match(text, found.start()):
-                self.context.text(text[position : found.start()])
+                self._gap(text[position : found.start()])
                 position = self.context.ticks(ticks)
-        self.context.text(text[position:])
-        return self.context.finish()
+        self._gap(text[position:])
+        meant, enclosed = self.context.finish(), self._outline.enclosed()
+        kept = [(syntax, segment) for syntax, segment in meant if segment.end not in enclosed]
+        if len(kept) < len(meant):
+            self.context.ignored[Ignored.ENCLOSED] = None
+        return kept
+
+    def _gap(self, gap: str) -> None:
+        self._outline.text(gap, in_inline_code=self._in_inline_code())
+        self.context.text(gap)
+
+    def _in_inline_code(self) -> bool:
+        return self.context.span is not None and not self.context.span.past_first_line
 
     def _read(self, unit: Syntax, position: int, start: int) -> int:
         """Read the segment that opens at `start`, and return where to go on."""
@@ -58,12 +71,14 @@ class _ReplyScanner:
         opening = unit.opening.match(text, start)
         assert opening
         segment = unit.read(opening, self._tools) if not self._only_named(opening) else None
-        self.context.text(text[position : max(position, start - (segment.lead if segment else 0))])
+        self._gap(text[position : max(position, start - (segment.lead if segment else 0))])
         segment = self._settled(segment, start) if segment else Segment(SegmentKind.TEXT, opening.end())
         self._may_reread -= segment.overrun
         if self._may_reread < 0:
             segment = malformed(len(text))
             self.context.forget()
+        source = " " if self._in_inline_code() else text[start : segment.end]
+        self._outline.segment(segment, source, is_one_token=segment.end == opening.end())
         self.context.segment(unit.name, segment)
         return segment.end
 

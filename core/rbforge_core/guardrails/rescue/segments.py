@@ -23,6 +23,7 @@ class Ignored(StrEnum):
     QUOTED = auto()
     WITHHELD = auto()
     DATA = auto()
+    ENCLOSED = auto()
     UNKNOWN_TOOL = auto()
 
 

@@ -2,6 +2,7 @@
 
 from rbforge_core.guardrails.rescue.syntaxes import (
     deepseek,
+    gemma,
     glm,
     harmony,
     json_calls,
@@ -9,7 +10,7 @@ from rbforge_core.guardrails.rescue.syntaxes import (
     markers,
     mistral,
     pythonic,
-    qwen_xml,
+    xml_calls,
 )
 
 # Where two openings match at one place, the earlier wins. An opening has named groups only, and no flags.
@@ -19,9 +20,13 @@ SYNTAXES = (
     deepseek.SYNTAX,
     kimi.SYNTAX,
     glm.SYNTAX,
-    qwen_xml.SYNTAX,
+    gemma.SYNTAX,
+    xml_calls.QWEN,
+    xml_calls.INVOKE,
+    xml_calls.DSML,
     mistral.SYNTAX,
     pythonic.SYNTAX,
+    pythonic.OLMO,
     pythonic.UNLISTED,
     json_calls.SYNTAX,
     markers.SYNTAX,

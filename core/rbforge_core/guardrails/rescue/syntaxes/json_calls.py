@@ -1,4 +1,7 @@
-"""Hermes, Llama and many others: `{"name": NAME, "arguments": {...}}`, alone or in an array."""
+"""Hermes, Llama and many others: `{"name": NAME, "arguments": {...}}`, alone or in an array.
+
+Cohere's keys are `tool_name` and `parameters`.
+"""
 
 import re
 from dataclasses import replace
@@ -8,7 +11,7 @@ from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKin
 from rbforge_core.guardrails.rescue.values import past_fence, read_json
 from rbforge_core.guardrails.toolset import Toolset
 
-_NAME_KEYS = ("tool", "name")
+_NAME_KEYS = ("tool", "name", "tool_name")
 _ARGUMENT_KEYS = ("args", "arguments", "parameters")
 # A lone bracket in quotes, as in `print("{")`, opens nothing.
 _NOT_QUOTED = r"""(?!(?<=["'].)["']\W)"""
@@ -37,7 +40,7 @@ def _call(item: dict[str, object]) -> ToolCall | None:
     if not isinstance(name, str) or (key == "parameters" and _is_definition(item)):
         return None
     if key is None:
-        return ToolCall(name, {}) if len(item) == 1 else None
+        return ToolCall(name, {}) if len(item.keys() - {"tool_call_id"}) == 1 else None
     return ToolCall(name, item[key])
 
 

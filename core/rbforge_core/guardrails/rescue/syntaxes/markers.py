@@ -20,7 +20,7 @@ SYNTAX = Syntax(
     "marker",
     re.compile(
         r"<\|start\|>assistant|<[|｜][\w▁/]{1,60}+[|｜]>|\[/?TOOL_(?:CALLS?|REQUEST)\]"
-        r"|</?(?i:tool_?calls?|function_?calls?|tool_use)>"
+        r"|</?(?:\w{1,20}+:|[|｜]{1,2}+DSML[|｜]{1,2}+ ?)?(?i:(?:tool_?|function_?)calls?|calls|tool_use)>"
     ),
     _read,
 )

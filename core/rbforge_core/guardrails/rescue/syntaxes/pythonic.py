@@ -1,5 +1,6 @@
-"""Llama and LFM: `[f(a=1), g(b='x')]`. Keywords with literal values only; parsed, never evaluated.
+"""Llama and LFM: `[f(a=1), g(b='x')]`. Olmo 3 writes one call a line, inside `<function_calls>`.
 
+Only keywords with literal values are taken, and they are parsed, never evaluated.
 `ast` is not used: it warns about escapes, refuses raw newlines in strings and can overflow its stack.
 """
 
@@ -18,6 +19,9 @@ _T = TypeVar("_T")
 
 _TOKEN = re.compile(rf"[rRuU]?(?:{STRING})|[\w.+\-]++|\S", re.DOTALL)
 _NAME = re.compile(NAME)
+_NEXT_LINE = re.compile(rf"[\s,;]*+(?P<call>{NAME})(?=\()")
+_END_OF_LINES = re.compile(r"\s*+</function_calls>")
+_HOLDS_TEXT = re.compile(r"""\(\s*+(?:\w++\s*+=|\"\"\"|''')""")
 _CONSTANTS = {"True": True, "False": False, "None": None, "true": True, "false": False, "null": None}
 _ESCAPE = re.compile(r"\\(x\w{2}|u\w{4}|U\w{8}|N\{[^{}]{1,100}+\}|[0-7]{1,3}|.)", re.DOTALL)
 _SIMPLE_ESCAPES = dict(zip("\\'\"abfnrtv", "\\'\"\a\b\f\n\r\t\v", strict=True)) | {"\n": ""}
@@ -36,11 +40,30 @@ def _read(opening: re.Match[str], tools: Toolset) -> Segment:
         return malformed(end)
 
 
+def _read_lines(opening: re.Match[str], tools: Toolset) -> Segment:
+    text, position = opening.string, opening.end()
+    sources = []
+    while line := _NEXT_LINE.match(text, position):
+        end = extent(text, line.end(), is_call=True)
+        if isinstance(end, Segment):
+            return end
+        sources.append(text[line.start("call") : end])
+        position = end
+    closer = _END_OF_LINES.match(text, position)
+    try:
+        calls = _CallListParser(",".join(sources) + "]").calls()
+    except (ValueError, KeyError, OverflowError, RecursionError):
+        return malformed(closer.end() if closer else len(text))
+    return Segment(SegmentKind.MARKED, closer.end() if closer else position, calls)
+
+
 def _read_unlisted(opening: re.Match[str], tools: Toolset) -> Segment:
     """`f(a=1)` without the list is as likely to be code as a call. Its values are data all the same."""
-    if tools.resolve(name_before(opening)) is None:
+    name = name_before(opening)
+    is_tool = tools.resolve(name) is not None
+    if not is_tool and not (name and _HOLDS_TEXT.match(opening.string, opening.start())):
         return Segment(SegmentKind.TEXT, opening.end())
-    end = extent(opening.string, opening.start(), is_call=True)
+    end = extent(opening.string, opening.start(), is_call=is_tool)
     return end if isinstance(end, Segment) else Segment(SegmentKind.TEXT, end)
 
 
@@ -144,4 +167,5 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 SYNTAX = Syntax("pythonic", re.compile(rf"\[\s*+(?P<name>{NAME})\("), _read)
+OLMO = Syntax("olmo", re.compile(rf"<function_calls>\s*+(?={NAME}\()"), _read_lines)
 UNLISTED = Syntax("pythonic", re.compile(r"""\((?=\s*+(?:\w++\s*+=|["']))"""), _read_unlisted)
