@@ -32,7 +32,8 @@ def test_a_reader_gets_only_what_changed_a_page_at_a_time():
     assert conversations.call("c1", 2).result == "built\n[image]"
     log.note_event("a.strand", 7, "hash", numbers[:2])
     assert [call.number for call in conversations.calls_behind("a.strand", 1, 9)[7]] == [1, 2]
-    log.note_event("a.strand", 1, "another", [])
+    log_of("c2").note_event("a.strand", 1, "another", [])
+    assert [one.head for one in conversations.of_strand("a.strand")] == ["another"]
     assert not conversations.calls_behind("a.strand", 1, 9)
 
 

@@ -162,11 +162,12 @@ class ConversationLog:
         with self._warning_on_failure(), self._transaction() as table:
             before = table.get(self.conversation_id)
             assert before
-            is_new = before.strand != strand or event == 1
-            if is_new and before.strand:
-                # Their event numbers would now name the wrong events.
-                table.set_calls(self.conversation_id, "event IS NOT NULL", [], {"event": None})
-            if is_new or event >= (before.event or 0):
+            # After a strand is begun anew or exchanged, the old event numbers would name the wrong events.
+            outdated = table.with_strand(strand) if event == 1 else []
+            for one in outdated + ([before] if before.strand not in (None, strand) else []):
+                table.set_calls(one.conversation_id, "event IS NOT NULL", [], {"event": None})
+                table.set(one.conversation_id, strand=None, event=None, head=None)
+            if before.strand != strand or event == 1 or event >= (before.event or 0):
                 table.set(self.conversation_id, strand=strand, event=event, head=head)
             table.set(self.conversation_id, updated_at=timestamp())
             for number in filter(None, numbers):
