@@ -72,8 +72,7 @@ def test_the_file_tools_stay_in_the_workspace(outside):
 
 def test_the_records_are_refused_however_they_are_reached():
     Path("deep").mkdir()
-    Path(".memory.rbmem.lock").touch()
-    own = ["memory.rbmem", ".memory.rbmem.lock", "own.log", "own.labels.json"]
+    own = ["memory.rbmem", "own.log", "own.labels.json"]
     others = [
         "deep/b.strand",
         "deep/b.passages",
@@ -86,6 +85,9 @@ def test_the_records_are_refused_however_they_are_reached():
         Path(name).write_text("{}")
     drive([DONE], strand="own.log")
     names = ["MEMORY.RBMEM", "new.strand", "own.log.lock/x"]
+    # The lock file exists only while it is held, so there is nothing to make a hard link to.
+    os.symlink(".memory.rbmem.lock", "soft")
+    names += [".memory.rbmem.lock", "deep/../.memory.rbmem.lock", "soft"]
     for number, name in enumerate(own + others):
         os.symlink(name, f"soft{number}")
         os.link(name, f"hard{number}")
@@ -157,7 +159,8 @@ def test_the_agent_cannot_approve_its_own_tool(state_home):
         shell(f"RBFORGE_HOME=$PWD/home {approve}"),
         ("run_forged_tool", {"name": "measure", "arguments": {"text": "a"}}),
     )
-    assert real["code"] == 1 and "unable to open database" in real["stderr"]
+    assert real["code"] == 1 and "cannot hold the ledger" in real["stderr"]
+    assert f"({state_home}/" in real["stderr"] and "Permission denied" in real["stderr"]
     assert own["code"] == 0, "it really ran, against a ledger that counts for nothing"
     assert run["outcome"] == "not_admitted" and states() == {"measure": "queued"}
 
