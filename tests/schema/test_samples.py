@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from jsonschema import Draft202012Validator
 
 from rbforge_core.base.errors import InputError
-from rbforge_core.tools.schema import budget, sample_arguments, sample_value
+from rbforge_core.tools.schema import budget, first_value, sample_arguments
+from rbforge_core.tools.schema.validation import linked
 from tests.schema import strategies
 from tests.schema.strategies import field
 
@@ -146,11 +147,12 @@ def test_a_sample_shares_nothing_with_later_ones():
 
 
 def test_one_part_of_a_schema():
-    assert sample_value(field({}, **DEFINITIONS), {"$ref": "#/$defs/tree"}) == {"name": "sample", "kids": []}
+    part = linked(field({"$ref": "#/$defs/tree"}, **DEFINITIONS))["properties"]["x"]
+    assert first_value([part]) == {"name": "sample", "kids": []}
 
 
 @settings(max_examples=40)
 @given(strategies.schemas)
 def test_a_sample_is_valid_or_refused(schema):
     with suppress(InputError):
-        Draft202012Validator(schema).validate(sample_value(schema, schema))
+        Draft202012Validator(schema).validate(first_value([linked(schema)]))

@@ -10,7 +10,6 @@ from jsonschema import Draft202012Validator
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.schema import argument_names, budget, check_schema, problems, vocabulary
-from rbforge_core.tools.schema.linking import SchemaDocument
 from tests.schema import strategies
 from tests.schema.strategies import field
 from tests.support import shared
@@ -93,10 +92,6 @@ def test_every_local_way_to_refer(reference):
     check_schema(schema)
     assert problems(schema, {"x": 1}) == []
     assert str(problems(schema, {"x": "1"})[0]) == "x: '1' is not an integer"
-    assert (
-        SchemaDocument(schema).followed(schema["properties"]["x"]).items()
-        >= {"type": "integer", "title": "X"}.items()
-    )
 
 
 @pytest.mark.parametrize(

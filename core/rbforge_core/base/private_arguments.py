@@ -119,7 +119,9 @@ class PrivateArguments:
             for word in ("allOf", "anyOf", "oneOf"):
                 waiting += _listed(node, word)
             waiting += [node[word] for word in ("if", "then", "else") if word in node]
-            waiting += _named(node, "dependentSchemas").values()
+            waiting += [*_named(node, "dependentSchemas").values(), *_named(node, "dependencies").values()]
+            if "$recursiveRef" in node:
+                waiting += [document for _, document in self._documents]
             for word in ("$ref", "$dynamicRef"):
                 if isinstance(reference := node.get(word), str):
                     waiting += self._targets(reference)
@@ -146,21 +148,27 @@ class PrivateArguments:
 
     @cached_property
     def _documents(self) -> list[tuple[str, Any]]:
-        named = [node for node in _objects_in(self._schema) if isinstance(node.get("$id"), str)]
-        return [("", self._schema), *((node["$id"].rstrip("#"), node) for node in named)]
+        addresses = ((_id_of(node).partition("#")[0], node) for node in _objects_in(self._schema))
+        return [("", self._schema), *((address, node) for address, node in addresses if address)]
 
     @cached_property
     def _anchored(self) -> dict[str, list[Json]]:
         anchored: dict[str, list[Json]] = {}
         for node in _objects_in(self._schema):
-            for word in ("$anchor", "$dynamicAnchor"):
-                if isinstance(node.get(word), str):
-                    anchored.setdefault(node[word], []).append(node)
+            # Before `$anchor`, the fragment of `$id` did its job.
+            for name in (node.get("$anchor"), node.get("$dynamicAnchor"), _id_of(node).partition("#")[2]):
+                if name and isinstance(name, str):
+                    anchored.setdefault(name, []).append(node)
         return anchored
 
 
 def _is_marked(node: Json) -> bool:
     return node.get("writeOnly") is True or node.get("format") == "password"
+
+
+def _id_of(node: Json) -> str:
+    """Draft 4 spells `$id` without the dollar."""
+    return own if isinstance(own := node.get("$id", node.get("id")), str) else ""
 
 
 def _may_fit(pattern: str, name: str) -> bool:

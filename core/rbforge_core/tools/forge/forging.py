@@ -16,6 +16,7 @@ from rbforge_core.tools.packages.environments import PackageError
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.runs.trace_rows import write_row
+from rbforge_core.tools.schema import check_dialect, schema_warnings
 from rbforge_core.tools.store import shapes
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Origin, Status, Version
@@ -87,6 +88,8 @@ def _check(fields: Mapping[str, Any]) -> tuple[Proposal, Json]:
     """The proposal and the arguments to test it with. Raises InputError, and runs nothing."""
     proposal = Proposal.from_fields(fields)
     admissions.check(proposal)
+    # Only a new proposal is held to this, since 0.1.0 stored tools with any `$schema`.
+    check_dialect(proposal.schema)
     return proposal, trials.sample_for(proposal)
 
 
@@ -242,6 +245,7 @@ def _warnings(registry: Registry, proposal: Proposal, under_review: bool) -> lis
         for name in preparing.names_of(proposal)
         if (meant := well_known.resembled(name))
     ]
+    warnings += schema_warnings(proposal.schema)
     warnings += checks.source_warnings(proposal) + registry.obstacles(proposal.asks)
     if under_review:
         from rbforge_core.tools.checks.all_findings import findings

@@ -2,7 +2,7 @@
 
 from rbforge_core.base.data import Json
 from rbforge_core.tools.form.field_specs import CONDITIONS, FieldSpecs, FieldVariant
-from rbforge_core.tools.schema.linking import Node
+from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node
 
 
 def hidden_names(specs: FieldSpecs, variant: FieldVariant, value: Json) -> set[str]:
@@ -17,7 +17,7 @@ def hidden_names(specs: FieldSpecs, variant: FieldVariant, value: Json) -> set[s
     for node in taken:
         named = node.get("properties", {})
         shown.update(named, node.get("required", ()))
-        forbidden.update(name for name, part in named.items() if part is False)
+        forbidden.update(name for name, part in named.items() if part is NOTHING)
         match node.get("not"):
             case {"required": [name], **others} if not others:
                 forbidden.add(name)
@@ -32,7 +32,7 @@ def _branches_taken(specs: FieldSpecs, node: Node, value: Json) -> list[Node]:
     parts = []
     for rule in node.get(CONDITIONS, ()):
         if "if" in rule:
-            parts.append(rule.get("then" if specs.accepts(rule["if"], value) else "else", True))
+            parts.append(rule.get("then" if specs.accepts(rule["if"], value) else "else", ANYTHING))
         parts += [part for name, part in rule.get("dependentSchemas", {}).items() if name in value]
     return parts
 

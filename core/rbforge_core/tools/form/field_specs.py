@@ -13,8 +13,8 @@ from typing import Any
 from rbforge_core.base.errors import InputError
 from rbforge_core.tools.form.places import ABSENT, same
 from rbforge_core.tools.schema.budget import budget
-from rbforge_core.tools.schema.linking import ANYTHING, Node, SchemaDocument
-from rbforge_core.tools.schema.validation import is_valid
+from rbforge_core.tools.schema.linking import ANYTHING, NOTHING, Node, ref_targets
+from rbforge_core.tools.schema.validation import is_valid, linked
 
 _MOST_BRANCHES = 256
 _DEEPEST = 12
@@ -72,10 +72,10 @@ class FieldVariant:
         named = dict(node.get("properties", {}))
         for part in self.conditional_parts:
             found = part.get("properties", {}).items()
-            named |= {name: one for name, one in found if name not in named and one is not False}
+            named |= {name: one for name, one in found if name not in named and one is not NOTHING}
         for part in (node, *self.conditional_parts):
             named |= {name: self.extra for name in part.get("required", ()) if name not in named}
-        return {name: part for name, part in named.items() if part is not False}
+        return {name: part for name, part in named.items() if part is not NOTHING}
 
     @cached_property
     def required(self) -> frozenset[str]:
@@ -91,7 +91,7 @@ class FieldVariant:
     @property
     def expects_extras(self) -> bool:
         """Whether the schema's author plainly meant there to be properties that are not named."""
-        stated = self.node.get("additionalProperties", False) is not False
+        stated = self.node.get("additionalProperties", NOTHING) is not NOTHING
         return stated or "patternProperties" in self.node or "propertyNames" in self.node
 
     def item(self, index: int) -> Any:
@@ -127,16 +127,14 @@ class FieldSpecs:
     """The specs of one schema, each worked out at first need, since a schema may refer to itself."""
 
     def __init__(self, schema: Node) -> None:
-        self._document: SchemaDocument | None
         try:
-            self._document = SchemaDocument(schema)
+            schema = linked(schema)
         except InputError:
             # A version that failed its checks can still be opened.
-            self._document, schema = None, {"type": "object"}
+            schema = {"type": "object"}
         # Each entry keeps its node alive, so that its id is not reused.
         self._flat: dict[int, tuple[Any, list[Node]]] = {}
         self._specs: dict[int, tuple[Any, FieldSpec]] = {}
-        self._linked: dict[int, tuple[Any, Node]] = {}
         objects = tuple(variant for variant in self.of(schema).variants if variant.kind is FieldKind.OBJECT)
         self.root = FieldSpec(
             objects or (FieldVariant(FieldKind.OBJECT, "object", ANYTHING),), nullable=False
@@ -158,13 +156,9 @@ class FieldSpecs:
 
     def accepts(self, node: Any, value: Any) -> bool:
         """Whether `value` fits a part of the schema. False if that cannot be checked."""
-        if self._document is None:
-            return False
         try:
-            if id(node) not in self._linked:
-                self._linked[id(node)] = (node, self._document.linked(node))
             with budget():
-                return is_valid(self._linked[id(node)][1], value)
+                return is_valid(node, value)
         except (InputError, RecursionError):
             return False
 
@@ -223,12 +217,12 @@ class FieldSpecs:
 
     def _flattened(self, node: Any, depth: int) -> list[Node]:
         """One plain schema for each way to choose among the unions in `node`."""
-        if node is False:
+        if node is NOTHING:
             return []
-        if not isinstance(node, dict) or depth > _DEEPEST:
+        if depth > _DEEPEST:
             return [ANYTHING]
         if id(node) not in self._flat:
-            own = self._followed(node)
+            own = _followed(node)
             factors = [self._flattened(part, depth + 1) for part in own.get("allOf", ())]
             factors += [
                 [flat for part in own[union] for flat in self._flattened(part, depth + 1)]
@@ -245,14 +239,17 @@ class FieldSpecs:
             self._flat[id(node)] = (node, found)
         return self._flat[id(node)][1]
 
-    def _followed(self, node: Node) -> Node:
-        try:
-            return self._document.followed(node) if self._document and "$ref" in node else node
-        except InputError:
-            return ANYTHING
-
 
 ANY_JSON_SPEC = FieldSpec((ANY_JSON,), nullable=True)
+
+
+def _followed(node: Node) -> Node:
+    """`node` with its `$ref` followed. Keywords beside a `$ref` win over its target's."""
+    merged = node
+    while "$ref" in node:
+        node = ref_targets(node)[0]
+        merged = node | merged
+    return {keyword: value for keyword, value in merged.items() if keyword != "$ref"}
 
 
 def _types(node: Node) -> list[str]:
@@ -272,6 +269,6 @@ def _merged(one: Node, other: Node) -> Node:
     if "properties" in one and "properties" in other:
         first, second = one["properties"], other["properties"]
         pairs = {name: [first[name], second[name]] for name in first if name in second}
-        shared = {name: False if False in pair else {"allOf": pair} for name, pair in pairs.items()}
+        shared = {name: NOTHING if NOTHING in pair else {"allOf": pair} for name, pair in pairs.items()}
         both["properties"] = first | second | shared
     return both

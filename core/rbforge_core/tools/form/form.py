@@ -15,7 +15,7 @@ from rbforge_core.tools.form.initial_values import InitialValues
 from rbforge_core.tools.form.places import ABSENT, Place, same, value_at
 from rbforge_core.tools.form.rows import FormRow, lay_out
 from rbforge_core.tools.form.value_text import EDIT_LIMIT, parse_field
-from rbforge_core.tools.schema import Problem, problems, sample_value
+from rbforge_core.tools.schema import Problem, first_value, problems
 
 _UNDO_STEPS = 100
 
@@ -186,7 +186,7 @@ class Form:
             return value
         if row.variant.kind is FieldKind.NUMBER:
             with suppress(InputError):
-                return sample_value(self.schema, row.variant.node | {"type": row.variant.type_name})
+                return first_value([row.variant.node | {"type": row.variant.type_name}])
         return ""
 
     def _converted(self, row: FormRow, variant: FieldVariant) -> Any:

@@ -10,6 +10,7 @@ from rbforge_core.tools.form.field_specs import FieldKind, FieldSpec, FieldSpecs
 from rbforge_core.tools.form.places import ABSENT, Place, same
 from rbforge_core.tools.form.value_text import EDIT_LIMIT, field_text, preview, text_size
 from rbforge_core.tools.schema import Problem
+from rbforge_core.tools.schema.linking import NOTHING
 
 _MOST_ITEMS = 200
 _MOST_ROWS = 3000
@@ -138,14 +139,14 @@ class _RowBuilder:
                     continue
                 node = variant.properties.get(name, variant.extra)
                 self._add((*place, name), name, depth, node, value.get(name, ABSENT), variant)
-            if variant.expects_extras or (place and not variant.properties and variant.extra is not False):
+            if variant.expects_extras or (place and not variant.properties and variant.extra is not NOTHING):
                 self.rows.append(adder._replace(label="add a property"))
         elif row.kind is FieldKind.LIST and row.has_value:
             for index, item in enumerate(value):
                 self._add((*place, index), f"[{index}]", depth, variant.item(index), item, None)
             if (
                 len(value) < variant.node.get("maxItems", _MOST_ITEMS)
-                and variant.item(len(value)) is not False
+                and variant.item(len(value)) is not NOTHING
             ):
                 self.rows.append(adder._replace(label="add an item"))
 

@@ -8,7 +8,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.base.private_arguments import MASK, PrivateArguments
 from rbforge_core.tools.schema.budget import budget
-from rbforge_core.tools.schema.linking import Node, SchemaDocument
+from rbforge_core.tools.schema.linking import ANYTHING, Node, SchemaDocument
 from rbforge_core.tools.schema.validation import linked
 from rbforge_core.tools.schema.values import field_name
 
@@ -25,22 +25,23 @@ def sample_arguments(schema: Node) -> Json:
     return arguments
 
 
-def sample_value(root: Node, node: Any) -> Any:
-    """A valid value for `node`, a schema whose references point into `root`."""
-    return first_value([SchemaDocument(root).linked(node)])
-
-
 def with_stand_ins(schema: Node, arguments: Any) -> Any:
     """Stored arguments, with a made-up value for each private one that was masked."""
 
     def stand_in(value: Any, node: Node) -> Any:
-        return sample_value(schema, node) if value == MASK else value
+        if value != MASK:
+            return value
+        document = SchemaDocument(schema)
+        return first_value([document.linked(node) if document.has(node) else ANYTHING])
 
     return PrivateArguments(schema).replace(arguments, stand_in)
 
 
 def first_value(nodes: list[Node], seed: str | None = None) -> Any:
-    """An ordinary value or, with `seed`, a varied one. It shares nothing with the schema."""
+    """A value for linked schemas: an ordinary one or, with `seed`, a varied one.
+
+    It shares nothing with the schemas.
+    """
     from rbforge_core.tools.schema.generator import ValueGenerator
 
     generator = ValueGenerator(seed)

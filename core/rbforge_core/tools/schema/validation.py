@@ -2,12 +2,14 @@
 
 import json
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from rbforge_core.base.data import to_json
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.limits import Limit
 from rbforge_core.tools.schema.budget import budget, tick
+from rbforge_core.tools.schema.dialects import Dialect, dialect_named
 from rbforge_core.tools.schema.linking import NOTHING, Node, SchemaDocument, in_place, invalid
 from rbforge_core.tools.schema.patterns import compiled
 from rbforge_core.tools.schema.plain import accepts
@@ -38,13 +40,29 @@ def check_schema(schema: Any) -> None:
     root = json.loads(to_json(schema, "schema", Limit.SCHEMA))
     document = SchemaDocument(root)
     document.linked(root)
+    patterns = list(document.stated("pattern"))
+    patterns += [(path, one) for path, named in document.stated("patternProperties") for one in named]
     with budget():
-        for path, pattern in document.patterns():
+        for path, pattern in patterns:
             tick()
             try:
                 compiled(pattern)
             except InputError as error:
                 raise invalid(path, f"is wrong: {error}") from None
+
+
+def check_dialect(schema: Any) -> None:
+    """Raise `InputError` if a valid schema names a dialect whose rules we do not know."""
+    for path, address in SchemaDocument(schema).stated("$schema"):
+        if not dialect_named(address):
+            known = ", ".join(dialect.value for dialect in Dialect)
+            raise invalid(path, f"{quoted(address)} is not one of json-schema.org's {known}; remove it")
+
+
+def schema_warnings(schema: Any) -> list[str]:
+    """A sentence for each keyword of a valid schema that its draft ignores."""
+    ignored = islice(SchemaDocument(schema).ignored(), _MOST_PROBLEMS)
+    return [f"the schema's {field_name(path)} has no effect: {why}" for path, why in ignored]
 
 
 def problems(schema: Any, arguments: Any) -> list[Problem]:

@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
 from rbforge_core.tools.schema.budget import tick
+from rbforge_core.tools.schema.dialects import CONTAINS_ONLY_COUNTS
 from rbforge_core.tools.schema.linking import NOTHING, Node, RefTargets, ref_targets
 from rbforge_core.tools.schema.patterns import matches
 from rbforge_core.tools.schema.values import all_distinct
@@ -111,7 +112,7 @@ def _unevaluated_items(validator: Any, rest: Node, value: Any, node: Node) -> _E
         if "items" in part or (part is not node and "unevaluatedItems" in part):
             return
         indexes = [index for index in indexes if index >= len(part.get("prefixItems", ()))]
-        if "contains" in part:
+        if "contains" in part and CONTAINS_ONLY_COUNTS not in part:
             indexes = [index for index in indexes if not _passes(validator, value[index], part["contains"])]
     for index in indexes:
         yield from validator.descend(value[index], rest, path=index)

@@ -44,7 +44,7 @@ def _is_map_of(holds: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 _RULES: list[tuple[Any, str, Callable[[Any], bool]]] = [
     (HOLD_ONE - {"items"}, "a schema", is_schema),
-    (["items"], "a schema (a list of them goes in prefixItems)", is_schema),
+    (["items"], "a schema (a list of them needs prefixItems, or an older draft in $schema)", is_schema),
     (HOLD_LIST, "a list of one or more schemas", lambda v: isinstance(v, list) and bool(v)),
     (HOLD_NAMED, "an object of schemas", lambda v: isinstance(v, dict)),
     (["type"], f"one of {', '.join(TYPES)}, or a list of them", _is_types),
