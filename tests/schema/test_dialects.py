@@ -134,9 +134,10 @@ def forged(schema):
     )
 
 
-def test_forging_warns_of_each_keyword_that_the_draft_ignores(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    result = forged(under(D7, {"$ref": "#/definitions/pair", "maxItems": 1, "prefixItems": [False]}, pair=PAIR))
+def test_forging_warns_of_each_keyword_that_the_draft_ignores():
+    result = forged(
+        under(D7, {"$ref": "#/definitions/pair", "maxItems": 1, "prefixItems": [False]}, pair=PAIR)
+    )
     assert [warning.partition(" has no effect")[0] for warning in result["warnings"]] == [
         "the schema's properties.x.prefixItems",
         "the schema's properties.x.maxItems",
@@ -145,8 +146,7 @@ def test_forging_warns_of_each_keyword_that_the_draft_ignores(tmp_path, monkeypa
     assert run_forged_tool(name="echo", arguments={"x": [1, 1]})["outcome"] == "bad_arguments"
 
 
-def test_an_unknown_dialect_is_refused_at_forging_but_a_stored_one_is_still_read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_an_unknown_dialect_is_refused_at_forging_but_a_stored_one_is_still_read():
     schema = under("https://example.com/our-dialect", WHOLE)
     assert "$schema 'https://example.com/our-dialect' is not one of" in forged(schema)["error"]
     check_schema(schema)

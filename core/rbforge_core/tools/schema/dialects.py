@@ -39,10 +39,17 @@ _LACKS = {
     Dialect.DRAFT_2020: {"additionalItems", "$recursiveRef"},
 }
 # These decide nothing about a value, so they are kept even where a draft ignores what is beside `$ref`.
-_KEPT_BESIDE_REF = (
-    {"$ref", "$schema", "$comment", "$defs", "definitions", "title", "description", "default", "examples"}
-    | {"deprecated", "readOnly", "writeOnly", "format", "contentEncoding", "contentMediaType"}
-)
+_KEPT_BESIDE_REF = {
+    "$ref",
+    "$schema",
+    "$comment",
+    "$defs",
+    "definitions",
+    "title",
+    "description",
+    "default",
+    "examples",
+} | {"deprecated", "readOnly", "writeOnly", "format", "contentEncoding", "contentMediaType"}
 
 
 def dialect_named(address: str) -> Dialect | None:
