@@ -46,8 +46,8 @@ class _Subschema:
     """The address that its references are relative to."""
     path: _Path
 
-    def path_to(self, keyword: str, *steps: str | int) -> _Path:
-        return (*self.path, self.translation.written_as.get(keyword, keyword), *steps)
+    def path_to(self, keyword: str) -> _Path:
+        return (*self.path, self.translation.written_as.get(keyword, keyword))
 
 
 class SchemaDocument:
@@ -133,8 +133,8 @@ class SchemaDocument:
             self._named.setdefault((base, name), node)
         if (anchor := translation.dynamic_anchor) is not None and self._named[base, anchor] is node:
             self._dynamic_anchors.setdefault(base, {})[anchor] = id(node)
-        for (keyword, *steps), child in vocabulary.subschemas(keywords):
-            self._index(child, base, part.path_to(str(keyword), *steps), translation.dialect)
+        for steps, child in vocabulary.subschemas(keywords):
+            self._index(child, base, part.path_to(str(steps[0])) + steps[1:], translation.dialect)
 
     def _find_targets(self, part: _Subschema) -> dict[str, Any]:
         keywords = part.translation.keywords
