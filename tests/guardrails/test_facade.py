@@ -135,7 +135,8 @@ def test_the_parts_work_alone():
     assert "quit" in steps.check(call("quit") + call("end")).nudge.content
     for name in ("a", "x", "a"):
         steps.record(name)
-    assert (steps.pending(), steps.completed_steps, steps.premature_attempts) == (["b"], ["a", "x"], 1)
+    assert (steps.pending(), steps.premature_attempts) == (["b"], 1)
+    assert list(steps.completed_steps.items()) == [("a", None), ("x", None)]
     assert "a, x" in steps.summary_hint()
     errors = ErrorTracker(max_tool_errors=0)
     errors.record_result(False, is_soft_error=True)
@@ -146,6 +147,7 @@ def test_the_parts_work_alone():
     strict = ResponseValidator(["a"], rescue_enabled=False, retry_nudge_fn=str.upper)
     assert strict.validate(TextResponse("a[ARGS]{}")).nudge.content == "A[ARGS]{}"
     assert (respond_spec().name, respond_spec().parameters["required"]) == (RESPOND_TOOL_NAME, ["message"])
+    assert (respond_tool().name, respond_spec().get_json_schema()["required"]) == ("respond", ["message"])
     assert respond_tool().callable(message="hi") == "hi"
 
 

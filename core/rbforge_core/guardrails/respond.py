@@ -15,6 +15,9 @@ class ToolSpec:
     description: str
     parameters: dict[str, Any]
 
+    def get_json_schema(self) -> dict[str, Any]:
+        return self.parameters
+
 
 @dataclass(frozen=True)
 class ToolDef:
@@ -22,6 +25,10 @@ class ToolDef:
 
     spec: ToolSpec
     callable: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
 
 
 def respond_spec() -> ToolSpec:

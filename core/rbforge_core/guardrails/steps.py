@@ -85,9 +85,9 @@ class StepEnforcer:
         return self._first_terminal(calls) is not None and self.is_satisfied()
 
     @property
-    def completed_steps(self) -> list[str]:
-        """Every tool that has succeeded, in order of first success."""
-        return list(self._completed)
+    def completed_steps(self) -> dict[str, None]:
+        """Every tool that has succeeded, in order of first success. As in forge, the names are the keys."""
+        return dict(self._completed)
 
     def summary_hint(self) -> str:
         return f"Steps completed: {', '.join(self._completed) or 'none yet'}"
@@ -108,7 +108,7 @@ class StepEnforcer:
 
     def progress(self) -> dict[str, list[str]]:
         """What has been recorded, as the keywords of `restore_progress`."""
-        return {"completed": self.completed_steps, "matches": sorted(self._matches)}
+        return {"completed": list(self._completed), "matches": sorted(self._matches)}
 
     def restore_progress(self, completed: Iterable[str], matches: Iterable[str]) -> None:
         self._completed, self._matches = dict.fromkeys(completed), set(matches)

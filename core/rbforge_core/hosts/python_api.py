@@ -1,4 +1,4 @@
-"""Upstream's two functions, over our engine."""
+"""The two functions of the `RBForge` package, over our engine."""
 
 import os
 from collections.abc import Mapping, Sequence
