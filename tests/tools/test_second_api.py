@@ -19,7 +19,7 @@ def test_a_tool_is_forged_and_called_and_the_call_is_recorded():
     assert (result.section_path, result.registry_size) == ("tools.custom.measure", 1)
     assert "active" in result.message
     assert ToolHarness(path).call_forged("measure", {"text": "abc"}) == {"length": 3}
-    assert Workspace(path).runs("measure", 1)[0].arguments == {"text": "abc"}
+    assert Workspace(path).runs("measure", 1)[0].arguments == '{"text":"abc"}'
     with pytest.raises(RBForgeError, match=r"bad_arguments.*text"):
         ToolHarness(path).call_forged("measure", {"text": 1})
     with pytest.raises(KeyError):
