@@ -146,6 +146,9 @@ def test_hints_that_json_cannot_meet(parameter, cause):
         "Args:\n    a (str): The first,\n        as in: this.\n    b: The second.\n\nReturns:\n    a: No.",
         "Parameters\n----------\na : str\n    The first,\n    as in: this.\nb\n    The second."
         "\n\nReturns\n-------\na",
+        "Args :\n    a (str) : The first,\n        as in: this.\n"
+        "    b (tuple(int))\xa0: The second.\nReturns :\n  No.",
+        ":param a : The first, as in: this.\n:param int b  : The second.",
         ":param str a: The first,\n    as in: this.\n:type a: str\n:param b: The second.\n:returns: Not it.",
     ],
 )

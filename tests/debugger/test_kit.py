@@ -4,6 +4,7 @@ import ast
 import json
 from collections import Counter
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -46,11 +47,25 @@ def test_joining_the_modules_lets_no_name_replace_another(proposal):
     assert set(names.values()) == {1}
 
 
-def test_the_kits_digests_are_those_of_the_first_release():
-    """Approvals and stored tools hold these. Even a comment in the kit's source is part of a digest."""
+def test_the_first_releases_tool_keeps_its_digest_and_runs_until_the_kit_is_forged_again():
+    old = Path(__file__).with_name("triage_0.1.0.json")
+    log = '{"errorType": "KeyError", "stackTrace": ["  File \\"app.py\\", line 1, in f"]}'
+
+    def triage():
+        return run_forged_tool(name=NAMES[0], arguments={"log": log}, memory_path="memory.rbmem")["result"]
+
+    forged = json.loads(rbforge("forge", str(old), "--format", "json").stdout)
+    assert forged["digest"] == "a62553ebccadb1f8563a005d2ce76b080db96023b025e2e0e645e85cef9e56cc"
+    assert triage()["root_cause"] is None
+    rbforge("forge", "--kit", "debugger")
+    assert triage()["root_cause"]["file"] == "app.py"
+
+
+def test_the_kits_digests_change_only_on_purpose():
+    """Even a comment in the kit's source is part of a digest. A change needs a line in CHANGELOG.md."""
     assert {fields["name"]: Proposal.from_fields(fields).digest for fields in kit_proposals()} == {
-        "triage_traceback": "a62553ebccadb1f8563a005d2ce76b080db96023b025e2e0e645e85cef9e56cc",
-        "cluster_failing_tests": "d4cc596956eb0934f13ef4fa67aca065db1de5f910e88091f71f1843a5d191e2",
-        "extract_suspect_files": "133d057ee20e53aae498291c0951ccbd3d86c1d433085bdd15b5130656331196",
-        "summarize_lock_contention": "92a668751063666be842ddc89384cb6d81ec6b06e9b3748d7d61ee2cbefd6d58",
+        "triage_traceback": "31d992f3c44089e0eb69df34eaa14d5b7c28457e9face491b940f7ae51418aa6",
+        "cluster_failing_tests": "388f5570ab4f215724a8ee00ad9c49db8dc2bbac572afeb822effc408b941aae",
+        "extract_suspect_files": "d4220445c1372c27e41e46954d74d6b32eec9781c4a22455cdb930d32a33fc44",
+        "summarize_lock_contention": "74285c97db44b97d16c2e6f464ba0d3d422ef5882e5a8d0eeccd876e057d3bf9",
     }

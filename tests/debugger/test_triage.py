@@ -22,7 +22,24 @@ MAIN = "from app.work import work\nwork()\n"
 
 # Each gives the exception at the root, the line of app/work.py that is the suspect, and that file.
 PROGRAMS = {
-    "context": ("KeyError", 2, "def work():\n try: {}[1]\n except KeyError: len(5)"),
+    "context": ("ValueError", 2, "def work():\n try: int('a')\n except ValueError: len(5)"),
+    "a miss that was handled": ("TypeError", 3, "def work():\n try: {}[1]\n except KeyError: len(5)"),
+    "misses in a row": (
+        "OSError",
+        7,
+        "import os\ndef work():\n try: os.environ['_ _']\n except KeyError:\n  try: work.cached\n"
+        "  except AttributeError: load()\ndef load(): raise OSError",
+    ),
+    "a miss that is reported": (
+        "KeyError",
+        2,
+        "def work():\n try: {}[1]\n except KeyError:\n  raise OSError",
+    ),
+    "a fault that a broad handler caught": (
+        "KeyError",
+        4,
+        "def work():\n try: total()\n except Exception: len(5)\ndef total(): {}[1]",
+    ),
     "from None": ("OSError", 3, "def work():\n try: {}[1]\n except KeyError: raise OSError from None"),
     "a cause never raised": (
         "Gone",

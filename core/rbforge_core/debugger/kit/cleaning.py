@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from rbforge_core.debugger.kit.aws_lambda import rewrite_error_objects, rewrite_logged_errors
+
 _CHUNK = 500_000
 _MOST_SHAPES = 6
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z0-9]|[=>78M])")
@@ -25,7 +27,7 @@ _KNOWN_PREFIX = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 # Lines that we know to start at the margin: whatever stands before them is a prefix.
-_LANDMARK = re.compile(
+_UNPREFIXED_LINE = re.compile(
     r"""  File "[^"\n]{1,500}+", line \d|   java\.lang\.Thread\.State: """
     r"|======= (?:test session starts|FAILURES|ERRORS|short test summary info) ="
 )
@@ -42,7 +44,8 @@ def clean(log: str) -> str:
     pieces = []
     shapes: dict[str, None] = {}
     for chunk in chunks(log):
-        text = "\n" + chunk.removeprefix("\n").replace("\ufeff", "")
+        text = "\n" + chunk.removeprefix("\n").replace("\ufeff", "").replace("\xa0", " ")
+        text = rewrite_error_objects(text)
         if "\\n" in text:
             text = _JSON_LINE.sub(_unwrap, text)
         text = _ESCAPES.sub("", text)
@@ -55,6 +58,8 @@ def clean(log: str) -> str:
             text = re.sub(
                 rf"\n(?:{'|'.join(sorted(shapes, key=len, reverse=True))})(?: |(?=\n))?", "\n", text
             )
+        # A report that spans lines can be read only once their prefixes are gone.
+        text = rewrite_logged_errors(rewrite_error_objects(text))
         pieces.append("\n".join(map(str.rstrip, text.split("\n"))))
     return "".join(pieces)
 
@@ -72,7 +77,7 @@ def chunks(text: str) -> Iterator[str]:
 
 def _prefix_shapes(text: str) -> Iterator[str]:
     shapes: set[str] = set()
-    for mark in islice(_LANDMARK.finditer(text), 200):
+    for mark in islice(_UNPREFIXED_LINE.finditer(text), 200):
         line_start = text.rfind("\n", max(0, mark.start() - 300), mark.start())
         before = text[line_start + 1 : mark.start()] if line_start >= 0 else ""
         if not _NOT_A_PREFIX.match(before):

@@ -5,7 +5,7 @@ from typing import Any
 
 from rbforge_core.debugger.kit.cleaning import clean
 from rbforge_core.debugger.kit.failures import Cause
-from rbforge_core.debugger.kit.frames import Owner
+from rbforge_core.debugger.kit.frames import Ownership
 from rbforge_core.debugger.kit.reader import Reader
 
 _MOST_CLUSTERS = 20
@@ -14,10 +14,10 @@ _VALUES = re.compile(r"""'[^']*+'|"[^"]*+"|0x[\da-f]++|\d++""")
 
 
 def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
-    reader, owner = Reader(clean(log)), Owner(own_code)
+    reader, ownership = Reader(clean(log)), Ownership(own_code)
     clusters: dict[tuple[object, ...], tuple[Cause | None, list[str]]] = {}
     for test, failure in reader.tests.items():
-        cause = Cause(failure, owner) if failure else None
+        cause = Cause(failure, ownership) if failure else None
         clusters.setdefault(_signature(cause), (cause, []))[1].append(test)
     largest = sorted(clusters.values(), key=lambda cluster: -len(cluster[1]))[:_MOST_CLUSTERS]
     return {

@@ -57,7 +57,7 @@ class Thread:
 
 
 class Dump:
-    """The threads in a log. Of one that was dumped more than once, the last sight counts."""
+    """The threads in a log. Of one that was dumped more than once, the last dump counts."""
 
     def __init__(self, text: str) -> None:
         scan, threads, names = Scan(text), dict[str, Thread](), set[str]()

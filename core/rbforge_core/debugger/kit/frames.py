@@ -17,7 +17,7 @@ _JAVA_FRAME = re.compile(
 )
 _INSTALLED = re.compile(r"(?:^|/)(?:(?:site|dist)-packages|\.eggs|__pypackages__/[^/]+/lib)/([^/]+)")
 _OF_THE_RUNTIME = re.compile(
-    r"""^< | \.(?:pyx|pxi|c)$
+    r"""^< | ^/var/runtime/ | \.(?:pyx|pxi|c)$
       | (?:^|/)lib(?:64)?/(?:python|pypy)[\d.]+t?/ | /python\d+\.zip/
       | (?:^|/)(?:python[\d.-]*|c?python[-/]\d[^/]*(?:/x\d\d|/arm64)?|\w*conda\d?|mini\w+3|envs/[^/]+
                 |pythonsoftwarefoundation[^/]*|versions/\d[^/]*)/lib/
@@ -41,7 +41,7 @@ class Frame(NamedTuple):
     """Set where the path alone would not show it."""
 
     def place(self) -> dict[str, Any]:
-        return {"file": self.file, "line": self.line, "function": self.function or None}
+        return {"file": self.file, "line": self.line or None, "function": self.function or None}
 
 
 def python_frames(text: str) -> list[Frame]:
@@ -74,7 +74,7 @@ def is_test_file(file: str) -> bool:
     return bool(_TEST_FILE.search(file.replace("\\", "/")))
 
 
-class Owner:
+class Ownership:
     """Tells the user's frames from those of libraries. `marks` are parts of paths that are the user's."""
 
     def __init__(self, marks: Sequence[str] | None) -> None:

@@ -1,4 +1,4 @@
-"""The lines of a log that tell of a failure. `Reader` has a method for each group of `TELLING`."""
+"""The lines of a log that tell of a failure. `Reader` has a method for each group of `FAILURE_LINE`."""
 
 import re
 
@@ -10,7 +10,7 @@ _EXCEPTION = rf"{_NAME}(?![^:\n])(?:{_ENDS_WELL}|(?<=\bException))"
 _SOURCE = r"(?:[A-Za-z]:)?+[^\n:]{1,500}+(?:(?<=\.py)|(?<=\.pyx)|(?<=\.pxi)|(?<=>))"
 
 # The look-aheads at the start turn most other lines away at little cost.
-TELLING = re.compile(
+FAILURE_LINE = re.compile(
     rf"""\n(?=[^\n]{{5}})(?P<margin>[ \t|]*+)(?=[^\n:(]*+[:(] | [-+=_>EDTRFS│╭\d] | \[gw | \S++$)(?:
         (?P<frames> (?:>\ )?+File\ "[^"\n]{{1,500}}+",\ line\ \d++(?!\ in\ )[^\n]*+
                     (?:(?:\n(?P=margin)(?<=[ \t])[^\n]*+)*+) )

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict, deque
 from itertools import islice
 
-from rbforge_core.debugger.kit.failures import OF_A_TEST, Failure, Raised
-from rbforge_core.debugger.kit.frames import is_test_file
+from rbforge_core.debugger.kit.failures import INCIDENTAL, OF_A_TEST, Failure, Raised
+from rbforge_core.debugger.kit.frames import Frame, is_test_file
 from rbforge_core.debugger.kit.lines import WELL_NAMED, could_be_exception
 
 _VERDICT = re.compile(
@@ -22,6 +22,11 @@ _PHASE = re.compile(r"ERROR (?:at \w+ of|collecting) ")
 _SUBTEST = re.compile(r"(?<=[\w\]]) [\[(].*")
 _PROGRESS = re.compile(r" (?:FAILED|ERROR|\.\.\. (?:FAIL|ERROR))(?: ++\[[ \d%/]++\])?+(?=\n|$)")
 _PROGRESS_NAME = re.compile(r"\s*+([^\s:]++(?<=\.py)::[^\s\[]++(?:\[.*\])?)")
+WORKER_CRASH = re.compile(r"(?:[Ww]orker|Slave) '?gw\d++'? crashed")
+_CRASHED_TEST = re.compile(
+    rf"""\n(?P<worker>{WORKER_CRASH.pattern}) while running ['"](?P<test>[^\n]{{1,1000}})['"](?=\n|$)"""
+)
+_NODE_DOWN = re.compile(r"\[(gw\d++)\] node down: ([^\n]*+)")
 _CLASS = re.compile(r"[^\W\d][\w.<>]{0,200}+(?<!\.)")
 
 
@@ -48,13 +53,13 @@ def stated_exception(text: str) -> Raised | None:
     return None
 
 
-class Roll:
+class FailingTests:
     """pytest heads a failure with a short title, and gives the test's whole name only in its summary."""
 
     def __init__(self) -> None:
         self.tests: dict[str, Failure | None] = {}
         #: Failures that await their test, by whether they are errors and by title.
-        self._untied: dict[tuple[bool, str], deque[Failure]] = defaultdict(deque)
+        self._unmatched: dict[tuple[bool, str], deque[Failure]] = defaultdict(deque)
         self._stated: dict[str, str] = {}
 
     def name(self, test: str, failure: Failure | None = None) -> None:
@@ -69,7 +74,7 @@ class Roll:
         short = title[phase.end() if phase else 0 :].removeprefix("[doctest] ")
         if not short.endswith(".py") and not (short.endswith("]") and "[" in short.partition(" ")[0]):
             short = _SUBTEST.sub("", short)
-        self._untied[bool(phase), short.replace("\\", "/")].append(failure)
+        self._unmatched[bool(phase), short.replace("\\", "/")].append(failure)
 
     def verdict(self, line: str, in_summary: bool) -> str:
         """Take in a line that starts with FAILED or ERROR, and give the test that it names."""
@@ -83,7 +88,7 @@ class Roll:
         test = found["test"] + parameters
         self._stated[test] = stated or self._stated.get(test, "")
         title = inside.replace("::", ".") + parameters if inside else file
-        if titled := self._untied.get((is_error, title.replace("\\", "/"))):
+        if titled := self._unmatched.get((is_error, title.replace("\\", "/"))):
             failure: Failure | None = titled.popleft()
         else:
             failure = None if is_error else self._next_untitled(stated or "")
@@ -97,19 +102,36 @@ class Roll:
         """Name what is left, and give the failures of which the summary alone tells."""
         if not self.tests:
             self._read_progress(text)
-        for (_, title), failures in self._untied.items():
+        for (_, title), failures in self._unmatched.items():
             for failure in failures if title else ():
                 self.name(_guessed_name(title, failure), failure)
-        told = []
+        told = self._read_crashes(text)
         for test, known in self.tests.items():
             if not known and (raised := stated_exception(self._stated.get(test, ""))):
                 told.append(Failure(raised, OF_A_TEST))
                 self.name(test, told[-1])
         return told
 
+    def _read_crashes(self, text: str) -> list[Failure]:
+        """An xdist worker that dies leaves no exception, only a line that names the test that it was in."""
+        # The summary cuts its lines short, and with --tb=no it is all there is.
+        workers = {test: WORKER_CRASH.match(stated) for test, stated in self._stated.items()}
+        for found in islice(_CRASHED_TEST.finditer(text), 1000):
+            workers[found["test"]] = WORKER_CRASH.match(found["worker"])
+        crashes = []
+        for test, worker in workers.items():
+            if worker and not self.tests.get(test):
+                file, _, inside = test.partition("::")
+                place = Frame(file, 0, inside.partition("[")[0].rpartition("::")[2])
+                crashes.append(Failure(Raised("", f"{worker[0]} while running {test}", [place]), OF_A_TEST))
+                self.name(test, crashes[-1])
+        if not crashes and (down := _NODE_DOWN.search(text)):
+            crashes.append(Failure(Raised("", f"worker '{down[1]}' crashed: {down[2]}", []), INCIDENTAL))
+        return crashes
+
     def _next_untitled(self, stated: str) -> Failure | None:
         """Failures come in the summary's order, but some tests print none, so the words must agree."""
-        waiting, start = self._untied[False, ""], stated.removesuffix("...").strip()
+        waiting, start = self._unmatched[False, ""], stated.removesuffix("...").strip()
         for skipped, failure in enumerate(islice(waiting, 5)):
             last = failure.chain[-1]
             if last.members or any(each.startswith(start[:200]) for each in _spellings(last)):

@@ -8,16 +8,25 @@ from rbforge_core.debugger.kit.failures import (
     OF_A_TEST,
     Failure,
     Raised,
-    discount_survived,
+    demote_caught,
+    drop_handled_misses,
 )
 from rbforge_core.debugger.kit.frames import Frame, python_frames
-from rbforge_core.debugger.kit.lines import ANY_EXCEPTION, LOCATION, TELLING, WELL_NAMED, could_be_exception
-from rbforge_core.debugger.kit.named_tests import Roll, stated_exception, unit_test_name
+from rbforge_core.debugger.kit.lines import (
+    ANY_EXCEPTION,
+    FAILURE_LINE,
+    LOCATION,
+    WELL_NAMED,
+    could_be_exception,
+)
+from rbforge_core.debugger.kit.named_tests import FailingTests, stated_exception, unit_test_name
 from rbforge_core.debugger.kit.tracebacks import COST_OF_A_FAILURE, NEAR, Tracebacks
 
 _DEFINITION = re.compile(r"\n {0,8}[ >] {3}(?:async )?def (\w{1,200})")
 _MARKED_LINE = re.compile(r"\n *+> {3,}+([^\n]{1,200})")
 _NEXT_LINE = re.compile(r"\n {4,}+([^\n]{1,200})")
+_FIXTURE_REQUEST = re.compile(r"\nfile ([^\n]{1,500}?), line (\d{1,9}+)")
+_DEFINED_NAME = re.compile(r"\bdef (\w{1,200})")
 _E_MARK = re.compile(r"\n[ \t|]*+E(?:   | |$)", re.MULTILINE)
 _PASSED = re.compile(
     r"\n(?:=++ )?+\d++ passed(?:, \d++ (?!failed|error)[a-z ]{1,20}?)* in \d[^\n]*+"
@@ -38,24 +47,26 @@ class Reader(Tracebacks):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self._roll = Roll()
+        self._failing = FailingTests()
         #: The words of pytest's last banner.
         self._part = ""
         self._begin_section()
-        readers = {kind: getattr(self, f"on_{kind}") for kind in TELLING.groupindex if kind != "margin"}
-        for match in self.scan.matches(TELLING):
+        readers = {kind: getattr(self, f"on_{kind}") for kind in FAILURE_LINE.groupindex if kind != "margin"}
+        for match in self.scan.matches(FAILURE_LINE):
             if match is None:
                 self._begin_section()
             elif not self._is_listing(kind := match.lastgroup or "", match["margin"]):
-                self.settle(match.start(), kind)
+                self.finish_traceback(match.start(), kind)
                 readers[kind](match[kind], match)
                 self.previous, self.end = kind, match.end()
-        self.settle(len(text), "")
-        self.failures += self._roll.close(text)
-        self.tests = self._roll.tests
-        discount_survived(self.failures)
+        self.finish_traceback(len(text), "")
+        self.failures += self._failing.close(text)
+        self.tests = self._failing.tests
+        for failure in self.failures:
+            drop_handled_misses(failure)
+        demote_caught(self.failures)
         #: The text in which a line may still report an error.
-        self.unvouched = text
+        self.may_report_errors = text
         self._accept_a_pass()
 
     def keep(self, failure: Failure) -> None:
@@ -68,9 +79,9 @@ class Reader(Tracebacks):
         if self._awaits_failure or (self._is_line_form() and not self._is_captured):
             failure.rank, self._awaits_failure = OF_A_TEST, False
             if self._test:
-                self._roll.name(self._test, failure)
+                self._failing.name(self._test, failure)
             else:
-                self._roll.title(self._title, failure)
+                self._failing.title(self._title, failure)
         elif self._is_captured or self._title:
             failure.rank = INCIDENTAL
 
@@ -93,15 +104,15 @@ class Reader(Tracebacks):
     def on_unit_test(self, line: str, match: re.Match[str]) -> None:
         test = unit_test_name(line)
         if test and (self.text.endswith("=====", 0, match.start()) or "test" in test.lower()):
-            self._roll.name(test)
+            self._failing.name(test)
             self._begin_section(test=test)
 
     def on_verdict(self, line: str, match: re.Match[str]) -> None:
         in_summary = self._part.startswith("short test summary")
-        if not self._is_captured and (test := self._roll.verdict(line[:1000], in_summary)):
+        if not self._is_captured and (test := self._failing.verdict(line[:1000], in_summary)):
             self.scan.left -= COST_OF_A_FAILURE
             # In pytest's own output the failure is elsewhere; in a digest it follows.
-            self._begin_section(test="" if self._part or self._roll.tests[test] else test)
+            self._begin_section(test="" if self._part or self._failing.tests[test] else test)
 
     def on_location(self, line: str, match: re.Match[str]) -> None:
         """`path:line:` comes before a frame of the short form, and after one of the long form."""
@@ -136,6 +147,8 @@ class Reader(Tracebacks):
             raised = Raised("", first, [])
         if raised and (self.stack or self._margin is not None or _is_plainly_fatal(raised)):
             raised.frames = self.stack + raised.frames
+            if raised.name == "FixtureLookupError" and not raised.frames:
+                raised.frames = self._fixture_requests(match.start())
             self._explained = raised, self._listed(match.start()), is_syntax
             self.add(raised)
 
@@ -145,7 +158,7 @@ class Reader(Tracebacks):
         if verdict and self.end <= verdict.end() and not self.tests and "!!!!!" not in self.text[-NEAR:]:
             self.failures = [failure for failure in self.failures if failure.reached_the_top()]
             start = max(0, self.text.rfind("= test session starts ="))
-            self.unvouched = self.text[:start] + self.text[verdict.end() :]
+            self.may_report_errors = self.text[:start] + self.text[verdict.end() :]
 
     def _begin_section(self, title: str = "", test: str = "", margin: int | None = None) -> None:
         self.forget()
@@ -176,6 +189,14 @@ class Reader(Tracebacks):
         if self._is_line_form() or (self._awaits_failure and raised.name) or _is_plainly_fatal(raised):
             raised.frames = [frame]
             self.add(raised)
+
+    def _fixture_requests(self, end: int) -> list[Frame]:
+        """pytest lists the test, and then each fixture on the way to the one that it cannot find."""
+        frames = []
+        for found in _FIXTURE_REQUEST.finditer(self.text, max(self.end, end - 10 * NEAR), end):
+            function = _DEFINED_NAME.search(self.text, found.end(), min(end, found.end() + NEAR))
+            frames.append(Frame(found[1], int(found[2]), function[1] if function else ""))
+        return frames
 
     def _listed(self, end: int) -> tuple[str, str]:
         """The function and the marked line of the source that pytest has just listed."""

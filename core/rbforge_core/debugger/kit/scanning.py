@@ -1,4 +1,4 @@
-"""Walking a log's telling lines within a budget, so that no log can outlast a run."""
+"""Walking a log's failure lines within a budget, so that no log can outlast a run."""
 
 import re
 from collections.abc import Iterator

@@ -11,11 +11,11 @@ from rbforge_core.debugger.kit.scanning import brief
 _ERROR_WORDS = ("error", "exception", "failed", "assert", "traceback", "timeout", "deadlock")
 _ERROR_LINE = re.compile(rf"(?:{'|'.join(_ERROR_WORDS)})[^\n]*+")
 # Matched in reversed text, where a name's ending comes first and can be searched for quickly.
-_EMAN = re.compile(
+_REVERSED_NAME = re.compile(
     r"rorrE(?<!\wrorrE)\w{1,200}+\b|noitpecxE(?<!\wnoitpecxE)\w{1,200}+\b"
     r"|tixEmetsyS(?<!\wtixEmetsyS)\b|tpurretnIdraobyeK(?<!\wtpurretnIdraobyeK)\b"
 )
-_ALARM = re.compile(
+_ERROR_REPORT = re.compile(
     r"(?:ERROR|FATAL|CRITICAL|FAILED|FAIL|Segmentation fault|DEADLOCK|Deadlock detected|deadlock detected"
     r"|level=error|\n(?:[Ee]rror|[Ff]atal|panic)(?=:)|: error(?=:))"
     r"\b(?!S?[=:] ?0\b|[=_-])(?<![\w=/-]ERROR)(?<!XFAIL)"
@@ -41,7 +41,7 @@ class Counts:
                     brief(line.strip()) for line in islice(lines, _SHOWN - len(self.error_lines))
                 )
             if len(backwards) < 100_000:
-                backwards.update(reversed(_EMAN.findall(chunk[::-1])))
+                backwards.update(reversed(_REVERSED_NAME.findall(chunk[::-1])))
         self.exceptions.update({name[::-1]: count for name, count in backwards.most_common(50)})
 
     def score(self, tests: int) -> float:
@@ -54,8 +54,8 @@ class Counts:
         return round(min(sum(parts), 1.0), 4)
 
 
-def alarms(text: str) -> tuple[bool, list[Failure]]:
+def reported_errors(text: str) -> tuple[bool, list[Failure]]:
     """For a log with no traceback: whether any line reports an error, and the exceptions named in those."""
-    lines = [match["rest"] for match in islice(_ALARM.finditer(text), 1000)]
+    lines = [match["rest"] for match in islice(_ERROR_REPORT.finditer(text), 1000)]
     named = filter(None, map(_NAMED_IN_PASSING.search, lines))
     return bool(lines), [Failure(Raised(found[1], found[2], []), MENTIONED) for found in named]

@@ -5,7 +5,7 @@ from typing import Any
 
 from rbforge_core.debugger.kit.cleaning import clean
 from rbforge_core.debugger.kit.dumps import Dump, Thread
-from rbforge_core.debugger.kit.frames import Frame, Owner
+from rbforge_core.debugger.kit.frames import Frame, Ownership
 from rbforge_core.debugger.kit.lock_events import LockEvents
 
 _MOST = 20
@@ -15,7 +15,7 @@ _SUMMED_UP = 3
 def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
     text = clean(log)
     dump, events = Dump(text), LockEvents(text)
-    _tell_namesakes_apart(dump.threads)
+    _number_repeated_names(dump.threads)
     wants, holders = dict(events.wants), dict(events.holders)
     for thread in dump.threads:
         holders.update(dict.fromkeys(thread.holds, thread.name))
@@ -25,7 +25,7 @@ def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
             holders[thread.wants] = thread.holder
     locks = _locks(wants, holders, events.waits, dump.lock_kinds)
     deadlocks = _cycles(wants, holders)
-    places = _places(dump.threads, Owner(own_code))
+    places = _places(dump.threads, Ownership(own_code))
     blocked = len({*wants, *(thread.name for thread in dump.threads if thread.state == "blocked")})
     return {
         "summary": _summary(deadlocks, locks, places),
@@ -39,7 +39,7 @@ def run(log: str, own_code: list[str] | None = None) -> dict[str, Any]:
     }
 
 
-def _tell_namesakes_apart(threads: list[Thread]) -> None:
+def _number_repeated_names(threads: list[Thread]) -> None:
     seen: Counter[str] = Counter()
     for thread in threads:
         seen[thread.name] += 1
@@ -83,11 +83,11 @@ def _cycles(wants: dict[str, str], holders: dict[str, str]) -> list[dict[str, li
     return cycles[:_MOST]
 
 
-def _places(threads: list[Thread], owner: Owner) -> list[dict[str, Any]]:
+def _places(threads: list[Thread], ownership: Ownership) -> list[dict[str, Any]]:
     """Threads by their deepest own frame: blocked ones first, then those that might be."""
     groups: dict[tuple[Frame, str], list[str]] = defaultdict(list)
     for thread in threads:
-        for frame in owner.suspects([thread.frames])[0][:1] or thread.frames[-1:]:
+        for frame in ownership.suspects([thread.frames])[0][:1] or thread.frames[-1:]:
             groups[frame, thread.state].append(thread.name)
     order = ("blocked", "unknown", "running", "waiting")
     worst = sorted(groups.items(), key=lambda group: (order.index(group[0][1]), -len(group[1])))[:_MOST]

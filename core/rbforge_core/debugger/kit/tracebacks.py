@@ -13,13 +13,13 @@ _MOST_NESTING = 30
 
 
 class Tracebacks:
-    """Each `on_` method takes the text and the match of the group of `TELLING` that it is named for."""
+    """Each `on_` method takes the text and the match of the group of `FAILURE_LINE` that it is named for."""
 
     def __init__(self, text: str) -> None:
         self.failures: list[Failure] = []
         self.text = text
         self.scan = Scan(text)
-        #: The kind of the last telling line, and where it ended.
+        #: The kind of the last failure line, and where it ended.
         self.previous, self.end = "", 0
         self.forget()
 
@@ -28,7 +28,7 @@ class Tracebacks:
         self.last: Failure | None = None
         #: Whether frames await their exception, and whether a link joins that to the last one.
         self.is_open = self.is_linked = False
-        self._is_headed = self._is_ignored = False
+        self._is_headed = self._is_ignored = self._is_in_handler = False
         self._untraced: Raised | None = None
         #: Each open group, with the column of its members' margin.
         self._groups: list[tuple[int, Failure]] = []
@@ -40,6 +40,7 @@ class Tracebacks:
     def add(self, raised: Raised, rank: int = UNCAUGHT) -> None:
         """As the next link of a chain, the next member of a group, or a new failure."""
         if self.is_linked and self.last:
+            raised.is_in_handler = self._is_in_handler
             self.last.chain.append(raised)
         else:
             self.last = Failure(raised, INCIDENTAL if self._is_ignored else rank)
@@ -50,8 +51,8 @@ class Tracebacks:
         self.stack, self._untraced = [], None
         self.is_open = self.is_linked = self._is_headed = self._is_ignored = False
 
-    def settle(self, end: int, upcoming: str) -> None:
-        """Look for an exception of any name between the last frame and the next telling line."""
+    def finish_traceback(self, end: int, upcoming: str) -> None:
+        """Look for an exception of any name between the last frame and the next failure line."""
         if not self.is_open or (upcoming in ("frames", "drawn_frame") and self._is_headed):
             return
         if self._is_headed:
@@ -111,15 +112,16 @@ class Tracebacks:
         if (raised := self._untraced) and not raised.frames:
             raised.frames = java_frames(match[0])
             self.scan.left -= len(raised.frames) // 2
-            self._adopt_untraced()
+            self._promote_untraced()
 
     def on_link(self, line: str, match: re.Match[str]) -> None:
         if self.previous == "exception":
-            self._adopt_untraced()
+            self._promote_untraced()
         if self.last is None or self.text.find("\n\n", self.end, match.start() - 1) >= 0:
             self._read_unraised_cause(match.start())
         self._leave_groups(match["margin"].find("|"))
         self.stack, self.is_linked = [], self.last is not None
+        self._is_in_handler = line.startswith("During")
 
     def on_member(self, line: str, match: re.Match[str]) -> None:
         """A rule opens a group (`+-+-- 1 --`), starts its next member (`+-- 2 --`) or closes it."""
@@ -150,7 +152,7 @@ class Tracebacks:
         is_java = self.text[match.end() : match.end() + 20].lstrip().startswith("at ")
         return bool(follows_closely) and not is_java
 
-    def _adopt_untraced(self) -> None:
+    def _promote_untraced(self) -> None:
         raised, self._untraced = self._untraced, None
         newest = self.failures[-1] if self.failures else None
         if raised and newest and newest.rank == MENTIONED and newest.chain[0] is raised:

@@ -56,7 +56,7 @@ _START_OF_VALUE = re.compile(
 )
 
 
-class Outline:
+class ReplyOutline:
     """Takes in a reply piece by piece, and then says which of its calls are enclosed."""
 
     def __init__(self, tools: Toolset) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from rbforge_core.guardrails.rescue import reasoning
-from rbforge_core.guardrails.rescue.enclosed import Outline
+from rbforge_core.guardrails.rescue.enclosed import ReplyOutline
 from rbforge_core.guardrails.rescue.quoting import TICKS, FoundSegment, QuoteTracker
 from rbforge_core.guardrails.rescue.segments import Ignored, Segment, SegmentKind, Syntax, malformed
 from rbforge_core.guardrails.rescue.syntaxes import FIRST_CHARACTERS, SYNTAXES
@@ -37,7 +37,7 @@ def _openings() -> re.Pattern[str]:
 class _ReplyScanner:
     def __init__(self, text: str, tools: Toolset) -> None:
         self.context = QuoteTracker()
-        self._outline = Outline(tools)
+        self._outline = ReplyOutline(tools)
         self._text = text
         self._tools = tools
         self._may_reread = _REREADS * len(text)

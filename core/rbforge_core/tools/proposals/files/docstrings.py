@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 _PARAMETERS = ("args", "arguments", "parameters", "params", "keyword args", "attributes")
 _HEADINGS = (*_PARAMETERS, "returns", "return", "yields", "raises", "example", "examples", "note", "notes")
-_SPHINX = re.compile(r":param (?:[^:]{1,200} )?(\w+):(.*)")
-_GOOGLE = re.compile(r"\*{0,2}(\w+) ?(?:\([^)]*\))?:(.*)")
-_NUMPY = re.compile(r"\*{0,2}(\w+)(?: ?:.*)?()$")
+_SPHINX = re.compile(r":param (?:[^:]{1,200} )?(\w+)\s*+:(.*)")
+_GOOGLE = re.compile(r"\*{0,2}(\w+)\s*+(?:\((?:[^()]|\([^()]*+\))*+\))?\s*+[:：](.*)")
+_NUMPY = re.compile(r"\*{0,2}(\w+)(?:\s*+:.*)?()$")
 
 
 class Docstring(NamedTuple):
@@ -30,15 +30,16 @@ def read_docstring(text: str | None) -> Docstring:
         underlined = following.strip().startswith("---")
         if words.startswith("---") and target is not summary:
             continue
-        if words.lower().removesuffix(":") in _HEADINGS and (underlined or words.endswith(":")):
-            lists_parameters = words.lower().removesuffix(":") in _PARAMETERS
+        heading = words.lower().removesuffix(":").removesuffix("：").rstrip()
+        if heading in _HEADINGS and (underlined or words.endswith((":", "："))):
+            lists_parameters = heading in _PARAMETERS
             target, entry_indent = [], None
             entry = (_NUMPY if underlined else _GOOGLE) if lists_parameters else None
         elif named := _SPHINX.match(words):
             target = notes[named[1]] = [named[2]]
         elif entry and entry_indent in (None, indent) and (named := entry.match(words)):
             target, entry_indent = notes.setdefault(named[1], [named[2]]), indent
-        elif re.match(r":(?:type|rtype|returns?|raises)\b|(?:Returns|Raises):", words):
+        elif re.match(r":(?:type|rtype|returns?|raises)\b|(?:Returns|Raises)\s?:", words):
             target = []
         else:
             target.append(words)
