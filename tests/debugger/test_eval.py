@@ -21,7 +21,7 @@ CHAIN = """Traceback (most recent call last):
   File "café/cart.py", line 8, in total
 KeyError: 'pear'
 
-During handling of the above exception, another exception occurred:
+The above exception was the direct cause of the following exception:
 
 Traceback (most recent call last):
   File "café/till.py", line 3, in pay
