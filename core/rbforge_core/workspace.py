@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from rbforge_core.tools.runs import links, run_log, running
 from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
+from rbforge_core.tools.undo import killed_runs
 from rbforge_core.tools.versions import lookups
 from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, QueuedVersion, Tool, Version
 from rbforge_core.tools.versions.registry import Registry
@@ -157,7 +158,10 @@ class Workspace:
 
         With `path`, only those that changed that file, or one beneath that folder.
         """
-        return run_log.recent(self.registry.ledger, self.folder, name, limit, path)
+        recent = partial(run_log.recent, self.registry.ledger, self.folder, name, limit)
+        # A killed run is found by its paths only once its record has been completed.
+        runs = [killed_runs.completed(self.registry, run) for run in recent(None)]
+        return recent(path) if path else runs
 
     def undo_preview(self, run_id: int, paths: Collection[str] | None = None) -> "UndoPreview":
         """What `undo` would do now, or why it would refuse. `paths` picks some of the run's changes."""
@@ -172,7 +176,7 @@ class Workspace:
         return undoing.undo(self.registry, run_id, paths, origin)
 
     def past_run(self, run_id: int) -> Run:
-        return run_log.load(self.registry.ledger, run_id)
+        return killed_runs.completed(self.registry, run_log.load(self.registry.ledger, run_id))
 
     def purge(self, selection: "RunSelection") -> "Purged":
         from rbforge_core import purging

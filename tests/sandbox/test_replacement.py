@@ -7,7 +7,7 @@ import pytest
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.sandbox.changes import FileEdit, file_state
-from rbforge_core.sandbox.replacement import ChangedSinceError, recover, replace_all
+from rbforge_core.sandbox.replacement import ChangedSinceError, Commit, recover, replace_all
 from tests.sandbox.trees import snapshot, write_tree
 
 OLD = {"same": "s", "edited": "old", "gone/deep/x": "x", "was_file": "f", "was_folder/y": "y", "mode": "m"}
@@ -61,7 +61,7 @@ def test_damaged_content_and_a_failed_commit_change_nothing(workspace, edits):
 
     before = snapshot(workspace)
     with pytest.raises(RefusedError, match="memory file"):
-        replace_all(edits, fail)
+        replace_all(edits, Commit(fail, str(workspace / "memory"), ["new text"]))
     assert snapshot(workspace) == before
     edited = next(edit for edit in edits if edit.path.endswith("edited"))
     with pytest.raises(RefusedError, match="is damaged"):

@@ -17,6 +17,7 @@ from rbforge_core.purging import RunSelection
 from rbforge_core.rbmem import MemoryFile, RbmemStore
 from rbforge_core.sandbox import Grant, Outcome
 from rbforge_core.tools.runs.running import Control
+from rbforge_core.tools.undo.store import erase_unused
 from rbforge_core.workspace import Workspace
 from tests.cli.test_tool_commands import cli, report
 from tests.sandbox.trees import snapshot, write_tree
@@ -223,6 +224,80 @@ def test_a_run_that_writes_too_much_is_stopped_and_undone(monkeypatch, flood):
     run = ran(body, Outcome.LIMIT, write=["out"], sections=["notes"])
     assert "RBFORGE_LIMIT_WRITE" in run.error
     assert (snapshot(OUT), section("notes"), run.changes) == (before, None, ())
+
+
+@pytest.mark.parametrize(
+    ("ending", "outcome"),
+    [
+        ("time.sleep(60)", Outcome.TIMEOUT),
+        ("bytearray(2**31)", Outcome.MEMORY),
+        ("while True:\n    print('x' * 10**5)", Outcome.LIMIT),
+    ],
+)
+def test_no_limit_leaves_a_file_cut(ending, outcome):
+    before = snapshot(OUT)
+    body = f"os.remove('out/gone.txt')\nopen('out/edited.txt', 'w').write('half')\n{ending}"
+    run = ran(body, outcome, Control(timeout=1 if outcome is Outcome.TIMEOUT else 30))
+    assert (snapshot(OUT), run.changes, "were undone" in run.error) == (before, (), True)
+    assert "was undone when it was stopped" in cli("runs", "undo", run.id, code=1).stderr
+    # The edit may have been a person's, so it can still be had.
+    cli("runs", "undo", run.id, "--path", "out/edited.txt")
+    assert (OUT / "edited.txt").read_text() == "half"
+
+
+def test_a_stopped_run_that_only_added_to_a_file_keeps_its_work():
+    run = ran("open('out/edited.txt', 'a').write('three')\nbytearray(2**31)", Outcome.MEMORY)
+    assert changed(run) == [("modified", "out/edited.txt")]
+
+
+def killed_run():
+    tool("open('out/edited.txt', 'w').close()\nos.remove('out/gone.txt')\ntime.sleep(60)")
+    with subprocess.Popen([sys.executable, "-m", "rbforge_tui", "run", "change", "--timeout", "60"]) as host:
+        wait_for(lambda: not (OUT / "gone.txt").exists())
+        [run] = Workspace().runs()
+        assert "still running" in Workspace().undo_preview(run.id).refusal
+        host.kill()
+    return run.id
+
+
+def test_the_run_of_a_killed_process_is_recorded_and_can_be_undone():
+    before = snapshot(OUT)
+    run_id = killed_run()
+    assert erase_unused()
+    tool("Path('out/later').touch()", "other")
+    Workspace().run("other", {})
+    [run] = Workspace().runs(path="out/gone.txt")
+    assert (run.id, run.outcome) == (run_id, Outcome.UNKNOWN)
+    assert changed(run) == [("deleted", "out/gone.txt"), ("modified", "out/edited.txt")]
+    cli("runs", "undo", run_id)
+    (OUT / "later").unlink()
+    assert snapshot(OUT) == before
+
+
+def test_purging_a_killed_run_erases_its_snapshot():
+    Workspace().purge(RunSelection(ids=[killed_run()]))
+    assert not state_holds("only copy")
+
+
+@pytest.mark.parametrize("old", [1, None])
+@pytest.mark.parametrize("is_written", [False, True])
+def test_a_kill_around_the_write_of_sections_leaves_all_or_nothing(old, is_written):
+    if old:
+        put("notes", old)
+    body = "import rbforge_memory\nrbforge_memory.update('notes', 2)\nos.remove('out/gone.txt')"
+    run = ran(body, write=["out"], sections=["notes"])
+    dying = f"""
+import os
+from rbforge_core.tools.versions.registry import Registry
+from rbforge_core.workspace import Workspace
+edit = Registry.edit
+Registry.edit = lambda *given: ({is_written} and edit(*given), os._exit(9))
+Workspace().undo({run.id})
+"""
+    assert subprocess.run([sys.executable, "-c", dying], check=False).returncode == 9
+    put("unrelated", 1)
+    Workspace().undo_preview(run.id)
+    assert (section("notes"), (OUT / "gone.txt").exists()) == ((old, True) if is_written else (2, False))
 
 
 def test_a_line_added_to_a_large_file_counts_as_a_line(monkeypatch):

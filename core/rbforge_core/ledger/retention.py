@@ -17,7 +17,7 @@ from rbforge_core.base.limits import Limit
 from rbforge_core.base.state import state_setting
 from rbforge_core.ledger.database import Database, LedgerError
 
-UNDO_FOLDER, UNDO_RECORDS, UNDO_SWEEP_DUE = "undo", "records", "unswept"
+UNDO_FOLDER, UNDO_RECORDS, UNDO_SNAPSHOTS, UNDO_SWEEP_DUE = "undo", "records", "snapshots", "unswept"
 _NEWEST_KEPT = 10
 _AT_ONCE = 20
 _KEPT = "SELECT k.value FROM runs r, json_each(r.details, '$.kept') k"
@@ -71,7 +71,8 @@ def drop_undo_records(keys: Sequence[str]) -> None:
     folder = Path(state_setting(), UNDO_FOLDER)
     if keys and folder.is_dir():
         for key in filter(str.isalnum, keys):
-            (folder / UNDO_RECORDS / key).unlink(missing_ok=True)
+            for part in (UNDO_RECORDS, UNDO_SNAPSHOTS):
+                (folder / part / key).unlink(missing_ok=True)
         (folder / UNDO_SWEEP_DUE).touch()
 
 

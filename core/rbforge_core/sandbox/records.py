@@ -173,7 +173,7 @@ class Execution:
     overlapped: bool = False
     """Another run had the same paths at the same time, so some `changes` may be that run's."""
     rolled_back: bool = False
-    """It wrote too much, and was undone at once."""
+    """A limit stopped it, and it was undone at once. `kept` is then the record of that undo."""
 
     def to_dict(self) -> Json:
         """Every field as JSON, for the ledger and for a worker's report."""

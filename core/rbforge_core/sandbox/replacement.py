@@ -10,13 +10,13 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rbforge_core.base.atomic import write_atomic
-from rbforge_core.base.errors import RefusedError, os_cause
+from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
 from rbforge_core.base.state import private_folder, state_setting
 from rbforge_core.sandbox.changes import FileEdit, FileState, file_state, has_state, shown_path, some_paths
 
@@ -34,6 +34,18 @@ class ChangedSinceError(RefusedError):
         super().__init__(f"nothing was changed, because {some_paths(self.paths, '')} changed in the meantime")
 
 
+class Commit(NamedTuple):
+    """A last, atomic write to the text file `path`, which stands or falls together with the edits.
+
+    The texts that it adds and removes tell `recover` whether a process that died had made it.
+    """
+
+    write: Callable[[], None]
+    path: str
+    added: Sequence[str] = ()
+    removed: Sequence[str] = ()
+
+
 class _Step(NamedTuple):
     """`spare` is the temporary name of a file's new or old content. `digest` is that of the new."""
 
@@ -45,10 +57,10 @@ class _Step(NamedTuple):
     digest: str = ""
 
 
-def replace_all(edits: Iterable[FileEdit], commit: Callable[[], None] | None = None) -> None:
+def replace_all(edits: Iterable[FileEdit], commit: Commit | None = None) -> None:
     """Take each path from its `before` to its `after`, or change nothing and raise RefusedError.
 
-    `commit` is called once the files are in place. If it raises, they are put back.
+    `commit` is written once the files are in place. If that fails, they are put back.
     """
     by_path = {edit.path: edit for edit in edits if edit.before != edit.after}
     with _locked() as journal:
@@ -61,9 +73,12 @@ def replace_all(edits: Iterable[FileEdit], commit: Callable[[], None] | None = N
             try:
                 _carry_out(steps, by_path)
                 if commit:
-                    commit()
-            except BaseException:
-                _recover(journal)
+                    _write_journal(journal, steps, done=False, commit=commit)
+                    commit.write()
+            except BaseException as error:
+                # An error that came after the commit's write must not be reported as "nothing was changed".
+                if _recover(journal) and isinstance(error, RBForgeError | OSError):
+                    return
                 raise
         except OSError as error:
             raise RefusedError(f"nothing was changed: {os_cause(error)}") from None
@@ -207,18 +222,32 @@ def _writable(folder: str) -> Iterator[None]:
             os.chmod(folder, mode)
 
 
-def _write_journal(journal: Path, steps: list[_Step], *, done: bool) -> None:
-    record = {"version": _VERSION, "done": done, "steps": steps}
+def _write_journal(journal: Path, steps: list[_Step], *, done: bool, commit: Commit | None = None) -> None:
+    signs = (commit.path, commit.added, commit.removed) if commit else None
+    record = {"version": _VERSION, "done": done, "steps": steps, "commit": signs}
     write_atomic(journal, json.dumps(record).encode(), mode=0o600, durable=False)
 
 
-def _recover(journal: Path) -> None:
-    """Reverse the journal's steps unless all were done, and remove the temporary files."""
+def _was_committed(path: str, added: Sequence[str], removed: Sequence[str]) -> bool:
+    def plain(text: str) -> str:
+        return text.replace("\r\n", "\n").strip()
+
+    try:
+        now = plain(Path(path).read_bytes().decode(errors="replace"))
+    except OSError:
+        return False
+    return any(plain(text) in now for text in added) or any(plain(text) not in now for text in removed)
+
+
+def _recover(journal: Path) -> bool:
+    """Reverse the journal's steps unless all were done, and remove the temporary files. True if all were."""
     try:
         record = json.loads(journal.read_bytes())
         steps, done = [_Step(*step) for step in record["steps"]], record["done"]
+        if signs := record.get("commit"):
+            done = _was_committed(*signs)
     except FileNotFoundError:
-        return
+        return False
     except ValueError:
         # The machine lost power before the journal reached the disk.
         steps, done = [], True
@@ -231,6 +260,7 @@ def _recover(journal: Path) -> None:
             with suppress(OSError), _writable(os.path.dirname(step.spare)):
                 os.unlink(step.spare)
     journal.unlink()
+    return bool(done)
 
 
 def _reverse(step: _Step) -> None:

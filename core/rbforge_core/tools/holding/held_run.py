@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -23,8 +22,7 @@ from rbforge_core.tools.rehearsal.rehearsing import execute_staged
 from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.permits import PermitCheck
 from rbforge_core.tools.runs.records import NOT_STARTED, Run, RunKind
-from rbforge_core.tools.runs.sections import StoredSection, stored_form
-from rbforge_core.tools.undo.recording import execute_recorded
+from rbforge_core.tools.runs.sections import StoredSection
 from rbforge_core.tools.undo.sections import with_sections
 
 if TYPE_CHECKING:
@@ -141,7 +139,7 @@ class HeldRun:
         return run_log.finish(self._ledger, rehearsal, execution).masked()
 
     def _apply(self, folder: Path, execution: Execution) -> None:
-        registry, job = self._registry, self._job
+        registry = self._registry
         sections: list[StoredSection] = []
 
         def apply() -> Execution:
@@ -152,30 +150,16 @@ class HeldRun:
                     f"nothing was changed, because {names} changed while the call waited; call it again",
                 )
             try:
-                if job.grant.sections:
-                    sections.extend(self._apply_with_sections(folder, execution))
-                else:
-                    kept.apply(registry, folder)
+                sections.extend(kept.apply(registry, folder))
             except (RBForgeError, OSError) as error:
                 return _failure(Outcome.NOT_APPLIED, error_text(error))
             return _as_real(execution)
 
-        on_interrupt = partial(self._group.interrupt, self._run.id)
-        applied = execute_recorded(job, HostServices(), apply, on_interrupt) if job.grant.write else apply()
+        applied = self._group.recorded(self._run.id, HostServices(), apply)
         if applied.outcome is Outcome.NOT_APPLIED:
             self._withhold(_failure(applied.outcome, applied.error), execution)
         else:
             self._finish(with_sections(registry, applied, sections) if sections else applied)
-
-    def _apply_with_sections(self, folder: Path, execution: Execution) -> list[StoredSection]:
-        memory = self._registry.memory
-        named = (change.path.partition(":") for change in execution.changes)
-        paths = [path for kind, _, path in named if kind == "section"]
-        with memory.lock():
-            before = memory.read()
-            kept.apply(self._registry, folder)
-            after = memory.read()
-        return [StoredSection(path, stored_form(before, path), stored_form(after, path)) for path in paths]
 
     def _withhold(self, refusal: Execution, execution: Execution) -> None:
         """End the run with no result. The ledger still lists the requests that were really sent."""

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import RefusedError
-from rbforge_core.rbmem import Edit
 from rbforge_core.sandbox.changes import FileEdit, FileState
-from rbforge_core.sandbox.replacement import ChangedSinceError, replace_all
 from rbforge_core.sandbox.staging.rehearsal import StagedRun
-from rbforge_core.tools.runs.sections import SectionEdit, section_text
+from rbforge_core.tools.runs.sections import StoredSection
+from rbforge_core.tools.undo.sections import apply_edits
 from rbforge_core.tools.versions.registry import Registry
 
 _MANIFEST, _VERSION = "changes.json", 1
 
 
-def save(folder: Path, run: StagedRun, sections: Sequence[SectionEdit]) -> None:
+def save(folder: Path, run: StagedRun, sections: Sequence[StoredSection]) -> None:
     """`folder` must be new, and belongs under the run's own folder, where `runs purge` finds it."""
     folder.mkdir(mode=0o700, parents=True)
     files = []
@@ -30,11 +29,8 @@ def save(folder: Path, run: StagedRun, sections: Sequence[SectionEdit]) -> None:
     write_atomic(folder / _MANIFEST, json.dumps(manifest).encode(), mode=0o600)
 
 
-def apply(registry: Registry, folder: Path) -> tuple[FileEdit, ...]:
-    """Make the kept changes real, once, or change nothing and raise RefusedError. Returns the file edits.
-
-    The folder stays until `discard`, since the edits' new contents are in it.
-    """
+def apply(registry: Registry, folder: Path) -> list[StoredSection]:
+    """Make the kept changes real, once, or change nothing and raise RefusedError. Returns the sections."""
     try:
         # Renamed first, so that of two callers only one goes on.
         manifest = json.loads((folder / _MANIFEST).rename(folder / f"{_MANIFEST}.taken").read_bytes())
@@ -48,16 +44,9 @@ def apply(registry: Registry, folder: Path) -> tuple[FileEdit, ...]:
         FileEdit(path, FileState(*before) if before else None, _kept_state(folder, after))
         for path, before, after in manifest["files"]
     )
-    if sections := [SectionEdit(*section) for section in manifest["sections"]]:
-        with registry.memory.lock():
-            registry.require_whole()
-            now = registry.memory.read()
-            if changed := [one.path for one in sections if section_text(now.get(one.path)) != one.before]:
-                raise ChangedSinceError(f"section:{path}" for path in changed)
-            replace_all(files, commit=lambda: _put_sections(registry, sections))
-    else:
-        replace_all(files)
-    return files
+    sections = [StoredSection(*section) for section in manifest["sections"]]
+    apply_edits(registry, files, sections)
+    return sections
 
 
 def discard(folder: Path) -> None:
@@ -67,11 +56,3 @@ def discard(folder: Path) -> None:
 def _kept_state(folder: Path, stored: tuple[int, str] | None) -> FileState | None:
     state = FileState(*stored) if stored else None
     return replace(state, source=str(folder / state.digest)) if state else None
-
-
-def _put_sections(registry: Registry, sections: Sequence[SectionEdit]) -> None:
-    def put(edit: Edit) -> None:
-        for section in sections:
-            edit.put_raw(section.path, section.raw.encode())
-
-    registry.edit(put)

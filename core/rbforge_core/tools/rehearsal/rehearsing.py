@@ -14,7 +14,7 @@ from rbforge_core.tools.runs import running
 from rbforge_core.tools.runs.permits import Permit, trial_permit
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.runs.running import UNWATCHED, Control, RunGroup
-from rbforge_core.tools.runs.sections import StagedSections
+from rbforge_core.tools.runs.sections import StagedSections, section_changes
 from rbforge_core.tools.versions.records import Version
 from rbforge_core.tools.versions.registry import Registry
 
@@ -54,9 +54,11 @@ def execute_staged(
         return HostServices(sections if job.grant.sections else None, network)
 
     with staged_run(job, services, on_output=control.on_output, cancel=control.cancel) as run:
+        written = sections.take_written()
         if keep:
-            kept.save(keep, run, sections.edits())
-    return run._replace(execution=replace(run.execution, changes=run.execution.changes + sections.changes()))
+            kept.save(keep, run, written)
+    changes = run.execution.changes + section_changes(written)
+    return run._replace(execution=replace(run.execution, changes=changes))
 
 
 def rehearse(

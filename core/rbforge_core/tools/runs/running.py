@@ -54,11 +54,7 @@ def execute_here(
         else:
             stop = group.stop_signal(control.cancel)
             work = partial(execute, job, on_output=control.on_output, cancel=stop, services=services)
-            if job.grant.write:
-                from rbforge_core.tools.undo.recording import execute_recorded
-
-                work = partial(execute_recorded, job, services, work, partial(group.interrupt, run_id))
-            group.finish([(run_id, work())])
+            group.finish([(run_id, group.recorded(run_id, services, work))])
 
 
 @dataclass(frozen=True)
@@ -246,9 +242,17 @@ class RunGroup:
                 tell(run_log.unrecorded(run, execution, error))
         run_log.erase_dropped()
 
-    def interrupt(self, run_id: int, observed: Execution) -> None:
-        """Record the changes of a run whose executor is being stopped, as by Ctrl+C."""
-        self.finish([(run_id, _unknown("it was stopped while it ran", observed))])
+    def recorded(self, run_id: int, services: HostServices, work: Callable[[], Execution]) -> Execution:
+        """Call `work`, which must use `services`, and add the files that changed to its execution."""
+        if not self.jobs[run_id].grant.write:
+            return work()
+        from rbforge_core.tools.undo.recording import execute_recorded
+
+        def on_interrupt(observed: Execution) -> None:
+            self.finish([(run_id, _unknown("it was stopped while it ran", observed))])
+
+        on_snapshot = partial(run_log.note_snapshot, self.ledger, self._runs[run_id])
+        return execute_recorded(self.jobs[run_id], services, work, on_interrupt, on_snapshot)
 
     def set_worker(self, ids: Iterable[int], worker: str) -> None:
         for run_id in ids:

@@ -1,6 +1,6 @@
 """The memory file as a tool with a `sections` grant sees it. The sandbox checks the grant first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from rbforge_core.base.data import parse_json, to_json
@@ -58,19 +58,17 @@ class MemorySections:
         return self._registry.memory.read()
 
     def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
+        before, after = self._write(apply)
+        earlier = self._written.get(path)
+        first = earlier.before if earlier else stored_form(before, path)
+        self._written[path] = StoredSection(path, first, stored_form(after, path))
+
+    def _write(self, apply: Callable[[Edit], None]) -> tuple[Snapshot, Snapshot]:
+        """Returns the memory file before and after."""
         with self._registry.memory.lock():
-            earlier = self._written.get(path)
-            before = earlier.before if earlier else stored_form(self._snapshot(), path)
+            before = self._snapshot()
             self._registry.edit(apply)
-            self._written[path] = StoredSection(path, before, stored_form(self._snapshot(), path))
-
-
-class SectionEdit(NamedTuple):
-    """A section's text before a rehearsal, None if it was absent, and its stored form afterwards."""
-
-    path: str
-    before: str | None
-    raw: str
+            return before, self._snapshot()
 
 
 class StagedSections(MemorySections):
@@ -82,34 +80,27 @@ class StagedSections(MemorySections):
 
     def reset(self) -> None:
         self._staged: Snapshot | None = None
-        self._before: dict[str, str | None] = {}
-
-    def edits(self) -> list[SectionEdit]:
-        return [
-            SectionEdit(path, before, (self._snapshot().raw(path) or b"").decode())
-            for path, before in sorted(self._before.items())
-            if before != section_text(self._snapshot().get(path))
-        ]
-
-    def changes(self) -> tuple[PathChange, ...]:
-        from rbforge_core.sandbox.changes import section_change
-
-        return tuple(
-            section_change(edit.path, edit.before, section_text(self._snapshot().get(edit.path)) or "")
-            for edit in self.edits()
-        )
+        self._written = {}
 
     def _snapshot(self) -> Snapshot:
         if self._staged is None:
             self._staged = super()._snapshot()
         return self._staged
 
-    def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
+    def _write(self, apply: Callable[[Edit], None]) -> tuple[Snapshot, Snapshot]:
         self._registry.require_whole()
-        edit = Edit(self._snapshot())
+        edit = Edit(before := self._snapshot())
         apply(edit)
-        self._before.setdefault(path, section_text(edit.snapshot.get(path)))
         self._staged = edit.result()
+        return before, self._staged
+
+
+def section_changes(edits: Iterable[StoredSection]) -> tuple[PathChange, ...]:
+    from rbforge_core.sandbox.changes import section_change
+
+    return tuple(
+        section_change(path, stored_text(path, old), stored_text(path, new)) for path, old, new in edits
+    )
 
 
 def section_text(section: Section | None) -> str | None:

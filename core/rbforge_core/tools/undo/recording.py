@@ -1,23 +1,35 @@
-"""Observing what a real run changes, and stopping and undoing one that writes too much."""
+"""Observing what a real run changes, and undoing one that a limit stopped half-way."""
 
+import hashlib
 import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
-from rbforge_core.base.errors import RefusedError, os_cause
-from rbforge_core.base.limits import Limit, size_text
+from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
+from rbforge_core.base.limits import MB, Limit, size_text
 from rbforge_core.sandbox import Execution, Grant, Job, Outcome
-from rbforge_core.sandbox.changes import FileEdit, path_changes, some_paths
+from rbforge_core.sandbox.changes import FileEdit, open_plain, path_changes, some_paths
 from rbforge_core.sandbox.grant import real_path
 from rbforge_core.sandbox.resolve import check_resolved
 from rbforge_core.sandbox.services import HostServices
 from rbforge_core.tools.undo.overlaps import ActiveRun
-from rbforge_core.tools.undo.snapshot import FolderSnapshot, Walk, grant_share, is_too_large_to_keep, walk
+from rbforge_core.tools.undo.snapshot import (
+    SnapshotComparison,
+    Walk,
+    grant_share,
+    is_too_large_to_keep,
+    take_snapshot,
+    walk,
+)
 from rbforge_core.tools.undo.store import UndoRecord, UndoStore
 from rbforge_core.tools.versions.registry import Registry
+
+_AT_A_LIMIT = (Outcome.TIMEOUT, Outcome.MEMORY, Outcome.LIMIT)
+# A run's clock starts only once its sandbox is ready.
+_START_SECONDS = 5
 
 
 def execute_recorded(
@@ -25,15 +37,17 @@ def execute_recorded(
     services: HostServices,
     execute: Callable[[], Execution],
     on_interrupt: Callable[[Execution], None] | None = None,
+    on_snapshot: Callable[[str], None] | None = None,
 ) -> Execution:
     """Call `execute`, which must use `services`, and add the files that changed to its execution.
 
-    If it raises, as on Ctrl+C, `on_interrupt` is given the changes first.
+    If it raises, as on Ctrl+C, `on_interrupt` is given the changes first. If this process is killed,
+    they are later recorded under the key that `on_snapshot` was given.
     """
     with ExitStack() as stack:
         try:
-            recording = _Recording(job, stack)
-        except (RefusedError, OSError) as error:
+            recording = _Recording(job, stack, on_snapshot)
+        except (RBForgeError, OSError) as error:
             cause = (
                 f"its changes cannot be recorded: {os_cause(error)}" if isinstance(error, OSError) else error
             )
@@ -48,6 +62,14 @@ def execute_recorded(
         finally:
             services.write_check = None
         return recording.finish(execution)
+
+
+def record_abandoned(store: UndoStore) -> None:
+    """Turn the snapshots of runs whose process was killed into records. The store must be in use."""
+    for key, snapshot, deadline_ns in store.abandoned():
+        comparison = SnapshotComparison(store, snapshot)
+        with comparison.afterwards() as now:
+            store.save(UndoRecord(comparison.edits_until(now, deadline_ns), []), key)
 
 
 def undo_cautions(registry: Registry, grant: Grant) -> list[str]:
@@ -81,17 +103,23 @@ def reversed_edits(edits: Iterable[FileEdit]) -> list[FileEdit]:
 
 
 class _Recording:
-    def __init__(self, job: Job, stack: ExitStack) -> None:
+    def __init__(self, job: Job, stack: ExitStack, on_snapshot: Callable[[str], None] | None) -> None:
         # Nothing is copied from a path that the sandbox will refuse.
         check_resolved(job.grant)
         self._workspace = os.path.realpath(job.workspace) if job.workspace else ""
         self._store = UndoStore()
         stack.enter_context(self._store.in_use())
+        # This run's changes must not be taken for theirs.
+        record_abandoned(self._store)
         written = [os.path.normpath(path) for path in job.grant.write]
         self._active = stack.enter_context(closing(ActiveRun(self._store, written)))
-        self._snapshot = FolderSnapshot(self._store, job.grant)
+        snapshot, walk_seconds = take_snapshot(self._store, job.grant)
+        self._snapshot = SnapshotComparison(self._store, snapshot)
+        if on_snapshot:
+            deadline = time.time() + (job.timeout or Limit.RUN_SECONDS.get()) + _START_SECONDS
+            on_snapshot(stack.enter_context(self._store.holding(snapshot, int(deadline) * 10**9)))
         # A run that ends within the time of a few walks is measured only once, at its end.
-        self._first_check = time.monotonic() + max(0.02, 4 * self._snapshot.walk_seconds)
+        self._first_check = time.monotonic() + max(0.02, 4 * walk_seconds)
         self._passed = ""
 
     def passed_limit(self) -> str:
@@ -108,11 +136,15 @@ class _Recording:
         execution = replace(execution, changes=changes, overlapped=overlapped)
         if self._passed:
             stopped = f"the tool was stopped: it went over {self._passed}"
-            execution = replace(execution, outcome=Outcome.LIMIT, result=None, returncode=1)
-            if not (refusal := self._roll_back(edits, overlapped)):
-                error = f"{stopped}. Its changes were undone"
-                return replace(execution, error=error, changes=(), rolled_back=True)
-            execution = replace(execution, error=f"{stopped}. Its changes were not undone: {refusal}")
+            execution = replace(execution, outcome=Outcome.LIMIT, result=None, error=stopped, returncode=1)
+        if self._passed or (execution.outcome in _AT_A_LIMIT and any(map(_may_be_cut, edits))):
+            try:
+                kept = self._roll_back(edits, overlapped)
+            except RefusedError as why:
+                execution = replace(execution, error=f"{execution.error}. Its changes were not undone: {why}")
+            else:
+                undone = f"{execution.error}. Its changes were undone, so that no file is left cut"
+                return replace(execution, error=undone, changes=(), kept=kept, rolled_back=True)
         try:
             kept = (self._store.save(UndoRecord(edits, [])),) if edits else ()
         except OSError as error:
@@ -123,21 +155,38 @@ class _Recording:
         if self._snapshot.bytes_written(now) > Limit.WRITE.get():
             self._passed = Limit.WRITE.describe()
 
-    def _roll_back(self, edits: list[FileEdit], overlapped: bool) -> str:
-        """Undo the run at once, or say why not."""
+    def _roll_back(self, edits: list[FileEdit], overlapped: bool) -> tuple[str, ...]:
+        """Undo the run at once, or raise RefusedError. Returns the key of the undo's own record."""
         from rbforge_core.tools.undo.restoring import restore_files
 
         if overlapped:
-            return "another run was writing to the same paths, so look at them before `rbforge runs undo`"
+            raise RefusedError(
+                "another run was writing to the same paths, so look at them before `rbforge runs undo`"
+            )
         if refusal := self._why_no_undo(edits):
-            return refusal
-        try:
-            restore_files(reversed_edits(edits))
-        except RefusedError as error:
-            return str(error)
-        return ""
+            raise RefusedError(refusal)
+        # Some of these edits may be a person's, saved during the run, and must not be lost.
+        undoing = [self._store.keep_replaced(edit) for edit in reversed_edits(edits)]
+        restore_files(undoing)
+        with suppress(OSError):
+            return (self._store.save(UndoRecord(undoing, [])),)
+        return ()
 
     def _why_no_undo(self, edits: list[FileEdit]) -> str:
         if unlisted := self._snapshot.unlisted:
             return f"what it did in {some_paths(unlisted, self._workspace)[:500]} could not be read"
         return why_not_kept(lost, self._workspace) if (lost := not_kept(edits)) else ""
+
+
+def _may_be_cut(edit: FileEdit) -> bool:
+    """Whether a file that was there has been rewritten. One that was only added to has lost nothing."""
+    path, before, after = edit
+    if not (before and after and stat.S_ISREG(before.mode) and before.digest != after.digest):
+        return False
+    with suppress(OSError), open(path, "rb", opener=open_plain) as file:
+        start, left = hashlib.sha256(), os.stat(before.source).st_size
+        while data := file.read(min(left, MB)):
+            start.update(data)
+            left -= len(data)
+        return start.hexdigest() != before.digest
+    return True

@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from rbforge_core.sandbox.changes import FileEdit, file_state, has_state
-from rbforge_core.sandbox.replacement import changed_paths, replace_all
+from rbforge_core.sandbox.replacement import Commit, changed_paths, replace_all
 from rbforge_core.tools.undo.snapshot import FolderUnlocker
 
 
-def restore_files(edits: Sequence[FileEdit], commit: Callable[[], None] | None = None) -> None:
+def restore_files(edits: Sequence[FileEdit], commit: Commit | None = None) -> None:
     """As `replace_all`."""
     with FolderUnlocker() as unlock:
         replace_all(_unlocked(edits, unlock), commit)

@@ -1,14 +1,16 @@
 """Recording a real run's changes to memory sections, and putting sections back."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rbforge_core.base.errors import RBForgeError, os_cause
 from rbforge_core.rbmem import Edit, Snapshot
-from rbforge_core.sandbox import Execution, PathChange
-from rbforge_core.sandbox.changes import section_change
-from rbforge_core.sandbox.replacement import ChangedSinceError
-from rbforge_core.tools.runs.sections import StoredSection, stored_form, stored_text
+from rbforge_core.sandbox import Execution
+from rbforge_core.sandbox.changes import FileEdit
+from rbforge_core.sandbox.replacement import ChangedSinceError, Commit
+from rbforge_core.tools.runs.sections import StoredSection, section_changes, stored_form, stored_text
+from rbforge_core.tools.undo.restoring import restore_files
 from rbforge_core.tools.undo.store import UndoRecord, UndoStore
 from rbforge_core.tools.versions.registry import Registry
 
@@ -17,7 +19,7 @@ def with_sections(registry: Registry, execution: Execution, edits: Sequence[Stor
     """Add the sections that a run changed to its execution, and keep them for undo."""
     if execution.rolled_back:
         try:
-            restore_sections(registry, reversed_sections(edits), lambda put: put())
+            apply_edits(registry, [], reversed_sections(edits))
         except (RBForgeError, OSError) as error:
             execution = replace(execution, error=f"{execution.error}, apart from its sections: {error}")
         else:
@@ -33,12 +35,6 @@ def with_sections(registry: Registry, execution: Execution, edits: Sequence[Stor
         return replace(execution, no_undo=f"its record could not be saved: {os_cause(error)}")
 
 
-def section_changes(edits: Iterable[StoredSection]) -> tuple[PathChange, ...]:
-    return tuple(
-        section_change(path, stored_text(path, old), stored_text(path, new)) for path, old, new in edits
-    )
-
-
 def reversed_sections(edits: Iterable[StoredSection]) -> list[StoredSection]:
     return [StoredSection(path, after, before) for path, before, after in edits]
 
@@ -52,23 +48,27 @@ def changed_sections(now: Snapshot, edits: Iterable[StoredSection]) -> list[str]
     ]
 
 
-def restore_sections(
-    registry: Registry, edits: Sequence[StoredSection], together: Callable[[Callable[[], None]], None]
-) -> None:
-    """Check the sections, and hand `together` the function that writes them, all under the file's lock."""
+def apply_edits(registry: Registry, files: Sequence[FileEdit], sections: Sequence[StoredSection]) -> None:
+    """Change files and sections together, or change nothing and raise RefusedError."""
+    if not sections:
+        restore_files(files)
+        return
 
-    def apply(edit: Edit) -> None:
-        for path, _, after in edits:
+    def put(edit: Edit) -> None:
+        for path, _, after in sections:
             if after is None:
                 edit.delete(path)
             else:
                 edit.put_raw(path, after.encode())
 
-    def put() -> None:
-        registry.edit(apply)
-
+    commit = Commit(
+        write=lambda: registry.edit(put),
+        path=os.path.realpath(registry.path),
+        added=[after for _, _, after in sections if after],
+        removed=[before for _, before, after in sections if before and not after],
+    )
     with registry.memory.lock():
         registry.require_whole()
-        if changed := changed_sections(registry.memory.read(), edits):
+        if changed := changed_sections(registry.memory.read(), sections):
             raise ChangedSinceError(changed)
-        together(put)
+        restore_files(files, commit)

@@ -12,7 +12,7 @@ from rbforge_core.sandbox import Grant, hidden, system
 from rbforge_core.sandbox._inside.exclusions import Exclusions
 from rbforge_core.sandbox._inside.paths import beneath, first_missing, outermost
 from rbforge_core.sandbox.changes import FileEdit, FileState, file_state, status_digest
-from rbforge_core.tools.undo.store import StatCache, Status, UndoStore, space_for, status_of
+from rbforge_core.tools.undo.store import FolderSnapshot, StatCache, Status, UndoStore, space_for, status_of
 
 _MODE, _INODE, _SIZE, _MTIME, _CTIME = range(5)
 # Every new entry counts as at least this many bytes written, which also limits the number of empty files.
@@ -74,22 +74,61 @@ class FolderUnlocker(ExitStack):
                 self.callback(os.chmod, folder, stat.S_IMODE(mode))
 
 
-class FolderSnapshot:
-    """Make it while the store is in use. A file that the store cannot take is known by its status alone."""
+def take_snapshot(store: UndoStore, grant: Grant) -> tuple[FolderSnapshot, float]:
+    """Also returns how many seconds its walk took. The store must be in use.
 
-    def __init__(self, store: UndoStore, grant: Grant) -> None:
-        self._store = store
-        named = [os.path.normpath(path) for path in grant.write]
-        self.roots = outermost(map(first_missing, named))
-        found = hidden.find(grant.read, named)
-        self._hidden = Exclusions(found.hidden + found.read_only, named)
-        started = time.time_ns()
-        self._before = walk(self.roots)
-        self.walk_seconds = (time.time_ns() - started) / 1e9
-        self._digests: dict[str, str] = {}
-        # Files so new that a write may leave their status as it is.
-        self._unsettled: set[str] = set()
-        self._keep_contents(started)
+    A file that the store cannot take is known by its status alone.
+    """
+    named = [os.path.normpath(path) for path in grant.write]
+    roots, found = outermost(map(first_missing, named)), hidden.find(grant.read, named)
+    started = time.time_ns()
+    before = walk(roots)
+    seconds = (time.time_ns() - started) / 1e9
+    snapshot = FolderSnapshot(roots, before.statuses, before.unlisted, {}, set())
+    _keep_contents(store, snapshot, Exclusions(found.hidden + found.read_only, named), started)
+    return snapshot, seconds
+
+
+def _keep_contents(store: UndoStore, snapshot: FolderSnapshot, excluded: Exclusions, started: int) -> None:
+    """Fills in the snapshot's `digests` and `unsettled`."""
+    statuses, digests = snapshot.statuses, snapshot.digests
+    files = {path: status for path, status in statuses.items() if stat.S_ISREG(status[_MODE])}
+    for path in statuses.keys() - files.keys():
+        if stat.S_ISLNK(statuses[path][_MODE]):
+            with suppress(OSError):
+                digests[path] = os.readlink(path)
+    files = _smallest(files, grant_share())
+
+    def use_cache() -> tuple[StatCache, list[str]]:
+        """The cache's entries that still hold, and the files that must be read."""
+        cached = store.read_cache(snapshot.roots)
+        valid = {path: entry for path, entry in cached.items() if files.get(path) == entry[0]}
+        return valid, [path for path in files.keys() - valid.keys() if not excluded.covers(path)]
+
+    cache, stale = use_cache()
+    if (needed := sum(space_for(files[path][_SIZE]) for path in stale)) > store.room():
+        store.make_room(needed)
+        cache, stale = use_cache()
+    digests.update((path, digest) for path, (_, digest) in cache.items())
+    known = len(cache)
+    for path in _smallest({path: files[path] for path in stale}, store.room()):
+        with suppress(OSError):
+            digests[path] = store.keep(path)
+            if hidden.is_settled(files[path][_CTIME], started):
+                cache[path] = (files[path], digests[path])
+            else:
+                snapshot.unsettled.add(path)
+    if len(cache) > known:
+        with suppress(OSError):
+            store.write_cache(snapshot.roots, cache)
+
+
+class SnapshotComparison:
+    """How a snapshot's paths differ now."""
+
+    def __init__(self, store: UndoStore, before: FolderSnapshot) -> None:
+        self._store, self._before = store, before
+        self.roots = before.roots
         #: Folders that could be listed before the run and not after it.
         self.unlisted: list[str] = []
 
@@ -116,50 +155,24 @@ class FolderSnapshot:
         """Each path that differs."""
         before, after = self._before.statuses, now.statuses
         paths = {path for path, status in after.items() if before.get(path) != status}
-        paths |= (before.keys() - after.keys()) | self._unsettled
+        paths |= (before.keys() - after.keys()) | self._before.unsettled
         if unknown := self._before.unlisted | now.unlisted:
             paths = {path for path in paths if not beneath(os.path.dirname(path), unknown)}
         edits = (FileEdit(path, self._state_before(path), _state_now(path, after)) for path in sorted(paths))
         return [edit for edit in edits if edit.before != edit.after]
 
-    def _keep_contents(self, started: int) -> None:
-        statuses, store = self._before.statuses, self._store
-        files = {path: status for path, status in statuses.items() if stat.S_ISREG(status[_MODE])}
-        for path in statuses.keys() - files.keys():
-            if stat.S_ISLNK(statuses[path][_MODE]):
-                with suppress(OSError):
-                    self._digests[path] = os.readlink(path)
-        files = _smallest(files, grant_share())
-        cache, stale = self._use_cache(files)
-        if (needed := sum(space_for(files[path][_SIZE]) for path in stale)) > store.room():
-            store.make_room(needed)
-            cache, stale = self._use_cache(files)
-        self._digests.update((path, digest) for path, (_, digest) in cache.items())
-        known = len(cache)
-        for path in _smallest({path: files[path] for path in stale}, store.room()):
-            with suppress(OSError):
-                self._digests[path] = store.keep(path)
-                if hidden.is_settled(files[path][_CTIME], started):
-                    cache[path] = (files[path], self._digests[path])
-                else:
-                    self._unsettled.add(path)
-        if len(cache) > known:
-            with suppress(OSError):
-                store.write_cache(self.roots, cache)
-
-    def _use_cache(self, files: dict[str, Status]) -> tuple[StatCache, list[str]]:
-        """The cache's entries that still hold, and the files that must be read."""
-        cache = self._store.read_cache(self.roots)
-        valid = {path: entry for path, entry in cache.items() if files.get(path) == entry[0]}
-        return valid, [path for path in files.keys() - valid.keys() if not self._hidden.covers(path)]
+    def edits_until(self, now: Walk, deadline_ns: int) -> list[FileEdit]:
+        """Without the paths that were changed after a time."""
+        later = {path for path, status in now.statuses.items() if status[_CTIME] > deadline_ns}
+        return [edit for edit in self.edits(now) if edit.path not in later]
 
     def _state_before(self, path: str) -> FileState | None:
         if (status := self._before.statuses.get(path)) is None:
             return None
         mode, inode, size, _, changed = status
         if not stat.S_ISREG(mode):
-            return FileState(mode, self._digests.get(path, ""))
-        if digest := self._digests.get(path):
+            return FileState(mode, self._before.digests.get(path, ""))
+        if digest := self._before.digests.get(path):
             return FileState(mode, digest, self._store.content_path(digest))
         return FileState(mode, status_digest(inode, size, changed))
 

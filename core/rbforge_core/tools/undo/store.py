@@ -1,4 +1,4 @@
-"""What undo keeps in the state folder: contents by hash, a record for each run, and stat caches.
+"""What undo keeps in the state folder: contents by hash, records, snapshots and stat caches.
 
 Whoever relies on a content that no record names yet holds the store's lock shared. Removing contents takes
 the lock exclusively, and is put off if it is taken.
@@ -20,8 +20,15 @@ from typing import BinaryIO, NamedTuple
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import KB, MB, Limit
 from rbforge_core.base.state import private_folder, state_setting
-from rbforge_core.ledger.retention import UNDO_FOLDER, UNDO_RECORDS, UNDO_SWEEP_DUE, undo_sweep_is_due
+from rbforge_core.ledger.retention import (
+    UNDO_FOLDER,
+    UNDO_RECORDS,
+    UNDO_SNAPSHOTS,
+    UNDO_SWEEP_DUE,
+    undo_sweep_is_due,
+)
 from rbforge_core.sandbox.changes import FileEdit, FileState, open_plain
+from rbforge_core.sandbox.hidden import hidden_names
 from rbforge_core.tools.runs.sections import StoredSection
 
 if sys.platform != "win32":
@@ -33,7 +40,7 @@ StatCache = dict[str, tuple[Status, str]]
 """For each file whose content is kept: its status at that time, and the content's hash."""
 
 _VERSION = 1
-_PARTS = ("contents", UNDO_RECORDS, "caches", "active")
+_PARTS = ("contents", UNDO_RECORDS, "caches", "active", UNDO_SNAPSHOTS)
 _KEY = re.compile(r"[0-9a-f]{24}")
 _BLOCK = 4 * KB
 _PURGE_WAIT_SECONDS = 10
@@ -42,6 +49,19 @@ _PURGE_WAIT_SECONDS = 10
 class UndoRecord(NamedTuple):
     files: list[FileEdit]
     sections: list[StoredSection]
+
+
+class FolderSnapshot(NamedTuple):
+    """What a grant's paths held before a run."""
+
+    roots: list[str]
+    statuses: dict[str, Status]
+    unlisted: set[str]
+    """Folders whose contents could not be read."""
+    digests: dict[str, str]
+    """The hash of each file that is kept, and the target of each link."""
+    unsettled: set[str]
+    """Files so new that a write may leave their status as it is."""
 
 
 def status_of(status: os.stat_result) -> Status:
@@ -114,20 +134,52 @@ class UndoStore:
             self._added += space_for(file.tell())
         return digest
 
+    def keep_replaced(self, edit: FileEdit) -> FileEdit:
+        """Keep the content that an undo is about to replace, if it may be kept and there is room."""
+        path, before, _ = edit
+        if before and stat.S_ISREG(before.mode) and not os.path.exists(self.content_path(before.digest)):
+            with suppress(OSError):
+                if space_for(os.lstat(path).st_size) <= self.room() and not hidden_names().hides(path):
+                    self.keep(path)
+        return edit._replace(before=self._state((before.mode, before.digest)) if before else None)
+
+    @contextmanager
+    def holding(self, snapshot: FolderSnapshot, deadline_ns: int) -> Iterator[str]:
+        """Keep a snapshot on disk during a run, locked so that a killed process is noticed. Gives its key."""
+        path = self._path(UNDO_SNAPSHOTS, key := _new_key())
+        with self._new_file() as (file, temporary):
+            lock_file(file)
+            file.write(marshal.dumps((_VERSION, deadline_ns, tuple(snapshot))))
+            file.flush()
+            os.replace(temporary, path)
+            try:
+                yield key
+            finally:
+                _remove(path)
+
+    def abandoned(self) -> Iterator[tuple[str, FolderSnapshot, int]]:
+        """The key, snapshot and deadline of each run whose process was killed. Each is given only once."""
+        for path in self._files(UNDO_SNAPSHOTS):
+            with suppress(FileNotFoundError), open(path, "rb") as file:
+                # A run that has just ended removes its snapshot before it gives up the lock.
+                if lock_file(file, wait=False) and (saved := _read_snapshot(path)):
+                    yield os.path.basename(path), *saved
+                    _remove(path)
+
     def read_cache(self, roots: Iterable[str]) -> StatCache:
         return _read_cache(self._cache_path(roots))
 
     def write_cache(self, roots: Iterable[str], cache: StatCache) -> None:
         self._write(self._cache_path(roots), marshal.dumps((_VERSION, cache)))
 
-    def save(self, record: UndoRecord) -> str:
-        """Returns the record's key. Keys sort by age."""
+    def save(self, record: UndoRecord, key: str = "") -> str:
+        """Returns the record's key, which is a new one unless it is given."""
         files = [
             [path, *([state.mode, state.digest] if state else None for state in states)]
             for path, *states in record.files
         ]
         data = json.dumps({"version": _VERSION, "files": files, "sections": record.sections}).encode()
-        key = f"{time.time_ns():016x}{os.urandom(4).hex()}"
+        key = key or _new_key()
         self._write(self._path(UNDO_RECORDS, key), data)
         self._added += space_for(len(data))
         return key
@@ -181,7 +233,12 @@ class UndoStore:
             self._lock.close()
 
     def _holders(self) -> Iterator[tuple[str, set[str]]]:
-        """Each record, newest first, and then each cache, with the contents that it needs."""
+        """Each killed run's snapshot, each record from the newest, and each cache, with what it needs."""
+        for path in self._files(UNDO_SNAPSHOTS):
+            if saved := _read_snapshot(path):
+                yield path, set(map(self.content_path, saved[0].digests.values()))
+            else:
+                _remove(path)
         for path in sorted(self._files(UNDO_RECORDS), reverse=True):
             if record := self.load(os.path.basename(path)):
                 yield path, {state.source for _, *states in record.files for state in states if state}
@@ -257,6 +314,20 @@ def lock_file(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> boo
         except BlockingIOError:
             return False
     return True
+
+
+def _new_key() -> str:
+    """Keys sort by age."""
+    return f"{time.time_ns():016x}{os.urandom(4).hex()}"
+
+
+def _read_snapshot(path: str) -> tuple[FolderSnapshot, int] | None:
+    try:
+        with open(path, "rb") as file:
+            version, deadline_ns, fields = marshal.loads(file.read())
+        return (FolderSnapshot(*fields), deadline_ns) if version == _VERSION else None
+    except (OSError, ValueError, EOFError, TypeError):
+        return None
 
 
 def _copy(source: BinaryIO, target: BinaryIO | None) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import stat
 from collections.abc import Collection, Iterable
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -15,12 +14,12 @@ from rbforge_core.ledger import retention
 from rbforge_core.sandbox import Execution, Outcome, PathChange, RecordedRequest, replacement
 from rbforge_core.sandbox._inside.paths import beneath
 from rbforge_core.sandbox.changes import FileEdit, file_state, has_state, path_changes, shown_path, some_paths
-from rbforge_core.sandbox.hidden import hidden_names
 from rbforge_core.tools.runs import run_log
 from rbforge_core.tools.runs.records import Run, RunKind
-from rbforge_core.tools.undo import recording, restoring, sections
+from rbforge_core.tools.runs.sections import section_changes
+from rbforge_core.tools.undo import killed_runs, recording, restoring, sections
 from rbforge_core.tools.undo.overlaps import ActiveRun
-from rbforge_core.tools.undo.store import UndoRecord, UndoStore, space_for
+from rbforge_core.tools.undo.store import UndoRecord, UndoStore
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.tools.versions.registry import Registry
 
@@ -53,7 +52,7 @@ class UndoPreview:
 def preview(registry: Registry, run_id: int, paths: Collection[str] | None = None) -> UndoPreview:
     """`paths` picks some of the run's changes, by the names in its record or by a folder above them."""
     replacement.recover()
-    run = run_log.load(registry.ledger, run_id)
+    run = killed_runs.completed(registry, run_log.load(registry.ledger, run_id))
     found = UndoPreview(requests=tuple(each for each in run.requests if each.sent), overlapped=run.overlapped)
     try:
         return _plan(registry, run, paths, found)
@@ -69,17 +68,12 @@ def undo(registry: Registry, run_id: int, paths: Collection[str] | None, origin:
         plan = preview(registry, run_id, paths)
         if plan.refusal:
             raise RefusedError(plan.refusal)
-        files, stored = [_keeping_present(store, edit) for edit in plan.edits.files], plan.edits.sections
+        files, stored = [store.keep_replaced(edit) for edit in plan.edits.files], plan.edits.sections
         key = store.save(UndoRecord(files, stored))
         run = _begin(registry, run_id, paths, origin)
         try:
             with closing(ActiveRun(store, [edit.path for edit in files])):
-                if stored:
-                    sections.restore_sections(
-                        registry, stored, lambda put: restoring.restore_files(files, put)
-                    )
-                else:
-                    restoring.restore_files(files)
+                sections.apply_edits(registry, files, stored)
         except (RBForgeError, OSError) as error:
             retention.drop_undo_records([key])
             run_log.give_up(registry.ledger, run, Outcome.REFUSED, str(error))
@@ -88,17 +82,6 @@ def undo(registry: Registry, run_id: int, paths: Collection[str] | None, origin:
     no_undo = recording.why_not_kept(lost, os.path.realpath(registry.folder)) if lost else ""
     done = Execution(Outcome.OK, changes=plan.changes, kept=(key,), no_undo=no_undo)
     return run_log.finish(registry.ledger, run, done)
-
-
-def _keeping_present(store: UndoStore, edit: FileEdit) -> FileEdit:
-    """Keep the content that an undo is about to replace, if it may be kept and there is room."""
-    path, before, _ = edit
-    if before and stat.S_ISREG(before.mode) and not before.source:
-        with suppress(OSError):
-            fits = space_for(os.lstat(path).st_size) <= store.room()
-            if fits and not hidden_names().hides(path) and store.keep(path) == before.digest:
-                return edit._replace(before=replace(before, source=store.content_path(before.digest)))
-    return edit
 
 
 def _begin(registry: Registry, run_id: int, paths: Collection[str] | None, origin: Origin) -> Run:
@@ -121,6 +104,12 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
     files, stored = recording.reversed_edits(record.files), sections.reversed_sections(record.sections)
     if paths is not None:
         files, stored = _picked(UndoRecord(files, stored), paths, workspace, run.id)
+    elif run.rolled_back:
+        names = some_paths([edit.path for edit in files if not _is_folder_only(edit)], workspace)
+        raise RefusedError(
+            f"it was undone when it was stopped. To get back what it had left of {names or 'a file'}, "
+            f"use `rbforge runs undo {run.id} --path FILE`"
+        )
     elif run.no_undo and not recording.not_kept(record.files):
         raise RefusedError(run.no_undo)
     memory = registry.memory.read() if stored else None
@@ -153,7 +142,7 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
         refusal = f"run {run.id} cannot be undone: {recording.why_not_kept(lost, workspace)}"
     return replace(
         found,
-        changes=path_changes(map(_readable, files), workspace) + sections.section_changes(stored),
+        changes=path_changes(map(_readable, files), workspace) + section_changes(stored),
         conflicts=tuple(dict.fromkeys([*edited, *(shown_path(path, workspace) for path in lost)])),
         refusal=refusal,
         edits=UndoRecord(files, stored),
@@ -161,11 +150,11 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
 
 
 def _load(run: Run) -> UndoRecord:
-    if not run.kept:
+    if not run.kept or run.outcome is Outcome.UNFINISHED:
         if run.kind is RunKind.REHEARSAL:
             raise RefusedError("it was a rehearsal, so nothing that it did was real")
         if run.outcome in (Outcome.UNFINISHED, Outcome.UNKNOWN):
-            raise RefusedError("its changes were not recorded, because its end was not seen")
+            raise RefusedError("its changes are not recorded: it is still running, or its end was not seen")
         raise RefusedError(run.no_undo or "no change to a file or a section is recorded for it")
     store, whole = UndoStore(), UndoRecord([], [])
     for key in run.kept:
