@@ -206,10 +206,10 @@ class Workbench(App[None]):
         if (
             bound
             and isinstance(self.screen, Dialog)
-            and self.screen.is_too_early(bound.action.verb, typed_at)
+            and (why := self.screen.why_too_early(bound.action.verb, typed_at))
         ):
             self._gave_up_at = Message().time
-            self.say("That key was typed before this was on screen. Read it, then press again.", tones.WARN)
+            self.say(why, tones.WARN)
         elif bound:
             await self._perform(bound)
         self.call_later(self.refresh_keys)

@@ -64,8 +64,10 @@ class Dialog(ModalScreen[T | None], EngineClient):
 
         self.call_after_refresh(painted)
 
-    def is_too_early(self, verb: str, typed_at: float) -> bool:
-        return verb in self.CONFIRMING and (self.painted_at is None or typed_at < self.painted_at)
+    def why_too_early(self, verb: str, typed_at: float) -> str | None:
+        if verb in self.CONFIRMING and (self.painted_at is None or typed_at < self.painted_at):
+            return "That key was typed before this was on screen. Read it, then press again."
+        return None
 
     def label_of(self, verb: str) -> str:
         return self._verb if verb == "accept" else ""

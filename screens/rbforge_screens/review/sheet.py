@@ -107,6 +107,11 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
     def ready_for(self, verb: str) -> bool:
         return self._preview_current or verb not in ("commit", "retry", "secret")
 
+    def why_too_early(self, verb: str, typed_at: float) -> str | None:
+        if verb in self.CONFIRMING and not self._progress.has_first:
+            return "That key was typed before the first rehearsal ended. Wait, then press again."
+        return super().why_too_early(verb, typed_at)
+
     def offers(self, verb: str) -> bool:
         if verb in ("keep", "drop"):
             return self._take is not None

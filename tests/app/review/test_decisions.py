@@ -14,7 +14,7 @@ async def test_keys_typed_before_the_sheet_was_painted_never_approve(size):
     tools = three()
     async with workbench(size=size) as user:
         await user.press("2", "a", "ctrl+y", "ctrl+y", "escape", "s", "a", "ctrl+y")
-        await user.sees("typed before this was on screen", "SAVES", tools["alpha"]["digest"][:12])
+        await user.sees("typed before", "SAVES", tools["alpha"]["digest"][:12])
         await user.idle()
         assert not Workspace().recent_decisions()
         await user.confirm()
@@ -31,7 +31,7 @@ async def test_a_retry_typed_ahead_does_not_run_the_tool_under_a_grant_that_nobo
     queued()
     async with workbench() as user:
         await user.press("2", "a", "t")
-        await user.sees("typed before this was on screen")
+        await user.sees("typed before")
         await user.idle()
         assert Workspace().runs("measure") == []
 

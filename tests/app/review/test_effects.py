@@ -124,7 +124,7 @@ async def test_it_paints_before_a_rehearsal_ends_and_moving_on_cancels_it():
         await user.press("a")
         await user.sees("You can approve once its first rehearsal", "SAVES")
         await user.press("ctrl+y")
-        await user.sees("typed before")
+        await user.sees("before the first rehearsal ended")
         await user.press("escape", "s")
         await user.sees("quick v1", "It would change no file")
         await user.idle()
