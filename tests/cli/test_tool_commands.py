@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.root import rbforge as root
 from tests.support import SAVED_FORMS, rbforge, saved_as
 from tests.tools.making import MEMORY, READER, forged, proposal, queued
@@ -141,14 +142,24 @@ def test_every_command_has_help():
     assert all(name in cli("--help").stdout and "Usage:" in cli(name, "--help").stdout for name in names)
 
 
-def test_the_demo_really_forges_and_leaves_a_tool_waiting():
-    told = cli("demo", "shop", "--no-ui").stdout
-    assert "payment for order # timed out" in told
-    memory = ("--memory", "shop/memory.rbmem")
-    digest = report("review", "show", "search_logs", *memory)["digest"]
-    cli("review", "approve", "search_logs", "--digest", digest, *memory)
-    assert report("run", "search_logs", "--args", '{"text": "RESET"}', *memory)["result"]["found"] > 0
-    assert "already built" in cli("demo", "shop", "--no-ui").stdout
+@pytest.mark.parametrize("staging", ["", "copy"])
+def test_the_demo_tells_its_story_and_leaves_the_first_tool_waiting(staging, monkeypatch):
+    monkeypatch.setenv("RBFORGE_STAGING", staging)
+    told = " ".join(cli("demo", "tour", "--no-ui").stdout.split())
+    assert "delete 3 files, and shop/bakery-orders.csv is no backup" in told
+    assert "really deletes shop/menu.txt.bak and shop/rota.txt.bak" in told
+    assert "raises an alert" in told and "the call is held" in told
+    assert len(list(Path("tour/shop").iterdir())) == 5
+    workspace = Workspace("tour/memory.rbmem")
+    assert "tidy_folder" in [waiting.name for waiting in workspace.queue()]
+    assert {"run", "undo"} <= {run.kind for run in workspace.runs("tidy_by_suffix")}
+    assert [goal.reason for goal in workspace.goals.recent()] == ["done", "done"]
+
+
+def test_the_demo_runs_again_in_its_own_folder_and_in_no_other_workspace():
+    cli("demo", "tour", "--no-ui")
+    again = cli("demo", "tour", "--no-ui", "--live", "--pause", "0").stdout
+    assert "already built" in again and "denies the call" in again
     forged()
     assert "of its own" in cli("demo", ".", "--no-ui", code=2).stderr
 

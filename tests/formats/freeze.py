@@ -27,7 +27,7 @@ def use_everything(folder):
     workspace = build_demo(folder)
     os.chdir(folder)
     review = workspace.review("cli")
-    review.approve("search_logs", workspace.newest("search_logs").digest, expires="2999-01-01")
+    review.approve("search_files", workspace.newest("search_files").digest, expires="2999-01-01")
     forged()
     forged(body="return {'length': len(text.strip())}")
     queued(body="return {'length': 0}")
