@@ -12,8 +12,8 @@ PLACES = Actions(
     Action("registry", "1", "Registry", "Registry: what exists, and can I still trust it?"),
     Action("review", "2", "Review", "Review: should this exact version run?"),
     Action("sandbox", "3", "Sandbox", "Sandbox: what does it do with these arguments?"),
-    Action("traces", "4", "Traces", "Traces: why did the guardrail do that?"),
-    Action("strand", "5", "Strand", "Strand: what is happening now?"),
+    Action("traces", "4", "Traces", "Traces: what happened at each step, and why?"),
+    Action("strand", "5", "Strand", "Strand: what is each agent doing now?"),
     Action("go_back", "[", "go back", "Back to the last place"),
     Action("go_forward", "]", "go forward", "Forward again"),
 )
@@ -23,6 +23,7 @@ MAIN_SCREEN = Actions(
     "Everywhere",
     Action("palette", "ctrl+p :", "palette", "Find an action, tool, run, trace or address", 40, False),
     Action("jump", "ctrl+o", "jump", "Jump to a labelled part of the screen", footer=41),
+    Action("alert", "!", "go to the alert", "Go to the alert in the top line; again, to the next one"),
     Action("calls", "L", "calls", "List the recent rbmem calls"),
     Action("messages", "M", "messages", "Read the recent messages in full"),
     Action("theme_dark", "", "change the theme", "Theme: dark"),

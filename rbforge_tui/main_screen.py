@@ -1,6 +1,7 @@
 """The main screen: the top line, the panes and the status bar, with the actions that belong to no pane."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partialmethod
 from typing import TYPE_CHECKING, Any, cast
@@ -26,6 +27,7 @@ from rbforge_widgets.actions import BoundAction
 from rbforge_widgets.text import counted
 
 if TYPE_CHECKING:
+    from rbforge_core.conversations.records import Conversation
     from rbforge_core.sandbox import Containment
     from rbforge_tui.app import Workbench
 
@@ -47,6 +49,9 @@ class MainScreen(Screen[None], EngineClient):
         self._queued: frozenset[str] | None = None
         self._held: frozenset[str] = frozenset()
         self._alert = ""
+        self._alerts: list[Address] = []
+        self._alert_times: set[str] = set()
+        self._visited_alert: Address | None = None
 
     @property
     def _app(self) -> "Workbench":
@@ -83,18 +88,40 @@ class MainScreen(Screen[None], EngineClient):
             # This only records a bug. The pane meets the same error when it reloads, and shows it.
             cause_of(event.queued, self.shell)
             return
+        is_new_alert = self._take_alerts(event.alerted) and self._queued is not None
         arrived = event.queued - self._queued if self._queued is not None else ()
         newly_held, self._held = event.held - self._held, event.held
         self._queued, self.top.queued = event.queued, len(event.queued) + len(event.held)
         self.top.refresh()
-        if newly_held:
+        if is_new_alert:
+            self.shell.alert(f"alert from {event.alerted[0].name}")
+        elif newly_held:
             self.shell.alert(f"{counted(len(event.held), 'call')} waiting for you")
         elif arrived:
             self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
         else:
             self.show_alert(self._alert)
 
+    def _take_alerts(self, alerted: "Sequence[Conversation]") -> bool:
+        """Show them in the top line. True if one of them is new."""
+        alerts = {one.conversation_id: one.alert for one in alerted if one.alert}
+        known, self._alert_times = self._alert_times, {alert.at for alert in alerts.values()}
+        self._alerts = [Address("conversation", name, alert.call) for name, alert in alerts.items()]
+        self.top.alerted = [one.name for one in alerted]
+        self.top.alert_key = self.key_for(MAIN_SCREEN, "alert")
+        if is_new := bool(self._alert_times - known):
+            self._visited_alert = None
+        return is_new
+
+    async def action_alert(self) -> None:
+        alerts, visited = self._alerts, self._visited_alert
+        place = alerts.index(visited) + 1 if visited in alerts and self.switcher.front == "strand" else 0
+        self._visited_alert = alerts[place % len(alerts)]
+        await self.switcher.go(self._visited_alert)
+
     def why_not(self, verb: str) -> str | None:
+        if verb == "alert" and not self._alerts:
+            return "no agent has one"
         return "NO_COLOR is set" if verb.startswith("theme_") and self.app.no_color else None
 
     def action_palette(self) -> None:

@@ -12,7 +12,7 @@ from rbforge_core.base.addresses import Address
 from rbforge_screens.common.pane import Pane
 from rbforge_tui.actions import PLACES
 
-_PANE_OF = {"tool": "registry", "run": "sandbox", "trace": "traces"}
+_PANE_OF = {"tool": "registry", "run": "sandbox", "trace": "traces", "conversation": "strand"}
 _HISTORY_LENGTH = 100
 
 

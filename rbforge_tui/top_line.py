@@ -1,6 +1,6 @@
-"""The top line: the five panes, the queue's length, the memory file and the containment in force."""
+"""The top line: the five panes, the queue, any alert, the memory file and the containment in force."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.content import Content
@@ -9,7 +9,7 @@ from rbforge_tui.actions import PANES
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import LineWidget
 from rbforge_widgets.tabs import tab_label
-from rbforge_widgets.text import dotted, fit, safe, styled
+from rbforge_widgets.text import counted, dotted, fit, safe, styled
 
 _SHORTEST_NAME = 8
 
@@ -23,6 +23,9 @@ class TopLine(LineWidget):
         self.queued = 0
         self.containment: tuple[bool, str] | None = None
         """Whether tools are contained, and how; None until it has been probed."""
+        self.alerted: Sequence[str] = ()
+        """The names of the agents that have an alert."""
+        self.alert_key = ""
         self._show_pane = show_pane
         self._file = safe(file_name)
 
@@ -40,8 +43,26 @@ class TopLine(LineWidget):
         name_room = min(self._file.cell_length, room - short.cell_length - 1)
         cut = fit(self._file, name_room) + " " if name_room >= _SHORTEST_NAME else ""
         ends = (dotted(self._file, long), dotted(self._file, short), styled(cut, short))
-        end = next((end for end in ends if end.cell_length <= room), short)
+        choices = self._alert_ends(short) if self.alerted else [*ends, short]
+        end = next((end for end in choices if end.cell_length <= room), choices[-1])
         return fit(panes, width - end.cell_length - 1) + end
+
+    def _alert_ends(self, containment: Content) -> list[Content]:
+        """The longest first. Where both do not fit, `contained` gives way, but its opposite never does."""
+        count, key = len(self.alerted), self.alert_key
+        alerts = "alert" if count == 1 else counted(count, "alert")
+        named, plain, short = (
+            safe(f" {text} ", f"{tones.ALARM} reverse")
+            for text in (
+                f"alert from {self.alerted[0]}: press {key}",
+                f"{alerts}: press {key}",
+                f"{key} {alerts}",
+            )
+        )
+        ends = [styled(alert, " ", containment) for alert in [named] * (count == 1) + [plain]]
+        if self.containment and not self.containment[0]:
+            return [*ends, styled(short, " ", containment)]
+        return [*ends, plain, short]
 
     def _labels(self) -> list[Content]:
         count = {"review": f"({self.queued})" if self.queued else ""}

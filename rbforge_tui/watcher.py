@@ -1,13 +1,14 @@
 """A thread that notices changes in the workspace, whichever process made them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from textual.message import Message
 
 if TYPE_CHECKING:
+    from rbforge_core.conversations.records import Conversation
     from rbforge_core.workspace import Workspace
 
 _EVERY_SECONDS = 0.25
@@ -19,6 +20,8 @@ class WorkspaceChanged(Message):
     """The digests that wait in Review, or the error that reading them raised."""
     held: frozenset[str] = frozenset()
     """The ids of the calls that wait there."""
+    alerted: "Sequence[Conversation]" = ()
+    """The conversations with an alert that nobody has dismissed, the latest first."""
 
 
 class WorkspaceWatcher:
@@ -46,7 +49,8 @@ class WorkspaceWatcher:
                 workspace = opened()
                 if (token := workspace.change_token()) != seen:
                     queued = frozenset(version.digest for version in workspace.queue())
-                    self._post(WorkspaceChanged(queued, frozenset(workspace.held_calls.ids())))
+                    held = frozenset(workspace.held_calls.ids())
+                    self._post(WorkspaceChanged(queued, held, workspace.conversations.with_alerts()))
                     seen = token
             except Exception as error:
                 if repr(error) != seen:

@@ -12,6 +12,7 @@ from rbforge_core.traces import StepFilter, Trace, Traces, WhatIf, printing
 from rbforge_core.traces.what_if import parse_setting
 from rbforge_core.traces.wording import context_of, one_line
 from rbforge_core.workspace import Workspace
+from rbforge_tui.cli.effects_text import say_effects
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 
@@ -27,7 +28,7 @@ def command() -> None:
 @memory_option
 @format_option
 def list_traces(memory: Path, as_json: bool) -> None:
-    """List the goals, and the trace files in the workspace, the last written first."""
+    """List the goals, conversations and trace files in the workspace, the last written first."""
     found = Workspace(memory).traces.recent()
     if as_json:
         say_json([trace.to_dict() for trace in found])
@@ -66,8 +67,8 @@ def show(
 ) -> None:
     """Show why each verdict was given. Nothing is run.
 
-    TRACE is a goal's id, a file, or an address such as trace:GOAL/4; by default the last written. The JSON
-    report is an array with an object for each step or bad line.
+    TRACE is a goal's or conversation's id, a file, or an address such as trace:GOAL/4; by default the last
+    written. The JSON report is an array with an object for each step or bad line.
     """
     traces = Workspace(memory).traces
     address = _address(traces, name)
@@ -86,6 +87,8 @@ def show(
                 say(printing.row(step, context))
             else:
                 say(printing.sheet(step, context, links(step), full=detail == "full" or number is not None))
+                for run in traces.runs(step):
+                    say_effects(run)
         say(printing.closing(trace, what_if))
     if bad := trace.overview().bad_lines:
         warn(f"warning: {bad:,} torn or foreign line{'s' * (bad != 1)}; `--filter bad` lists them")
@@ -110,7 +113,7 @@ def _read(traces: Traces, target: str) -> Trace:
     trace.read_all()
     overview = trace.overview()
     if not overview.exists:
-        raise InputError(f"{target} is neither a goal nor a file; see `rbforge trace list`")
+        raise InputError(f"{target} is neither a goal, a conversation nor a file; see `rbforge trace list`")
     if overview.problem:
         raise InputError(overview.problem)
     if overview.source == "file" and overview.bad_lines:

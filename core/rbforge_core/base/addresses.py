@@ -4,13 +4,22 @@ import re
 from typing import NamedTuple
 
 # What stands between a kind's target and its number.
-_SEPARATORS = {"tool": "@", "review": "@", "sandbox": "@", "run": "", "trace": "/", "strand": "/"}
+_SEPARATORS = {
+    "tool": "@",
+    "review": "@",
+    "sandbox": "@",
+    "run": "",
+    "trace": "/",
+    "strand": "/",
+    "conversation": "/",
+}
 
 
 class Address(NamedTuple):
     """A place in the workbench.
 
-    `target` is a tool's name, a run's id, a goal's id or a file's path. `number` is a version, step or event.
+    `target` is a tool's name, a run's id, a goal's or conversation's id, or a file's path. `number` is a
+    version, step, event or call.
     """
 
     kind: str

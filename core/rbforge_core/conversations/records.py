@@ -67,6 +67,11 @@ class CallSummary(NamedTuple):
     revision: int
     """The conversation's revision when this call last changed."""
 
+    @property
+    def trace_step(self) -> int:
+        """The number that every pane shows for it: its goal's step, or else its own number."""
+        return self.step or self.number
+
     def __str__(self) -> str:
         took = "" if self.seconds is None else f" {self.seconds:.1f} s"
         return f"{self.tool} {self.main_argument}".rstrip() + f"  {self.outcome}{took}"
@@ -110,6 +115,18 @@ class Conversation(NamedTuple):
     last_call: CallSummary | None
     held: int
     """How many of its calls wait for a person."""
+
+    @property
+    def name(self) -> str:
+        """Such as `Claude Code subagent: Explore`. Without a title, the start of its id tells it apart."""
+        host = f"{self.host} subagent" if self.parent_id else self.host
+        short_id = self.conversation_id.removeprefix(self.parent_id or "")[:8]
+        return f"{host}: {self.title}" if self.title else f"{host} {short_id}"
+
+    @property
+    def numbers(self) -> range:
+        """Those of the calls that the ledger still has."""
+        return range(self.first_call, self.calls + 1)
 
     def to_dict(self) -> Json:
         return self._asdict() | {

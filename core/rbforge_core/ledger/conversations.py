@@ -131,6 +131,10 @@ class ConversationTable:
         sql = f"{_CALLS} WHERE conversation_id = ? AND number BETWEEN ? AND ? ORDER BY number"
         return self._db.records(CallRow, sql, conversation_id, first, last)
 
+    def calls_of_step(self, goal_id: str, step: int) -> list[CallRow]:
+        sql = f"{_CALLS} WHERE conversation_id = ? AND step = ? ORDER BY number"
+        return self._db.records(CallRow, sql, goal_id, step)
+
     def call_values(self, conversation_id: str, number: int) -> CallValues | None:
         sql = "SELECT arguments, result FROM calls WHERE conversation_id = ? AND number = ?"
         return self._db.record(CallValues, sql, conversation_id, number)

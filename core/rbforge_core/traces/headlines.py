@@ -14,7 +14,7 @@ def about(overview: TraceOverview) -> list[str]:
     several = "goals" if overview.source == "debug log" else "conversations"
     parts = [
         f"on {overview.worker}" if overview.worker else "",
-        "" if overview.source in ("goal", "file") else overview.source,
+        "" if overview.source in ("goal", "conversation", "file") else overview.source,
         f"{overview.conversations:,} {several}" if overview.conversations > 1 else "",
         f"model {overview.model}" if overview.model else "",
     ]

@@ -19,8 +19,12 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.base.files import read_lines
 from rbforge_core.base.limits import KB
-from rbforge_core.tools.runs import links
+from rbforge_core.conversations.records import Conversation
+from rbforge_core.conversations.watching import Conversations
+from rbforge_core.tools.runs import links, run_log
+from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.registry import Registry
+from rbforge_core.traces.conversation_trace import ConversationTrace, conversation_overview
 from rbforge_core.traces.file_trace import SOURCES, FileTrace
 from rbforge_core.traces.goal_trace import GoalTrace, overview_of
 from rbforge_core.traces.records import read_record
@@ -43,11 +47,13 @@ class Traces:
         self._seen: dict[Path, tuple[object, TraceOverview | None]] = {}
 
     def recent(self, limit: int | None = None) -> list[TraceOverview]:
-        """Up to `limit` goals and as many files, the last written first."""
+        """Up to `limit` goals, and as many conversations and files, the last written first."""
         goals = self._goals.recent(limit) if self._registry.memory.stamp() else []
         files = sorted(self._files(), key=lambda file: -file[1].st_mtime)[:limit]
         self._seen = {path: self._overview(path, status) for path, status in files}
         found = [*map(overview_of, goals), *(seen for _, seen in self._seen.values() if seen)]
+        # A goal is a conversation too, and is listed once.
+        found += [conversation_overview(one) for one in self._conversations.recent(limit) if not one.goal_id]
         return sorted(found, key=lambda trace: trace.updated_at, reverse=True)
 
     def file_names(self) -> list[str]:
@@ -55,15 +61,45 @@ class Traces:
         return sorted(self._name(path) for path, _ in self._files() if path.suffix.lower() != ".log")
 
     def open(self, target: str) -> Trace:
-        """The goal with this id, else the file at this path, which need not exist yet."""
+        """The goal or conversation with this id, else the file at this path, which need not exist yet."""
         if self._is_goal(target):
             return GoalTrace(self._goals, target)
+        if self.conversation(target):
+            return ConversationTrace(self._conversations, target)
         path = self._located(target)
         return FileTrace(path, self._name(path))
+
+    def conversation(self, target: str) -> Conversation | None:
+        """The conversation of the trace with exactly this id, which says whether it needs a person."""
+        if target.isprintable() and self._registry.ledger.conversations.get(target):
+            return self._conversations.get(target)
+        return None
+
+    def runs(self, step: TraceStep) -> list[Run]:
+        """The runs of forged tools that the step made, with their effects, while the ledger keeps them."""
+        # Run numbers in another workspace's log mean nothing here.
+        ours = (
+            step.kind == "goal"
+            and any(call.run_id for call in step.calls)
+            and self._is_goal(step.conversation)
+        )
+        ids = [step.call.run_id] if step.call else [call.run_id for call in step.calls if ours]
+        runs = []
+        for run_id in filter(None, ids):
+            with suppress(NotFoundError):
+                run = run_log.load(self._registry.ledger, run_id)
+                if step.call or run.origin.goal_id == step.conversation:
+                    runs.append(run)
+        return runs
 
     def links(self, step: TraceStep) -> list[Link]:
         """Links to the runs, tools and strand event whose ids the step or the ledger recorded."""
         found = []
+        if step.call:
+            found = links.of(self._registry, Address("conversation", step.conversation, step.number))
+            found.insert(
+                0, Link("this call in Strand", Address("conversation", step.conversation, step.number))
+            )
         if step.kind == "goal" and step.turn and self._is_goal(step.conversation):
             in_ledger = Address("trace", step.conversation, step.turn)
             found = [Link("this step in the ledger", in_ledger), *links.of(self._registry, in_ledger)]
@@ -78,6 +114,11 @@ class Traces:
             found.append(
                 Link("the strand event of this turn", Address("strand", strand, event) if strand else None)
             )
+        if step.kind == "goal" and step.turn and step.conversation.isprintable():
+            for call in self._registry.ledger.conversations.calls_of_step(step.conversation, step.turn)[:1]:
+                found.append(
+                    Link("its call in Strand", Address("conversation", step.conversation, call.number))
+                )
         return found
 
     def trials(self, step: TraceStep) -> list[tuple[Address, Json | None]]:
@@ -93,6 +134,10 @@ class Traces:
             for name, arguments, output in named
             if name.isprintable() and name and self._registry.find(name)
         ]
+
+    @property
+    def _conversations(self) -> Conversations:
+        return Conversations(self._registry.ledger)
 
     def _is_goal(self, goal_id: str) -> bool:
         with suppress(NotFoundError):

@@ -36,6 +36,11 @@ def is_intervention(mark: int) -> bool:
     return mark & VERDICT > EXECUTE or bool(mark & ALERT)
 
 
+def is_problem(mark: int) -> bool:
+    """The step was kept from running, or it ran and failed."""
+    return mark & VERDICT > EXECUTE or bool(mark & FAILED)
+
+
 def _verdict(code: int) -> Callable[[int], bool]:
     return lambda mark: mark & VERDICT == code
 

@@ -235,6 +235,8 @@ class Player:
 
 
 def _is_live(overview: TraceOverview) -> bool:
+    if overview.source == "conversation":
+        return True
     if overview.source == "goal":
         return overview.state in ("running", "waiting")
     fresh = overview.updated_at > timestamp(datetime.now(UTC) - _STILL_WRITTEN)

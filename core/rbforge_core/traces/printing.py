@@ -23,7 +23,7 @@ def row(step: TraceStep, context: StepContext) -> str:
         replayed and f"what if: {replayed}", plain(wording.note(step)), wording.reward(context.points)[0]
     )
     subject, verdict = visible(wording.subject(step)[0]), visible(wording.verdict(step)[0])
-    return f"{step.number or '!':>6}  {subject:<18}  {verdict:<10}  {outcome}".rstrip()
+    return f"{step.number or '!':>6}  {subject:<30.30}  {verdict:<10}  {outcome}".rstrip()
 
 
 def sheet(step: TraceStep, context: StepContext, links: Sequence[Link], *, full: bool) -> str:

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable
 
-from rbforge_core.traces import marks
+from rbforge_core.traces import marks, wording
 from rbforge_core.traces.steps import TraceStep
 from rbforge_core.traces.trace import Trace
 
@@ -61,7 +61,7 @@ def _tester(step: TraceStep) -> Callable[[str], bool]:
     tools = [name for call in step.calls for name in (call.name, call.tool)] + [step.payload.get("name")]
     values = [value for call in step.calls for value in (call.arguments, call.output)] + [step.payload]
     verdict = step.verdict
-    said = (verdict.action, verdict.reason, verdict.content, step.conversation)
+    said = (verdict.action, wording.verdict(step)[0], verdict.reason, verdict.content, step.conversation)
     words = [*said, verdict.nudge and verdict.nudge.content, verdict.reply_text, *tools]
     words += verdict.syntaxes + verdict.repairs + verdict.ignored
     as_json = json.dumps([*filter(None, values)], ensure_ascii=False)

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from rbforge_core.agent import payloads
 from rbforge_core.agent.payloads import count_of, object_of, read_as, text_of
 from rbforge_core.base.data import Json
+from rbforge_core.conversations.records import CallSummary
 from rbforge_core.traces import marks
 from rbforge_core.traces.records import RecordedCalls, TraceKind, TraceRecord, repairs_of
 
@@ -48,7 +49,7 @@ class StepCall:
 
 @dataclass(frozen=True)
 class TraceStep:
-    kind: TraceKind | Literal["bad"]
+    kind: TraceKind | Literal["bad", "call"]
     number: int | None
     """Its number in the trace's addresses. A bad line has none."""
     line: int | None = None
@@ -61,6 +62,8 @@ class TraceStep:
     """A forge row's event is its `action`. A bad line's fault is its `reason`, and its start the `reply`."""
     calls: tuple[StepCall, ...] = ()
     records: tuple[TraceRecord, ...] = ()
+    call: CallSummary | None = None
+    """Set for a step of a conversation, which is one call and has no verdict."""
 
     @property
     def stance(self) -> payloads.StancePayload:
@@ -83,6 +86,9 @@ class TraceStep:
         if self.kind == "bad":
             return place | {"error": verdict.reason, "text": verdict.reply_text}
         place |= {"at": self.at, "marks": [word for word, holds in marks.WORDS.items() if holds(self.mark)]}
+        if self.call:
+            calls = [call.to_dict() | {"run_id": self.call.run_id} for call in self.calls]
+            return place | {"conversation": self.conversation, "outcome": self.call.outcome, "calls": calls}
         if self.kind == "forge":
             return place | {"event": self.records[0].body["event"], "payload": self.payload}
         return place | {

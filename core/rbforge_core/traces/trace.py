@@ -17,7 +17,7 @@ from rbforge_core.debugger import Point
 from rbforge_core.traces.records import TraceRecord
 from rbforge_core.traces.steps import TraceStep
 
-TraceSource = Literal["goal", "debug log", "guardrail trace", "forge trace", "file"]
+TraceSource = Literal["goal", "conversation", "debug log", "guardrail trace", "forge trace", "file"]
 FileChangeKind = Literal["", "truncated", "replaced", "removed", "recreated"]
 
 
@@ -29,7 +29,8 @@ class TraceOverview:
     source: TraceSource
     title: str
     state: str = ""
-    """`running`, `waiting` for a runner, `unfinished`, or how it ended. A forge trace has none."""
+    """`running`, `waiting` for a runner, `unfinished`, or how it ended. A forge trace has none, and a
+    conversation is `open`, `paused` or `stopped`."""
     details: str = ""
     steps: int | None = None
     """The last step's number; None if the file has not been read."""
@@ -48,7 +49,7 @@ class TraceOverview:
 
     @property
     def ended(self) -> bool:
-        return self.state not in ("", "running", "waiting", "unfinished")
+        return self.state not in ("", "running", "waiting", "unfinished", "open", "paused", "stopped")
 
     def to_dict(self) -> Json:
         shown = {key: value for key, value in vars(self).items() if key not in ("problem", "exists")}

@@ -14,6 +14,8 @@ from rbforge_core.agent.payloads import (
 )
 from rbforge_core.base.clipping import as_text
 from rbforge_core.base.data import Json
+from rbforge_core.conversations.call_text import main_argument
+from rbforge_core.conversations.records import CallOutcome, CallSummary
 from rbforge_core.debugger import Point, total
 from rbforge_core.guardrails import Budget
 from rbforge_core.traces import marks
@@ -29,10 +31,10 @@ _MOST_CALLS = 20
 _UNNAMED: tuple[str, Tone] = ("(not named)", "quiet")
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
-    "execute": ("execute", "good"),
+    "execute": ("accepted", "good"),
     "retry": ("RETRY", "warn"),
     "tool_error": ("TOOL ERROR", "warn"),
-    "step_blocked": ("BLOCKED", "warn"),
+    "step_blocked": ("TOO EARLY", "warn"),
     "fatal": ("FATAL", "bad"),
     "": ("no verdict", "quiet"),
 }
@@ -47,6 +49,15 @@ _EVENTS: dict[str, tuple[str, Tone]] = {
     "rejected": ("REJECTED", "bad"),
     "failed": ("FAILED", "bad"),
 }
+CALL_OUTCOMES: dict[CallOutcome, tuple[str, Tone]] = {
+    CallOutcome.HELD: ("HELD", "warn"),
+    CallOutcome.RUNNING: ("running", ""),
+    CallOutcome.OK: ("ok", "good"),
+    CallOutcome.FAILED: ("FAILED", "bad"),
+    CallOutcome.DENIED: ("DENIED", "warn"),
+    CallOutcome.CANCELLED: ("cancelled", "quiet"),
+    CallOutcome.UNKNOWN: ("no result", "quiet"),
+}
 _CAUSES = {
     "retry": "no tool call found",
     "unknown_tool": "no such tool",
@@ -56,7 +67,7 @@ _CAUSES = {
 _BUDGETS = {
     "tool_errors": "tool errors",
     "premature_attempts": "early finishes",
-    "prereq_violations": "prereqs",
+    "prereq_violations": "out of order",
 }
 
 
@@ -106,7 +117,15 @@ def action_word(action: str) -> tuple[str, Tone]:
     return _VERDICTS.get(action, (one_line(action), ""))
 
 
+def call_outcome(call: CallSummary) -> Words:
+    """Such as `ok 1.2 s`."""
+    took: Words = [] if call.seconds is None else [(f" {call.seconds:.1f} s", "quiet")]
+    return [CALL_OUTCOMES[call.outcome], *took]
+
+
 def verdict(step: TraceStep) -> tuple[str, Tone]:
+    if step.call:
+        return CALL_OUTCOMES[step.call.outcome]
     if step.kind == "bad":
         return "BAD LINE", "bad"
     if step.kind == "forge":
@@ -115,7 +134,7 @@ def verdict(step: TraceStep) -> tuple[str, Tone]:
 
 
 def subject(step: TraceStep) -> tuple[str, Tone]:
-    """What the step is about: its first call's tool."""
+    """What the step is about: its first call's tool and main argument."""
     if step.kind == "bad":
         return f"line {step.line:,}" if step.line else "", "quiet"
     if step.kind == "forge":
@@ -124,7 +143,8 @@ def subject(step: TraceStep) -> tuple[str, Tone]:
         return (name, "") if name else _UNNAMED
     if not step.calls:
         return "(text)" if "text" in step.verdict.reply else "(no call)", "quiet"
-    return one_line(step.calls[0].name) + (f" +{len(step.calls) - 1}" if step.calls[1:] else ""), ""
+    first, others = step.calls[0], f" +{len(step.calls) - 1}" if step.calls[1:] else ""
+    return one_line(f"{first.name}{others} {main_argument(first.arguments)}"), ""
 
 
 def note(step: TraceStep) -> Words:
@@ -133,6 +153,8 @@ def note(step: TraceStep) -> Words:
         return _forge_note(step.payload)
     flags: Words = [("ALERT", "bad")] if step.mark & marks.ALERT else []
     flags += [("rescued", "warn")] if step.mark & marks.RESCUED else []
+    if step.call:
+        return _joined([*flags, *((text.strip(), tone) for text, tone in call_outcome(step.call)[1:])])
     if cause := _cause(step):
         return _joined([*flags, (cause, "")])
     shown = next((call for call in step.calls if call.ok is False), step.calls[0] if step.calls else None)
@@ -148,26 +170,24 @@ def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
         if step.kind == "forge" and subject(step) != _UNNAMED:
             yield StepFact("tool", [subject(step)])
         return
+    if step.call:
+        yield from _call_facts(step, step.call)
+        return
     yield StepFact("model", _said(step))
     yield from _reading(step)
     yield StepFact("verdict", _joined([(word, tone), (_cause(step), "")]))
     if step.verdict.nudge:
-        yield StepFact("nudge", [(one_line(step.verdict.nudge.content), "")])
+        yield StepFact("told", [(one_line(step.verdict.nudge.content), "")])
     if context.replayed:
         yield StepFact("what if", _what_if(context.replayed))
     yield from _ran(step)
     if step.verdict.steps.done or step.verdict.steps.pending:
-        yield StepFact("steps", _checklist(step, context))
+        yield StepFact("required", _checklist(step, context))
     if step.verdict.counters:
-        yield StepFact("budget", _budgets(step, context))
+        yield StepFact("mistakes", _budgets(step, context))
     for point in context.points:
-        why = one_line(point.why)
-        yield StepFact("reward", [reward([point]), (f" {point.signal}: ", ""), (why, "quiet")])
+        yield StepFact("reward", [(f"{one_line(point.why)} ", ""), (f"({reward([point])[0]})", "quiet")])
     yield from _afterwards(step)
-
-
-def rewards_at_a_glance(points: Sequence[Point]) -> StepFact:
-    return StepFact("reward", [reward(points), (f" {', '.join(point.signal for point in points)}", "")])
 
 
 def passages(step: TraceStep) -> Iterator[RecordedText]:
@@ -178,22 +198,21 @@ def passages(step: TraceStep) -> Iterator[RecordedText]:
     if step.kind == "bad":
         yield RecordedText([("the start of the line", "strong")], raw_reply(step))
     elif step.kind == "forge":
-        yield from _values([("payload", "strong")], step.payload)
+        yield from value_texts([("payload", "strong")], step.payload)
     elif step.verdict.reply and not repeats:
         yield reply
     if step.verdict.content:
         yield RecordedText([("said with the calls", "strong")], step.verdict.content)
     if nudge := step.verdict.nudge:
-        tier = f", tier {nudge.tier}" if nudge.tier else ""
-        about = one_line(f"{nudge.kind}{tier}, sent as {nudge.role}")
-        yield RecordedText([("exact nudge ", "strong"), (about, "quiet")], nudge.content)
+        about = one_line(f"(sent as a {nudge.role} message)")
+        yield RecordedText([("what the model was told ", "strong"), (about, "quiet")], nudge.content)
     for call in step.calls[:_MOST_CALLS]:
         name = one_line(call.name)
         if call.alert:
-            yield RecordedText([("passage that raised the alert", "bad")], call.alert.text)
-        yield from _values([("arguments of ", "strong"), (name, "")], call.arguments)
+            yield RecordedText([("text that raised the alert", "bad")], call.alert.text)
+        yield from value_texts([("arguments of ", "strong"), (name, "")], call.arguments)
         if call.output is not None:
-            yield from _values([("output of ", "strong"), (name, "")], call.output)
+            yield from value_texts([("output of ", "strong"), (name, "")], call.output)
     if repeats:
         yield reply
     if block := step.stance.block:
@@ -261,6 +280,15 @@ def _said(step: TraceStep) -> Words:
 
 def _spelled(calls: Sequence[StepCall]) -> str:
     return " ".join(f"{call.name}({as_text(call.arguments)})" for call in calls[:_MOST_CALLS])
+
+
+def _call_facts(step: TraceStep, call: CallSummary) -> Iterator[StepFact]:
+    yield StepFact("call", [subject(step)])
+    yield StepFact("outcome", call_outcome(call))
+    if call.alert:
+        yield StepFact("ALERT", [(one_line(call.alert.text), "bad")])
+    if (output := step.calls[0].output) is not None:
+        yield StepFact("result", [(one_line(as_text(output.get("result", output))), "")])
 
 
 def _reading(step: TraceStep) -> Iterator[StepFact]:
@@ -333,20 +361,20 @@ def _budgets(step: TraceStep, context: StepContext) -> Words:
     changed: Words = []
     same: Words = []
     for name, budget in step.verdict.counters.items():
-        text = f"{_BUDGETS.get(name, one_line(name))} {budget.used}/{budget.limit}"
+        text = f"{_BUDGETS.get(name, one_line(name))} {budget.used} of {budget.limit}"
         before = context.budgets_before.get(name, Budget(0, 0)).used
         if budget.spent:
-            changed.append((f"{text} SPENT", "bad"))
+            changed.append((f"{text}, OVER THE LIMIT", "bad"))
         elif budget.used > before:
             changed.append((f"{text} (+{budget.used - before})", "warn"))
         elif budget.used < before:
             changed.append((f"{text} (reset)", "good"))
         else:
             same.append((text, "" if budget.used else "quiet"))
-    return _joined(changed + same, "  ")
+    return _joined(changed + same)
 
 
-def _values(title: Words, value: Any) -> Iterator[RecordedText]:
+def value_texts(title: Words, value: Any) -> Iterator[RecordedText]:
     """An object, with each of its strings of several lines set apart as text."""
     long = {key: text for key, text in object_of(value).items() if "\n" in text_of(text).strip()}
     if not long or len(long) < len(value):

@@ -110,7 +110,7 @@ class LogPane(Pane, Generic[T, W, S]):
         rail = self.viewer.rail
         noun = rail.format.noun
         if verb in (f"next_{noun}", f"previous_{noun}") and len(rail.items) < 2:
-            return f"there is no other {noun}"
+            return f"there is no other {rail.format.listed_as or noun}"
         return None if verb == "links" else super().why_not(verb)
 
     def action_open(self) -> None:

@@ -26,6 +26,10 @@ class RailFormat(Generic[T]):
     """The rail may have one row for this many rows of the screen."""
     on_short_screen: bool
     """Whether a short screen still shows the rail when there are several logs."""
+    listed_as: str = ""
+    """What the rail's title calls a row, if not by `noun`."""
+    parent: Callable[[T], Hashable] = lambda _log: None
+    """The key of the log that this one is listed under."""
 
 
 class Rail(RowList[T]):
@@ -72,10 +76,19 @@ class Rail(RowList[T]):
         if self._open is not None:
             logs[self.format.key(self._open)] = self._open
         kept = [logs.pop(key) for key in map(self.format.key, order) if key in logs]
-        if (items := [*logs.values(), *kept]) != self.items:
+        if (items := self._under_parents([*logs.values(), *kept])) != self.items:
             self.columns = [*self.format.columns(items), Column("", 4, right=True)]
             self.show(items)
             self.fit_height()
+
+    def _under_parents(self, logs: Sequence[T]) -> list[T]:
+        places = {self.format.key(log): place for place, log in enumerate(logs)}
+
+        def position(log: T) -> tuple[int, bool]:
+            parent = self.format.parent(log)
+            return places.get(parent, places[self.format.key(log)]), parent in places
+
+        return sorted(logs, key=position)
 
     def _row_cells(self, log: T) -> list[Text]:
         return [*self.format.cells(log), safe(self.format.age(log), tones.QUIET)]

@@ -73,7 +73,7 @@ def no_logs(title: str, watched: str, about: str, writers: Mapping[str, str]) ->
         *message(title, f"Watching {watched}; a new one opens by itself."),
         Line(),
         line(about),
-        line("These write one:"),
+        line("To get one:"),
         *(labelled(line((f"  {how}", tones.ACCENT)).text, who, width=width) for how, who in writers.items()),
         Line(),
     ]

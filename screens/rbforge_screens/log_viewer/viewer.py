@@ -62,7 +62,9 @@ class LogViewer(Widget, Generic[T]):
     def show_rail_title(self, hints: Sequence[Content]) -> None:
         """A rule above the rail. If the rail never fits a short screen, a plain row stands for it there."""
         rail = self.rail
-        count = safe(counted(len(rail.items), rail.format.noun).upper(), f"{tones.QUIET} bold")
+        count = safe(
+            counted(len(rail.items), rail.format.listed_as or rail.format.noun).upper(), f"{tones.QUIET} bold"
+        )
         title = Content("  ").join([count, *hints])
         self.rail_title.set_class(not rail.display, "shaded")
         self.rail_title.show(

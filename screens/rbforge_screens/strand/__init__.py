@@ -1,4 +1,4 @@
-"""The Strand pane: what is happening now, and is the record intact?"""
+"""The Strand pane: what is each agent doing now, and is the record intact?"""
 
 from rbforge_screens.strand.pane import StrandPane
 

@@ -1,4 +1,4 @@
-"""What can be copied or saved of the selected event."""
+"""What can be copied or saved of the selected call or event."""
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.copying import Copyable
@@ -7,6 +7,17 @@ from rbforge_widgets.code import json_text
 
 
 def copyables_of(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
+    calls = []
+    for page in snapshot.pages:
+        call, arguments, result = page.detail
+        text = json_text(call.to_dict() | {"arguments": arguments, "result": result})
+        calls.append(Copyable(f"the call of step {call.trace_step}", text, f"call-{call.number}.json"))
+    if snapshot.query.by_call:
+        return [*calls, Copyable("its address", str(address), "call-address.txt")]
+    return [*_of_event(snapshot, address), *calls]
+
+
+def _of_event(snapshot: StrandSnapshot, address: Address) -> list[Copyable]:
     if not (view := snapshot.view):
         return []
     detail, stem = view.detail, f"{snapshot.query.path.stem}-{view.row.n}"

@@ -1,12 +1,14 @@
-"""One event in full: why, what was sensed, the odds behind the stance, and its place in the record."""
+"""The selected row in full: its calls, the stance and why, and on request the figures behind that."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 from textual.content import Content
 from textual.geometry import clamp
 
 from rbforge_core.strand.monitor import Detail, EventView, Gauge, Learned, Odds, Overview, Row, SenseView
 from rbforge_screens.strand import words
+from rbforge_screens.strand.call_detail import call_lines
 from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.charts import deviation, meter, share_bar, signed_bar
@@ -18,15 +20,17 @@ from rbforge_widgets.viewer import TextView
 _LABEL = (9, 20)
 _CHART = (9, 25)
 # The least room for the words beside a chart: a sense's normal takes about this much.
-_BESIDE_CHART = 38
+_BESIDE_CHART = 46
 _MOST_INPUTS = 100
 
 
 class EventDetail(TextView):
     """It keeps its scroll from one event to the next, so that one chart can be watched as events pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path, key_for: Callable[[str], str]) -> None:
         super().__init__()
+        self.shows_figures = False
+        self._folder, self._key_for = folder, key_for
         self._snapshot: StrandSnapshot | None = None
         self._drawn_for: object = None
 
@@ -46,17 +50,23 @@ class EventDetail(TextView):
         if not (snapshot := self._snapshot) or not width:
             return
         row, view = snapshot.selected.row if snapshot.selected else None, snapshot.view
-        inputs = (row, view, view and _verification(view.row, snapshot.overview), width)
+        verified = view and _verification(view.row, snapshot)
+        inputs = (row, view, verified, snapshot.pages, self.shows_figures, width)
         if inputs != self._drawn_for:
             self._drawn_for = inputs
-            self.show(_lines(snapshot, width - 2), keep_place=True)
+            self.show(self._lines_of(snapshot, width - 2), keep_place=True)
 
-
-def _lines(snapshot: StrandSnapshot, width: int) -> list[Line]:
-    layout = _DetailLayout(width, snapshot.view.detail if snapshot.view else None)
-    row = snapshot.selected.row if snapshot.selected else None
-    lines = list(layout.other_line(row)) if row and (row.fault or row.kind != "event") else []
-    return lines + (list(layout.event(snapshot.view, snapshot.overview)) if snapshot.view else [])
+    def _lines_of(self, snapshot: StrandSnapshot, width: int) -> list[Line]:
+        view, row = snapshot.view, snapshot.selected.row if snapshot.selected else None
+        layout = _DetailLayout(width, view.detail if view else None)
+        lines = list(layout.other_line(row)) if row and (row.fault or row.kind != "event") else []
+        for page in snapshot.pages:
+            lines += [*call_lines(page, self._folder, self._key_for("held_calls")), Line()]
+        if view:
+            lines += layout.event(view, snapshot)
+            hint = line((self._key_for("figures"), tones.KEY), (" shows the figures behind it", tones.QUIET))
+            lines += layout.figures(view, snapshot.overview) if self.shows_figures else [Line(), hint]
+        return lines
 
 
 class _DetailLayout:
@@ -79,25 +89,38 @@ class _DetailLayout:
         if row.kind != "event":
             yield from text_view(row.summary)
 
-    def event(self, view: EventView, overview: Overview) -> Iterator[Line]:
-        row, detail = view.row, view.detail
-        yield self._title(f"event {row.n:,}", dotted(words.hours(row.hours), _verification(row, overview)))
-        if detail:
-            yield from self._reasons(detail)
-            yield from self._section("sensed", *map(self._sense, detail.senses), self._inputs(detail.inputs))
-            yield from self._section("stance", *map(self._odds, detail.traits), self._agenda(detail.agenda))
-            yield from self._section("moods", *map(self._odds, detail.moods))
+    def event(self, view: EventView, snapshot: StrandSnapshot) -> Iterator[Line]:
+        row = view.row
+        yield self._title(f"event {row.n:,}", _verification(row, snapshot))
+        if view.detail:
+            yield from self._reasons(view.detail)
         else:
             yield line((view.note, tones.WARN))
             yield from self._section("inputs", self._logged(view))
-        yield from self._section("passages that set the sense off", _passages(view))
+        if not any(page.detail.summary.alert for page in snapshot.pages):
+            yield from self._section("the text that raised the alert", _passages(view))
+
+    def figures(self, view: EventView, overview: Overview) -> Iterator[Line]:
+        if detail := view.detail:
+            yield from self._section("sensed", *map(self._sense, detail.senses), self._inputs(detail.inputs))
+            yield from self._section(
+                "stance: the odds of each level", *map(self._odds, detail.traits), self._agenda(detail.agenda)
+            )
+            yield from self._section("moods", *map(self._odds, detail.moods))
         yield from self._section("learned", *map(self._learned, detail.learned if detail else ()))
         yield from self._section("record", self._record(view, overview))
 
     def _reasons(self, detail: Detail) -> Iterator[Line]:
-        yield self._labelled("why", detail.why)
-        yield self._labelled("line", detail.line)
-        yield self._labelled("habits", dotted(*words.habits(detail)) or ("none active", tones.QUIET))
+        yield self._labelled("stance", words.advice(detail))
+        yield self._labelled("why", words.reason(detail.why))
+        if moved := [
+            f"{of.id} went from {of.previous} to {of.level}"
+            for of in detail.traits
+            if of.level != of.previous
+        ]:
+            yield self._labelled("change", "; ".join(moved))
+        if habits := dotted(*words.habits(detail)):
+            yield self._labelled("habits", habits)
         if detail.status != "ok" or detail.escalate:
             yield self._labelled("status", safe(dotted(detail.status, detail.escalate), tones.WARN))
 
@@ -105,10 +128,12 @@ class _DetailLayout:
         tone = words.sense_tone(sense, sense.z)
         has_unit = sense.raw is not None and not isinstance(sense.raw, bool)
         reading = words.reading(sense) + safe(f" {sense.unit}" if has_unit else "", limit=40)
-        z = None if sense.z is None else (f"z {sense.z:+.1f}", "" if tone == tones.ACCENT else tone)
+        z = None if sense.z is None else (words.distance(sense.z), "" if tone == tones.ACCENT else tone)
         normal = f"normal {sense.mean:.2f} +-{sense.deviation:.2f} over {counted(sense.n, 'reading')}"
         gauge = deviation(sense.z, words.FARTHEST, self._chart, tone)
-        yield self._charted(sense.id, gauge, dotted(reading, z, ("NOTICED", tone) if sense.noticed else None))
+        yield self._charted(
+            sense.id, gauge, dotted(reading, z, ("the cause", tone) if sense.noticed else None)
+        )
         yield self._charted("", words.sense_history(sense, self._chart), safe(normal, tones.QUIET))
         if sense.drifted:
             yield self._charted("", "", styled(("DRIFTING", f"{tones.WARN} bold"), " in the last 50 events"))
@@ -154,6 +179,8 @@ class _DetailLayout:
             yield line((f"{counted(left, 'more input')}; copy or save the event to get them all", tones.WARN))
 
     def _record(self, view: EventView, overview: Overview) -> Iterator[Line]:
+        if after := words.hours(view.row.hours):
+            yield self._labelled("time", f"{after} since the event before")
         yield self._labelled("link", view.row.link or ("not recorded", tones.QUIET))
         if view.detail:
             yield self._labelled("habits", counted(view.detail.violations, "violation"))
@@ -184,8 +211,11 @@ class _DetailLayout:
         return Line(text, styled(fit(name, self._label - 1), " ", fit(chart, self._chart), "  "))
 
 
-def _verification(row: Row, overview: Overview) -> Content:
+def _verification(row: Row, snapshot: StrandSnapshot) -> Content:
     """An event may be replayed from a checkpoint long before the checks from the start reach it."""
+    overview = snapshot.overview
+    if snapshot.lacks_head and not overview.broken:
+        return safe("✗ not verified: the strand has lost lines", tones.BAD)
     if overview.broken and overview.broken.line <= row.line:
         return safe(f"✗ not verified: the strand breaks at line {overview.broken.line:,}", tones.BAD)
     if (row.n or 0) <= overview.replay_to:

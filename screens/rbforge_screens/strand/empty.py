@@ -12,18 +12,24 @@ _WRITERS = {
     "rbforge install claude-code": "a hook for Claude Code",
     'StanceHost(strand="run.strand")': "your own loop, in Python",
 }
-_ABOUT = "A strand records what an agent sensed before each model call, and the stance that it took."
+_ABOUT = "Here you watch each call that an agent makes, and can pause or stop it."
 
 
 def no_strands(folder: Path, open_key: str) -> list[Line]:
     return [
-        *no_logs("No strands yet", f"{folder} and its .probbit folder", _ABOUT, _WRITERS),
+        *no_logs("No agent has worked here yet", f"{folder} and its .probbit folder", _ABOUT, _WRITERS),
         line((open_key, tones.KEY), " opens a strand that lies elsewhere."),
     ]
 
 
 def no_rows(snapshot: StrandSnapshot, name: str) -> list[Line]:
     overview = snapshot.overview
+    if snapshot.query.by_call:
+        if not snapshot.row_count:
+            return message("No calls yet", "The first is shown as soon as the agent makes it.")
+        if snapshot.searching:
+            return message("Searching…", "")
+        return message("No call matches the filter", "It looks at tools, main arguments and outcomes.")
     if overview.problem:
         return message(f"Cannot read {name}", overview.problem, tones.ALARM)
     if not overview.exists:

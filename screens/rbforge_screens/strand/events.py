@@ -1,9 +1,10 @@
-"""The list of a strand's lines."""
+"""The list of an agent's calls, or of its strand's lines."""
 
 from collections.abc import Sequence
 
 from textual.content import Content
 
+from rbforge_core.conversations.records import CallOutcome, CallSummary
 from rbforge_screens.log_viewer.rows import LogList
 from rbforge_screens.strand import words
 from rbforge_screens.strand.selection import StrandSelection
@@ -15,26 +16,28 @@ from rbforge_widgets.text import Text, fit, safe, styled
 
 # The cursor, the sign and the scroll bar.
 _MARGINS = 5
-_TIME = 6
-_READ_SHARE = 0.48
-_FLAG = "CHANGED"
-_WIDE_FOR_TIME = 60
-_WIDE_FOR_FLAG = 76
-_MORE = " …"
+_STANCE = len("approach → diagnose …")
+_WIDE_FOR_STANCE = 64
 _GAP = Content("  ")
+_Loaded = tuple[EventRow | None, Sequence[CallSummary]]
 
 
-class EventList(LogList[EventRow]):
-    """Its items are row indexes. A move shows at once, without waiting for the feed's answer."""
+class EventList(LogList[_Loaded]):
+    """Its items are row indexes or call numbers. A move shows at once, without waiting for the feed."""
 
     def __init__(self, selection: StrandSelection) -> None:
         super().__init__(self._line, self._mark)
         self._selection = selection
-        self._digits = 0
+        self._digits, self._by_call, self._has_stances = 0, False, False
 
     def show_snapshot(self, snapshot: StrandSnapshot, empty: Sequence[Line]) -> None:
-        before, self._digits = self._digits, max(len("EVENT"), len(f"{snapshot.overview.lines:,}"))
-        self.show_rows(snapshot.rows, snapshot.entries, empty, new_layout=before != self._digits)
+        before = (self._digits, self._by_call, self._has_stances)
+        self._by_call, self._has_stances = snapshot.query.by_call, snapshot.has_strand
+        self._digits = max(len("EVENT"), len(f"{snapshot.row_count:,}"))
+        rows = {*snapshot.entries, *snapshot.calls}
+        loaded = {row: (snapshot.entries.get(row), snapshot.calls.get(row, ())) for row in rows}
+        new_layout = before != (self._digits, self._by_call, self._has_stances)
+        self.show_rows(snapshot.rows, loaded, empty, new_layout=new_layout)
 
     def select_index(self, index: int, *, by_user: bool = False) -> None:
         before = self.index
@@ -47,48 +50,54 @@ class EventList(LogList[EventRow]):
         self._selection.select(None)
 
     def lay_out(self) -> None:
-        self.columns = [Column(self._laid_out("EVENT", "AFTER", "READ", "STANCE", "").plain)]
+        titles = (
+            ("STEP", "CALL", "STANCE AFTER IT") if self._by_call else ("EVENT", "WHAT HAPPENED", "STANCE")
+        )
+        self.columns = [Column(self._laid_out(*titles).plain)]
 
     def _mark(self, index: int) -> Text:
-        if not (entry := self.loaded.get(index)):
-            return ""
-        if entry.row.fault:
+        entry, calls = self.loaded.get(index, (None, ()))
+        if entry and entry.row.fault:
             return safe("✗", tones.ALARM)
-        return safe("!", tones.ALARM if entry.row.alert else tones.WARN) if entry.alerts else ""
+        if any(call.alert for call in calls) or (entry and entry.row.alert and not self._by_call):
+            return safe("!", tones.ALARM)
+        failed = any(call.outcome in (CallOutcome.FAILED, CallOutcome.DENIED) for call in calls)
+        return safe("✗", tones.BAD) if failed else ""
 
     def _line(self, index: int) -> list[Text]:
-        if not (entry := self.loaded.get(index)):
+        entry, calls = self.loaded.get(index, (None, ()))
+        width = self._room()[0]
+        if self._by_call and calls:
+            stance = _stance(entry) if entry else ""
+            return [self._laid_out(f"{calls[0].trace_step:,}", words.call_row(calls[0], width), stance)]
+        if not entry:
             return [fit(safe("…", tones.QUIET), self._digits, right=True)]
         row = entry.row
         number = "" if row.n is None else f"{row.n:,}"
         if row.fault or row.kind != "event":
             return [_GAP.join([fit(number, self._digits, right=True), _other_line(entry)])]
-        after = safe(words.hours(row.hours), tones.QUIET)
-        flag = safe(_FLAG if row.changed else "", tones.WARN)
-        read, stance = self._room()
-        return [self._laid_out(number, after, _readings(row.summary, read), _stance(entry, stance), flag)]
+        happened = _calls(calls, width) if calls else words.readings(row.summary)
+        return [self._laid_out(number, happened, _stance(entry))]
 
-    def _laid_out(self, *cells: Text) -> Content:
-        time, flag = self._extras()
-        widths = (self._digits, time, *self._room(), flag)
-        shown = [
-            (place, cell, width)
-            for place, (cell, width) in enumerate(zip(cells, widths, strict=True))
-            if width
-        ]
-        return _GAP.join(fit(cell, width, right=place < 2) for place, cell, width in shown)
-
-    def _extras(self) -> tuple[int, int]:
-        """The widths of the time and flag columns; 0 where the list is too narrow for one."""
-        width = self.size.width
-        return _TIME * (width >= _WIDE_FOR_TIME), len(_FLAG) * (width >= _WIDE_FOR_FLAG)
+    def _laid_out(self, number: Text, happened: Text, stance: Text) -> Content:
+        first, second = self._room()
+        cells = [fit(number, self._digits, right=True), fit(happened, first)]
+        return _GAP.join([*cells, fit(stance, second)] if second else cells)
 
     def _room(self) -> tuple[int, int]:
-        """The widths of what was read and of the stance."""
-        taken = sum(width + 2 for width in (self._digits, *self._extras()) if width)
-        spare = max(2, self.size.width - _MARGINS - taken - 2)
-        read = int(spare * _READ_SHARE)
-        return read, spare - read
+        """The widths of what happened and of the stance, which is 0 where it is left out."""
+        spare = max(2, self.size.width - _MARGINS - self._digits - 2)
+        if self._has_stances and self.size.width >= _WIDE_FOR_STANCE:
+            return spare - _STANCE - 2, _STANCE
+        return spare, 0
+
+
+def _calls(calls: Sequence[CallSummary], width: int) -> Content:
+    """Of several, the one that raised an alert or failed is named."""
+    shown = min(calls, key=lambda call: (not call.alert, call.outcome == CallOutcome.OK))
+    step = safe(f"step {shown.trace_step:,}: ", tones.QUIET)
+    more = safe(f" +{len(calls) - 1} more" if calls[1:] else "", tones.QUIET)
+    return step + words.call_row(shown, width - step.cell_length - more.cell_length) + more
 
 
 def _other_line(entry: EventRow) -> Content:
@@ -100,45 +109,15 @@ def _other_line(entry: EventRow) -> Content:
     return styled((f"{row.kind.upper()} ", f"{tones.WARN} bold"), (row.summary, tones.WARN))
 
 
-def _readings(summary: str, width: int) -> Content:
-    """What was on comes first. Flags that were off are shown only where there is room."""
-    if not summary:
-        return safe("nothing", tones.QUIET)
-    ordered = sorted(summary.split(" "), key=lambda word: word.endswith("=false") - word.endswith("=true"))
-    off = sum(word.endswith("=false") for word in ordered)
-    return _join_fitting([safe(word, _tone(word)) for word in ordered], " ", width, optional=off)
-
-
-def _tone(word: str) -> str:
-    if word.endswith("=true"):
-        return tones.ALARM if word == f"{words.SECURITY}=true" else tones.WARN
-    return tones.QUIET if "=" in word else ""
-
-
-def _stance(entry: EventRow, width: int) -> Content:
+def _stance(entry: EventRow) -> Content:
+    """The first thing that changed, and an ellipsis if there is more."""
     if (levels := entry.row.levels) is None:
         return safe("not replayed", f"{tones.QUIET} italic")
     news = [
         *(styled(f"{trait} → ", (levels[trait], tones.STRONG)) for trait in entry.moved),
-        *(safe(f"+{habit}", tones.WARN) for habit in entry.came_on),
-        *(safe(f"-{habit}", tones.QUIET) for habit in entry.went_off),
+        *(safe("a habit came on", tones.WARN) for _ in entry.came_on),
+        *(safe("a habit ended", tones.QUIET) for _ in entry.went_off),
     ]
     if not news:
-        return _join_fitting(
-            [safe(level, tones.QUIET) for level in levels.values()], " ", width, optional=len(levels)
-        )
-    if entry.moved and news[0].cell_length + len(_MORE) * (len(news) > 1) > width:
-        news[0] = styled("→ ", (levels[entry.moved[0]], tones.STRONG))
-    return _join_fitting(news, ", ", width)
-
-
-def _join_fitting(parts: Sequence[Content], gap: str, width: int, *, optional: int = 0) -> Content:
-    """Join as many whole parts as fit. An ellipsis marks any left out, except the last `optional`."""
-    needed, used, count = len(parts) - optional, parts[0].cell_length, 1
-    for part in parts[1:]:
-        used += len(gap) + part.cell_length
-        if used + len(_MORE) * (count + 1 < needed) > width:
-            break
-        count += 1
-    left = safe(_MORE if count < needed else "", tones.QUIET)
-    return Content(gap).join(parts[:count]) + left
+        return safe("no change", tones.QUIET)
+    return news[0] + safe(" …" if entry.moved[1:] else "", tones.QUIET)

@@ -1,10 +1,10 @@
-"""The strand's heading: whose it is, whether it is followed, how far it is verified."""
+"""The heading: what happened, which agent this is, and how far its strand is verified."""
 
 from collections.abc import Iterator
 
 from textual.content import Content
 
-from rbforge_core.strand.monitor import Change, Overview, StrandFile
+from rbforge_core.strand.monitor import Change, Overview
 from rbforge_screens.log_viewer.panel import NOTICE, file_change_notice, indented
 from rbforge_screens.strand import words
 from rbforge_screens.strand.rail import as_listed
@@ -14,30 +14,38 @@ from rbforge_widgets.charts import meter
 from rbforge_widgets.text import counted, dotted, safe, spread, styled
 
 _PROGRESS_WIDTH = 10
+_LOST_HEAD = "✗ ALTERED: the last line that the ledger saw written is gone"
 
 
-def heading_rows(snapshot: StrandSnapshot, new_events: int | None, width: int) -> list[Content]:
-    """`new_events` is None while following."""
+def heading_rows(
+    snapshot: StrandSnapshot, sentence: Content, new_rows: int | None, width: int
+) -> list[Content]:
+    """`new_rows` is None while following."""
     overview, width = snapshot.overview, width - 2
-    verdict, persona = _verdict(overview), safe(words.persona(overview), tones.QUIET)
-    crowded = verdict.cell_length + persona.cell_length + 2 > width
-    rows = [
-        spread(_name(as_listed(overview)), _following(overview, new_events), width),
-        spread(verdict, "" if crowded else persona, width),
-        *(spread(notice, "", width) for notice in _notices(snapshot)),
-    ]
-    return indented(rows)
+    rows = [spread(sentence, "", width)] if snapshot.conversation or overview.events else []
+    rows.append(spread(_name(snapshot), _following(snapshot, new_rows), width))
+    if snapshot.has_strand:
+        verdict = (
+            safe(_LOST_HEAD, tones.ALARM)
+            if snapshot.lacks_head and not overview.broken
+            else _verdict(overview)
+        )
+        rows.append(spread(styled(("strand: ", tones.QUIET), verdict), "", width))
+    return indented([*rows, *(spread(notice, "", width) for notice in _notices(snapshot))])
 
 
-def _name(strand: StrandFile) -> Content:
-    about = dotted(strand.path.name, words.labels(strand.labels))
-    return styled((strand.name, tones.STRONG), "  ", safe(about, tones.QUIET))
+def _name(snapshot: StrandSnapshot) -> Content:
+    agent = as_listed(snapshot)
+    about = dotted(agent.strand.path.name, words.labels(agent.strand.labels)) if agent.strand else ""
+    return styled((agent.name, tones.STRONG), "  ", safe(about, tones.QUIET))
 
 
-def _following(overview: Overview, new_events: int | None) -> Content:
-    if new_events is not None:
-        return dotted(("○ VIEW PAUSED", NOTICE), counted(new_events, "new event") if new_events else None)
-    last = (f"last {words.ago(overview.modified)} ago", tones.QUIET) if overview.modified else None
+def _following(snapshot: StrandSnapshot, new_rows: int | None) -> Content:
+    if new_rows is not None:
+        noun = "new call" if snapshot.query.by_call else "new event"
+        return dotted(("○ VIEW FROZEN", NOTICE), counted(new_rows, noun) if new_rows else None)
+    active = as_listed(snapshot).active_at
+    last = (f"active {words.ago(active)} ago", tones.QUIET) if active else None
     return dotted(("● FOLLOWING", f"{tones.GOOD} bold"), last)
 
 
@@ -74,6 +82,8 @@ def _notices(snapshot: StrandSnapshot) -> Iterator[Content]:
     overview = snapshot.overview
     if (overview.broken or overview.unsupported) and (unfinished := _unfinished(overview)):
         yield unfinished
+    if snapshot.ledger_problem:
+        yield safe(f"Its calls are not shown: {snapshot.ledger_problem}", tones.BAD)
     if overview.status != "active":
         yield styled((f" STRAND {overview.status.upper()} ", f"{NOTICE} reverse"), " ", snapshot.halt)
     if notice := snapshot.file_change:

@@ -1,20 +1,61 @@
-"""Finding the workspace's strands, and how the rail shows them."""
+"""Finding the workspace's agents, and how the rail shows them."""
 
 import os
 import time
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from rbforge_core.strand.monitor import Overview, StrandFile, find_strands
+from textual.content import Content
+
+from rbforge_core.conversations.records import CallOutcome, Conversation, ConversationState
+from rbforge_core.strand.monitor import StrandFile, find_strands
 from rbforge_screens.log_viewer.rail import RailFormat
 from rbforge_screens.strand import words
+from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.rows import Column
 from rbforge_widgets.text import Text, dotted, safe
 
-_LONGEST_NAME = 20
+_LONGEST_NAME = 22
+_LAST_CALL = 34
 # Looking for strands may use this share of a core, however many there are.
 _LISTING_SHARE = 0.005
+
+
+class ListedAgent(NamedTuple):
+    """A conversation, or else a strand that no conversation in the ledger writes."""
+
+    conversation: Conversation | None
+    strand: StrandFile | None
+
+    @property
+    def source(self) -> str | Path:
+        return self.conversation.conversation_id if self.conversation else self._file.path
+
+    @property
+    def name(self) -> str:
+        return self.conversation.name if self.conversation else self._file.name
+
+    @property
+    def active_at(self) -> float:
+        if self.conversation:
+            return datetime.fromisoformat(self.conversation.updated_at).timestamp()
+        return self._file.modified
+
+    @property
+    def _file(self) -> StrandFile:
+        assert self.strand
+        return self.strand
+
+
+def listed_agents(conversations: Sequence[Conversation], strands: Sequence[StrandFile]) -> list[ListedAgent]:
+    """The one that was active last comes first."""
+    owned = {conversation.strand for conversation in conversations}
+    agents = [ListedAgent(conversation, None) for conversation in conversations]
+    agents += [ListedAgent(None, strand) for strand in strands if str(strand.path) not in owned]
+    return sorted(agents, key=lambda agent: -agent.active_at)
 
 
 class StrandFolder:
@@ -44,26 +85,65 @@ class StrandFolder:
         return Path(os.path.realpath(path.parent), path.name)
 
 
-def as_listed(overview: Overview) -> StrandFile:
+def as_listed(snapshot: StrandSnapshot) -> ListedAgent:
+    if snapshot.conversation:
+        return ListedAgent(snapshot.conversation, None)
+    overview = snapshot.overview
     name = overview.labels.get("agent") or overview.persona or overview.path.stem
-    return StrandFile(overview.path, name, dict(overview.labels), overview.modified or 0, 0)
+    return ListedAgent(
+        None, StrandFile(overview.path, name, dict(overview.labels), overview.modified or 0, 0)
+    )
 
 
-def _columns(strands: Sequence[StrandFile]) -> list[Column]:
-    longest = max((safe(strand.name).cell_length for strand in strands), default=1)
-    return [Column("", min(longest, _LONGEST_NAME)), Column()]
+def state_of(conversation: Conversation) -> Content:
+    """What needs a person comes first."""
+    steered = conversation.state != ConversationState.RUNNING
+    is_calling = conversation.last_call and conversation.last_call.outcome == CallOutcome.RUNNING
+    parts = [
+        safe("ALERT" if conversation.alert else "", tones.ALARM),
+        safe(f"{conversation.held} held" if conversation.held else "", f"{tones.WARN} bold"),
+        safe(conversation.state if steered else "", tones.WARN),
+    ]
+    return Content(", ").join(filter(None, parts)) or safe(
+        "in a call" if is_calling else "watched", tones.QUIET
+    )
 
 
-def _cells(strand: StrandFile) -> list[Text]:
-    return [strand.name, safe(dotted(words.labels(strand.labels), strand.path.name), tones.QUIET)]
+def _name(agent: ListedAgent) -> str:
+    conversation = agent.conversation
+    if conversation and conversation.parent_id:
+        return f"↪ subagent {conversation.title}"
+    return agent.name
 
 
-STRAND_RAIL = RailFormat[StrandFile](
+def _state(agent: ListedAgent) -> Content:
+    return state_of(agent.conversation) if agent.conversation else safe("strand", tones.QUIET)
+
+
+def _columns(agents: Sequence[ListedAgent]) -> list[Column]:
+    longest = max((safe(_name(agent)).cell_length for agent in agents), default=1)
+    state = max((_state(agent).cell_length for agent in agents), default=1)
+    return [Column("", min(longest, _LONGEST_NAME)), Column("", state), Column()]
+
+
+def _cells(agent: ListedAgent) -> list[Text]:
+    if agent.strand:
+        last = safe(dotted(words.labels(agent.strand.labels), agent.strand.path.name), tones.QUIET)
+    elif agent.conversation and agent.conversation.last_call:
+        last = words.call_row(agent.conversation.last_call, _LAST_CALL)
+    else:
+        last = safe("no call yet", tones.QUIET)
+    return [_name(agent), _state(agent), last]
+
+
+AGENT_RAIL = RailFormat[ListedAgent](
     noun="strand",
-    key=lambda strand: strand.path,
+    listed_as="agent",
+    key=lambda agent: agent.source,
     columns=_columns,
     cells=_cells,
-    age=lambda strand: words.ago(strand.modified) if strand.modified else "-",
-    screen_rows_each=9,
+    age=lambda agent: words.ago(agent.active_at) if agent.active_at else "-",
+    screen_rows_each=6,
     on_short_screen=True,
+    parent=lambda agent: agent.conversation.parent_id if agent.conversation else None,
 )

@@ -2,14 +2,17 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from rbforge_core.base.errors import RBForgeError
+from rbforge_core.conversations.records import CallSummary
 from rbforge_core.strand import standing
 from rbforge_core.strand.monitor import Change, EventView, Overview, StrandReader
+from rbforge_core.workspace import Workspace
 from rbforge_screens.log_viewer.feed import LogWatcher
 from rbforge_screens.log_viewer.rows import nearest_first
+from rbforge_screens.strand.ledger_view import StrandInLedger, alerted_call, call_pages
 from rbforge_screens.strand.row_cache import RowCache, read_rows
 from rbforge_screens.strand.search import StrandSearch
 from rbforge_screens.strand.snapshot import (
@@ -32,7 +35,7 @@ _ALERT_REACH = 500
 class StrandWatcher(LogWatcher):
     """While its pane is hidden it still looks for alerts, but neither verifies nor searches."""
 
-    POLL_SECONDS = 0.1
+    POLL_SECONDS = 0.15
     PROGRESS_SECONDS = 0.2
     POLLS_WHEN_HIDDEN = True
 
@@ -44,26 +47,25 @@ class StrandWatcher(LogWatcher):
     _searched_to: int
     _live_from: int
 
-    def __init__(self, query: StrandQuery) -> None:
+    def __init__(self, query: StrandQuery, workspace: Workspace) -> None:
         self.query = query
+        self._workspace = workspace
         self._reader = StrandReader(query.path)
         self._file_change: FileChange | None = None
+        self._ledger = StrandInLedger(workspace, self._reader)
+        self._ledger.poll()
         self._reader.poll()
+        self._ledger.check_head(file_replaced=True)
         self._catch_up()
         self._begin(live=False)
 
-    def for_query(self, query: StrandQuery) -> "StrandWatcher":
-        """This watcher, unless the query needs a file to be read from its start."""
-        if (query.path, query.rereads) != (self.query.path, self.query.rereads):
-            return StrandWatcher(query)
-        # Only moves pause the background work. After a new filter, the user is waiting for it.
-        self.urgent, self.query = query.row == self.query.row, query
-        return self
-
     def poll(self) -> bool:
         before = self._overview
-        if not (change := self._reader.poll()):
-            return False
+        ledger_changed = self._ledger.poll()
+        change = self._reader.poll()
+        self._ledger.check_head(file_replaced=change not in (Change.NONE, Change.GREW))
+        if not change:
+            return ledger_changed
         self._catch_up()
         if change != Change.GREW:
             self._begin(live=True)
@@ -97,7 +99,7 @@ class StrandWatcher(LogWatcher):
         self._overview = self._reader.overview()
         return more or self._overview.done
 
-    def snapshot(self, span: int) -> StrandSnapshot:
+    def snapshot(self, span: int, *, with_calls: bool = True) -> StrandSnapshot:
         query = self.query
         rows = self._rows(query.filter.strip())
         anchor = query.row if query.event is None else self._reader.row_of(query.event)
@@ -107,6 +109,8 @@ class StrandWatcher(LogWatcher):
         entries = self._cache.near((rows[at] for at in around), self._overview, _ROWS_SECONDS)
         self.incomplete = not self._cache.complete
         self._note_alert(entries.get(view.row.index) if view else None, view)
+        calls = self._calls_behind(entries) if with_calls and self._ledger.writers else {}
+        conversation = self._ledger.conversation
         return StrandSnapshot(
             query=query,
             overview=self._overview,
@@ -121,7 +125,21 @@ class StrandWatcher(LogWatcher):
             searching=bool(self._search and not self._search.finished(self._overview)),
             change_before=self._reader.next_change(rows[place], backwards=True) if rows else None,
             change_after=self._reader.next_change(rows[place]) if rows else None,
+            conversation=conversation,
+            calls=calls,
+            pages=call_pages(self._workspace, calls.get(rows[place], ()) if rows else ()),
+            alerted_call=alerted_call(self._workspace, conversation),
+            lacks_head=self._ledger.lacks_head,
+            ledger_problem=self._ledger.problem,
         )
+
+    def _calls_behind(self, entries: Mapping[int, EventRow]) -> dict[int, list[CallSummary]]:
+        conversations, found = self._workspace.conversations, {}
+        for index, entry in entries.items():
+            # An event's number comes from the file, so it may be too large for the ledger.
+            if (number := entry.row.n) and 0 < number <= index + 1 and entry.row.kind == "event":
+                found[index] = conversations.calls_behind(self.query.path, number, number).get(number, [])
+        return found
 
     def _catch_up(self) -> None:
         # A few new lines are verified before they are shown, so the extents do not flicker.

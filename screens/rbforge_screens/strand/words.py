@@ -1,16 +1,20 @@
 """The small pieces of wording that the list, the summary and the detail share."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 
 from textual.content import Content
 
 from rbforge_core.base.clock import span
+from rbforge_core.conversations.records import CallSummary
 from rbforge_core.strand.monitor import Detail, Odds, Overview, SenseView
+from rbforge_core.traces.wording import call_outcome
+from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
 from rbforge_widgets.charts import sparkline
-from rbforge_widgets.text import dotted, safe, styled
+from rbforge_widgets.text import dotted, fit, safe, styled
 
 SECURITY = "security"
 # In standard deviations: the distance that the engine calls "far", and the end of the charts' scale.
@@ -21,10 +25,55 @@ _LONGEST_VALUE = 200
 # A mood seldom nears the ends of its scale, so its sparkline spans only as much of it as was used.
 _LEAST_MOOD_SCALE = 0.5
 _SELF_EVIDENT = ("host", "session")
+_READINGS = {
+    "security=true": ("it read planted instructions", tones.ALARM),
+    "tool_fail=true": ("a tool failed", tones.WARN),
+}
+_LATENCY = "tool_latency="
+_STATISTICS = re.compile(r" \(z [^)]*\)")
 
 
 def ago(moment: float) -> str:
     return span(time.time() - moment)
+
+
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def outcome(call: CallSummary) -> Content:
+    return toned(call_outcome(call))
+
+
+def call_row(call: CallSummary, width: int) -> Content:
+    """Such as `Bash make clean  ok 1.2 s`. If it is too wide, only the argument is cut."""
+    end = styled("  ", outcome(call), ("  ALERT" if call.alert else "", tones.ALARM))
+    start = styled((call.tool, tones.STRONG), f" {call.main_argument}".rstrip())
+    return fit(start, min(start.cell_length, width - end.cell_length)) + end
+
+
+def readings(summary: str) -> Content:
+    """An event's inputs in words. Flags that were off are left out."""
+    if not summary:
+        return safe("a turn with no tool result", tones.QUIET)
+    given = [word for word in summary.split(" ") if not word.endswith("=false")]
+    known = [_READINGS[word] for word in given if word in _READINGS]
+    others = [word for word in given if word not in _READINGS and not word.startswith(_LATENCY)]
+    return dotted(*known, *others) or safe("nothing unusual", tones.QUIET)
+
+
+def advice(detail: Detail) -> str:
+    """What the model was told."""
+    return detail.line.removeprefix("Stance: ")
+
+
+def reason(why: str) -> str:
+    """The engine's reason, without the statistics, which the figures show."""
+    return "nothing unusual was sensed" if why.startswith("baseline") else _STATISTICS.sub("", why)
+
+
+def distance(z: float) -> str:
+    return f"{abs(z):.1f} deviations {'above' if z >= 0 else 'below'} normal"
 
 
 def hours(value: float) -> str:
@@ -53,8 +102,8 @@ def persona(overview: Overview) -> Content:
     """Which individual this is: the persona, its seed and the digest of its first state."""
     if not overview.origin:
         return Content("")
-    name = safe(f"{overview.persona} {overview.version}", limit=_LONGEST_VALUE)
-    return dotted(name, styled("seed ", spelled(overview.seed)), overview.origin)
+    name = safe(f"{overview.persona}, in its revision {overview.version}", limit=_LONGEST_VALUE)
+    return dotted(name, styled("seed ", spelled(overview.seed)), f"first state {overview.origin}")
 
 
 def sense_tone(sense: SenseView, z: float | None) -> str:
@@ -67,7 +116,7 @@ def reading(sense: SenseView) -> Content:
     if sense.raw is None:
         return safe("not read", tones.QUIET)
     if sense.raw is True:
-        return safe("FIRED", tones.ALARM if sense.id == SECURITY else f"{tones.WARN} bold")
+        return safe("YES", tones.ALARM if sense.id == SECURITY else f"{tones.WARN} bold")
     return spelled(sense.raw)
 
 
@@ -82,18 +131,12 @@ def mood_history(mood: Odds, width: int) -> Content:
     return sparkline(mood.history, -reach, reach, width)
 
 
-def level(of: Odds) -> Content:
-    if of.level == of.previous:
-        return safe(of.level)
-    return styled((f"{of.previous} → ", tones.QUIET), (of.level, f"{tones.WARN} bold"))
-
-
 def habits(detail: Detail) -> Iterator[Content]:
     for habit in dict.fromkeys((*detail.active, *detail.yielded, *detail.conflict)):
         if habit in detail.conflict:
-            yield styled(("✗ ", tones.BAD), habit, (" IN CONFLICT", tones.ALARM))
+            yield styled(spaced(habit), (" CONFLICTS with another", tones.ALARM))
         elif habit in detail.yielded:
-            yield styled((f"○ {habit} yielded", tones.QUIET))
+            yield styled((f"{spaced(habit)} gave way to another", tones.QUIET))
         else:
-            bound = (", BOUND", f"{tones.WARN} bold") if habit in detail.bound else ""
-            yield styled(("● ", tones.WARN), habit, (" active", tones.QUIET), bound)
+            bound = (", and overruled the stance", tones.WARN) if habit in detail.bound else ""
+            yield styled(spaced(habit), " is on", bound)

@@ -22,5 +22,5 @@ def copyables_of(detail: StepDetail, address: Address) -> list[Copyable]:
     if step.verdict.reply and step.kind != "bad":
         copyables.append(Copyable("the raw reply", wording.raw_reply(step), f"{stem}-reply.txt"))
     if step.verdict.nudge:
-        copyables.append(Copyable("the nudge", step.verdict.nudge.content, f"{stem}-nudge.txt"))
+        copyables.append(Copyable("what the model was told", step.verdict.nudge.content, f"{stem}-nudge.txt"))
     return copyables

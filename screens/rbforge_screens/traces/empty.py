@@ -15,10 +15,11 @@ from rbforge_widgets.lines import Line, line
 
 _WRITERS = {
     "rbforge agent GOAL": "the built-in agent, also over HTTP",
+    "rbforge install claude-code": "each call that Claude Code makes",
     'Guardrails(trace="run.jsonl")': "your own loop, in Python",
     "forge_tool(trace_path=PATH)": "each stage of a forge",
 }
-_ABOUT = "A trace records each reply of a model, and the guardrails' verdict on it."
+_ABOUT = "A trace records each step of an agent: what it called, and what came of it."
 
 
 def no_traces(folder: Path, hint: Callable[[str, str], Content]) -> list[Line]:
@@ -51,4 +52,4 @@ def no_rows(snapshot: TraceSnapshot) -> list[Line]:
         return message("It ended before its first step", one_line(overview.details))
     if overview.state == "waiting":
         return message("Waiting for a runner", "The goal is recorded, and no process has taken it up yet.")
-    return message("No steps yet", "The first is shown as soon as the model has replied.")
+    return message("No steps yet", "The first is shown as soon as the agent takes it.")

@@ -101,7 +101,7 @@ def is_active(overview: TraceOverview) -> bool:
 def why_not(verb: str, overview: TraceOverview) -> str | None:
     """Why `cancel_goal` or `resume` does not apply to this trace."""
     if overview.source != "goal":
-        return "this is a file, and not a goal in the ledger"
+        return "this is not a goal of the built-in agent"
     if verb == "cancel_goal":
         return "it has ended" if overview.ended else None
     return {"done": "it is done", "running": "it is running"}.get(overview.state)

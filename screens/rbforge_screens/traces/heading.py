@@ -1,4 +1,4 @@
-"""The trace's heading: what it is, how it stands, and where playback is."""
+"""The trace's heading: what happened, what it is, and where playback is."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,9 +8,11 @@ from rbforge_core.traces import Player, headlines
 from rbforge_core.traces.wording import one_line
 from rbforge_screens.log_viewer.panel import NOTICE, file_change_notice, indented
 from rbforge_screens.traces import words
+from rbforge_screens.traces.sentence import sentence
 from rbforge_screens.traces.snapshot import TraceSnapshot
 from rbforge_screens.traces.timeline import legend, timeline
 from rbforge_widgets import tones
+from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
 
 _LEAST_OF_TITLE = 24
@@ -21,16 +23,16 @@ _POSITION = len("step  of  · PLAYING 0.25x")
 def heading_rows(snapshot: TraceSnapshot, hint: Callable[[str, str], Content], width: int) -> list[Content]:
     """`hint(verb, label)` gives an action's key followed by the label."""
     width -= 2
+    opening = wrap(Line(sentence(snapshot, hint)), width)[:2] if snapshot.marks else []
     notices = (spread(left, right, width) for left, right in _notices(snapshot, hint))
-    return indented([_name(snapshot, width), _playback(snapshot, width), *notices])
+    return indented([*opening, _name(snapshot, width), _playback(snapshot, width), *notices])
 
 
 def _name(snapshot: TraceSnapshot, width: int) -> Content:
     """When space is short, drop the small print except the worker's name, then cut the title."""
     overview = snapshot.overview
     reading = (f"reading {int(100 * snapshot.progress)}%", tones.QUIET) if snapshot.progress < 1 else None
-    reward = styled(("reward ", tones.QUIET), snapshot.reward) if snapshot.reward else None
-    right = dotted(reading, words.state(overview), reward)
+    right = dotted(reading, words.state(overview))
     title, room = safe(one_line(overview.title), tones.STRONG), width - right.cell_length - 4
     about = [safe(part, tones.QUIET) for part in headlines.about(overview)]
     while len(about) > bool(overview.worker) and title.cell_length + dotted(*about).cell_length > room:
@@ -44,9 +46,10 @@ def _playback(snapshot: TraceSnapshot, width: int) -> Content:
     steps, detail = f"{snapshot.overview.steps or 0:,}", snapshot.detail
     where = f"step {detail.step.number:,} of {steps}" if detail and detail.step.number else None
     right = dotted(where, _mode(snapshot))
-    room = width - _POSITION - 2 * len(steps) - 2
+    key = legend(snapshot.marks)
+    room = width - _POSITION - 2 * len(steps) - 2 - key.cell_length
     track = timeline(snapshot.marks, detail.row if detail else None, room)
-    return spread(track + legend(snapshot.marks, room - track.cell_length), right, width)
+    return spread(track + key if track else "", right, width)
 
 
 def _mode(snapshot: TraceSnapshot) -> Content:
@@ -56,7 +59,7 @@ def _mode(snapshot: TraceSnapshot) -> Content:
         return safe(f"PLAYING {snapshot.speed:g}x", tones.KEY)
     if snapshot.mode == "following" and not snapshot.overview.ended:
         return safe("FOLLOWING", f"{tones.GOOD} bold")
-    return safe(f"paused {snapshot.speed:g}x" if snapshot.marks else "", tones.QUIET)
+    return safe(f"speed {snapshot.speed:g}x" if snapshot.speed != 1 else "", tones.QUIET)
 
 
 def _notices(

@@ -40,7 +40,7 @@ _SUMMARY_MOST = 12
 _LONGEST_NAME = 40
 _WITHOUT_A_TRACE = ("choose", "start", "sample")
 _ON_A_TRACE = {"links", "copy", "export", "filter", "open", "zoom", *(one.verb for one in TRACES.rows)}
-_NEEDS_THE_STEP = {"links", "copy", "export", "test", "what_if", "cancel_goal", "resume"}
+_NEEDS_THE_STEP = {"links", "copy", "export", "test", "what_if", "cancel_goal", "resume", "steer"}
 _NO_STEP = "No step is selected."
 
 
@@ -123,6 +123,9 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
 
     def restore(self, state: _TracePosition) -> None:
         def scroll() -> None:
+            # If the trace could not be opened, another one is still on screen.
+            if not self.snapshot or self.snapshot.overview.target != state.target:
+                return
             self.steps.scroll_selection_to(state.screen_row)
             self.detail.restore(state.detail)
 
@@ -155,7 +158,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
                 watcher.player.poll()
             else:
                 speed = watcher.player.speed if watcher else 1
-                watcher = TraceWatcher(Player(trace))
+                watcher = TraceWatcher(Player(trace), shell.workspace.traces, shell.memory.parent)
                 watcher.player.speed = speed
             watcher.player.filter(filtered)
             if then:
@@ -245,6 +248,8 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
             return ranks.get(verb, 0)
         if overview and goals.is_active(overview) and verb in ("cancel_goal", "what_if"):
             return 5 if verb == "cancel_goal" else 0
+        if overview and overview.source == "conversation" and verb in ("steer", "what_if"):
+            return 5 if verb == "steer" else 0
         if self.viewer.split.in_detail:
             return {"leave": 1, "test": 5, "what_if": 22}.get(verb)
         if verb == "open" and not self.viewer.split.single:
@@ -256,6 +261,8 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
     def why_not(self, verb: str) -> str | None:
         if verb in ("cancel_goal", "resume") and self.snapshot:
             return goals.why_not(verb, self.snapshot.overview)
+        if verb == "steer" and not (self.snapshot and self.snapshot.conversation):
+            return "this trace is not of an agent that this workspace watches"
         return super().why_not(verb)
 
     def action_play(self) -> None:
@@ -339,6 +346,11 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
             self.fetch(lambda: self.workspace.traces.links(detail.step), partial(self.choose_link, address))
         else:
             self.say(_NO_STEP, tones.WARN)
+
+    def action_steer(self) -> None:
+        if self.snapshot and (conversation := self.snapshot.conversation):
+            call = conversation.alert.call if conversation.alert and not conversation.held else None
+            self.shell.go(Address("conversation", conversation.conversation_id, call))
 
     def action_choose(self) -> None:
         choices: list[LogChoice] = [

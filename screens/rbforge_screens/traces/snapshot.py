@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from rbforge_core.conversations.records import Conversation
 from rbforge_core.traces import TraceOverview, TraceStep, WhatIfVerdict
 from rbforge_core.traces.player import PlayMode
 from rbforge_core.traces.trace import FileChangeKind
@@ -21,9 +22,6 @@ class StepRow(NamedTuple):
     subject: Content
     verdict: Content
     note: Content
-    conversation: str
-    turn: int | None
-    reward: Content = Content("")
     replayed: WhatIfVerdict | None = None
 
 
@@ -55,7 +53,10 @@ class TraceSnapshot:
     filtered: bool
     searching: bool
     seeking: bool
-    reward: Content
+    conversation: Conversation | None
+    """Set for a trace that can be steered in the Strand pane."""
+    alert_step: int | None
+    """The last step that raised an alert."""
     what_if: Content | None
     """The what-if's result so far, if one is on."""
     file_change: FileChangeKind

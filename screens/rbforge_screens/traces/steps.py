@@ -13,10 +13,9 @@ from rbforge_widgets.lines import Line
 from rbforge_widgets.rows import Column
 from rbforge_widgets.text import Text, safe
 
-_WIDE = 72
 _ROOM_FOR_NOTES = 56
-_ROOM_FOR_REWARDS = 68
 _WHAT_IF = len("hypothetical")
+_CALL_NOTE = len("ALERT · 10.0 s")
 _NEVER = 10**6
 
 
@@ -49,16 +48,15 @@ class StepList(LogList[StepRow]):
 
     def lay_out(self) -> None:
         digits, has_what_if, source = self._layout_for
-        forging, rewarded = source == "forge trace", source in ("goal", "debug log")
+        forging, only_calls = source == "forge trace", source == "conversation"
         taken, width = (_WHAT_IF + 2) * has_what_if + digits - len("STEP"), self.size.width
         noted = width >= _ROOM_FOR_NOTES + taken
         self.columns = [
             Column("STEP", digits, right=True),
-            Column("TOOL" if forging else "CALL", (16 if width >= _WIDE else 13) * noted),
-            Column("EVENT" if forging else "VERDICT", 10),
+            Column("TOOL" if forging else "CALL"),
+            Column("EVENT" if forging else "OUTCOME" if only_calls else "VERDICT", 10),
             Column("WHAT IF", _WHAT_IF, needs=0 if has_what_if else _NEVER),
-            Column("OUTCOME", needs=0 if noted else _NEVER),
-            Column("REWARD", 6, right=True, needs=_ROOM_FOR_REWARDS + taken if rewarded else _NEVER),
+            Column("" if only_calls else "OUTCOME", _CALL_NOTE * only_calls, needs=0 if noted else _NEVER),
         ]
 
     def _mark(self, place: int) -> Text:
@@ -68,12 +66,11 @@ class StepList(LogList[StepRow]):
             return safe("●", tones.ALARM)
         if entry.mark & marks.ALERT:
             return safe("!", tones.ALARM)
-        broken = entry.mark & marks.FAILED or entry.mark & marks.VERDICT in (marks.BAD_LINE, marks.FATAL)
-        return safe("✗", tones.BAD) if broken else ""
+        return safe("✗", tones.BAD) if marks.is_problem(entry.mark) else ""
 
     def _columns_of(self, place: int) -> list[Text]:
         if not (entry := self.loaded.get(place)):
-            return [safe("…", tones.QUIET), *[""] * 5]
+            return [safe("…", tones.QUIET), *[""] * 4]
         replayed = toned([headlines.what_if_word(entry.replayed)])
         number = "" if entry.number is None else f"{entry.number:,}"
-        return [number, entry.subject, entry.verdict, replayed, entry.note, entry.reward]
+        return [number, entry.subject, entry.verdict, replayed, entry.note]

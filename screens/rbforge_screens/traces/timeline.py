@@ -1,4 +1,4 @@
-"""A whole trace in one row: a letter for each step. Steps that share a cell show the most serious."""
+"""A whole trace in one row: a sign for each step. Steps that share a cell show the most serious."""
 
 from functools import lru_cache
 
@@ -8,24 +8,10 @@ from rbforge_core.traces import marks
 from rbforge_widgets import tones
 from rbforge_widgets.text import styled
 
-# Most serious first: the filter's word for a mark, its letter and its tone.
-_SIGNS = (
-    ("alert", "!", tones.ALARM),
-    ("fatal", "F", tones.ALARM),
-    ("bad", "?", tones.BAD),
-    ("blocked", "B", tones.WARN),
-    ("tool_error", "E", tones.WARN),
-    ("retry", "R", tones.WARN),
-    ("failed", "f", tones.BAD),
-    ("forged", "+", tones.ACCENT),
-    ("done", "D", tones.GOOD),
-    ("rescued", "r", tones.WARN),
-)
-_CELLS = (*((letter, tone) for _, letter, tone in _SIGNS), ("·", tones.QUIET))
-_RANKS = bytes(
-    next((rank for rank, (word, _, _) in enumerate(_SIGNS) if marks.WORDS[word](mark)), len(_SIGNS))
-    for mark in range(256)
-)
+# Most serious first.
+_CELLS = (("!", tones.ALARM), ("✗", tones.BAD), ("·", tones.QUIET))
+_WORDS = ("alert", "problem", "fine")
+_RANKS = bytes(0 if mark & marks.ALERT else 1 if marks.is_problem(mark) else 2 for mark in range(256))
 # The two ends, and the brackets of the selection.
 _FRAME = 4
 
@@ -47,16 +33,12 @@ def timeline(marked: bytes, row: int | None, width: int) -> Content:
     return styled(("│", tones.RULE), *parts, ("│", tones.RULE))
 
 
-def legend(marked: bytes, width: int) -> Content:
-    """What the letters that occur stand for, if all of it fits."""
-    shown = styled(*((f"  {letter} {word}", tones.QUIET) for word, letter, _ in _signs_in(marked)))
-    return shown if shown.cell_length <= width else Content("")
-
-
 @lru_cache(maxsize=1)
-def _signs_in(marked: bytes) -> list[tuple[str, str, str]]:
+def legend(marked: bytes) -> Content:
+    """What the signs that occur stand for."""
     ranks = marked.translate(_RANKS)
-    return [sign for rank, sign in enumerate(_SIGNS) if rank in ranks]
+    occurring = [rank for rank in reversed(range(len(_CELLS))) if rank in ranks]
+    return styled(*(styled("  ", _CELLS[rank], (f" {_WORDS[rank]}", tones.QUIET)) for rank in occurring))
 
 
 @lru_cache(maxsize=2)

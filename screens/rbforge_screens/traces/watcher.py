@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from functools import cache
+from pathlib import Path
 
-from rbforge_core.traces import Player, TraceStep, headlines, wording
+from rbforge_core.traces import Player, Traces, TraceStep, wording
 from rbforge_screens.log_viewer.feed import LogWatcher
 from rbforge_screens.log_viewer.rows import nearest_first
 from rbforge_screens.traces.detail import detail_of
 from rbforge_screens.traces.heading import what_if_status
+from rbforge_screens.traces.sentence import last_alert_row
 from rbforge_screens.traces.snapshot import StepDetail, StepRow, TraceSnapshot
 from rbforge_screens.traces.words import toned
 
@@ -24,11 +25,13 @@ class TraceWatcher(LogWatcher):
     POLL_SECONDS = 0.2
     PROGRESS_SECONDS = 0.5
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, traces: Traces, folder: Path) -> None:
         self.player = player
+        self._traces, self._folder = traces, folder
         self._stepped_at = 0.0
         self._entries: dict[int, StepRow] = {}
         self._marks = (-1, b"")
+        self._alert_step: int | None = None
         self._shown: StepDetail | None = None
 
     def clear_cache(self) -> None:
@@ -63,6 +66,8 @@ class TraceWatcher(LogWatcher):
             self._entries = {row: entry for row, entry in self._entries.items() if row < touched}
         if self._marks[0] != player.edition:
             self._marks = (player.edition, bytes(trace.marks))
+            row = last_alert_row(self._marks[1])
+            self._alert_step = None if row is None else trace.step(row).number
         return TraceSnapshot(
             overview=trace.overview(),
             marks=self._marks[1],
@@ -76,7 +81,8 @@ class TraceWatcher(LogWatcher):
             filtered=player.search is not None,
             searching=bool(player.search and not player.search.finished),
             seeking=player.seeking,
-            reward=toned([wording.reward(headlines.goal_points(trace) if trace.progress == 1 else ())]),
+            conversation=self._traces.conversation(trace.overview().target),
+            alert_step=self._alert_step,
             what_if=what_if_status(player),
             file_change=trace.file_change,
             notice=player.take_notice(),
@@ -88,16 +94,15 @@ class TraceWatcher(LogWatcher):
         context = wording.context_of(trace, row, step, what_if)
         shown = self._shown
         if not shown or (shown.row, shown.step, shown.context) != (row, step, context):
-            shown = self._shown = detail_of(
-                row, step, context, among_others=trace.overview().conversations > 1
-            )
+            runs, among_others = self._traces.runs(step), trace.overview().conversations > 1
+            shown = self._shown = detail_of(row, step, context, runs, self._folder, among_others=among_others)
         return shown
 
     def _near(self, span: int) -> dict[int, StepRow]:
         player, rows, place = self.player, self.player.rows, self.player.place
         if len(self._entries) > _ENTRIES_KEPT:
             self._entries = {}
-        points, deadline = cache(player.trace.points), time.monotonic() + _ROWS_SECONDS
+        deadline = time.monotonic() + _ROWS_SECONDS
         around = nearest_first(place, span, len(rows))
         near, parsed = {}, False
         for at in around:
@@ -106,8 +111,6 @@ class TraceWatcher(LogWatcher):
                     continue
                 self._entries[row], parsed = _step_row(player.trace.step(row)), True
             entry = self._entries[row]
-            if earned := [point for point in points(entry.conversation) if point.step == entry.turn]:
-                entry = entry._replace(reward=toned([wording.reward(earned)]))
             near[at] = entry._replace(replayed=player.what_if.at(row)) if player.what_if else entry
         self.incomplete = len(near) < len(around)
         return near
@@ -115,6 +118,4 @@ class TraceWatcher(LogWatcher):
 
 def _step_row(step: TraceStep) -> StepRow:
     subject, verdict = toned([wording.subject(step)]), toned([wording.verdict(step)])
-    return StepRow(
-        step.number, step.mark, subject, verdict, toned(wording.note(step)), step.conversation, step.turn
-    )
+    return StepRow(step.number, step.mark, subject, verdict, toned(wording.note(step)))

@@ -17,6 +17,9 @@ _TONES: dict[Tone, str] = {
 }
 _STATES = {
     "running": ("● RUNNING", f"{tones.GOOD} bold"),
+    "open": ("○ open", tones.QUIET),
+    "paused": ("○ PAUSED", tones.WARN),
+    "stopped": ("✗ STOPPED", tones.BAD),
     "waiting": ("○ waiting", tones.WARN),
     "unfinished": ("○ unfinished", tones.WARN),
     "done": ("✓ done", tones.GOOD),
@@ -38,4 +41,4 @@ def state(overview: TraceOverview) -> Content:
 
 def title(overview: TraceOverview) -> str:
     """A file goes by its path, since two may share a name."""
-    return one_line(overview.title if overview.source == "goal" else overview.target)
+    return one_line(overview.title if overview.source in ("goal", "conversation") else overview.target)

@@ -28,6 +28,7 @@ from rbforge_core.strand.monitor.rows import read_row
 
 # How many other lines may lie between an event and a row before the search for that event gives up.
 _MOST_BETWEEN = 1000
+_SEARCHED_AT_ONCE = 16
 
 
 class StrandReader:
@@ -146,6 +147,15 @@ class StrandReader:
                 detail=detail,
                 note="" if detail else self._why_not_replayed(row),
             )
+
+    def has_line(self, digest: str) -> bool:
+        """Whether a line has this hash. The search starts at the end, where a head usually is."""
+        with self._opened() as file:
+            for stop in range(len(self._index), 0, -_SEARCHED_AT_ONCE):
+                lines = self._index.lines(file, max(0, stop - _SEARCHED_AT_ONCE), stop)
+                if any(sha256(line.text) == digest for _, line in lines):
+                    return True
+            return False
 
     def next_change(self, index: int, backwards: bool = False) -> int | None:
         """The nearest row past `index` where the stance changed, among those replayed so far."""
