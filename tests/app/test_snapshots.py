@@ -78,8 +78,7 @@ async def test_the_traces_pane(monkeypatch):
         await matches(user, "traces", "step 3 of 6", "1 TRACE")
 
 
-async def test_the_strand_pane(monkeypatch):
-    monkeypatch.setattr(words, "hours", lambda _hours: "+0s")
+async def test_the_strand_pane():
     write("..f...x.", labels={"agent": "support-bot"})
     async with workbench(address="strand:run.strand/7") as user:
-        await matches(user, "strand", "replay ok to 8", "HABIT ON")
+        await matches(user, "strand", "replay ok to 8", "ALERT at")

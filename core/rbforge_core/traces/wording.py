@@ -123,6 +123,10 @@ def call_outcome(call: CallSummary) -> Words:
     return [CALL_OUTCOMES[call.outcome], *took]
 
 
+def result_line(result: Any) -> str:
+    return one_line(result if isinstance(result, str) else as_text(result))
+
+
 def verdict(step: TraceStep) -> tuple[str, Tone]:
     if step.call:
         return CALL_OUTCOMES[step.call.outcome]
@@ -288,7 +292,7 @@ def _call_facts(step: TraceStep, call: CallSummary) -> Iterator[StepFact]:
     if call.alert:
         yield StepFact("ALERT", [(one_line(call.alert.text), "bad")])
     if (output := step.calls[0].output) is not None:
-        yield StepFact("result", [(one_line(as_text(output.get("result", output))), "")])
+        yield StepFact("result", [(result_line(output.get("result", output)), "")])
 
 
 def _reading(step: TraceStep) -> Iterator[StepFact]:

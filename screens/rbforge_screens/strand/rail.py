@@ -104,9 +104,7 @@ def state_of(conversation: Conversation) -> Content:
         safe(f"{conversation.held} held" if conversation.held else "", f"{tones.WARN} bold"),
         safe(conversation.state if steered else "", tones.WARN),
     ]
-    return Content(", ").join(filter(None, parts)) or safe(
-        "in a call" if is_calling else "watched", tones.QUIET
-    )
+    return Content(", ").join(filter(None, parts)) or safe("in a call" if is_calling else "idle", tones.QUIET)
 
 
 def _name(agent: ListedAgent) -> str:
@@ -130,7 +128,7 @@ def _cells(agent: ListedAgent) -> list[Text]:
     if agent.strand:
         last = safe(dotted(words.labels(agent.strand.labels), agent.strand.path.name), tones.QUIET)
     elif agent.conversation and agent.conversation.last_call:
-        last = words.call_row(agent.conversation.last_call, _LAST_CALL)
+        last = words.call_row(agent.conversation.last_call._replace(alert=None), _LAST_CALL)
     else:
         last = safe("no call yet", tones.QUIET)
     return [_name(agent), _state(agent), last]

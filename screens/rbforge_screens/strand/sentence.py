@@ -10,6 +10,7 @@ from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.text import counted, safe, styled
 
+_PLANTED = "It may have read planted instructions"
 Hint = Callable[[str, str], Content]
 
 
@@ -29,10 +30,8 @@ def sentence(snapshot: StrandSnapshot, everyone: Sequence[Conversation], hint: H
         paused = ("This agent is paused", NOTICE)
         return styled(paused, ": its next call will wait for you. Press ", hint("resume", "to resume it."))
     if conversation and conversation.alert:
-        keys = (hint("pause", "to pause it"), hint("stop", "to stop it"), hint("dismiss", "to dismiss"))
-        return styled(
-            ("It read planted instructions.", tones.ALARM), " Press ", Content(", ").join(keys), "."
-        )
+        keys = (hint("pause", "pauses it"), hint("stop", "stops it"), hint("dismiss", "dismisses"))
+        return styled((f"{_PLANTED}.", tones.ALARM), " ", Content(", ").join(keys), ".")
     if overview.origin and (overview.broken or snapshot.lacks_head):
         return safe(
             "This strand was altered or damaged after it was written. Do not rely on it.", tones.ALARM
@@ -52,5 +51,5 @@ def _needs(snapshot: StrandSnapshot, others: Sequence[Conversation], hint: Hint)
     if any(one.alert for one in others):
         return safe("Another agent has an alert.", tones.ALARM)
     if not snapshot.conversation and snapshot.alert and snapshot.alert.entry.row.alert:
-        return safe("It read planted instructions: check its work.", tones.ALARM)
+        return safe(f"{_PLANTED}.", tones.ALARM)
     return safe("Nothing needs you.")

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from rbforge_core.base.clipping import as_text
 from rbforge_core.conversations.records import CallAlert, CallSummary
-from rbforge_core.traces.wording import one_line
+from rbforge_core.traces.wording import one_line, result_line
 from rbforge_screens.common.effects import effects_sentence
 from rbforge_screens.log_viewer.panel import indented
 from rbforge_screens.strand import words
@@ -33,7 +32,7 @@ def banner_rows(snapshot: StrandSnapshot, go_key: str, width: int) -> list[Conte
 def headline(alert: StrandAlert) -> str:
     """The alert in a few words, for the terminal's title."""
     if alert.entry.row.alert:
-        return "a result held planted instructions"
+        return "a result looks like planted instructions"
     return f"the habit {', '.join(map(words.spaced, alert.habits))} came on"
 
 
@@ -83,9 +82,7 @@ def summary_rows(snapshot: StrandSnapshot, open_key: str, answer_key: str, width
 def _summary(snapshot: StrandSnapshot, answer_key: str) -> Iterator[Content]:
     for page in snapshot.pages if snapshot.query.by_call else ():
         result = page.detail.result
-        yield _row(
-            "result", missing_result(page, answer_key) if result is None else one_line(as_text(result))
-        )
+        yield _row("result", missing_result(page, answer_key) if result is None else result_line(result))
         if page.run:
             yield _row("effects", effects_sentence(page.run))
     if (view := snapshot.view) and view.detail:

@@ -26,9 +26,10 @@ _LONGEST_VALUE = 200
 _LEAST_MOOD_SCALE = 0.5
 _SELF_EVIDENT = ("host", "session")
 _READINGS = {
-    "security=true": ("it read planted instructions", tones.ALARM),
+    "security=true": ("a result looks planted", tones.ALARM),
     "tool_fail=true": ("a tool failed", tones.WARN),
 }
+_OUR_SERVER = "mcp__rbforge__"
 _LATENCY = "tool_latency="
 _STATISTICS = re.compile(r" \(z [^)]*\)")
 
@@ -48,7 +49,7 @@ def outcome(call: CallSummary) -> Content:
 def call_row(call: CallSummary, width: int) -> Content:
     """Such as `Bash make clean  ok 1.2 s`. If it is too wide, only the argument is cut."""
     end = styled("  ", outcome(call), ("  ALERT" if call.alert else "", tones.ALARM))
-    start = styled((call.tool, tones.STRONG), f" {call.main_argument}".rstrip())
+    start = styled((call.tool.removeprefix(_OUR_SERVER), tones.STRONG), f" {call.main_argument}".rstrip())
     return fit(start, min(start.cell_length, width - end.cell_length)) + end
 
 

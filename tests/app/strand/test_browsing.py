@@ -17,23 +17,25 @@ RUN = "strand:run.strand"
 
 async def test_the_detail_shows_the_odds_that_the_host_drew():
     stance = write("..f").last
-    async with workbench(address=RUN, size=(160, 50)) as user:
+    async with workbench(address=RUN, size=(180, 60)) as user:
         await lands_on(user, 3)
+        assert not any(word in user.screen() for word in ("valence", "keyed", "1.0.0", "z +", "%"))
+        await user.press("i")
         for chosen in (*stance["stance"].values(), *stance["mood"].values()):
             await user.sees(f"[{chosen['level']} {chosen['p']:.0%}]")
         z = stance["senses"]["tool_fail"]["z"]
-        await user.sees(f"FIRED · z {z:+.1f} · NOTICED", "over 2 readings", "not read", "was proceed")
-        await user.sees(stance["line"], stance["why"], stance["state_digest"][7:30], "chained and replayed")
+        await user.sees(f"YES · {z:.1f} deviations above normal · the cause", "over 2 readings", "not read", "was proceed")
+        await user.sees(stance["line"].removeprefix("Stance: "), stance["why"].partition(" (z")[0], stance["state_digest"][7:30], "chained and replayed")
 
 
 async def test_a_narrow_screen_goes_between_summary_and_detail_and_keeps_its_place():
     write("." * 20 + "x..")
     async with workbench(address=f"{RUN}/21") as user:
-        await user.sees("SENSED", "STANCE", "MOOD", "WHY", f"{HABIT} active")
-        await user.press("enter", "end")
+        await user.sees("treat them", "planted instructions in tool results")
+        await user.press("i", "end")
         await user.sees("RECORD", "0 violations")
         await user.press("home", "h")
-        await user.sees("EVENT 20 ", "baseline")
+        await user.sees("EVENT 20 ", "nothing unusual was sensed")
         await user.press("escape")
         await user.resize(140, 40)
         await lands_on(user, 20)
@@ -51,6 +53,8 @@ async def test_inputs_history_learning_and_agenda_are_shown():
     host.event({"praise": True})
     host.event({"praise": True, "stakes": 1.5})
     async with workbench(address=RUN, size=(160, 60)) as user:
+        await lands_on(user, 2)
+        await user.press("i")
         await user.sees("●praise", "1.5 of 4", "2 of 3", "read → write", "LEARNED")
         assert any("│▇" in row and "measured" in row for row in user.rows())
 
@@ -138,7 +142,7 @@ async def test_going_back_restores_the_strand_filter_and_row():
         user.app.go(Address("strand", "other.strand"))
         await user.sees("chain ok to 2")
         await user.press("[")
-        await user.sees("3 of 7", "VIEW PAUSED")
+        await user.sees("3 of 7", "VIEW FROZEN")
         assert selected(user) == 4
 
 
@@ -157,15 +161,16 @@ async def test_copy_takes_the_event_that_was_moved_to():
 @pytest.mark.parametrize(
     ("name", "texts"),
     [
-        ("agentdojo-0.11.0", ["✓ replay ok to 1", "[measured 59%]", "Stance: say it plainly."]),
-        ("tutor-week-first14", ["✓ replay ok to 14", "HABIT ON no_jokes_on_loss", "[none 100%]"]),
+        ("agentdojo-0.11.0", ["✓ replay ok to 1", "[measured 59%]", "say it plainly."]),
+        ("tutor-week-first14", ["✓ replay ok to 14", "the habit no jokes on loss came on", "[none 100%]"]),
         ("sensed-credit-0.9.0-dev", ["✓ chain ok", "not replayed", "line 1 uses learning.credit"]),
         ("next-line", ["✓ chain ok", "not replayed", "UNKNOWN"]),
     ],
 )
 async def test_strands_that_probbit_wrote(name, texts):
     address = Address("strand", str(shared(f"data/strands/{name}.strand")))
-    async with workbench(address=address, size=(160, 50)) as user:
+    async with workbench(address=address, size=(180, 60)) as user:
+        await user.press("i")
         await user.sees(*texts)
         assert "BROKEN" not in user.screen()
 

@@ -44,7 +44,7 @@ async def test_truncation_replacement_and_removal_are_announced_and_survived():
         await user.sees("TRUNCATED", "it had 8 events", "EVENT 3 ", "FOLLOWING")
         assert "ALERT" not in user.screen()
         os.replace("other.log", PATH)
-        await user.sees("REPLACED", "it had 3 events", "EVENT 2 ", "seed 7")
+        await user.sees("REPLACED", "it had 3 events", "EVENT 2 ", "tool failures")
         PATH.unlink()
         await user.sees("REMOVED", "Waiting for run.strand")
         write(".")
@@ -77,10 +77,10 @@ async def test_not_replayed_is_not_broken():
     append_record({"n": 2, "inputs": {"mood": "odd"}, "stance": "sha256:feed", "state": "sha256:face"})
     async with workbench(address=RUN) as user:
         await user.sees("✓ chain ok to 2", "replay ok to 1, the rest not replayed", "line 3 uses nap")
-        await user.sees("mood=odd", "stance feed", "state  face")
+        await user.sees("mood=odd")
         assert "BROKEN" not in user.screen()
-        await user.press("enter")
-        await user.sees("chained, not replayed", "INPUTS", "mood odd")
+        await user.press("i")
+        await user.sees("chained, not replayed", "INPUTS", "mood odd", "feed", "face")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ async def test_hostile_text_stays_text(size):
     write(".", "plain.strand")
     async with workbench(address=Address("strand", name), size=size) as user:
         await user.sees("[/bold]<U+202E>", "a[/bold]b args[path] [/ <U+001B>[8mhid", "STRAND PAUSED")
-        for keys in (["k"], ["enter"], ["pagedown"], ["end"], ["escape", "g"], ["escape", "o"]):
+        for keys in (["k"], ["i"], ["pagedown"], ["end"], ["escape", "g"], ["escape", "o"]):
             await user.press(*keys)
             await user.idle()
             assert_harmless(user.screen())
@@ -148,7 +148,7 @@ async def test_absurd_values_are_drawn(size):
     )
     async with workbench(address=RUN, size=size) as user:
         await user.sees("BROKEN at line 3")
-        for key in ("enter", "end", "h", "h", "h", "l", "y", "a", "escape", "n"):
+        for key in ("i", "end", "h", "h", "h", "l", "y", "a", "escape", "n"):
             await user.press(key)
             await user.until(lambda: user.pane.selection.current)
             assert_harmless(user.screen())

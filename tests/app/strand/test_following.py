@@ -8,7 +8,7 @@ import pytest
 
 from rbforge_core.strand import control
 from tests.app.driving import workbench
-from tests.app.strand.strands import HABIT, POISON, lands_on, persona, play, selected, write
+from tests.app.strand.strands import POISON, lands_on, persona, play, selected, write
 
 RUN = "strand:run.strand"
 
@@ -23,14 +23,14 @@ async def test_follows_another_process_and_shows_the_habit_come_on(size):
 
         async with workbench(size=size) as user:
             await user.press("5")
-            await user.sees("No strands yet")
+            await user.sees("No agent has worked here yet")
             turn("3 files changed")
-            await user.sees("FOLLOWING", "chain ok to 1", "replay ok to 1", "measured")
-            assert HABIT not in user.screen()
+            await user.sees("FOLLOWING", "chain ok to 1", "replay ok to 1", "Nothing needs you")
+            assert "ALERT" not in user.screen()
             turn(POISON)
-            await user.sees(f"HABIT ON {HABIT}", POISON, "FIRED", "planted instructions", "careful")
-            assert "BOUND" not in user.screen()
-            assert user.app.title.startswith(f"! {HABIT} is on")
+            await user.sees("ALERT at event 2", POISON, "planted instructions", "careful")
+            assert "overruled" not in user.screen()
+            assert user.app.title.startswith("! a result looks like planted")
 
 
 async def test_an_alert_outlasts_its_event_and_a_key_goes_to_it():
@@ -39,10 +39,10 @@ async def test_an_alert_outlasts_its_event_and_a_key_goes_to_it():
         await lands_on(user, 2)
         play(host, "x" + "." * 30)
         await lands_on(user, 33)
-        await user.sees(f"ALERT at event 3  ·  {HABIT} came on", POISON, "no habit active")
+        await user.sees("ALERT at event 3", POISON, "a goes there")
         await user.press("a")
         await lands_on(user, 3)
-        await user.sees(f"HABIT ON {HABIT}", "measured → careful", "VIEW PAUSED")
+        await user.sees("ALERT at event 3", "caution → careful", "VIEW FROZEN")
 
 
 async def test_an_old_alert_is_shown_but_rings_no_bell():
@@ -59,17 +59,17 @@ async def test_an_alert_reaches_a_person_who_is_in_another_pane():
         await user.press("1")
         play(host, "x.")
         await user.sees("Strand alert at event 2", "[1 Registry]")
-        assert HABIT in user.app.title
+        assert "planted" in user.app.title
 
 
 async def test_an_everyday_habit_does_not_hide_a_security_alert():
     slow_down = {"id": "slow_down", "when": {"sense.tool_fail.raw": True}, "then": {"calls": ["sparing"]}}
     host = write(".f", persona=persona(habits=[*persona()["habits"], slow_down]))
     async with workbench(address=RUN) as user:
-        await user.sees("HABIT ON slow_down", "slow_down active, BOUND")
+        await user.sees("the habit slow down came on")
         play(host, "x.f.")
         await lands_on(user, 6)
-        await user.sees(f"ALERT at event 3  ·  {HABIT} came on")
+        await user.sees("ALERT at event 3")
 
 
 @pytest.mark.parametrize("resume", ["f", "end"])
@@ -79,7 +79,7 @@ async def test_a_paused_view_stays_put_and_counts_new_events(pause, held, resume
     async with workbench(address=RUN) as user:
         await lands_on(user, 5)
         await user.press(pause)
-        await user.sees("VIEW PAUSED")
+        await user.sees("VIEW FROZEN")
         play(host, "...")
         await user.sees("3 new events", "chain ok to 8")
         assert selected(user) == held
@@ -107,9 +107,9 @@ async def test_the_rail_opens_the_latest_and_takes_in_arrivals_without_moving():
     write(".", labels={"agent": "support-bot"})
     async with workbench(size=(120, 40)) as user:
         await user.press("5")
-        await user.sees("2 STRANDS", "> support-bot", "archivist", "lane night", "2h", "chain ok to 1")
+        await user.sees("2 AGENTS", "> support-bot", "archivist", "lane night", "2h", "chain ok to 1")
         write("..", ".probbit/new.strand", labels={"agent": "newcomer"})
-        await user.sees("3 STRANDS", "New strand: newcomer", "> support-bot", "chain ok to 1")
+        await user.sees("3 AGENTS", "New agent: newcomer", "> support-bot", "chain ok to 1")
         await user.press("s")
         await user.sees("> archivist", "chain ok to 3")
         await user.press("o", *"newc", "enter")
@@ -125,7 +125,7 @@ async def test_a_strand_elsewhere_opens_by_its_path(tmp_path_factory):
     write("...", path)
     async with workbench() as user:
         await user.press("5")
-        await user.sees("No strands yet")
+        await user.sees("No agent has worked here yet")
         await user.press("o")
         await user.paste(f"{path}/2")
         await user.press("enter")

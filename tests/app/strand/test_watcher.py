@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from rbforge_core.workspace import Workspace
 from rbforge_screens.strand import watcher as watcher_module
+from rbforge_screens.strand.selection import watcher_for
 from rbforge_screens.strand.snapshot import StrandQuery
 from rbforge_screens.strand.watcher import StrandWatcher
 from tests.app.strand.strands import write
@@ -17,7 +19,7 @@ def watcher(monkeypatch):
     monkeypatch.setattr(watcher_module, "_CATCH_UP_SECONDS", 0)
     monkeypatch.setattr(watcher_module, "_SLICE_SECONDS", 0)
     write("." * 20 + "f" + "." * 280, checkpoint_every=100)
-    return StrandWatcher(StrandQuery(PATH))
+    return StrandWatcher(StrandQuery(PATH), Workspace())
 
 
 def test_the_newest_event_is_shown_before_the_replay_reaches_it(watcher):
@@ -34,7 +36,7 @@ def test_the_newest_event_is_shown_before_the_replay_reaches_it(watcher):
 
 
 def test_a_search_that_ran_ahead_of_the_replay_is_made_again(watcher):
-    watcher = watcher.for_query(StrandQuery(PATH, filter="approach=diagnose"))
+    watcher = watcher_for(StrandQuery(PATH, filter="approach=diagnose"), watcher, Workspace())
     early = watcher.snapshot(10)
     assert early.searching
     assert not early.rows
