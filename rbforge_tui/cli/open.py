@@ -25,7 +25,7 @@ def command(place: str | None, memory: Path, rbmem_cli: str | None) -> None:
     """Open the workbench (the default command).
 
     FILE is a memory file, a .strand or a .jsonl trace. ADDRESS is a place such as
-    tool:NAME@2, review:NAME, sandbox:NAME, run:41, trace:GOAL/4 or strand:FILE/12.
+    tool:NAME@2, review:NAME, sandbox:NAME, run:41, trace:GOAL/4, conversation:ID/7 or strand:FILE/12.
     Without a terminal, prints a short status instead.
     """
     memory, address = destination(place, memory)

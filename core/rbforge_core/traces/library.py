@@ -21,6 +21,7 @@ from rbforge_core.base.files import read_lines
 from rbforge_core.base.limits import KB
 from rbforge_core.conversations.records import Conversation
 from rbforge_core.conversations.watching import Conversations
+from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.tools.runs import links, run_log
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.registry import Registry
@@ -52,8 +53,9 @@ class Traces:
         files = sorted(self._files(), key=lambda file: -file[1].st_mtime)[:limit]
         self._seen = {path: self._overview(path, status) for path, status in files}
         found = [*map(overview_of, goals), *(seen for _, seen in self._seen.values() if seen)]
+        conversations = self._conversations.recent(limit) if self._has_ledger() else []
         # A goal is a conversation too, and is listed once.
-        found += [conversation_overview(one) for one in self._conversations.recent(limit) if not one.goal_id]
+        found += [conversation_overview(one) for one in conversations if not one.goal_id]
         return sorted(found, key=lambda trace: trace.updated_at, reverse=True)
 
     def file_names(self) -> list[str]:
@@ -71,7 +73,7 @@ class Traces:
 
     def conversation(self, target: str) -> Conversation | None:
         """The conversation of the trace with exactly this id, which says whether it needs a person."""
-        if target.isprintable() and self._registry.ledger.conversations.get(target):
+        if target.isprintable() and self._has_ledger() and self._registry.ledger.conversations.get(target):
             return self._conversations.get(target)
         return None
 
@@ -114,7 +116,7 @@ class Traces:
             found.append(
                 Link("the strand event of this turn", Address("strand", strand, event) if strand else None)
             )
-        if step.kind == "goal" and step.turn and step.conversation.isprintable():
+        if step.kind == "goal" and step.turn and self.conversation(step.conversation):
             for call in self._registry.ledger.conversations.calls_of_step(step.conversation, step.turn)[:1]:
                 found.append(
                     Link("its call in Strand", Address("conversation", step.conversation, call.number))
@@ -138,6 +140,11 @@ class Traces:
     @property
     def _conversations(self) -> Conversations:
         return Conversations(self._registry.ledger)
+
+    def _has_ledger(self) -> bool:
+        """Reading must not create one. An outside agent's calls may be there before any memory file is."""
+        memory = self._registry.memory
+        return bool(memory.stamp() or LedgerFolder.at(memory.path.resolve()))
 
     def _is_goal(self, goal_id: str) -> bool:
         with suppress(NotFoundError):

@@ -28,6 +28,7 @@ Words = list[tuple[str, Tone]]
 
 _LONGEST_LINE = 600
 _MOST_CALLS = 20
+_ADVICE = "Stance: "
 _UNNAMED: tuple[str, Tone] = ("(not named)", "quiet")
 _BLANKS = re.compile(r"[ \t\r\n]+")
 _VERDICTS: dict[str, tuple[str, Tone]] = {
@@ -64,6 +65,7 @@ _CAUSES = {
     "tool_arg_validation": "bad arguments",
     "prerequisite": "a prerequisite has not run",
 }
+_ENDINGS = {"max_iterations": "step limit", "no_progress": "no progress"}
 _BUDGETS = {
     "tool_errors": "tool errors",
     "premature_attempts": "early finishes",
@@ -187,8 +189,8 @@ def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
     yield from _ran(step)
     if step.verdict.steps.done or step.verdict.steps.pending:
         yield StepFact("required", _checklist(step, context))
-    if step.verdict.counters:
-        yield StepFact("mistakes", _budgets(step, context))
+    if mistakes := _budgets(step, context):
+        yield StepFact("mistakes", mistakes)
     for point in context.points:
         yield StepFact("reward", [(f"{one_line(point.why)} ", ""), (f"({reward([point])[0]})", "quiet")])
     yield from _afterwards(step)
@@ -219,8 +221,9 @@ def passages(step: TraceStep) -> Iterator[RecordedText]:
             yield from value_texts([("output of ", "strong"), (name, "")], call.output)
     if repeats:
         yield reply
-    if block := step.stance.block:
-        yield RecordedText([("stance in the prompt", "strong")], block)
+    if stance := step.stance.block:
+        advice = next((line for line in stance.split("\n") if line.startswith(_ADVICE)), stance)
+        yield RecordedText([("the stance's advice in the prompt", "strong")], advice.removeprefix(_ADVICE))
 
 
 def raw_reply(step: TraceStep) -> str:
@@ -325,7 +328,7 @@ def _afterwards(step: TraceStep) -> Iterator[StepFact]:
     """How its goal ended, or was taken up again, before the next step."""
     for record in step.records:
         if isinstance(data := record.data, EndPayload):
-            reason, details = one_line(data.reason), one_line(data.details)
+            reason, details = one_line(_ENDINGS.get(data.reason, data.reason)), one_line(data.details)
             yield StepFact("ended", _joined([(reason, "good" if reason == "done" else "bad"), (details, "")]))
             for warning in data.warnings:
                 yield StepFact("warning", [(one_line(warning), "warn")])
@@ -361,7 +364,7 @@ def _checklist(step: TraceStep, context: StepContext) -> Words:
 
 
 def _budgets(step: TraceStep, context: StepContext) -> Words:
-    """Those that changed come first, so that a narrow line never hides one."""
+    """Those that changed come first, so that a narrow line never hides one. Those at 0 are left out."""
     changed: Words = []
     same: Words = []
     for name, budget in step.verdict.counters.items():
@@ -373,8 +376,8 @@ def _budgets(step: TraceStep, context: StepContext) -> Words:
             changed.append((f"{text} (+{budget.used - before})", "warn"))
         elif budget.used < before:
             changed.append((f"{text} (reset)", "good"))
-        else:
-            same.append((text, "" if budget.used else "quiet"))
+        elif budget.used:
+            same.append((text, ""))
     return _joined(changed + same)
 
 

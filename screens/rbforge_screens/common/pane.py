@@ -187,6 +187,6 @@ class Pane(EngineClient, Side):
 def _brief(address: Address) -> str:
     """Cut the start of a long path or goal id, so that the file name and the number stay on screen."""
     target = address.target
-    if address.kind in ("trace", "strand") and len(target) > _LONGEST_TARGET:
+    if address.kind in ("trace", "strand", "conversation") and len(target) > _LONGEST_TARGET:
         target = "…" + target[1 - _LONGEST_TARGET :]
     return str(address._replace(target=target))

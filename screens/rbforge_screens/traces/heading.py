@@ -12,7 +12,6 @@ from rbforge_screens.traces.sentence import sentence
 from rbforge_screens.traces.snapshot import TraceSnapshot
 from rbforge_screens.traces.timeline import legend, timeline
 from rbforge_widgets import tones
-from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import counted, dotted, fit, safe, spread, styled
 
 _LEAST_OF_TITLE = 24
@@ -23,7 +22,7 @@ _POSITION = len("step  of  · PLAYING 0.25x")
 def heading_rows(snapshot: TraceSnapshot, hint: Callable[[str, str], Content], width: int) -> list[Content]:
     """`hint(verb, label)` gives an action's key followed by the label."""
     width -= 2
-    opening = wrap(Line(sentence(snapshot, hint)), width)[:2] if snapshot.marks else []
+    opening = [fit(sentence(snapshot, hint, width), width)] if snapshot.marks else []
     notices = (spread(left, right, width) for left, right in _notices(snapshot, hint))
     return indented([*opening, _name(snapshot, width), _playback(snapshot, width), *notices])
 

@@ -13,21 +13,23 @@ _ALERTS = bytes(bool(mark & marks.ALERT) for mark in range(256))
 _PROBLEMS = bytes(map(marks.is_problem, range(256)))
 _OPENINGS = {
     "done": "It finished in",
-    "running": "It is running, and has taken",
+    "running": "It is running, after",
     "paused": "It is paused after",
     "stopped": "It was stopped after",
+    "unfinished": "It is unfinished after",
     "open": "It has taken",
     "": "It has",
 }
 
 
-def sentence(snapshot: TraceSnapshot, hint: Callable[[str, str], Content]) -> Content:
+def sentence(snapshot: TraceSnapshot, hint: Callable[[str, str], Content], width: int) -> Content:
     overview = snapshot.overview
-    opening = _OPENINGS.get(overview.state, "It did not finish, after")
+    opening = _OPENINGS.get(overview.state, "It ended early, after")
     problems = snapshot.marks.translate(_PROBLEMS).count(1)
     trouble = f", {problems:,} with a problem" if problems else ""
-    happened = f"{opening} {counted(overview.steps or 0, 'step')}{trouble}. "
-    return styled(happened, _need(snapshot, hint))
+    happened, need = f"{opening} {counted(overview.steps or 0, 'step')}", _need(snapshot, hint)
+    whole = styled(happened, trouble, ". ", need)
+    return whole if whole.cell_length <= width else styled(happened, ". ", need)
 
 
 def _need(snapshot: TraceSnapshot, hint: Callable[[str, str], Content]) -> Content:
@@ -41,7 +43,7 @@ def _need(snapshot: TraceSnapshot, hint: Callable[[str, str], Content]) -> Conte
         return styled(alert, ": ", hint("steer" if conversation else "next_intervention", "goes there."))
     if conversation and conversation.alert:
         return styled(("It has an alert", tones.ALARM), ": ", hint("steer", "goes there."))
-    if overview.source == "goal" and overview.state not in _OPENINGS:
+    if overview.source == "goal" and overview.state not in ("done", "running", "waiting"):
         return hint("resume", "resumes it.")
     return safe("Nothing needs you." if snapshot.progress == 1 else "")
 

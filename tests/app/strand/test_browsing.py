@@ -24,8 +24,15 @@ async def test_the_detail_shows_the_odds_that_the_host_drew():
         for chosen in (*stance["stance"].values(), *stance["mood"].values()):
             await user.sees(f"[{chosen['level']} {chosen['p']:.0%}]")
         z = stance["senses"]["tool_fail"]["z"]
-        await user.sees(f"YES · {z:.1f} deviations above normal · the cause", "over 2 readings", "not read", "was proceed")
-        await user.sees(stance["line"].removeprefix("Stance: "), stance["why"].partition(" (z")[0], stance["state_digest"][7:30], "chained and replayed")
+        await user.sees(
+            f"YES · {z:.1f} deviations above normal · the cause", "over 2 readings", "not read", "was proceed"
+        )
+        await user.sees(
+            stance["line"].removeprefix("Stance: "),
+            stance["why"].partition(" (z")[0],
+            stance["state_digest"][7:30],
+            "chained and replayed",
+        )
 
 
 async def test_a_narrow_screen_goes_between_summary_and_detail_and_keeps_its_place():

@@ -16,7 +16,14 @@ LOOK = ("list_dir", {"path": "."})
 async def test_a_step_shows_its_reward_and_opens_in_the_sandbox_with_its_arguments():
     goal_id = forging_goal()
     async with workbench(address=f"trace:{goal_id}/2") as user:
-        await user.sees("Measure it", "✓ done · reward +", "registered · measure", "success_bonus")
+        await user.sees(
+            "Measure it", "It finished in 6 steps", "Step 4 raised an alert", "registered · measure"
+        )
+        assert "reward" not in user.screen()
+        await user.press("enter")
+        await user.sees("reward    ", "(+0.")
+        assert "_bonus" not in user.screen()
+        await user.press("escape")
         await user.press("k", "t")
         await user.sees("calls no forged tool")
         await user.press("j", "j", "t")
@@ -37,13 +44,13 @@ async def test_links_lead_from_a_step_and_back_to_it():
             await user.type("the trace step")
             await user.press("enter")
             await user.sees("[4 Traces]", f"step {step} of 6")
-        await user.sees("review   Version 1 waits")
-        await user.press("g", *"strand", "enter")
-        await user.sees("[5 Strand]", "EVENT 5", "FIRED")
-        await user.press("k", "g")
-        await user.sees("the trace step of this turn")
+        await user.sees("review    Version 1 waits")
+        await user.press("g", *"event", "enter")
+        await user.sees("[5 Strand]", "EVENT 5", "ALERT at step 4", "step 4: read_file page.md")
+        await user.press("g")
+        await user.sees("step 4 in Traces")
         await user.press("enter")
-        await user.sees("step 4 of 6", "passage that raised the alert")
+        await user.sees("step 4 of 6", "text that raised the alert")
 
 
 async def test_a_goal_from_elsewhere_opens_by_itself_is_followed_and_can_be_cancelled():
@@ -114,7 +121,7 @@ async def test_a_goal_at_its_step_limit_resumes_with_more_steps():
         await user.confirm("r")
         await user.sees("✓ done", "step 3 of 3")
         await user.press("home")
-        await user.sees("resumed  after this step")
+        await user.sees("resumed   after this step")
 
 
 async def test_a_bad_model_address_leaves_no_goal(monkeypatch):

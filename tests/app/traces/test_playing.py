@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from RBForge import forge_tool
+from rbforge_core.base.addresses import Address
+from rbforge_core.base.errors import InputError
 from rbforge_core.guardrails import ToolCall
 from rbforge_core.traces import Player, marks
 from rbforge_screens.traces.timeline import timeline
@@ -28,13 +30,14 @@ async def test_the_empty_pane_says_how_to_get_a_trace_and_has_an_example():
 async def test_each_step_shows_its_evidence_at_80x24():
     loop()
     async with workbench(address=RUN) as user:
-        await user.sees("[R]B r E · D", "Let me think.", "No usable tool call", "retries 1/3 (+1)")
+        await user.sees("6 steps, 3 with a problem. Nothing needs you.", "[✗]✗ · ✗ · · │  · fine  ✗ problem")
+        await user.sees("Let me think.", "No usable tool call", "retries 1 of 3 (+1)")
         await user.press("l")
-        await user.sees("STEP 2", "BLOCKED · needs search, lookup", "[ ] search  [ ] lookup  → answer")
+        await user.sees("STEP 2", "TOO EARLY · needs search, lookup", "[ ] search  [ ] lookup  → answer")
         await user.press("j", "enter")
         await user.sees("STEP 3", "repaired:", "raw reply", "[x] search (new)", '{"query": "café"}')
         await user.press("n")
-        await user.sees("STEP 4", "exact nudge", "no such tool")
+        await user.sees("STEP 4", "what the model was told", "no such tool")
         await user.press("n")
         await user.sees("No later step has an intervention.")
         await user.press("escape", "N", "N")
@@ -47,9 +50,9 @@ async def test_play_pause_speed_and_seek():
         await user.press("-", "-", "-", "space")
         await user.sees("PLAYING 0.25x", "space pause")
         await user.press("space")
-        await user.sees("paused 0.25x")
+        await user.sees("speed 0.25x")
         await user.press(*"+" * 7, "space")
-        await user.sees("step 6 of 6 · paused 16x", "space replay")
+        await user.sees("step 6 of 6 · speed 16x", "space replay")
         await user.press("home")
         await user.sees("step 1 of 6")
         await user.press("#", "x", "enter")
@@ -103,7 +106,8 @@ async def test_a_growing_file_is_followed_through_damage_and_truncation():
         writer = loop("ps")
         await user.sees("step 2 of 2 · FOLLOWING", "unfinished")
         await user.press("k")
-        await user.sees("step 1 of 2 · paused")
+        await user.sees("step 1 of 2")
+        assert "FOLLOWING" not in user.screen()
         append(b'{"format": "rbforge-gu')
         writer.play("l")
         await user.sees("step 1 of 3", "BAD LINE", "1 torn or foreign line")
@@ -122,9 +126,9 @@ async def test_a_long_trace_opens_at_its_address_and_pages():
     async with workbench(address=f"{RUN}/1501") as user:
         await user.sees("step 1,501 of 1,503", "Let me think.")
         await user.press("pageup")
-        await user.sees("step 1,494 of")
+        await user.sees("step 1,495 of")
         await user.resize(160, 50)
-        await user.sees("STEP 1,494", "1,480", "raw reply")
+        await user.sees("STEP 1,495", "1,480", "raw reply")
 
 
 async def test_traces_are_listed_and_a_forge_trace_has_no_what_if():
@@ -201,3 +205,22 @@ def test_the_timeline_never_hides_an_alert_and_never_outgrows_its_width():
         for count in range(1, 90):
             drawn = timeline(bytes(count), count - 1, width).plain
             assert len(drawn) <= width and drawn.endswith("]│")
+
+
+async def test_a_trace_that_cannot_be_opened_again_leaves_the_one_on_screen_in_place(monkeypatch):
+    loop("s" * 60)
+    loop("s" * 60, "other.jsonl")
+    async with workbench(address=f"{RUN}/1") as user:
+        await user.sees("step 1 of 60")
+        user.app.go(Address("trace", "other.jsonl", 30))
+        await user.sees("other.jsonl", "step 30 of 60")
+        place = user.pane.steps.place
+
+        def refuse(_target):
+            raise InputError("it cannot be read now")
+
+        monkeypatch.setattr(user.app.workspace.traces, "open", refuse)
+        await user.press("[")
+        await user.sees("it cannot be read now")
+        await user.until(lambda: user.pane.up_to_date)
+        assert user.pane.steps.place == place
