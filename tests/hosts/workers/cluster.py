@@ -4,8 +4,11 @@ import os
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 
 from tests.support import wait_for
@@ -47,6 +50,40 @@ class Server:
         from redis import Redis
 
         return Redis("127.0.0.1", self.port, database, PASSWORD)
+
+
+class SlowRelay(socketserver.ThreadingTCPServer):
+    """A slow link to a server on loopback. Clear `flowing` and it falls silent."""
+
+    daemon_threads = True
+
+    def __init__(self, port, bytes_a_second):
+        super().__init__(("127.0.0.1", 0), None)
+        self._port, self._rate = port, bytes_a_second
+        self.url = url_of(self.server_address[1])
+        self.flowing = threading.Event()
+        self.flowing.set()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.flowing.set()
+        self.shutdown()
+        self.server_close()
+
+    def finish_request(self, client, _address):
+        with socket.create_connection(("127.0.0.1", self._port)) as server:
+            threading.Thread(target=self._copy, args=(server, client), daemon=True).start()
+            self._copy(client, server)
+
+    def _copy(self, source, target):
+        with suppress(OSError):
+            while (data := source.recv(65536)) and self.flowing.wait():
+                time.sleep(len(data) / self._rate)
+                target.sendall(data)
+            target.shutdown(socket.SHUT_RDWR)
 
 
 class Worker:

@@ -7,13 +7,13 @@ import pytest
 
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.hosts.batch.batch import Batch
-from rbforge_core.hosts.workers.broker import Broker
+from rbforge_core.hosts.workers.broker import Broker, BrokerError
 from rbforge_core.hosts.workers.submitting.pool import WorkerPool
 from rbforge_core.hosts.workers.submitting.runs import WorkerExecutor
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.hosts.batch.batches import marking_tool, marks, permit_check, results, start, write_batch
-from tests.hosts.workers.cluster import Server
+from tests.hosts.workers.cluster import Server, SlowRelay
 from tests.sandbox.web import serving
 from tests.support import rbforge, wait_for
 from tests.tools.making import READER, approved, forged, put, queued, section
@@ -43,6 +43,30 @@ def test_large_arguments_stay_out_of_the_queue(pool, monkeypatch):
     )
     assert run_on(pool, text='é"' * 1_000_000).result == {"length": 2_000_000}
     assert max(sizes) < 10_000
+
+
+def test_a_slow_link_carries_a_large_argument_and_a_silent_one_times_out(
+    server, standing, quick, monkeypatch
+):
+    # The transfer takes four seconds, which is longer than the broker's timeout and the worker's.
+    monkeypatch.setattr("rbforge_core.hosts.workers.broker._ANSWER_SECONDS", 1.5)
+    forged()
+    with SlowRelay(server.port, 5_000_000) as relay:
+        notes = []
+        slow = WorkerPool(Broker.connect(relay.url, pytest.fail), notes.append)
+        assert run_on(slow, text="x" * 20_000_000).result == {"length": 20_000_000}
+        assert not notes
+        relay.flowing.clear()
+        with pytest.raises(BrokerError, match="Timeout"):
+            slow.broker.workers()
+
+
+def test_a_slow_link_carries_a_large_result(server, standing, quick):
+    forged(body="return {'text': text * 300_000}", expected_args={"text": "a"})
+    with SlowRelay(server.port, 300_000) as relay:
+        notes = []
+        slow = WorkerPool(Broker.connect(relay.url, pytest.fail), notes.append)
+        assert (run_on(slow).result, notes) == ({"text": "abc" * 300_000}, [])
 
 
 def test_a_worker_contains_a_run_and_reports_what_was_refused(pool, tmp_path):

@@ -3,8 +3,12 @@
 The worker picks a nonce, which is in the names of both mailboxes and so is covered by every signature.
 Messages are numbered: a repeated one is ignored, and a missing one breaks the channel. So whoever replays
 a job cannot also replay the permission to start it.
+
+A large message travels in parts. Each part shows that its sender is alive, and no one request to the broker
+takes long, so both sides time out on silence and never on size.
 """
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -14,7 +18,13 @@ from typing import Any
 
 from rbforge_core.base.errors import RBForgeError, RefusedError, error_text
 from rbforge_core.hosts.workers.broker import Broker, BrokerError
-from rbforge_core.hosts.workers.messages import ChannelMessage, JobReply, QueuedJob, message_to_dict
+from rbforge_core.hosts.workers.messages import (
+    PART_SIZE,
+    ChannelMessage,
+    JobReply,
+    QueuedJob,
+    message_to_dict,
+)
 
 POLL_SECONDS = 0.2
 _BEATS = 8
@@ -44,6 +54,7 @@ class PeerChannel:
         self.run_over = Event()
         self._broker, self._inbox, self._outbox, self._timeout = broker, inbox, outbox, timeout
         self._arrived: SimpleQueue[ChannelMessage] = SimpleQueue()
+        self._parts: list[str] = []
         self._sending = Lock()
         self._sent = self._received = 0
         self._sent_at = time.monotonic()
@@ -102,6 +113,15 @@ class PeerChannel:
         self._send(answer)
 
     def _send(self, message: ChannelMessage) -> None:
+        text = json.dumps(message_to_dict(message))
+        if len(text) <= PART_SIZE:
+            self._post(message)
+            return
+        for start in range(0, len(text), PART_SIZE):
+            kind = "part" if start + PART_SIZE < len(text) else "last_part"
+            self._post(ChannelMessage(kind, value=text[start : start + PART_SIZE]))
+
+    def _post(self, message: ChannelMessage) -> None:
         with self._sending:
             if not self._lost:
                 self._sent += 1
@@ -148,10 +168,18 @@ class PeerChannel:
             self.run_over.set()
         elif message.kind == "stop_run":
             self.run_over.set()
+        elif message.kind == "part":
+            self._parts.append(message.value)
+        elif message.kind == "last_part":
+            text, self._parts = "".join([*self._parts, message.value]), []
+            self._deliver(ChannelMessage(**json.loads(text)))
         elif message.kind != "beat":
-            if message.kind == "ask" and not self.over.is_set():
-                self.run_over.clear()
-            self._arrived.put(message)
+            self._deliver(message)
+
+    def _deliver(self, message: ChannelMessage) -> None:
+        if message.kind == "ask" and not self.over.is_set():
+            self.run_over.clear()
+        self._arrived.put(message)
 
     def _lose(self, why: str) -> None:
         if not self._lost:

@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rbforge_core.base.data import Json
+from rbforge_core.base.limits import KB
 from rbforge_core.sandbox import Grant, Job
 from rbforge_core.tools.proposals.lock import LOCK_KEY
 from rbforge_core.tools.proposals.proposal import Proposal
+
+#: The most that one message to the broker carries of a larger whole.
+PART_SIZE = 128 * KB
 
 
 class QueuedJob(NamedTuple):
@@ -65,7 +69,7 @@ class JobReply(NamedTuple):
 
 
 class ChannelMessage(NamedTuple):
-    """`kind` is ask, answer, beat, cancel or bye."""
+    """`kind` is ask, answer, part, last_part, beat, cancel, stop_run or bye."""
 
     kind: str
     number: int = 0

@@ -6,9 +6,8 @@ from typing import Any
 
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError, RefusedError
-from rbforge_core.base.limits import KB
 from rbforge_core.hosts.workers.channel import PeerChannel, PeerLostError
-from rbforge_core.hosts.workers.messages import RunsWork, tool_to_dict
+from rbforge_core.hosts.workers.messages import PART_SIZE, RunsWork, tool_to_dict
 from rbforge_core.hosts.workers.submitting.pool import MOST_LOSSES, WorkerPool
 from rbforge_core.sandbox import Execution, Outcome
 from rbforge_core.sandbox.grant import covers_section
@@ -16,8 +15,6 @@ from rbforge_core.tools.runs.running import RunGroup
 from rbforge_core.tools.runs.sections import MemorySections
 
 _MOST_BY_DEFAULT = 256
-# The worker asks for larger arguments. Celery would take so long over them that it delivered the job again.
-_LARGEST_CARRIED = 256 * KB
 
 
 class WorkerExecutor:
@@ -66,10 +63,14 @@ def section_handlers(executing: Callable[[], RunGroup | None]) -> dict[str, Call
 
 
 def _work(chunk: RunGroup) -> RunsWork:
-    runs = [
-        (run_id, job.arguments if len(job.arguments) <= _LARGEST_CARRIED else None)
-        for run_id, job in chunk.jobs.items()
-    ]
+    """The worker asks for the arguments that do not fit, since a job cannot travel in parts."""
+    runs: list[tuple[int, str | None]] = []
+    room = PART_SIZE
+    for run_id, job in chunk.jobs.items():
+        fits = len(job.arguments) <= room
+        runs.append((run_id, job.arguments if fits else None))
+        if fits:
+            room -= len(job.arguments)
     return RunsWork(tool_to_dict(chunk.permit.proposal, next(iter(chunk.jobs.values()))), runs)
 
 
