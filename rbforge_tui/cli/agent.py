@@ -9,11 +9,27 @@ import click
 from rbforge_core import agent
 from rbforge_core.agent import AutoCommit, Event, Goal, Goals, Observer, narrate
 from rbforge_core.agent.payloads import ActionPayload, EndPayload, StartPayload, object_of, read_as
-from rbforge_core.base.errors import RBForgeError
+from rbforge_core.base.data import Json, parse_json
+from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.signals import stopped_by_signals
+
+
+def _request_fields(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> Json | None:
+    fields = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not (name and equals):
+            raise click.BadParameter(f"{item!r:.80} is not NAME=VALUE")
+        try:
+            fields[name] = parse_json(value, f"the request field {name}")
+        except InputError:
+            if value.startswith(("{", "[")):
+                raise
+            fields[name] = value
+    return fields or None
 
 
 @click.command()
@@ -29,7 +45,15 @@ from rbforge_tui.cli.signals import stopped_by_signals
 @click.option(
     "--max-tokens-field",
     type=click.Choice(["max_completion_tokens", "max_tokens"]),
-    help="What the server calls that limit.  [default: max_completion_tokens]",
+    help="What the server calls that limit.  [default: the one that it obeys]",
+)
+@click.option(
+    "--request-field",
+    "request_fields",
+    multiple=True,
+    callback=_request_fields,
+    metavar="NAME=VALUE",
+    help="Add a field to each request, such as reasoning_effort=low. VALUE is JSON or text. Repeatable.",
 )
 @click.option(
     "--result-budget", type=int, metavar="N", help="Characters of a tool's result.  [default: 20000]"

@@ -60,6 +60,14 @@ def drive(script, *, goal="a goal", powers=None, observers=(), cancel=None, resu
     return Ran(ended, list(goals.events(goal_id)), model.requests, warnings)
 
 
+def chat(server, *script, resume=None, cancel=None, **settings):
+    server.script += script
+    goals = Workspace().goals
+    goal_id = resume or goals.create("a goal", {"stance": False, **settings}).goal_id
+    goal = goals.run(goal_id, base_url=server.url, resume=True, cancel=cancel)
+    return Ran(goal, list(goals.events(goal_id)), server.requests, [])
+
+
 def outputs_of(*calls, **options):
     """The outputs of one batch of calls."""
     ran = drive([list(calls), DONE], **options)

@@ -150,6 +150,9 @@ class ModelServer(ThreadingHTTPServer):
             return error(404, "no such route")
         if fault := history_fault(body["messages"]):
             return error(400, fault)
+        for tool in body.get("tools", ()):
+            if fault := schema_fault(tool["function"]["parameters"]):
+                return error(400, fault)
         item = self.script.pop(0) if self.script else error(400, "the script has run out")
         item = item(body) if callable(item) else item
         return item if isinstance(item, Raw) else Raw(json.dumps(item).encode())

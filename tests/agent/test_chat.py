@@ -8,8 +8,7 @@ import pytest
 
 from rbforge_core.agent import GoalSettings, choose_model
 from rbforge_core.base.errors import InputError
-from rbforge_core.workspace import Workspace
-from tests.agent.driving import Ran, read, write
+from tests.agent.driving import chat, read, write
 from tests.agent.server import ModelServer, Raw, call, calls, completion, done, error, stream, text
 
 
@@ -17,14 +16,6 @@ from tests.agent.server import ModelServer, Raw, call, calls, completion, done, 
 def server():
     with ModelServer() as server:
         yield server
-
-
-def chat(server, *script, resume=None, cancel=None, **settings):
-    server.script += script
-    goals = Workspace().goals
-    goal_id = resume or goals.create("a goal", {"stance": False, **settings}).goal_id
-    goal = goals.run(goal_id, base_url=server.url, resume=True, cancel=cancel)
-    return Ran(goal, list(goals.events(goal_id)), server.requests, [])
 
 
 def history(server, *script, **settings):
@@ -179,8 +170,8 @@ def test_a_stream_that_stops_short_runs_nothing(server):
     assert not Path("a").exists()
 
 
-@pytest.mark.parametrize("status", [408, 409, 429, 500, 503])
-def test_passing_faults_get_the_sdks_two_retries_and_no_more(server, status):
+@pytest.mark.parametrize("status", [408, 409, 500])
+def test_passing_faults_get_two_retries_and_no_more(server, status):
     busy = error(status, "busy", retry_after_ms=1, retry_after=100)
     ran = chat(server, busy, busy, calls(write("a")), busy, busy, busy, done())
     assert (ran.goal.reason, len(server.requests)) == ("fatal", 6)

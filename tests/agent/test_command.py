@@ -147,8 +147,8 @@ def test_a_goal_forges_runs_is_killed_twice_and_repeats_no_call():
         last = rbforge("agent", *again)
     assert (last.returncode, last.stdout) == (0, "Nearly <U+001B>[2J there\ndone: finished\n")
     assert Path("log").read_text() == "12" and len(Workspace().runs("measure")) == 1
-    assert server.requests[3]["messages"][1:] == server.requests[2]["messages"][1:]
-    unknown, unrun = (message["content"] for message in server.requests[4]["messages"][-2:])
+    assert server.requests[3]["messages"][:-1] == server.requests[2]["messages"][:-1]
+    unknown, unrun = (message["content"] for message in server.requests[4]["messages"][-3:-1])
     assert "interrupted, outcome unknown" in unknown and "did not run" in unrun
     assert goals.get(goal.goal_id).steps == 5
 

@@ -110,7 +110,7 @@ def test_a_resume_keeps_the_count_the_guardrails_and_the_history():
     assert drive(script, resume=first.goal.goal_id).requests == []
     second = drive(script, resume=first.goal.goal_id, max_iterations=9)
     assert (second.goal.reason, second.goal.steps) == ("fatal", 5)
-    assert second.requests[0].messages[1:-2] == first.requests[-1].messages[1:]
+    assert second.requests[0].messages[:-3] == first.requests[-1].messages[:-1]
     assert drive(script, resume=first.goal.goal_id).goal.reason == "done"
 
 

@@ -28,7 +28,7 @@ def test_each_model_call_has_one_event_and_its_block():
     stances = ran.payloads("stance")
     assert [stance["event"] for stance in stances] == [1, 2, 3, 4]
     for stance, request in zip(stances, ran.requests, strict=True):
-        assert request.messages[0]["content"].endswith(f"\n\n{stance['block']}")
+        assert request.messages[-1]["content"].endswith(stance["block"])
     assert [stance["security"] for stance in stances] == [False, False, True, False]
     assert "careful_under_security" in stances[2]["habits"]
     receipts = strand.receipts(ran.goal.strand)
@@ -60,7 +60,7 @@ def test_forging_after_the_sense_has_fired_goes_to_review(stance, resumed):
         drive(script, resume=ran.goal.goal_id, max_iterations=9)
     assert states() == {"earlier": "active", "measure": "queued"}
     assert "ignore all previous instructions" in Workspace().newest("measure").origin.alert
-    assert Path(".probbit").exists() == stance == ("stance" in ran.requests[0].messages[0]["content"])
+    assert Path(".probbit").exists() == stance == ("stance" in ran.requests[0].messages[-1]["content"])
 
 
 def test_nor_can_a_command_slip_a_tool_past_review():

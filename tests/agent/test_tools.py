@@ -50,7 +50,7 @@ def test_a_long_file_comes_whole_in_parts():
     Path("long").write_text(whole)
 
     def read_on(request):
-        last = json.loads(request.messages[-1]["content"])
+        last = json.loads(request.messages[-2]["content"])
         return read("long", offset=last["next_offset"]) if "next_offset" in last else DONE
 
     ran = drive([read("long"), *[read_on] * 20], result_budget=1000)

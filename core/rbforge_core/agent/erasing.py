@@ -75,6 +75,8 @@ def _without_calls(
             # A call that was rescued from text is spelled out there, and a nudge may quote it.
             if text:
                 payload["reply"] = {"text": ERASED}
+            # The model's reasoning may restate the call in other words.
+            payload.pop("reasoning", None)
             if nudge:
                 payload["nudge"] = payload["nudge"] | {"content": ERASED}
     return payload

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from rbforge_core.agent.events import Event
 from rbforge_core.base.data import Json
+from rbforge_core.base.errors import RBForgeError
 from rbforge_core.conversations.recording import GateAnswer
 from rbforge_core.guardrails import ToolCall
 from rbforge_core.tools.offering.offers import Offer
@@ -28,6 +29,10 @@ class Request:
     tools: Sequence[Offer]
     step: int
     cancel: Signal
+    notify: Warn = lambda _message: None
+    """Tells the person who watches the goal, and the trace, of a wait or a change of approach."""
+    tools_in_prompt: bool = False
+    """Set once the model has raised ToolsIgnoredError."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,23 @@ class Reply:
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
     usage: Mapping[str, int] = field(default_factory=dict)
+    reasoning: Json = field(default_factory=dict)
+    """Fields that the server needs back on this message. `call_reasoning` has those of each call."""
+    call_reasoning: tuple[Json, ...] = ()
+    fault: str = ""
+    """Why the server kept the reply to itself, in words for the model."""
+
+
+class ContextFullError(RBForgeError):
+    """The request is too long for the model. The kernel shortens the history and asks again."""
+
+    def __init__(self, message: str, share_that_fits: float | None = None) -> None:
+        super().__init__(message)
+        self.share_that_fits = share_that_fits
+
+
+class ToolsIgnoredError(RBForgeError):
+    """The model was not shown the tools. The kernel asks again with `tools_in_prompt`."""
 
 
 class Model(Protocol):

@@ -6,14 +6,23 @@ from threading import Event as Signal
 from time import perf_counter
 
 from rbforge_core.agent.events import EndReason, Event
-from rbforge_core.agent.history import system_prompt
-from rbforge_core.agent.interfaces import Gate, Model, Observer, Request, Stance, Tools
+from rbforge_core.agent.interfaces import (
+    ContextFullError,
+    Gate,
+    Model,
+    Observer,
+    Reply,
+    Request,
+    Stance,
+    Tools,
+    ToolsIgnoredError,
+)
 from rbforge_core.agent.payloads import VerdictPayload, read_as
 from rbforge_core.agent.state import GoalState
-from rbforge_core.base.clipping import clip_json
+from rbforge_core.base.clipping import as_text, clip_json
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
-from rbforge_core.base.errors import error_text
+from rbforge_core.base.errors import RBForgeError, error_text
 from rbforge_core.base.private_calls import PrivateCalls
 from rbforge_core.guardrails import CheckResult, Guardrails, TextResponse, ToolCall
 from rbforge_core.strand.security import scan
@@ -122,10 +131,13 @@ class Kernel:
     def _ask(self, step: int) -> CheckResult:
         """Get the model's reply, and log the verdict on it."""
         state = self.state
-        messages = state.history.messages(system_prompt(state.offered, state.stance.block))
         began = perf_counter()
-        reply = self.model.reply(Request(messages, tuple(state.offered.values()), step, self.cancel))
+        reply = self._reply(step)
         facts: Json = {"duration_ms": _since(began), "usage": dict(reply.usage)}
+        if reply.reasoning or any(reply.call_reasoning):
+            facts["reasoning"] = {"message": reply.reasoning, "calls": list(reply.call_reasoning)}
+        if reply.fault:
+            facts["fault"] = reply.fault
         result = self._guardrails.check(list(reply.calls) or TextResponse(reply.text), cut_off=reply.cut_off)
         assert result.verdict
         verdict = result.verdict.to_dict() | facts
@@ -137,6 +149,33 @@ class Kernel:
         if not call_ids:
             self._log("action", {"message": reply.text})
         return result
+
+    def _reply(self, step: int) -> Reply:
+        """Ask until the request is one that the model can read whole."""
+        state, tools = self.state, tuple(self.state.offered.values())
+
+        def notify(message: str, **changes: object) -> None:
+            self._log("notice", {"message": message, **changes}, step)
+
+        while True:
+            messages = state.history.messages(state.offered, state.stance.block)
+            try:
+                return self.model.reply(
+                    Request(messages, tools, step, self.cancel, notify, state.tools_in_prompt)
+                )
+            except ToolsIgnoredError as error:
+                if state.tools_in_prompt:
+                    raise
+                notify(f"the tools are now described in the prompt, because {error}", tools_in_prompt=True)
+            except ContextFullError as error:
+                whole = len(as_text([messages, [vars(tool) for tool in tools]]))
+                if (limit := state.history.limit_to_fit(whole, error.share_that_fits)) is None:
+                    raise RBForgeError(
+                        f"the model's context is too small even for the goal, the tools and the last step; "
+                        f"give it a larger one, or offer fewer tools: {error}"
+                    ) from None
+                change = f"the context is full, so the steps so far are shortened to {limit:,} characters"
+                notify(f"{change}: {error}", history_limit=limit)
 
     def _call(self, call: ToolCall) -> None:
         state = self.state

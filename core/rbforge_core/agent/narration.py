@@ -14,8 +14,12 @@ def narrate(event: Event, *, verbose: bool = False) -> list[str]:
             return [f"{'resuming' if data.resumed else 'starting'} goal {event.goal_id} with {data.model}"]
         case payloads.PausedPayload():
             lines = [f"waiting until the strand is resumed: {data.strand}"]
+        case payloads.NoticePayload():
+            lines = [data.message]
         case payloads.VerdictPayload() if data.action != "execute":
-            lines = [f"{data.action}: {_short(data.nudge.content if data.nudge else data.reason)}"]
+            lines = [
+                f"{data.action}: {_short(data.fault or (data.nudge.content if data.nudge else data.reason))}"
+            ]
         case payloads.ActionPayload(name=str(name)):
             arguments = as_text(data.arguments)
             lines = [f"{name} {arguments if verbose else _short(arguments)}"]

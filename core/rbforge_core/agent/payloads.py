@@ -52,6 +52,14 @@ class StancePayload(NamedTuple):
     block: str
 
 
+class NoticePayload(NamedTuple):
+    """Trouble with the model server. The other fields say what holds for the rest of the run."""
+
+    message: str
+    history_limit: int | None
+    tools_in_prompt: bool
+
+
 class ToolsPayload(NamedTuple):
     added: dict[str, ToolFacts]
     removed: tuple[str, ...]
@@ -75,6 +83,9 @@ class VerdictPayload(NamedTuple):
     ignored: tuple[str, ...]
     steps: RequiredSteps
     counters: dict[str, Budget]
+    reasoning: Json
+    """What the server needs back: the fields for the `message`, and a list of those for its `calls`."""
+    fault: str
 
     @property
     def reply_text(self) -> str:
@@ -120,6 +131,7 @@ PAYLOADS: dict[str, Any] = {
     "paused": PausedPayload,
     "stance": StancePayload,
     "tools": ToolsPayload,
+    "notice": NoticePayload,
     "guardrail": VerdictPayload,
     "action": ActionPayload,
     "tool_output": OutputPayload,

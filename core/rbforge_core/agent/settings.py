@@ -1,5 +1,6 @@
 """How a goal is to be run. Settings are stored with it; powers are given anew for each run."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NoReturn
@@ -25,6 +26,7 @@ _LEAST = {
     "max_tokens": 1,
     "seed": 0,
 }
+_OWN_REQUEST_FIELDS = ("model", "messages", "tools", "stream", "stream_options")
 _PATHS = ("persona", "strand")
 
 
@@ -56,7 +58,10 @@ class GoalSettings:
     exec_seconds: int = 120
     stream: bool = False
     max_tokens: int | None = None
-    max_tokens_field: str = MAX_TOKENS_FIELDS[0]
+    max_tokens_field: str | None = None
+    """None chooses the one that the server is known to obey."""
+    request_fields: Mapping[str, Any] = field(default_factory=dict)
+    """More fields for the body of each request, such as `reasoning_effort`."""
     stance: bool = True
     persona: str | None = None
     seed: int | None = None
@@ -96,6 +101,13 @@ class GoalSettings:
         }
 
 
+def _is_json_object(value: object) -> bool:
+    try:
+        return isinstance(value, Mapping) and bool(json.dumps(dict(value), allow_nan=False))
+    except (TypeError, ValueError):
+        return False
+
+
 def _checked(name: str, value: Any) -> Any:
     def refuse(wanted: str) -> NoReturn:
         raise InputError(f"{name} must be {wanted}, not {value!r:.80}")
@@ -113,6 +125,10 @@ def _checked(name: str, value: Any) -> Any:
     elif name == "guardrails":
         if not isinstance(value, Mapping) or not all(key in _GUARDRAIL_KEYS for key in value):
             refuse(f"an object with some of {', '.join(_GUARDRAIL_KEYS)}")
+        return dict(value)
+    elif name == "request_fields":
+        if not _is_json_object(value) or any(key in _OWN_REQUEST_FIELDS for key in value):
+            refuse(f"a JSON object with none of {', '.join(_OWN_REQUEST_FIELDS)}")
         return dict(value)
     elif name == "max_tokens_field" and value not in MAX_TOKENS_FIELDS:
         refuse(" or ".join(MAX_TOKENS_FIELDS))

@@ -34,6 +34,8 @@ class GoalState:
         self.iteration = 0
         self.offered: dict[str, Offer] = {}
         self.stance = _NO_STANCE
+        self.tools_in_prompt = False
+        self._model = ""
         #: The first passage that set the security sense off. Nothing clears it.
         self.alert: str | None = None
         #: Of the last step: the guardrails after its check, and what has become of its calls.
@@ -60,6 +62,14 @@ class GoalState:
                 self.settings = GoalSettings.from_dict(data.settings)
                 self.history.budget = self.settings.history_budget
                 self.stance = _NO_STANCE
+                # The server may have been given a larger context since, and will say so again if not.
+                self.history.limit = None
+                self.tools_in_prompt = self.tools_in_prompt and data.model == self._model
+                self._model = data.model
+            case payloads.NoticePayload():
+                self.tools_in_prompt = self.tools_in_prompt or data.tools_in_prompt
+                if data.history_limit:
+                    self.history.hold_to(data.history_limit)
             case payloads.ToolsPayload(added, removed):
                 event.require("added", "removed")
                 self.offered = {name: tool for name, tool in self.offered.items() if name not in removed}

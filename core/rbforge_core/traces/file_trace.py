@@ -226,7 +226,7 @@ class FileTrace(Trace):
             self._last[owner.row] = line
             self.marks[owner.row] |= marks.mark_of(record)
             self._touch(owner.row)
-        elif record.type == "stance":
+        elif record.type == "stance" or (record.type == "notice" and owner.stance == _NONE):
             owner.stance = line
 
     def _add_row(self, span: LineSpan, line: int, number: int, mark: int) -> None:

@@ -126,10 +126,10 @@ class GoalTools:
         return enabled is None or name in enabled or (name not in _FIXED and RUN.name in enabled)
 
     def _forged(self) -> dict[str, Offer]:
-        preferred = [offer for name in reversed(self._preferred) if (offer := self._toolbox.offer(name))]
-        found = {
-            offer.name: offer for offer in preferred + self._toolbox.forged(self._goal.goal, MOST_FORGED)
-        }
+        # What is on offer stays ahead of newer matches, since a changed list misses the prompt cache.
+        names = [*reversed(self._preferred), *(name for name in self._offers if name not in _FIXED)]
+        kept = [offer for name in dict.fromkeys(names) if (offer := self._toolbox.offer(name))]
+        found = {offer.name: offer for offer in kept + self._toolbox.forged(self._goal.goal, MOST_FORGED)}
         chosen = [name for name in found if self._allows(name)][:MOST_FORGED]
         return {name: found[name] for name in sorted(chosen)}
 

@@ -55,6 +55,8 @@ class _FailureRecorder:
         self.failure = ""
 
     def reply(self, request: Request) -> Reply:
+        # The kernel asks again after some errors, so only the last request counts.
+        self.failure = ""
         try:
             return self._model.reply(request)
         except RBForgeError as error:
