@@ -1,5 +1,6 @@
 """What each release stored still opens, whole."""
 
+import hashlib
 import json
 import shutil
 import sqlite3
@@ -16,7 +17,7 @@ from rbforge_core.workspace import Workspace
 from rbforge_tui.settings import read_settings
 from tests.formats.freeze import FROZEN, thaw
 from tests.support import rbforge
-from tests.tools.making import MEMORY, forged, states
+from tests.tools.making import MEMORY, delete, forged, states
 
 
 @pytest.fixture(params=sorted(path.name for path in FROZEN.iterdir()), autouse=True)
@@ -101,3 +102,53 @@ def retire_as_0_1_0_did(state_home):
         for table in ("meta", "tools", "versions", "bodies", "decisions", "runs", "drafts"):
             connection.execute(f"DELETE FROM {table}")
     return retired
+
+
+@pytest.mark.parametrize("adopted", [False, True])
+def test_the_ledgers_limit_bounds_only_what_is_stored_after_the_upgrade(adopted, monkeypatch, state_home):
+    (path,) = state_home.glob("ledgers/*/ledger.sqlite")
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE runs SET result = json_quote(hex(zeroblob(50000)))")
+        (before,) = db.execute("SELECT count(*) FROM runs").fetchone()
+    monkeypatch.setenv("RBFORGE_LIMIT_LEDGER", "500KB")
+    workspace = Workspace()
+    if adopted:
+        Path("moved").mkdir()
+        workspace = Workspace(shutil.copy(MEMORY, "moved"))
+        workspace.adopt(MEMORY)
+        # A ledger that is added to this one, as when a retired one is adopted, stays whole too.
+        retired = shutil.copy(path, workspace.registry.ledger.path.with_name("retired-1.sqlite"))
+        with closing(sqlite3.connect(retired)) as db, db:
+            db.execute("UPDATE runs SET started_at = replace(started_at, 'Z', '1Z')")
+        workspace.adopt(retired)
+        before *= 2
+    (goal,) = workspace.goals.recent()
+    workspace.goals.create("A later goal.")
+    new = [workspace.run("measure", {"text": "a" * 20_000}).id for _ in range(40)]
+    kept = [run_id for (run_id,) in workspace.registry.ledger.db.rows("SELECT id FROM runs")]
+    assert len(set(kept) - set(new)) == before
+    assert 15 < len(set(kept) & set(new)) < 30
+    assert goal.goal_id in [one.goal_id for one in workspace.goals.recent()]
+
+
+def test_a_revocation_holds_though_the_tool_was_then_removed(state_home):
+    (path,) = state_home.glob("ledgers/*/ledger.sqlite")
+    with closing(sqlite3.connect(path)) as db, db:
+        # What `tools remove` did in 0.1.0.
+        db.execute("UPDATE versions SET status = 'undecided', decision_id = NULL WHERE name = 'withdrawn'")
+        db.execute("UPDATE tools SET stored_id = NULL, reviewed = 0 WHERE name = 'withdrawn'")
+    delete("tools.custom.withdrawn")
+    fields = Workspace().versions("withdrawn")[0].proposal.fields()
+    assert "no longer needed" in forged(status="revoked", **fields)["error"]
+
+
+def test_a_project_that_moved_before_the_upgrade_is_told_how_to_follow(tmp_path_factory, state_home):
+    (path,) = state_home.glob("ledgers/*/ledger.sqlite")
+    old = tmp_path_factory.mktemp("parent") / "gone" / "memory.rbmem"
+    home = path.parent.rename(path.parent.with_name(hashlib.sha256(bytes(old)).hexdigest()[:24]))
+    (home / "memory-path").write_bytes(bytes(old))
+    (home / "copies").mkdir()
+    shutil.copy(MEMORY, home / "copies/1.rbmem")
+    assert f"--adopt {old}" in Workspace().run("search_logs", {"text": ""}).error
+    Workspace().adopt(old)
+    assert states()["search_logs"] == "active" and not home.exists()

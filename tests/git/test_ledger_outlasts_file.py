@@ -15,6 +15,7 @@ from RBForge import run_forged_tool
 from rbforge_core.agent.tools.new_tools import queueing_new_tools
 from rbforge_core.base.errors import NotFoundError
 from rbforge_core.ledger import LedgerError
+from rbforge_core.purging import RunSelection
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
 from tests.git.working import (
@@ -331,13 +332,35 @@ def test_a_moved_project_is_followed_with_its_grants_and_all_its_history(project
     assert (Workspace().doctor()["notes"], Workspace.prune()) == ([], [])
 
 
+def test_after_adopting_undos_and_saved_cases_name_the_renumbered_runs(project):
+    forged()
+    first = [run(text="old place") for _ in range(4)]
+    os.chdir(project.rename(project.with_name("moved")))
+    approved("writer", "open('docs/b.txt', 'w').write(text)\n    return {}", grants={"write": ["docs"]})
+    workspace = Workspace()
+    workspace.save_case(workspace.rehearse("writer", {"text": "rehearsed"}), "one")
+    workspace.undo(run("writer").id)
+    workspace.adopt(project)
+    undo, written = workspace.runs("writer")
+    assert workspace.undo_preview(written.id).refusal.endswith(f"run {undo.id} has undone it")
+    cases = workspace.registry.ledger.cases
+    workspace.purge(RunSelection(ids=[each.id for each in first]))
+    assert cases.records("writer") and len(workspace.runs("writer")) == 2
+    workspace.purge(RunSelection(ids=[written.id - 1]))
+    assert not cases.records("writer")
+
+
 def test_adopting_a_worktrees_ledger_leaves_that_worktree_its_own(project):
     approved_reader()
+    assert read_doc().ok
     commit()
     git("worktree", "add", "-q", "-b", "there", "../there")
     with chdir("../there"):
         assert "moved" not in read_doc().error
         Workspace().adopt(project)
+        history = len(Workspace().runs()), Workspace().decisions("reader")
+        Workspace().adopt(project)
+        assert (len(Workspace().runs()), Workspace().decisions("reader")) == history
         assert read_doc().grant.read == (str(Path("docs").resolve()),)
     assert read_doc().grant.read == (str(project / "docs"),)
 

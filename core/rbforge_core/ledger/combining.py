@@ -1,24 +1,29 @@
 """Adding one ledger's history to another's, when both turn out to belong to one project."""
 
+import json
+
+from rbforge_core.ledger import retention
 from rbforge_core.ledger.database import Database
 
 # These are combined by their own rules. A revocation is left out because it reaches the other ledger
 # through the logs, and only then takes effect there.
-_NOT_COPIED_AS_THEY_ARE = ("meta", "tools", "versions", "bodies", "decisions", "revocations")
+_NOT_COPIED_AS_THEY_ARE = ("meta", "tools", "versions", "bodies", "decisions", "revocations", "exemption")
 _RUN_COLUMNS = {"runs": "id", "case_records": "from_run"}
 
 _Ids = dict[int | None, int | None]
 
 
 def combine(target: Database, source: Database) -> int:
-    """Add everything in `source` to `target`. Returns what was added to the ids of the source's runs."""
+    """Add to `target` all that it lacks. Returns what was added to the ids of the runs that were copied."""
     with target.transaction(durable=True):
-        (last_run,) = target.rows("SELECT coalesce(max(id), 0) FROM runs")[0]
+        # The last id that was ever given out: a saved case may still name a run that has been dropped.
+        (last_run,) = target.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'runs'")[0]
         versions = _copy_versions(target, source)
         decisions = _copy_decisions(target, source, versions)
         _combine_statuses(target, source, versions, decisions)
         _combine_tools(target, source, versions)
         _copy_the_rest(target, source, decisions, last_run)
+        retention.extend_exemption(target, source)
         # So that the memory file and the logs are compared with the ledger anew.
         target.execute("DELETE FROM meta")
     return int(last_run)
@@ -42,7 +47,8 @@ def _copy_versions(target: Database, source: Database) -> _Ids:
 def _copy_decisions(target: Database, source: Database, versions: _Ids) -> _Ids:
     """All but those that repeat what the target knows: an admission by rule, or a revocation that it has."""
     ids: _Ids = {None: None}
-    decided = {row["version_id"] for row in target.rows("SELECT version_id FROM decisions")}
+    present = {row[1:]: row["id"] for row in target.rows("SELECT id, version_id, kind, at FROM decisions")}
+    decided = {version_id for version_id, _, _ in present}
     known, found = (
         {tuple(row) for row in db.rows("SELECT digest, at FROM revocations")} for db in (target, source)
     )
@@ -51,7 +57,9 @@ def _copy_decisions(target: Database, source: Database, versions: _Ids) -> _Ids:
         version_id = versions[row["version_id"]]
         (digest,) = target.rows("SELECT digest FROM versions WHERE id = ?", version_id)[0]
         is_repeat = row["kind"] == "admitted" or (row["kind"] == "revoked" and digest not in newly_revoked)
-        if not (is_repeat and version_id in decided):
+        if same := present.get((version_id, row["kind"], row["at"])):
+            ids[row["id"]] = same
+        elif not (is_repeat and version_id in decided):
             ids[row["id"]] = target.insert("decisions", dict(row, id=None, version_id=version_id))
     return ids
 
@@ -90,13 +98,23 @@ def _combine_tools(target: Database, source: Database, versions: _Ids) -> None:
 
 
 def _copy_the_rest(target: Database, source: Database, decisions: _Ids, last_run: int) -> None:
-    """Runs, goals and the like. The runs are renumbered to follow the target's."""
+    """Runs, goals and the like. The runs are renumbered to follow the target's, unless it has them."""
+    runs = "SELECT id, digest, kind, started_at FROM runs"
+    known = {row[1:]: row["id"] for row in target.rows(runs)}
+    same = {row["id"]: known[row[1:]] for row in source.rows(runs) if row[1:] in known}
+
+    def renumbered(run_id: int) -> int:
+        return int(same.get(run_id, run_id + last_run))
+
     tables = source.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")
     for table in (name for (name,) in tables if name not in _NOT_COPIED_AS_THEY_ARE):
         run_column = _RUN_COLUMNS.get(table, "run_id")
         for row in map(dict, source.rows(f"SELECT * FROM {table}")):
             if row.get(run_column):
-                row[run_column] += last_run
+                row[run_column] = renumbered(row[run_column])
+            if table == "runs" and row["kind"] == "undo" and row["arguments"]:
+                undone = json.loads(row["arguments"])
+                row["arguments"] = json.dumps(undone | {"run_id": renumbered(undone["run_id"])})
             if row.get("decision_id"):
                 row["decision_id"] = decisions.get(row["decision_id"])
             marks = ", ".join("?" * len(row))

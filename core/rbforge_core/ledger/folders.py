@@ -108,15 +108,6 @@ class LedgerFolder(NamedTuple):
         repository, known = Identity.at(memory_file).repository, self.identities()
         return not (repository and (repository in known.repositories or not any(known)))
 
-    def has_moved_to(self, identity: Identity) -> bool:
-        """Whether this folder's project has left its path, and is the one that `identity` describes."""
-        known, memory_file = self.identities(), self.memory_file()
-        if identity.file not in known.files:
-            return False
-        if identity.folder not in known.folders:
-            return self.is_abandoned()
-        return not memory_file.exists() or Identity.at(memory_file).folder != identity.folder
-
     def retired(self) -> list[Path]:
         """The ledgers that release 0.1.0 set aside when it made a new memory file, newest first."""
         return sorted(self.path.glob("retired-*.sqlite"), reverse=True)

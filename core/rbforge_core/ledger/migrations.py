@@ -144,6 +144,15 @@ CREATE TABLE revocations (
     reason TEXT NOT NULL,
     PRIMARY KEY (digest, at)
 ) WITHOUT ROWID;
+
+-- Removing a tool used to end its revocations. They hold again, unless the version was admitted afterwards.
+WITH verdicts AS (
+    SELECT version_id, max(id) AS id, kind FROM decisions WHERE kind NOT IN ('removed', 'retried')
+    GROUP BY version_id
+)
+UPDATE versions SET status = 'revoked', decision_id = (SELECT id FROM verdicts WHERE version_id = versions.id)
+WHERE status = 'undecided' AND id IN (SELECT version_id FROM verdicts WHERE kind = 'revoked');
+
 INSERT INTO revocations
 SELECT v.name, v.digest, d.at, d.who, d.reason FROM versions v JOIN decisions d ON d.id = v.decision_id
 WHERE v.status = 'revoked';
@@ -239,4 +248,28 @@ CREATE TABLE case_records (
 
 _ASK = "ALTER TABLE decisions ADD COLUMN ask INTEGER NOT NULL DEFAULT 0;"
 
-MIGRATIONS = (_TOOLS, _GOALS, _BATCHES, _GOAL_WORKERS, _REVOCATIONS, _CONVERSATIONS, _CASE_RECORDS, _ASK)
+_EXEMPTION = """
+-- What was stored before ledgers had a size limit. The limit neither drops it nor counts it. At most one row.
+CREATE TABLE exemption (
+    last_run INTEGER NOT NULL,
+    last_goal_at TEXT NOT NULL,            -- when the last of those goals was created
+    bytes INTEGER NOT NULL
+);
+INSERT INTO exemption
+SELECT (SELECT coalesce(max(id), 0) FROM runs), (SELECT coalesce(max(created_at), '') FROM goals),
+       (page_count - freelist_count) * page_size
+FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+WHERE EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM goals);
+"""
+
+MIGRATIONS = (
+    _TOOLS,
+    _GOALS,
+    _BATCHES,
+    _GOAL_WORKERS,
+    _REVOCATIONS,
+    _CONVERSATIONS,
+    _CASE_RECORDS,
+    _ASK,
+    _EXEMPTION,
+)

@@ -81,24 +81,44 @@ def undo_sweep_is_due() -> bool:
 
 
 def keep_within_limit(db: Database) -> None:
-    """Drop the oldest runs, calls and ended goals until the ledger fits `Limit.LEDGER`."""
+    """Drop the oldest runs, calls and ended goals until the ledger fits `Limit.LEDGER`.
+
+    What was stored before ledgers had a limit is exempt, and only a purge erases it.
+    """
     limit = Limit.LEDGER.get()
-    if _size(db) <= limit:
+    if _counted_size(db) <= limit:
         return
     # A little more than is needed, so that the next run does not have to drop any.
-    while _size(db) > limit * 0.95 and _drop_oldest(db):
+    while _counted_size(db) > limit * 0.95 and _drop_oldest(db):
         pass
+
+
+def extend_exemption(target: Database, source: Database) -> None:
+    """After `source` was added to `target`. Its exempt rows now follow the target's, so all become exempt."""
+    if source.row("SELECT 1 FROM exemption"):
+        target.execute("DELETE FROM exemption")
+        target.execute(
+            "INSERT INTO exemption VALUES ((SELECT coalesce(max(id), 0) FROM runs), "
+            "(SELECT coalesce(max(created_at), '') FROM goals), ?)",
+            _size(target),
+        )
 
 
 def compact(db: Database) -> None:
     """Leave nothing of deleted rows in the file's free space or in its write-ahead log."""
     db.execute("VACUUM")
+    # Otherwise new runs could take the room of the exempt ones that were purged, on top of the limit.
+    db.execute("UPDATE exemption SET bytes = min(bytes, ?)", _size(db))
     busy, *_ = db.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]
     if busy:
         raise LedgerError(
             f"another program is in the middle of reading {db.path}, so its write-ahead log may still hold "
             "erased text; close that program and purge again"
         )
+
+
+def _counted_size(db: Database) -> int:
+    return _size(db) - int(db.rows("SELECT coalesce(max(bytes), 0) FROM exemption")[0][0])
 
 
 def _size(db: Database) -> int:
@@ -124,6 +144,7 @@ def _old_runs(db: Database) -> _Droppable | None:
     # An unfinished run that is more than a day old has lost its process.
     runs = db.rows(
         "SELECT id, started_at FROM runs WHERE id <= (SELECT max(id) FROM runs) - ? "
+        "AND id > (SELECT coalesce(max(last_run), 0) FROM exemption) "
         "AND (outcome != 'unfinished' OR started_at < ?) "
         "AND id NOT IN (SELECT run_id FROM held_calls WHERE status = 'waiting' AND run_id) "
         "ORDER BY id LIMIT ?",
@@ -138,6 +159,7 @@ def _old_runs(db: Database) -> _Droppable | None:
 def _old_goal(db: Database) -> _Droppable | None:
     goal = db.row(
         "SELECT goal_id, updated_at FROM goals WHERE status = 'ended' "
+        "AND created_at > (SELECT coalesce(max(last_goal_at), '') FROM exemption) "
         "AND updated_at < (SELECT max(updated_at) FROM goals) ORDER BY updated_at LIMIT 1"
     )
     if not goal:

@@ -60,7 +60,7 @@ def _adopt_moved(registry: Registry, old: LedgerFolder) -> None:
             combined.db.close()
     retention.renumber_run_folders(project.ledger.db, shift)
     old.copy_files_to(project.folder)
-    if old.has_moved_to(project.identity):
+    if project.has_moved_from(old):
         old.drop()
 
 

@@ -11,6 +11,7 @@ from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.ledger.identity import Identity, KnownIdentities
 from rbforge_core.ledger.revocation_logs import RevocationLog
 from rbforge_core.rbmem import MemoryFile
+from rbforge_core.tools.store.backups import latest_copy
 
 
 class Project(NamedTuple):
@@ -24,9 +25,22 @@ class Project(NamedTuple):
         """Where this project was before it moved, if its ledger is still there."""
         for folder in sorted(LedgerFolder.all(), key=LedgerFolder.last_claimed, reverse=True):
             with suppress(LedgerError, OSError):
-                if folder != self.folder and folder.has_moved_to(self.identity):
+                if folder != self.folder and self.has_moved_from(folder):
                     return folder.memory_file()
         return None
+
+    def has_moved_from(self, folder: LedgerFolder) -> bool:
+        """Whether `folder` belongs to this project, at a path that it has left."""
+        known, memory_file, identity = folder.identities(), folder.memory_file(), self.identity
+        if not any(known):
+            # Release 0.1.0 kept no marks, so its last copy of the memory file has to tell.
+            copy = latest_copy(Ledger(folder.ledger)) if folder.is_abandoned() else None
+            return bool(copy and copy.meta.generated_at == identity.file)
+        if identity.file not in known.files:
+            return False
+        if identity.folder not in known.folders:
+            return folder.is_abandoned()
+        return not memory_file.exists() or Identity.at(memory_file).folder != identity.folder
 
 
 class ProjectFinder:
