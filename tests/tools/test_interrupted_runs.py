@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rbforge_core.sandbox import Grant
+from rbforge_core.sandbox import Execution, Grant, Outcome
+from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
 from tests.support import rbforge, wait_for
 from tests.tools.making import forged, queued
@@ -47,3 +48,15 @@ def test_a_result_that_the_disk_has_no_room_for_still_reaches_the_caller(way):
     assert (result["ok"], result["recorded"], len(result["result"]["text"])) == (True, False, 900_000)
     assert "not recorded" in result["notice"]
     assert Workspace().past_run(result["run_id"]).outcome == "unfinished"
+
+
+def test_a_call_that_started_is_not_made_again_whatever_its_executor_reports():
+    forged()
+    started = []
+
+    def executor(group):
+        started.extend(run_id for run_id in group.jobs if group.start([run_id]))
+        group.finish([(started[-1], Execution(Outcome.NOT_ADMITTED))])
+
+    run = Workspace().run("measure", {"text": ""}, Control(executor=executor))
+    assert (run.outcome, started) == (Outcome.UNKNOWN, [run.id])

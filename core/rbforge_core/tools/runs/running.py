@@ -289,6 +289,9 @@ class RunGroup:
 
     def _explained(self, execution: Execution) -> Execution:
         """The sandbox knows neither why it was told to stop, nor how a tool gets other limits."""
+        if execution.outcome is Outcome.NOT_ADMITTED:
+            # Callers take this outcome to mean that nothing ran, and call again. Only `start` may give it.
+            return _unknown("it had started, but was reported as not admitted", execution)
         if execution.outcome is Outcome.CANCELLED and (decision := self._revocations.found):
             return replace(execution, outcome=Outcome.REVOKED, error=f"stopped while it ran: {decision}")
         return (
