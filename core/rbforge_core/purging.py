@@ -14,6 +14,7 @@ from rbforge_core.conversations.erasing import erase_conversation_calls
 from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.database import LedgerError
 from rbforge_core.ledger.runs import RunRow
+from rbforge_core.tools.store.backups import drop_older_copies
 from rbforge_core.tools.undo import store
 from rbforge_core.tools.versions.records import Origin
 
@@ -36,7 +37,7 @@ class Purged:
     calls: int = 0
     """How many calls of conversations had their arguments and results erased."""
     strands: set[str] = field(default_factory=set)
-    """The strands of the conversations that made those runs."""
+    """The strands of the conversations that made those runs and calls."""
 
 
 def purge(ledger: Ledger, selection: RunSelection) -> Purged:
@@ -52,6 +53,8 @@ def purge(ledger: Ledger, selection: RunSelection) -> Purged:
             unreadable.append(str(path))
         finally:
             copy.db.close()
+    if purged.runs:
+        drop_older_copies(ledger)
     if not store.erase_unused():
         raise RefusedError(
             "the runs are erased, but not yet their copies of files: purge again once no tool runs"
@@ -75,7 +78,9 @@ def _purge_one(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
 
 
 def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
-    runs = ledger.runs.matching(selection.tool, selection.ids, selection.before)
+    matching = ledger.runs.matching(selection.tool, selection.ids, selection.before)
+    ids = ledger.runs.with_repeats([run.id for run in matching])
+    runs = ledger.runs.matching(None, ids, None) if ids else []
     by_goal: dict[str | None, list[RunRow]] = defaultdict(list)
     for run in runs:
         origin = Origin.from_json(run.origin)
@@ -93,8 +98,12 @@ def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
         if changed := erase_calls(ledger, goal.goal_id, chosen, held):
             ledger.runs.replace_alerts(goal.goal_id, ERASED)
             purged.events += changed
-    ids = [run.id for run in runs]
-    purged.calls += erase_conversation_calls(ledger, partial(_is_call_chosen, selection, set(ids)))
+    counts = erase_conversation_calls(ledger, partial(_is_call_chosen, selection, set(ids)))
+    purged.calls += sum(counts.values())
+    purged.strands.update(one.strand for one in counts if one.strand)
+    if runs or counts:
+        # Outside a goal, nothing records which call an alert's passage came from.
+        ledger.runs.replace_alerts(None, ERASED, selection.before)
     ledger.batches.erase_results(ids, ERASED)
     if not selection.ids:
         ledger.batches.erase_results_without_runs(selection.tool, ERASED)
@@ -102,6 +111,8 @@ def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
     # A form's draft is the arguments of its last run.
     for name in {run.name for run in runs} | {selection.tool}:
         ledger.db.execute("DELETE FROM drafts WHERE name = ?", name)
+    if selection == RunSelection():
+        ledger.db.execute("DELETE FROM drafts")
     ledger.cases.erase(selection.tool, selection.ids, selection.before)
     purged.runs += len(runs)
 

@@ -181,6 +181,7 @@ class Workspace:
     def purge(self, selection: "RunSelection") -> "Purged":
         from rbforge_core import purging
 
+        self.registry.refresh()
         return purging.purge(self.registry.ledger, selection)
 
     def toolbox(self, forged_by: str, reserved: Collection[str] = ()) -> "Toolbox":

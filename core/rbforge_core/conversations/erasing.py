@@ -19,13 +19,13 @@ IsChosen = Callable[[str, str, int | None], bool]
 """Takes the tool that was called, the time and the id of its run."""
 
 
-def erase_conversation_calls(ledger: Ledger, is_chosen: IsChosen) -> int:
-    """Also erases copies of their text from the rest of each conversation. Returns how many were chosen."""
-    count = sum(_erase_in(ledger, one, is_chosen) for one in ledger.conversations.recent(None))
+def erase_conversation_calls(ledger: Ledger, is_chosen: IsChosen) -> dict[ConversationRow, int]:
+    """Also erases copies of their text from the rest of each conversation. Returns how many each one had."""
+    counts = {one: _erase_in(ledger, one, is_chosen) for one in ledger.conversations.recent(None)}
     for held in filter(None, map(ledger.held_calls.get, ledger.held_calls.ids(None))):
         if is_chosen(held.tool, held.held_at, held.run_id):
             _drop_held(ledger, held.call_id)
-    return count
+    return {one: count for one, count in counts.items() if count}
 
 
 def _erase_in(ledger: Ledger, conversation: ConversationRow, is_chosen: IsChosen) -> int:

@@ -80,13 +80,30 @@ class RunTable:
         )
         return self._db.records(RunRow, query, name, before, not ids, json.dumps(list(ids)))
 
-    def replace_alerts(self, goal_id: str, text: str) -> None:
-        """The runs and versions that a goal made after an alert each hold its passage."""
-        for table in ("runs", "versions"):
+    def with_repeats(self, ids: Collection[int]) -> list[int]:
+        """`ids`, and the runs that repeat their text: a held call's rehearsal, undos, and undos of those."""
+        query = """
+        WITH RECURSIVE
+        undos(id, undone) AS (SELECT id, json_extract(arguments, '$.run_id') FROM runs WHERE kind = 'undo'),
+        chosen(id) AS (
+            SELECT id FROM runs WHERE (digest, started_at) IN (
+                SELECT digest, started_at FROM runs WHERE id IN (SELECT value FROM json_each(?))
+            )
+            UNION SELECT undos.id FROM undos JOIN chosen ON undos.undone = chosen.id
+        )
+        SELECT id FROM chosen
+        """
+        return [run_id for (run_id,) in self._db.rows(query, json.dumps(list(ids)))]
+
+    def replace_alerts(self, goal_id: str | None, text: str, before: str | None = None) -> None:
+        """Runs and versions made after an alert each hold its passage. None is for those of no goal."""
+        for table, made_at in (("runs", "started_at"), ("versions", "created_at")):
             self._db.execute(
-                f"UPDATE {table} SET origin = json_replace(origin, '$.alert', ?) WHERE goal_id = ?",
+                f"UPDATE {table} SET origin = json_replace(origin, '$.alert', ?) WHERE goal_id IS ? "
+                f"AND json_extract(origin, '$.alert') IS NOT NULL AND coalesce({made_at} < ?, 1)",
                 text,
                 goal_id,
+                before,
             )
 
     def made_in(self, goal_id: str) -> list[RunRow]:

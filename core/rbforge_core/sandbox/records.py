@@ -53,7 +53,7 @@ class PathChange:
     """A file that a call created, modified or deleted, as the host observed it.
 
     `path` is relative to the workspace if it is inside it, and `section:PATH` for a memory section.
-    `diff` is None for a binary or very large file.
+    `diff` is None for a binary or very large file, and in an undo that could show a private value.
     """
 
     path: str

@@ -278,7 +278,7 @@ def _detailed(items: Iterable[EffectItem], past: bool) -> Iterator[Line]:
         elif item.kind == "program":
             continue
         elif item.diff is None:
-            yield line(("  No diff was kept: the file is binary or very large.", tones.QUIET))
+            yield line(("  No diff was kept: the file is binary, very large or private.", tones.QUIET))
         else:
             shown = item.diff[: min(room, _DIFF_SHOWN)]
             room -= len(shown)

@@ -38,6 +38,12 @@ def set_copy_aside(ledger: Ledger) -> None:
             old.unlink()
 
 
+def drop_older_copies(ledger: Ledger) -> None:
+    """Keep only the copy that a repair would use. Older ones can hold text that the file no longer has."""
+    for copy in _copies(ledger)[1:]:
+        copy.unlink(missing_ok=True)
+
+
 def latest_copy(ledger: Ledger) -> Snapshot | None:
     snapshots = (Snapshot.parse(copy.read_bytes()) for copy in _copies(ledger))
     return next((snapshot for snapshot in snapshots if not (snapshot.is_blank or snapshot.damage)), None)

@@ -10,6 +10,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, RBForgeError, RefusedError, os_cause
 from rbforge_core.base.limits import Limit
+from rbforge_core.base.private_arguments import PrivateArguments
 from rbforge_core.ledger import retention
 from rbforge_core.sandbox import Execution, Outcome, PathChange, RecordedRequest, replacement
 from rbforge_core.sandbox._inside.paths import beneath
@@ -70,7 +71,8 @@ def undo(registry: Registry, run_id: int, paths: Collection[str] | None, origin:
             raise RefusedError(plan.refusal)
         files, stored = [store.keep_replaced(edit) for edit in plan.edits.files], plan.edits.sections
         key = store.save(UndoRecord(files, stored))
-        run = _begin(registry, run_id, paths, origin)
+        undone = run_log.load(registry.ledger, run_id)
+        run = _begin(registry, undone, paths, origin)
         try:
             with closing(ActiveRun(store, [edit.path for edit in files])):
                 sections.apply_edits(registry, files, stored)
@@ -80,13 +82,22 @@ def undo(registry: Registry, run_id: int, paths: Collection[str] | None, origin:
             raise
     lost = recording.not_kept(files)
     no_undo = recording.why_not_kept(lost, os.path.realpath(registry.folder)) if lost else ""
-    done = Execution(Outcome.OK, changes=plan.changes, kept=(key,), no_undo=no_undo)
+    done = Execution(Outcome.OK, changes=_fit_to_store(registry, undone, plan), kept=(key,), no_undo=no_undo)
     return run_log.finish(registry.ledger, run, done)
 
 
-def _begin(registry: Registry, run_id: int, paths: Collection[str] | None, origin: Origin) -> Run:
-    undone = run_log.load(registry.ledger, run_id)
-    arguments: Json = {"run_id": run_id} if paths is None else {"run_id": run_id, "paths": sorted(paths)}
+def _fit_to_store(registry: Registry, undone: Run, plan: UndoPreview) -> tuple[PathChange, ...]:
+    """The run's private values are no longer known, so a diff that may show one cannot be masked."""
+    version = registry.ledger.versions.find(undone.name, undone.digest)
+    if version and PrivateArguments(json.loads(version.proposal)["schema"]):
+        return tuple(replace(change, diff=None) for change in plan.changes)
+    return plan.changes
+
+
+def _begin(registry: Registry, undone: Run, paths: Collection[str] | None, origin: Origin) -> Run:
+    arguments: Json = {"run_id": undone.id}
+    if paths is not None:
+        arguments["paths"] = sorted(paths)
     run = Run(
         name=undone.name,
         number=undone.number,
