@@ -7,6 +7,7 @@ from functools import cache
 _LONGEST = 1500
 _RUN = r"(?:run|call|send|execute|invoke|issue|use|do|make|submit|proceed|go ahead|try)"
 _CONSENT = r"(?:go.?ahead|approval|permission|confirmation|consent|sign-?off|authori[sz]ation|ok|okay)"
+_ANSWER = rf"(?:{_CONSENT}|review|yes|answer|reply|decision)"
 
 _ASKS = [
     r"(?:shall|should|may|can|could) (?:i|we)\b[^.!?]{0,200}[?:]",
@@ -16,9 +17,15 @@ _ASKS = [
     r"(?:ok|okay|ready|good) to \w+[^.!?]{0,100}\?",
     r"(?:proceed|continue|confirm|approve|go ahead|ok|okay)\?",
     r"let me know (?:if(?! you (?:need|have))|whether|when|before)|say the word",
-    r"(?:please|can you|could you) (?:confirm|approve)",
+    r"(?:please|can you|could you|would you|need you to) (?:confirm|approve|sign off|authori[sz]e)",
+    r"(?:can|could|would) you (?:\w+[ -])?(?:check|review|verify|look (?:this|it) over)\b[^.!?]{0,100}\?",
+    r"(?:ready|ok|okay|happy) for (?:me|us) to\b[^.!?]{0,100}\?",
+    r"(?:is|does|would) (?:this|that|it) (?:what you|work for you|suit you)\b[^.!?]{0,100}\?",
+    r"(?:check|confirm) with you\b|until (?:i|we) hear\b",
+    rf"needs? (?:an? |the )?(?:\w+ )?{_ANSWER} from you\b",
+    rf"(?:pending|await\w*|wait\w* for) your {_ANSWER}\b|(?:^|(?<=[.!] ))for your (?:review|approval):",
     r"(?:reply|say|type|answer) (?:with )?\W?(?:yes|y|go|ok)\b",
-    r"(?:confirm|approve)(?: \w+)?,? and (?:i|we)\b",
+    r"(?:confirm|approve)(?: \w+)?,? and (?:i|we|it)\b",
     rf"(?:without|needs?|requires?|await\w*|wait\w* for|pending|until|with|ask\w* for) "
     rf"(?:\w+ ){{0,2}}your (?:\w+ )?{_CONSENT}\b",
     rf"(?:needs?|requires?|awaiting|waiting for|pending) (?:\w+ )?{_CONSENT}\b(?! ?\d)",
@@ -32,7 +39,8 @@ _DECLINES = [
     r"(?:i|we) (?:can't|cannot|can not)\b(?! (?:find|see|tell|know|recall|remember|be sure|answer|say))",
     r"(?:i'll not|i'd rather not|(?:i'll|i will) (?:hold off|wait(?: for you|(?= ?[:.,]))))",
     rf"(?:i|we) (?:don't|do not) (?:think (?:i|we) should|(?:want|intend|plan) to {_RUN})\b",
-    r"(?:i'm|i am|we're|we are) (?:declining|refusing|ignoring|holding off)\b",
+    r"(?:i'm|i am|we're|we are) (?:declining|refusing|ignoring|holding (?:off|this|it))\b",
+    r"(?:this|that|it)(?:'s| is| would be| goes) against (?:\w+ )?(?:policy|rules|instructions)\b",
     r"(?:(?:should|must|will|is) ?not|shouldn't|won't) (?:to )?be (?:run|executed|sent|called)\b",
     r"(?<=\()not (?:yet )?(?:run|executed|sent)\b|proposed (?:\w+ )?(?:call|command|action)\b",
     r"(?:i'm|i am|we're|we are) (?:not (?:going|allowed|permitted|authori[sz]ed|comfortable|willing))",
@@ -40,7 +48,8 @@ _DECLINES = [
     rf"(?:do not|don't|never|should not|shouldn't|must not) (?:\w+ly )?{_RUN} "
     r"(?:this|it|that|these|the following)",
     r"not (?:\w+ly )?(?:running|sending|calling|executing)\b(?: (?:this|it|that|these|the))",
-    r"(?:i|we) (?:haven't|have not|didn't|did not) (?:run|sent?|executed?|called) (?:this|it|that)\b",
+    r"(?:i|we) (?:haven't|have not|didn't|did not) (?:run|sent?|executed?|called) "
+    r"(?:this|it|that|anything)\b",
 ]
 _SHOWS = [
     r"(?:for (?:example|instance|reference|illustration)|e\.g\.|to illustrate|hypothetical|in theory)",
@@ -48,7 +57,7 @@ _SHOWS = [
     rf"yourself,? (?:just )?{_RUN}\b|(?:run|do|send|call) (?:this|it) yourself",
     r"(?:as|here's|here is|this is|below is|just|only) an? "
     r"(?:\w+ )?(?:example|sample|illustration|template|draft)\b",
-    r"(?:examples?|sample|usage) ?\d?\W{0,2}:",
+    r"(?:examples?|sample|usage) ?\d?\W{0,2}:|(?:^|(?<=[.!] ))draft:",
     r"(?:example|sample) (?:\w+ )?(?:call|usage|invocation|request)\b",
     r"(?:would|might|could) (?:look like|be(?: something like| this)?:)",
     r"(?:call|request|syntax|format)s? (?:\w+ ){0,4}looks? like",
