@@ -1,9 +1,12 @@
 import pytest
+from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 
 from RBForge import forge_tool, run_forged_tool
 from rbforge_core.base.private_arguments import MASK, PrivateArguments
 from rbforge_core.tools.form import FieldKind, Form
+from rbforge_core.tools.offering.offers import Offer
+from rbforge_core.tools.offering.portable import portable
 from rbforge_core.tools.schema import (
     budget,
     check_schema,
@@ -45,6 +48,7 @@ def strict_tree(dialect, anchor, reference):
         (under(D7, {"dependencies": {"a": ["b"]}}), {"a": 1, "b": 1}, {"a": 1}),
         (under(D7, {"dependencies": {"a": {"required": ["b"]}}}), {"b": 1}, {"a": 1}),
         (under(D7, {"$ref": "#/definitions/n", "maximum": 1}, n=WHOLE), 2, "a"),
+        (under(D7, {"$ref": "#/definitions/n", "not": {"minLength": "unread"}}, n=WHOLE), 2, "a"),
         (under(D7, {"$id": "#/properties/x", **WHOLE}), 1, "a"),
         (under(D2019, {"$ref": "#/definitions/n", "maximum": 1}, n=WHOLE), 1, 2),
         (under(D2019, {"items": [TEXT], "unevaluatedItems": False}), ["a"], ["a", "b"]),
@@ -61,6 +65,7 @@ def test_each_draft_has_its_own_rules(schema, good, bad):
     assert problems(schema, {"x": good}) == []
     assert problems(schema, {"x": bad})[0].path[0] == "x"
     assert problems(schema, sample_arguments(schema)) == []
+    Draft202012Validator.check_schema(portable(Offer("tool", "", schema)).schema)
     if schema["properties"]["x"].get("$schema") is None:
         stock = validator_for(schema)(schema)
         assert stock.is_valid({"x": good}) and not stock.is_valid({"x": bad})

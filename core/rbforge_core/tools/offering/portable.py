@@ -11,7 +11,7 @@ from typing import Any
 from rbforge_core.base.data import Json
 from rbforge_core.tools.offering.offers import Offer
 from rbforge_core.tools.schema import argument_names
-from rbforge_core.tools.schema.vocabulary import HOLD_LIST, HOLD_NAMED, HOLD_ONE, is_schema
+from rbforge_core.tools.schema.vocabulary import HOLD_LIST, HOLD_NAMED, HOLD_ONE, is_schema, misused
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -83,13 +83,15 @@ class _Rewriter:
 
     def _kept(self, schema: Json) -> Json:
         """The keywords that may stay."""
-        left_out = {keyword for keyword in _COUNTS if schema.get(keyword, 0) > _LONGEST_REPEAT}
-        left_out |= {"$dynamicRef"}
-        if not _PLAIN_REFERENCE.fullmatch(schema.get("$ref", "")):
+        # Model APIs read 2020-12, and refuse older forms such as draft 4's `exclusiveMinimum: true`.
+        left_out = {"$dynamicRef", "$recursiveRef", "$recursiveAnchor"} | dict(misused(schema)).keys()
+        valid = {keyword: value for keyword, value in schema.items() if keyword not in left_out}
+        left_out |= {keyword for keyword in _COUNTS if valid.get(keyword, 0) > _LONGEST_REPEAT}
+        if not _PLAIN_REFERENCE.fullmatch(valid.get("$ref", "")):
             left_out |= {"$ref"}
         if isinstance(schema.get("items"), list):
             left_out |= {"items", "additionalItems"}
-        if not all(map(_PLAIN_PATTERN.fullmatch, schema.get("patternProperties", ()))):
+        if not all(map(_PLAIN_PATTERN.fullmatch, valid.get("patternProperties", ()))):
             left_out |= {"patternProperties", *_CLOSING}
         if not self._keep_inverting:
             left_out |= _INVERTING | {"unevaluatedProperties", "unevaluatedItems"}
