@@ -62,6 +62,14 @@ class Toolset:
         return replace(call, tool=tool, args=args)
 
 
+def typed_arguments(schema: object, args: dict[str, Any]) -> dict[str, Any]:
+    """`args` with the types that `schema` wants, and without the nulls that stand for unset options."""
+    typed: dict[str, Any] = _ArgumentConverter(schema, [], drop_nulls=True).convert(
+        args, [schema], Limit.NESTING.get()
+    )
+    return typed
+
+
 def _decoded(args: object, repairs: list[str]) -> object:
     """The object that a string holds. Anything else stays as it came, for the nudge to show."""
     value, made = args, []
@@ -82,8 +90,9 @@ def _decoded(args: object, repairs: list[str]) -> object:
 class _ArgumentConverter:
     """Turns strings into the types that one schema wants. It validates nothing."""
 
-    def __init__(self, root: object, repairs: list[str]) -> None:
+    def __init__(self, root: object, repairs: list[str], *, drop_nulls: bool = False) -> None:
         self._root = root
+        self._drop_nulls = drop_nulls
         self._repairs = repairs
 
     def without_blanks(self, args: dict[str, Any]) -> dict[str, Any]:
@@ -110,10 +119,27 @@ class _ArgumentConverter:
         if isinstance(value, str):
             value = self._from_string(value, nodes)
         if isinstance(value, dict):
+            if self._drop_nulls:
+                value = {
+                    key: item
+                    for key, item in value.items()
+                    if item is not None or self._takes_null(nodes, key)
+                }
             return {key: self.convert(item, _for_key(nodes, key), depth - 1) for key, item in value.items()}
         if isinstance(value, list):
             return [self.convert(item, _for_index(nodes, at), depth - 1) for at, item in enumerate(value)]
         return value
+
+    def _takes_null(self, nodes: list[SchemaNode], key: str) -> bool:
+        """False only for a declared option whose types leave out null."""
+        is_declared = any(key in _mapping(node.get("properties")) for node in nodes)
+        if not is_declared or any(key in _listed(node.get("required")) for node in nodes):
+            return True
+        parts = list(self._alternatives(_for_key(nodes, key)))
+        typed = [(part, types) for part in parts if (types := _types(part))]
+        return not typed or any(
+            "null" in types and None in (_choices(part) or [None]) for part, types in typed
+        )
 
     def _from_string(self, text: str, nodes: list[SchemaNode]) -> object:
         if _may_stay_text(text, nodes):
@@ -153,6 +179,10 @@ class _ArgumentConverter:
 
 def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else []
+
+
+def _mapping(value: object) -> SchemaNode:
+    return value if isinstance(value, Mapping) else {}
 
 
 def _allows_any_type(node: object) -> bool:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rbforge_core.base.listed_names import full_name, is_shortened
 from rbforge_core.ledger.database import Database
 
 _CALL_COLUMNS = (
@@ -186,6 +187,8 @@ class ConversationTable:
 
     def schema_of(self, tool: str) -> object:
         """A forged tool's schema, which says which of a call's arguments are private."""
+        if is_shortened(tool):
+            tool = full_name(tool, (name for (name,) in self._db.rows("SELECT DISTINCT name FROM versions")))
         row = self._db.row(
             "SELECT b.proposal FROM versions v JOIN bodies b ON b.version_id = v.id "
             "LEFT JOIN tools t ON t.stored_id = v.id AND t.name = v.name "

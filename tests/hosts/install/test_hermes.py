@@ -97,7 +97,11 @@ def test_the_environment_chooses_the_memory_file_and_rbmem(monkeypatch, state_ho
     assert "no rbmem program" in install("hermes", code=2).stderr
     monkeypatch.setenv("RBMEM_CLI", program)
     install("hermes")
-    assert server()["env"] == {"RBFORGE_HOME": str(state_home), "RBMEM_CLI": program}
+    assert server()["env"] == {
+        "RBFORGE_HOME": str(state_home),
+        "RBFORGE_MCP_HOST": "hermes",
+        "RBMEM_CLI": program,
+    }
     assert json.loads(section(BRIDGE, Path("deep/er/mine.rbmem")).content)["rbmem_cli"] == program
 
 

@@ -52,7 +52,8 @@ def plan_hermes(
     memory = (memory or home / "MEMORY.rbmem").expanduser().absolute()
     rbmem = None if uninstall else _real_rbmem(rbmem_cli)
     # Hermes hands a server almost none of its own environment.
-    environment = {"RBFORGE_HOME": str(state_folder())} | ({"RBMEM_CLI": rbmem} if rbmem else {})
+    environment = {"RBFORGE_HOME": str(state_folder()), "RBFORGE_MCP_HOST": "hermes"}
+    environment |= {"RBMEM_CLI": rbmem} if rbmem else {}
 
     def add(settings: Json) -> None:
         launch.add_server(settings, "mcp_servers", _NAME, memory, environment)

@@ -8,9 +8,13 @@ from typing import Any
 from mcp import types
 
 from rbforge_core.base.errors import RBForgeError, error_text
+from rbforge_core.base.listed_names import listed_name
 from rbforge_core.base.visible import visible
 from rbforge_core.hosts.mcp import stances
-from rbforge_core.tools.offering.offers import BUILT_INS
+from rbforge_core.hosts.mcp.annotations import annotations_of
+from rbforge_core.hosts.mcp.results import LARGEST_MESSAGE, message_size
+from rbforge_core.sandbox import Grant
+from rbforge_core.tools.offering.offers import BUILT_INS, Offer
 from rbforge_core.tools.offering.portable import portable
 from rbforge_core.tools.offering.toolbox import Toolbox
 from rbforge_core.tools.versions.records import State, Tool
@@ -20,8 +24,7 @@ PAGE = 1000
 # Every run changes the ledger, so rescanning it is limited to this share of the time.
 _LOOKING_SHARE = 0.02
 
-_OWN = (*BUILT_INS, *stances.OFFERS)
-_OWN_NAMES = frozenset(offer.name for offer in _OWN)
+OWN_OFFERS = {offer.name: offer for offer in (*BUILT_INS, *stances.OFFERS)}
 _log = logging.getLogger(__name__)
 
 
@@ -40,19 +43,20 @@ class ToolCatalog:
 
     def page(self, after: str | None) -> types.ListToolsResult:
         """The cursor is a name, so a tool forged or revoked between pages displaces no other."""
-        offers = [] if after else list(_OWN)
+        tools = [] if after else [_listed(offer, Grant()) for offer in OWN_OFFERS.values()]
+        room, cursor = LARGEST_MESSAGE - sum(map(message_size, tools)), None
         try:
             names = [tool.name for tool in self._offered() if tool.name > (after or "")]
-            offers += filter(None, map(self._toolbox.offer, names[:PAGE]))
+            for index, name in enumerate(names):
+                entry = [_listed(*found)] if (found := self._toolbox.offer_and_grant(name)) else []
+                room -= sum(map(message_size, entry))
+                if index == PAGE or (index and room < 0):
+                    cursor = names[index - 1]
+                    break
+                tools += entry
         except (RBForgeError, OSError) as error:
             # The built-ins stay listed, and a call to one gives the cause.
             self._report(error)
-            names = []
-        cursor = names[PAGE - 1] if len(names) > PAGE else None
-        tools = [
-            types.Tool(name=offer.name, description=offer.description, input_schema=offer.schema)
-            for offer in map(portable, offers)
-        ]
         return types.ListToolsResult(tools=tools, next_cursor=cursor)
 
     def document(self) -> dict[str, Any]:
@@ -83,10 +87,21 @@ class ToolCatalog:
         return [
             tool
             for tool in self._registry.tools(checked=checked)
-            if tool.state in (State.ACTIVE, State.UNCHECKED) and tool.name not in _OWN_NAMES
+            if tool.state in (State.ACTIVE, State.UNCHECKED) and tool.name not in OWN_OFFERS
         ]
 
     def _report(self, error: Exception) -> None:
         if str(error) != self._trouble:
             self._trouble = str(error)
             _log.warning("rbforge mcp: the registry cannot be read: %s", visible(error_text(error)))
+
+
+def _listed(offer: Offer, grant: Grant) -> types.Tool:
+    name, plain = listed_name(offer.name), portable(offer)
+    note = "" if name == offer.name else f"\n\nIts full name is {offer.name}."
+    return types.Tool(
+        name=name,
+        description=plain.description + note,
+        input_schema=plain.schema,
+        annotations=annotations_of(offer, grant),
+    )

@@ -9,6 +9,7 @@ from threading import Lock
 
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
+from rbforge_core.base.listed_names import listed_name
 from rbforge_core.base.visible import visible
 from rbforge_core.conversations.held import try_lock
 from rbforge_core.conversations.recording import ConversationLog, ConversationName
@@ -55,7 +56,7 @@ class ClientConversation:
         if (
             row
             and row.outcome == CallOutcome.RUNNING
-            and row.tool.endswith(f"__{call.tool}")
+            and row.tool.endswith(f"__{listed_name(call.tool)}")
             and not row.run_id
         ):
             return Origin(conversation=row.conversation_id, call=row.number)

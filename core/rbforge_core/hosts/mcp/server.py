@@ -1,7 +1,6 @@
 """The protocol side: requests go to worker threads, and changes go to the client."""
 
 import asyncio
-import base64
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -19,15 +18,16 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 
 from rbforge_core import __version__, sandbox
 from rbforge_core.base.errors import RBForgeError, error_text
+from rbforge_core.base.listed_names import listed_name
 from rbforge_core.conversations.alerts import standing_alert
 from rbforge_core.hosts import alerts
-from rbforge_core.hosts.answer_text import answer_text
 from rbforge_core.hosts.call_tracker import ReportedCall
 from rbforge_core.hosts.mcp import stances
+from rbforge_core.hosts.mcp.arguments import as_meant
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.mcp.conversation import Answer, ClientConversation
-from rbforge_core.tools.offering.offers import FORGE, GUIDANCE
-from rbforge_core.tools.runs.images import split_images
+from rbforge_core.hosts.mcp.results import keep_whole, tool_result
+from rbforge_core.tools.offering.offers import FORGE, GUIDANCE, RUN
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Origin
 from rbforge_core.workspace import Workspace
@@ -40,8 +40,6 @@ _REGISTRY = types.Resource(
 )
 _POLL_SECONDS = 0.25
 _CALLS_AT_ONCE = 16
-# What model APIs accept in one message.
-_MOST_IMAGES, _IMAGE_BYTES = 20, 3_500_000
 
 _Context = ServerRequestContext[Any]
 
@@ -116,20 +114,23 @@ class _McpService:
     async def _call_tool(
         self, context: _Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        cancel, arguments = Event(), params.arguments or {}
-        client, key = context.session.client_params, (params.meta or {}).get("claudecode/toolUseId")
-        call = ReportedCall(
-            None, tool=params.name, arguments=arguments, key=key if isinstance(key, str) else None
-        )
+        cancel, key = Event(), (params.meta or {}).get("claudecode/toolUseId")
+        client = context.session.client_params
+        client_name = client.client_info.name if client else ""
 
         def gated() -> types.CallToolResult:
+            name, arguments = as_meant(self._toolbox, params.name, params.arguments or {})
             answer, failed = self._conversation.call(
-                client.client_info.name if client else "",
-                call,
+                client_name,
+                ReportedCall(None, tool=name, arguments=arguments, key=key if isinstance(key, str) else None),
                 is_wanted=lambda: not cancel.is_set(),
-                run=partial(self._call, params.name, arguments, cancel),
+                run=partial(self._call, name, arguments, cancel),
             )
-            return _result(answer, failed=failed)
+            return tool_result(
+                answer,
+                is_error=failed and not _is_hermes(client_name),
+                keep_whole=partial(keep_whole, self._toolbox, name, arguments, answer),
+            )
 
         try:
             result = await asyncio.get_running_loop().run_in_executor(self._callers, gated)
@@ -146,6 +147,8 @@ class _McpService:
             return stances.call(self._workspace, offer, arguments)
         origin = self._with_alert(origin) if name == FORGE.name else origin
         answer = self._toolbox.call(name, arguments, Control(origin=origin, cancel=cancel))
+        if name == FORGE.name and answer["ok"]:
+            answer["how_to_call"] = _how_to_call(answer["name"], answer["status"])
         return answer, not answer["ok"]
 
     def _with_alert(self, origin: Origin) -> Origin:
@@ -172,18 +175,18 @@ class _McpService:
         return types.ReadResourceResult(contents=[contents])
 
 
-def _result(answer: dict[str, Any], *, failed: bool) -> types.CallToolResult:
-    text, escaped = answer_text(answer)
-    # A model reads the content, so an image is not spelled out there. A program gets the whole answer.
-    noted, images = split_images(answer.get("result"), _MOST_IMAGES, _IMAGE_BYTES)
-    if images:
-        text = answer_text(answer | {"result": noted})[0]
-    pictures = [
-        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.media_type)
-        for image in images
-    ]
-    return types.CallToolResult(
-        content=[types.TextContent(text=text), *pictures],
-        structured_content=None if escaped else answer,
-        is_error=failed,
+def _is_hermes(client_name: str) -> bool:
+    """After three error results in a row, Hermes takes the server for unreachable and blocks all its tools.
+
+    It introduces itself by the SDK's default name, so its installer sets the variable.
+    """
+    return "hermes" in os.environ.get("RBFORGE_MCP_HOST", client_name).lower()
+
+
+def _how_to_call(name: str, status: str) -> str:
+    """Some hosts, Codex among them, never read the tool list again."""
+    when = "Call" if status == "registered" else "Once a person has approved it, call"
+    return (
+        f'{when} {RUN.name} with {{"name": "{name}", "arguments": {{...}}}}, '
+        f"or {listed_name(name)} itself if that appears among your tools."
     )

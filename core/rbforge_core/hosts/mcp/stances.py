@@ -39,7 +39,7 @@ _TURN = _offer(
     fields=("persona", "persona_path", "state", "inputs"),
     required=("state",),
 )
-_EVENT = _offer(
+EVENT = _offer(
     "probbit_live_event",
     "Take one event, from a state or a seed, and log it if strand_path is given. An existing strand is "
     "continued. Gives the stance, the next state and the strand's head. Sense readings are refused.",
@@ -51,7 +51,7 @@ _VERIFY = _offer(
     fields=("strand", "strand_path"),
 )
 
-OFFERS = (_INIT, _TURN, _EVENT, _VERIFY)
+OFFERS = (_INIT, _TURN, EVENT, _VERIFY)
 BY_NAME = {offer.name: offer for offer in OFFERS}
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from rbforge_core.base.errors import InputError, RBForgeError, error_text
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.rbmem.search import rank
+from rbforge_core.sandbox import Grant
 from rbforge_core.tools import schema
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.offering.offers import BUILT_INS, FORGE, REVIEW_STATUS, RUN, SEARCH, Offer
@@ -41,12 +42,17 @@ class Toolbox:
 
     def offer(self, name: str) -> Offer | None:
         """One tool as it is offered, if it is active."""
+        found = self.offer_and_grant(name)
+        return found[0] if found else None
+
+    def offer_and_grant(self, name: str) -> tuple[Offer, Grant] | None:
         if self._is_taken(name) or not self.registry.find(name):
             return None
         permit = run_permit(self.registry, name)
         if permit.refusal:
             return None
-        return Offer(name, permit.proposal.description, permit.proposal.schema, permit.proposal.category)
+        proposal = permit.proposal
+        return Offer(name, proposal.description, proposal.schema, proposal.category), permit.grant
 
     def schema_of(self, name: str) -> dict[str, Any] | None:
         """A forged tool's schema, whether or not it is active. It is for masking, and is not offered."""
