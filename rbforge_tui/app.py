@@ -27,7 +27,7 @@ from rbforge_screens.common.calls import EngineClient, cause_of
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import TextDialog
 from rbforge_screens.common.status_bar import StatusMessage
-from rbforge_screens.common.type_ahead import wait_for_screen
+from rbforge_screens.common.type_ahead import TypedKeys, wait_for_screen
 from rbforge_tui.actions import APP, MAIN_SCREEN, PANES
 from rbforge_tui.dialog_text import help_lines
 from rbforge_tui.jump import JumpOverlay
@@ -42,6 +42,7 @@ from rbforge_widgets.text import Text, safe, styled, use_ascii
 
 if TYPE_CHECKING:
     from rbforge_core.workspace import Workspace
+    from rbforge_tui.tour import Tour
 
 _MESSAGES_KEPT = 50
 _LONGEST_MESSAGE = 4000
@@ -59,6 +60,7 @@ class Workbench(App[None]):
     CSS = "* { scrollbar-size-vertical: 1; scrollbar-color: $rule; scrollbar-background: $background; }"
 
     def __init__(self, memory: Path, *, address: Address | None = None, rbmem_cli: str | None = None) -> None:
+        self._typed = TypedKeys(self._never_waits, lambda key: self._action_of(key) is not None)
         # Without native colours, Textual's NO_COLOR turns the terminal's defaults into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.memory = Path(os.path.expanduser(memory)).absolute()
@@ -72,10 +74,16 @@ class Workbench(App[None]):
         self._workspace: Workspace | None = None
         self._opening = threading.Lock()
         self._message = Content("")
-        self._gave_up_at = 0.0
+        self._tour: Tour | None = None
         for theme in themes():
             self.register_theme(theme)
         self._read_preferences()
+
+    def show_tour(self) -> None:
+        """Guide the reader through the demo, in the status row and in the help."""
+        from rbforge_tui.tour import Tour
+
+        self._tour = Tour(self.main_screen.key_for)
 
     def get_default_screen(self) -> MainScreen:
         return self.main_screen
@@ -166,9 +174,18 @@ class Workbench(App[None]):
 
     # Keys.
 
+    def post_message(self, message: Message) -> bool:
+        # Keys are handled one at a time, so this is the only place to see those behind one that waits.
+        if isinstance(message, events.Key) and not message.is_forwarded:
+            self._typed.add(message)
+        return super().post_message(message)
+
     async def on_event(self, event: events.Event) -> None:
-        if not (isinstance(event, events.Key) and not event.is_forwarded and await self._handle_key(event)):
-            await super().on_event(event)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            with self._typed.handling(event):
+                if await self._handle_key(event):
+                    return
+        await super().on_event(event)
 
     def reachable(self) -> list[BoundAction]:
         """The actions that can be reached from the focus."""
@@ -178,7 +195,8 @@ class Workbench(App[None]):
         return not isinstance(self.screen, TextDialog)
 
     def action_help(self) -> None:
-        self.push_screen(TextDialog("Keys", help_lines(self.reachable())))
+        tour = self._tour.help_lines() if self._tour and self.screen is self.main_screen else []
+        self.push_screen(TextDialog("Keys and words", [*tour, *help_lines(self.reachable())]))
 
     def on_descendant_focus(self) -> None:
         self.refresh_keys()
@@ -197,7 +215,7 @@ class Workbench(App[None]):
             return bound.action.verb if bound else ""
 
         if not await wait_for_screen(self._front, verb):
-            self._gave_up_at = Message().time
+            self._typed.drop_all()
             self.say("Still reading. Try again in a moment.", tones.WARN)
             return True
         self._message = Content("")
@@ -208,7 +226,7 @@ class Workbench(App[None]):
             and isinstance(self.screen, Dialog)
             and (why := self.screen.why_too_early(bound.action.verb, typed_at))
         ):
-            self._gave_up_at = Message().time
+            self._typed.drop_all()
             self.say(why, tones.WARN)
         elif bound:
             await self._perform(bound)
@@ -220,15 +238,16 @@ class Workbench(App[None]):
         if isinstance(self.screen, JumpOverlay):
             self.screen.take(event)
             return True
-        key = key_of(event)
-
-        def find() -> BoundAction | None:
-            return next((one for one in self.reachable() if key in one.keys), None)
-
-        # The keys typed behind one that was dropped could act on the wrong tool, so they go too.
-        if event.time < self._gave_up_at and not ((bound := find()) and bound.name in _NEVER_WAIT):
+        if self._typed.is_dropped(event):
             return True
-        return await self.run_when_ready(find, event.time)
+        return await self.run_when_ready(lambda: self._action_of(event), event.time)
+
+    def _action_of(self, event: events.Key) -> BoundAction | None:
+        key = key_of(event)
+        return next((one for one in self.reachable() if key in one.keys), None)
+
+    def _never_waits(self, event: events.Key) -> bool:
+        return (bound := self._action_of(event)) is not None and bound.name in _NEVER_WAIT
 
     async def _perform(self, bound: BoundAction) -> None:
         if why_not := bound.why_not():
@@ -255,6 +274,8 @@ class Workbench(App[None]):
             return StatusMessage(self._message)
         read_all = self._hint(MAIN_SCREEN, "messages", "read all")
         if self._message or not (self.switcher.pane and self.switcher.pane.failures):
+            if self._tour and not self._message:
+                return StatusMessage(self._tour.hint(self.switcher.front))
             return StatusMessage(self._message, if_cut=read_all)
         cause = next(iter(self.switcher.pane.failures.values()))
         stale = styled(("STALE ", tones.ALARM), safe(cause, limit=_LONGEST_MESSAGE))
@@ -272,11 +293,15 @@ def _resume_collecting() -> None:
         gc.enable()
 
 
-def launch(memory: Path | str, *, address: Address | None = None, rbmem_cli: str | None = None) -> None:
+def launch(
+    memory: Path | str, *, address: Address | None = None, rbmem_cli: str | None = None, tour: bool = False
+) -> None:
     """Run the workbench on `memory` until the user quits."""
     # Starting makes many objects and no garbage; collecting meanwhile costs a sixth of the time.
     gc.disable()
     app = Workbench(Path(memory), address=address, rbmem_cli=rbmem_cli)
+    if tour:
+        app.show_tour()
     print(_SAVE_TITLE, end="", flush=True)
     try:
         app.run()

@@ -29,6 +29,8 @@ def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
     first = [offer for offer in offers if offer.name in _LISTED_FIRST and offer.keys]
     hints = [styled((key_label(offer.keys[0]), tones.KEY), f" {offer.label}") for offer in first]
     lines = [line(("In every pane: ", tones.QUIET), dotted(*hints))] if hints else []
+    if any(offer.actions.terms for offer in offers):
+        lines.append(line(("Further down, WORDS explains the terms and signs on this screen.", tones.QUIET)))
     for title, group in groupby(ordered, lambda offer: offer.actions.title):
         own = list(group)
         lines += [heading(title), *(_help_row(offer) for offer in own if offer.keys), Line()]
@@ -37,7 +39,10 @@ def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
                 labelled(safe(f" {word}", tones.STRONG), terms[word], width=_KEYS_WIDTH + 1) for word in terms
             )
             lines += [heading("Words"), *rows, Line()]
-    return [*lines, line(("The palette has these and more. keymap.yaml changes the keys.", tones.QUIET))]
+    return [
+        *lines,
+        line(("The palette finds these actions and more. keymap.yaml changes the keys.", tones.QUIET)),
+    ]
 
 
 def call_lines(calls: Sequence["Call"]) -> list[Line]:
@@ -52,7 +57,8 @@ def call_lines(calls: Sequence["Call"]) -> list[Line]:
         lines.append(Line(safe(shlex.join(map(str, call.argv)), limit=600), columns))
         if call.error:
             lines += text_view(call.error, limit=2000)
-    return lines if calls else [line("No rbmem call has been made yet.")]
+    about = line("rbmem is the program that searches and checks the memory file.")
+    return [about, *lines] if calls else [about, line("No rbmem call has been made yet.")]
 
 
 def message_lines(messages: Iterable[tuple[str, Content]]) -> list[Line]:

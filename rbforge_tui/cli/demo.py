@@ -42,7 +42,7 @@ def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
             if not live:
                 demo.tell_held_call(workspace, agent, _tell)
             start = agent.strand if live else Address("review", demo.FIRST_TOOL)
-            launch(workspace.path, address=start)
+            launch(workspace.path, address=start, tour=True)
         else:
             if live:
                 say(f"Playing the goal into {agent.strand.target}\n")

@@ -10,6 +10,7 @@ from rbforge_core.base.visible import visible
 from rbforge_core.tools.proposals.files import read_proposal
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.workspace import Workspace
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option, rbmem_option
 from rbforge_tui.cli.output import say, say_json, warn
 
@@ -62,6 +63,8 @@ def _say_result(result: dict[str, Any]) -> None:
         say(f"  {visible(result['message'])}")
     else:
         warn(f"error: {result['error']}")
+    if result.get("status") == "review_queued":
+        say(pasteable(f"  To read it and decide, run `rbforge review show {result['name']}`."))
     for case in result.get("cases", ()):
         say(visible(f"  case {case['name']}: {case['verdict']}  {case['detail']}".rstrip()))
     for warning in (result.get("notice"), *result.get("warnings", ())):

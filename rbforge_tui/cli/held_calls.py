@@ -13,6 +13,7 @@ from rbforge_core.conversations.records import HoldCause
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli import effects_text
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, warn
 from rbforge_tui.cli.tool_text import say_field
@@ -42,6 +43,8 @@ def calls(memory: Path, as_json: bool) -> None:
         _say_held(held)
         if held.run_id and not held.request:
             _say_answer(workspace.past_run(held.run_id))
+        say(pasteable(f"To allow it: `rbforge review allow {held.call_id}`"))
+        say(pasteable(f"To deny it:  `rbforge review deny {held.call_id}`"))
     if not waiting:
         warn("No call is held.")
 

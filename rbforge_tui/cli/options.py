@@ -4,11 +4,14 @@ from pathlib import Path
 
 import click
 
+from rbforge_tui.cli.next_steps import remember_memory
+
 memory_option = click.option(
     "--memory",
     type=click.Path(dir_okay=False, path_type=Path),
     default="memory.rbmem",
     envvar="RBFORGE_MEMORY",
+    callback=remember_memory,
     help="The memory file.  [default: $RBFORGE_MEMORY, else memory.rbmem]",
 )
 

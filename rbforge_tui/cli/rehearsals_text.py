@@ -7,6 +7,7 @@ from rbforge_core.base.visible import visible
 from rbforge_core.tools.rehearsal.records import Rehearsal, Rehearsals
 from rbforge_core.tools.runs.records import Run
 from rbforge_tui.cli.effects_text import effects_lines
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.output import say
 from rbforge_tui.cli.tool_text import say_field
 
@@ -36,9 +37,7 @@ def say_other_rehearsals(rehearsals: Rehearsals) -> None:
             say(f"{_MARGIN}{'passed' if each.passed else f'FAILED: {visible(each.detail, width=_WIDTH)}'}")
         _say_outcome(each, rehearsals.items[0].run)
     for first in rehearsals.items[:1]:
-        say(
-            f"\n`rbforge runs show ID` gives a rehearsal's diffs and bodies. The first is run {first.run.id}."
-        )
+        say(pasteable(f"\nFor the first rehearsal's diffs and bodies: `rbforge runs show {first.run.id}`"))
 
 
 def _say_outcome(rehearsal: Rehearsal, first: Run | None = None) -> None:

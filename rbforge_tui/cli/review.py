@@ -1,5 +1,6 @@
 """`rbforge review`."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.review.decisions import StaleError
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_tui.cli import held_calls
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.packages import say_progress, say_trust_outcome
@@ -178,7 +180,7 @@ def _say_evidence(evidence: Evidence) -> None:
     say_field("tool", f"{version.name} {since}v{version.number}  {version.proposal.category}")
     say_field("digest", version.digest)
     if evidence.waiting:
-        say_field("waits as", evidence.reason)
+        say_field("WHY", evidence.reason)
     else:
         say_field("status", decision_text(version.decision) if version.decision else version.status)
     if version.origin.alert is not None:
@@ -206,3 +208,7 @@ def _say_evidence(evidence: Evidence) -> None:
             say_field("case", f"{case.name}: {case.verdict}  {case.detail}".rstrip())
     say_other_rehearsals(rehearsals)
     say(diff_text(evidence.diffs, evidence.findings))
+    if evidence.waiting:
+        decision = f"{shlex.quote(version.name)} --digest {version.digest[:12]}"
+        say(pasteable(f"\nTo approve it: `rbforge review approve {decision}`"))
+        say(pasteable(f"To reject it:  `rbforge review reject {decision} --reason TEXT`"))

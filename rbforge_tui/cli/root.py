@@ -10,6 +10,7 @@ import click
 
 from rbforge_core import __version__
 from rbforge_core.base.errors import RBForgeError, os_cause
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.output import warn
 
 # Each is the `command` of the module with its name, imported only when it is asked for.
@@ -65,7 +66,7 @@ class _RootGroup(click.Group):
         try:
             return super().invoke(ctx)
         except RBForgeError as error:
-            warn(f"error: {error}")
+            warn(pasteable(f"error: {error}"))
             sys.exit(error.exit_code)
         except BrokenPipeError:
             raise

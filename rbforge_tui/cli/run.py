@@ -12,6 +12,7 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
 from rbforge_core.base.visible import visible
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option, name_argument
 from rbforge_tui.cli.output import say, say_json, say_value, warn
 from rbforge_tui.cli.signals import stopped_by_signals
@@ -109,7 +110,7 @@ def command(
     if broker is None:
         # A run that is stopped in good order still gets the record of its changes.
         with stopped_by_signals() as cancel:
-            run = call(Control(timeout, cancel=cancel, on_hold=partial(warn, _HELD)))
+            run = call(Control(timeout, cancel=cancel, on_hold=partial(warn, pasteable(_HELD))))
     else:
         from rbforge_tui.cli import run_many
 
@@ -153,7 +154,7 @@ def _say_run(run: "Run") -> None:
     if run.changes and run.kind.needs_admission:
         from rbforge_tui.cli.effects_text import effects_summary
 
-        warn(f"{effects_summary(run)}; see `rbforge runs show {run.id}`")
+        warn(pasteable(f"{effects_summary(run)}; see `rbforge runs show {run.id}`"))
     if run.no_undo:
         warn(f"warning: this run cannot be undone: {visible(run.no_undo)}")
     if run.containment == "uncontained":
@@ -162,5 +163,9 @@ def _say_run(run: "Run") -> None:
         say_value(run.result)
         return
     warn(f"{run.outcome}: {run.error}")
+    if run.outcome == "not_admitted":
+        warn(pasteable(f"To read it and decide, run `rbforge review show {run.name}`."))
+    if run.outcome == "bad_arguments":
+        warn(pasteable(f"`rbforge tools show {run.name}` lists its arguments, which --args takes as JSON."))
     if run.missing and run.kind.needs_admission:
-        warn(f"To amend its grant, open `rbforge review:{run.name}@{run.number}`.")
+        warn(pasteable(f"To amend its grant, open `rbforge review:{run.name}@{run.number}`."))

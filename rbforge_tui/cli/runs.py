@@ -10,6 +10,7 @@ import click
 
 from rbforge_core.base.visible import visible
 from rbforge_tui.cli import effects_text
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.tool_text import say_field
@@ -104,7 +105,7 @@ def undo(run_id: int, paths: tuple[str, ...], dry_run: bool, memory: Path, as_js
         for path in preview.conflicts:
             warn(f"  {visible(path)}")
         if {change.path for change in preview.changes} - set(preview.conflicts):
-            warn(f"To undo the others, pick them: rbforge runs undo {run_id} --path FILE")
+            warn(pasteable(f"To undo the others, pick them: `rbforge runs undo {run_id} --path FILE`"))
         if not as_json:
             _say_requests(preview)
         sys.exit(1)
@@ -189,7 +190,7 @@ def _say_undo(run_id: int, preview: "UndoPreview", done: "Run | None") -> None:
     if done and done.no_undo:
         say(f"Undid run {run_id}. That cannot be taken back: {visible(done.no_undo)}")
     elif done:
-        say(f"Undid run {run_id}. To take that back: rbforge runs undo {done.id}")
+        say(pasteable(f"Undid run {run_id}. To take that back: `rbforge runs undo {done.id}`"))
     else:
         say(f"Undoing run {run_id} would make these changes:")
     for line in effects_text.change_lines(preview.changes, diffs=not done):

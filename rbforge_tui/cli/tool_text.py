@@ -8,6 +8,7 @@ from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.review.diff import Diff
 from rbforge_core.tools.versions.records import Decision
 from rbforge_core.workspace import Workspace
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.output import say, say_json, warn
 
 
@@ -15,7 +16,7 @@ def open_to_read(memory: Path) -> Workspace:
     """The workspace, after a warning if its file is damaged: what follows may be only part of it."""
     workspace = Workspace(memory)
     if damage := workspace.damage():
-        warn(f"warning: {memory} is damaged at {damage}; `rbforge doctor --repair` mends it")
+        warn(pasteable(f"warning: {memory} is damaged at {damage}; `rbforge doctor --repair` mends it"))
     return workspace
 
 

@@ -8,6 +8,7 @@ import click
 
 from rbforge_core.base.visible import visible
 from rbforge_core.tools.review.diff import as_dict, diff, part_text
+from rbforge_tui.cli.next_steps import pasteable
 from rbforge_tui.cli.options import format_option, memory_option, name_argument, version_option
 from rbforge_tui.cli.output import say, say_json, say_table, warn
 from rbforge_tui.cli.tool_text import (
@@ -71,7 +72,7 @@ def show(name: str, number: int | None, memory: Path, as_json: bool) -> None:
     if version.decision or version.reason:
         say_field("why", decision_text(version.decision) if version.decision else version.reason)
     if tool.waiting:
-        say_field("waiting", f"v{tool.waiting}: see `rbforge review show {name}`")
+        say_field("waiting", pasteable(f"v{tool.waiting}: see `rbforge review show {name}`"))
     for part in ("description", "schema", "source"):
         say_numbered(part, part_text(proposal, part))
 

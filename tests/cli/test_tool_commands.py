@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -177,3 +179,18 @@ def test_a_whole_float_reaches_a_tool_as_the_integer_that_it_asked_for():
     schema = {"type": "object", "properties": properties, "$defs": {"count": {"type": "integer"}}}
     forged(body="return repr(text)", schema=schema, expected_args={"text": []})
     assert report("run", "measure", "--args", '{"text": [1.0, 2.0, null]}')["result"] == "[1.0, 2, None]"
+
+
+def test_the_commands_that_a_refusal_suggests_can_be_pasted_one_after_another():
+    def paste(message):
+        return cli(*shlex.split(re.search(r"`rbforge (review [^`]+)`", message)[1]))
+
+    queued()
+    Path("my tools").mkdir()
+    memory = ("--memory", "my tools/team.rbmem")
+    Workspace(memory[1]).forge(proposal(review_required=True))
+    call = ("run", "measure", "--args", '{"text": "ab"}', *memory)
+    evidence = paste(cli(*call, code=1).stderr)
+    paste(evidence.stdout)
+    cli(*call)
+    assert [waiting.name for waiting in Workspace().queue()] == ["measure"]

@@ -107,7 +107,8 @@ class Conversations:
             steered = self._find(found)
             if steered.state != state:
                 raise RefusedError(
-                    f"this subagent is {steered.state} because its parent is; resume {steered.parent_id}"
+                    f"this subagent is {steered.state} because its parent is; "
+                    f"run `rbforge conversations resume {steered.parent_id}`"
                 )
             follow_steering(self._ledger, user_name())
         return self.get(found)

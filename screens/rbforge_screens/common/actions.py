@@ -7,6 +7,7 @@ TOOL_TERMS = {
     "rehearsal": "A run in which nothing is real: writes go to a copy, and requests are kept back",
     "trial": "A run with no grant at all",
     "digest": "The letters and digits that name one exact version, such as 9f2c41ab",
+    "UNFINISHED": "A run that is still going, is held for you in Review, or was killed",
     "saved case": "Arguments and a result that every new version must repeat",
 }
 """The words that Registry, Review and Sandbox share."""
@@ -24,6 +25,14 @@ PANE = Actions(
     Action("copy", "y", "copy", "Copy what is shown", footer=23),
     Action("export", "Y", "save", "Save to a file, or copy another part or the raw text"),
     Action("retry", "f5 R", "retry", "Read everything again"),
+    terms={
+        "forge": "To write a tool and submit it, as agents do. It is then checked and tested",
+        "held call": "An agent's call that waits in Review until you allow or deny it",
+        "memory file": "The file in your project that holds the tools, usually memory.rbmem",
+        "ledger": "Your private record of every decision and run. It is kept outside the project",
+        "STALE": "What you see is out of date, and should be read again",
+        "…": "After a key's name: it asks you before it does anything",
+    },
 )
 
 DIALOG = Actions(

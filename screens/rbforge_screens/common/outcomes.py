@@ -23,7 +23,7 @@ _SENTENCES = {
     Outcome.NOT_ADMITTED: "It was not started, because this version is not approved.",
     Outcome.DENIED: "It waited for a person, and was not allowed.",
     Outcome.NOT_APPLIED: "It was held, and its changes could not be made.",
-    Outcome.UNFINISHED: "It is still running, or the program that ran it was killed.",
+    Outcome.UNFINISHED: "It has not ended: it is running, is held in Review, or was killed.",
     Outcome.UNKNOWN: "Its worker was lost, so nobody knows what it did.",
 }
 

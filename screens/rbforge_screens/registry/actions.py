@@ -32,6 +32,9 @@ REGISTRY = Actions(
         "failed": "It did not pass the checks or its test",
         "revoked": "A person took its approval back",
         "sections": "The parts of the memory file. Each tool has one",
-        "forged": "Written and submitted, usually by an agent",
+        "rejected": "A person turned it down in Review",
+        "expired": "Its approval had an end date, which has passed",
+        "*": "This argument is required",
+        "→, ←": "A link in the memory file: from this tool, or to it",
     },
 )

@@ -54,7 +54,7 @@ def rollback(pane: Pane, tool: Tool, version: Version) -> None:
 def remove(pane: Pane, tool: Tool) -> None:
     about = [
         line("It and its saved cases leave the memory file, and its approvals end."),
-        line("Its history stays in the ledger. The name is then free, and no longer needs review of itself."),
+        line("Its history stays in the ledger. A new tool may take its name, and is judged afresh."),
     ]
     sheet = Confirm(f"Remove {tool.name}?", about, verb="remove")
     pane.ask(sheet, lambda _: _decide(pane, lambda review: review.remove(tool.name), f"Removed {tool.name}."))

@@ -41,7 +41,9 @@ REVIEW = Actions(
     | {
         "ASKS": "The grant that it asks for. NEW marks what the approved version was not given",
         "FOUND": "How many findings there are. HIGH ones are likely defects, and LOW ones are only notes",
+        "finding": "Something worth a look, which the checks saw in its source or in a rehearsal",
         "WHY": "Why it waits for a person",
+        "high-impact": "A category, such as filesystem or shell, whose tools always wait for a person",
         "PACKAGE": "A package that it names. NEW marks one that is untrusted, or not in the approved version",
         "CAUTION": "What its grant allows that you might not expect",
         "+3 -1": "Lines of source added and removed since the approved version",

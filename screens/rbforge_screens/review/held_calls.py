@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from textual.widget import Widget
 
 from rbforge_core.conversations.held import HeldCall
+from rbforge_screens.common.actions import DIALOG
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Prompt
 from rbforge_screens.common.type_ahead import wait_until
@@ -72,7 +73,7 @@ class HeldCallSheet(Dialog[HeldCall]):
 
     def why_not(self, verb: str) -> str | None:
         if verb in ("allow", "deny") and self._place is None:
-            return "this call no longer waits"
+            return f"this call no longer waits; {self.key_for(DIALOG, 'cancel')} closes this"
         if verb in ("next_call", "previous_call") and len(self._pages) <= (self._place is not None):
             return "no other call is waiting"
         return None

@@ -7,12 +7,13 @@ from rbforge_core.base.clock import age
 from rbforge_core.tools.proposals.proposal import REVIEW_CATEGORIES
 from rbforge_core.tools.versions.records import Decision, QueuedVersion
 from rbforge_core.workspace import Workspace
+from rbforge_screens.common.dialogs import ShortText
 from rbforge_widgets import tones
 from rbforge_widgets.field import FilterField
 from rbforge_widgets.lines import Line, heading, line
 from rbforge_widgets.rows import Column, RowList
 from rbforge_widgets.split import Side
-from rbforge_widgets.text import Text, fit, safe, styled
+from rbforge_widgets.text import Text, counted, fit, safe, styled
 
 COLUMNS = (
     Column("NAME"),
@@ -52,7 +53,9 @@ class QueueList(Side):
         self.field = FilterField()
         self.rows: RowList[QueueRow] = RowList(COLUMNS, _cells, key=lambda row: row.key, sign=self._sign)
         self.rows.show((), empty=[line(("Reading…", tones.QUIET))])
-        super().__init__(self.field, self.rows)
+        self._overview = ShortText()
+        self._overview.can_focus = False
+        super().__init__(self._overview, self.field, self.rows)
         self.queue: QueueSnapshot | None = None
         self.marked: set[str] = set()
         """The digests marked for rejection."""
@@ -69,6 +72,7 @@ class QueueList(Side):
         self.has_extra_row = keep is not None and all(entry.key != keep.key for entry in entries)
         if keep and self.has_extra_row:
             entries.insert(self.rows.index, keep)
+        self._overview.show(_overview(self.queue.entries))
         self.field.display = anything = bool(entries or self.queue.entries)
         self.rows.columns = COLUMNS if anything else ()
         no_match = [line("No match. ", (clear_key, tones.KEY), " clears the filter.")]
@@ -104,6 +108,15 @@ def recent_decisions(workspace: Workspace, count: int) -> list[Decision]:
     return [one for one in workspace.recent_decisions(count + 100) if one.kind != "retried"][:count]
 
 
+def _overview(entries: Sequence[QueueRow]) -> list[Line]:
+    """The sentence above the list. It is also the legend for `!`."""
+    if not entries:
+        return []
+    waits = f"{counted(len(entries), 'tool')} {'waits' if len(entries) == 1 else 'wait'} for your decision."
+    is_edited = any(entry.waiting and entry.waiting.changed for entry in entries)
+    return [line(waits, (" ! marks one that was edited outside RBForge." if is_edited else "", tones.ALARM))]
+
+
 def _cells(entry: QueueRow) -> list[Text]:
     name = styled(entry.name, (f" v{entry.number}" if entry.number else "", tones.QUIET))
     if not (waiting := entry.waiting):
@@ -124,7 +137,8 @@ def _nothing_waiting(queue: QueueSnapshot) -> list[Line]:
         line(
             f"A tool comes here if its category is {', '.join(REVIEW_CATEGORIES[:-1])} or "
             f"{REVIEW_CATEGORIES[-1]}; if it asks for a grant or for review; if it breaks a saved case or "
-            "was forged after a security alert; or if its record was edited from outside."
+            "was forged after an alert; or if its record was edited outside RBForge. An agent's call comes "
+            "here when it is held."
         )
     )
     if queue.decisions:

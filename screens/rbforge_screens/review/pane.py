@@ -118,7 +118,9 @@ class ReviewPane(Pane):
         if verb in _ON_A_VERSION and self._is_empty and self._held.pages:
             return f"no tool is listed; {self.key_for(REVIEW, 'held_calls')} opens the held calls"
         if verb in _ON_A_VERSION and self._is_empty:
-            return "no tool matches the filter" if self.list.field.value else "nothing is waiting"
+            if self.list.field.value:
+                return f"no tool matches the filter; {self.key_for(PANE, 'leave')} clears it"
+            return f"nothing is waiting; {self.key_for(REVIEW, 'reopen')} reopens a recent decision"
         page = self._browser.page
         if verb == "reject" and page and not page.evidence.waiting and not self.list.marked:
             return f"this version does not wait; {self.key_for(REVIEW, 'revoke')} revokes an active one"
@@ -127,7 +129,7 @@ class ReviewPane(Pane):
         if verb == "trust" and page and not packages.untrusted(page.evidence):
             return "it names no package that is not trusted"
         if verb == "revoke" and not self._just_approved and (self._is_empty or (page and not page.active)):
-            return "there is no active version here"
+            return f"there is no active version here; {self.key_for(REVIEW, 'reject')} rejects one that waits"
         return super().why_not(verb)
 
     def footer_rank(self, verb: str) -> int | None:

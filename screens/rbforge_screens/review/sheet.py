@@ -125,7 +125,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         if verb in ("commit", "retry") and (self._retrying or self._deciding):
             return "a rehearsal is running; esc stops it" if self._retrying else "the approval is being saved"
         if verb == "tick" and self._rows.selected in (EXPIRY, ARGUMENTS):
-            return "this row is not an item of the grant"
+            return f"this row is not an item of the grant; {self.key_for(SHEET, 'change')} edits it"
         if verb == "secret" and not self._missing_secret():
             return "no ticked secret is missing; `rbforge secrets set` replaces one"
         if verb == "trust" and not packages.untrusted(self._evidence):

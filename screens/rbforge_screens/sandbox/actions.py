@@ -12,7 +12,14 @@ SANDBOX = Actions(
     Action("version", "v", "version", "Test another version of this tool"),
     Action("edit", "e", "edit", "Edit this tool in $EDITOR and forge it again", footer=13),
     Action("new", "n", "new tool", "Write a new tool from a template in $EDITOR", footer=14),
-    terms=TOOL_TERMS | {"*": "This argument is required", "sends": "The exact JSON that the tool will get"},
+    terms=TOOL_TERMS
+    | {
+        "*": "This argument is required",
+        "omitted, null": "An omitted argument is not sent, so its default applies. null is sent, as None",
+        "sends": "The exact JSON that the tool will get",
+        "fuzz": "To try many made-up arguments, with no grant, in search of some that fail",
+        "landlock, seccomp": "The parts of Linux that keep a tool to its grant. On macOS it is seatbelt",
+    },
 )
 
 TESTER = Actions(

@@ -11,7 +11,7 @@ from rbforge_core.tools.forge.cases import Case
 from rbforge_core.tools.form import completions, locate, preview
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Confirm
-from rbforge_screens.sandbox.actions import BOX, CASES, PATH
+from rbforge_screens.sandbox.actions import BOX, CASES, PATH, TESTER
 from rbforge_screens.sandbox.form.boxes import JsonBox, PlainBox
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field
@@ -69,7 +69,9 @@ class FilePrompt(Dialog[Path]):
             typed = next(iter(await self._candidates()), typed)
         path = locate(typed, folder) if typed else None
         if path is None:
-            self.say(f"There is no file {typed}.", tones.BAD)
+            self.say(
+                f"There is no file {typed}. {self.key_for(PATH, 'complete')} completes a path.", tones.BAD
+            )
         elif path.is_dir():
             self._retype(os.path.join(typed, ""))
         else:
@@ -140,7 +142,11 @@ class CaseList(Dialog[Case]):
         self._read()
 
     def why_not(self, verb: str) -> str | None:
-        return "there is no case" if verb != "cancel" and not self._rows.selected else None
+        return (
+            f"there is no case; after a run, {self.key_for(TESTER, 'save_case')} saves one"
+            if verb != "cancel" and not self._rows.selected
+            else None
+        )
 
     def action_accept(self) -> None:
         self.dismiss(self._rows.selected)

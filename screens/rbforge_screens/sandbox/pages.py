@@ -52,7 +52,7 @@ def result_page(run: Run, version: Version | None, folder: Path, room: Size | No
     """With `room`, the result is laid out to be read in that many cells. Without, it is shown as JSON."""
     effects = [line(effects_sentence(run)), *effects_lines(run, folder)]
     if not run.ok:
-        cause = text_view(run.error or "It has not ended, or its process was killed before it did.")
+        cause = text_view(run.error) if run.error else []
         traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
         # Keep the end of the live output on screen after a failure.
         tail = "\n".join(run.stdout[-2000:].split("\n")[-_TAIL_LINES:])
@@ -140,8 +140,9 @@ def _expected_keys(run: Run, version: Version | None) -> Sequence[Line]:
     expected = version.proposal.expected_output_keys if version else ()
     present = run.result if isinstance(run.result, dict) else {}
     if absent := [key for key in expected if key not in present]:
-        return [line((f"expected keys MISSING: {', '.join(absent)}", tones.WARN))]
-    return [line((f"expected keys present: {', '.join(expected)}", tones.QUIET))] if expected else []
+        return [line((f"The result lacks keys that the tool promises: {', '.join(absent)}", tones.WARN))]
+    promised = f"The result has the keys that the tool promises: {', '.join(expected)}"
+    return [line((promised, tones.QUIET))] if expected else []
 
 
 def _result_text(run: Run) -> str:

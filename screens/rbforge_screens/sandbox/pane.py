@@ -16,7 +16,7 @@ from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.common.type_ahead import wait_until
-from rbforge_screens.sandbox.actions import SANDBOX
+from rbforge_screens.sandbox.actions import SANDBOX, TESTER
 from rbforge_screens.sandbox.drafts import DraftStore
 from rbforge_screens.sandbox.picker import ToolPicker
 from rbforge_screens.sandbox.tested_version import LoadedRun, TestedVersion, load_run, read_tested_version
@@ -212,7 +212,7 @@ class SandboxPane(Pane):
 
     def why_not(self, verb: str) -> str | None:
         if verb == "run" and self.tester.results.progress:
-            return "a run is under way"
+            return f"a run is under way; {self.key_for(TESTER, 'cancel')} stops it"
         if verb in ("choose", "run", "edit") and self.picker.tools is not None and self.address is None:
             return None if self._latest_request else "no tool is selected"
         return super().why_not(verb)

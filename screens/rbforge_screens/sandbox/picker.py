@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rbforge_core.tools.versions.records import State, Tool
+from rbforge_screens.common.dialogs import ShortText
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox.actions import SANDBOX
 from rbforge_widgets import tones
@@ -18,12 +19,16 @@ class ToolPicker(Side):
         self.field = FilterField("which tool do you want to test?")
         columns = [Column("NAME", 26), Column("STATE", 9), Column("RUNS", 6, True), Column("DESCRIPTION")]
         self.rows: RowList[Tool] = RowList(columns, _cells, key=lambda tool: tool.name)
-        super().__init__(self.field, self.rows)
+        self._overview = ShortText()
+        self._overview.can_focus = False
+        super().__init__(self._overview, self.field, self.rows)
         self.tools: Sequence[Tool] | None = None
         self._pane = pane
 
     def show(self, tools: Sequence[Tool]) -> None:
         first, self.tools = self.tools is None, tools
+        about = "Open a tool to try it by hand. Only an active tool's runs are real."
+        self._overview.show([line(about)] if tools else [])
         self.narrow()
         if first and tools:
             latest = max(

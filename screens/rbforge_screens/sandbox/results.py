@@ -171,11 +171,13 @@ class ResultsPanel(Side):
             return (
                 None
                 if self.fuzz_result and self.fuzz_result.report.smallest is not None
-                else "nothing has failed"
+                else f"nothing has failed; {self._pane.key_for(TESTER, 'fuzz')} fuzzes the tool"
             )
         if verb == "reuse" and self.is_undo_selected:
             return "this is an undo, so it has no arguments for the tool; select a run"
-        return None if self.history.selected else "there is no run"
+        if self.history.selected:
+            return None
+        return f"there is no run yet; {self._pane.key_for(SANDBOX, 'run')} makes one"
 
     def action_reuse(self) -> None:
         if self._on_fuzz() and self.fuzz_result:

@@ -99,7 +99,7 @@ class ToolTester(Side):
 
     def why_not(self, verb: str) -> str | None:
         if verb in _NOT_WHILE_RUNNING and self.results.progress:
-            return "a run is under way"
+            return f"a run is under way; {self._pane.key_for(TESTER, 'cancel')} stops it"
         if verb in _ON_A_RUN and not self.results.history.selected:
             return f"there is no run yet; {self._pane.key_for(SANDBOX, 'run')} makes one"
         if verb in _ON_A_RUN and self.results.is_undo_selected:

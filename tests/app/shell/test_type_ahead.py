@@ -55,3 +55,18 @@ async def test_a_pane_that_is_not_ready_can_still_be_left():
         user.pane.ready_for = lambda _verb: False
         await user.press("1")
         await user.sees("[1 Registry]")
+
+
+@pytest.mark.parametrize("patience", ["_PAUSE_SECONDS", "_BURST_WAIT_SECONDS"])
+async def test_a_pane_can_be_left_from_behind_a_key_that_waits(evidence_arrives, monkeypatch, patience):
+    monkeypatch.setattr(type_ahead, "_READY_TIMEOUT_SECONDS", 600)
+    monkeypatch.setattr(type_ahead, patience, 0)
+    queued()
+    async with workbench(address="review:measure") as user:
+        await user.sees("Reading the evidence")
+        await user.press("a", "ctrl+y", "1")
+        await user.sees("[1 Registry]")
+        evidence_arrives.set()
+        await user.idle()
+        assert user.app.screen is user.app.main_screen
+    assert states() == {"measure": "queued"}

@@ -105,7 +105,8 @@ class Review:
             row = self._registry.row(name)
             if version.id not in (row.queued_id, row.outside_id):
                 raise RefusedError(
-                    f"version {version.number} of {name} is not waiting; revoke an active version"
+                    f"version {version.number} of {name} is not waiting; "
+                    f"`rbforge review revoke {name}` stops an active version"
                 )
             decision = self._turn_down(version, Status.REJECTED, reason)
             ledger = self._registry.ledger
@@ -141,7 +142,10 @@ class Review:
         else:
             version = self._registry.version(name)
         if version.status is not Status.ADMITTED:
-            raise RefusedError(f"{name} has no active version to revoke: it is {version.status}")
+            raise RefusedError(
+                f"{name} has no active version to revoke: it is {version.status}; "
+                f"see `rbforge tools history {name}`"
+            )
         if digest and digest != version.digest and self._by_digest(name, digest).id != version.id:
             raise StaleError(f"the active version of {name} is now {version.number} ({version.digest[:12]})")
         decision = self._turn_down(version, Status.REVOKED, reason)
@@ -154,7 +158,8 @@ class Review:
             version = self._previous(name) if which is None else self._registry.version(name, which)
             if not (version.in_force and (earlier := version.decision)):
                 raise RefusedError(
-                    f"version {version.number} of {name} holds no approval; approve it to bring it back"
+                    f"version {version.number} of {name} holds no approval; approve it to bring it back, "
+                    f"starting from `rbforge review show {name} --version {version.number}`"
                 )
             decision = self._decide(
                 version, "rolled_back", grant=earlier.grant, expires_at=earlier.expires_at, ask=version.ask
@@ -201,7 +206,7 @@ class Review:
             raise StaleError(f"the decision is stale: meanwhile {self._registry.decisions(name)[0]}")
         raise StaleError(
             f"the digest is stale: {name} has changed since, and version {newest.number} "
-            f"({newest.digest[:12]}) waits now. Read that one first",
+            f"({newest.digest[:12]}) waits now. Read that one first: `rbforge review show {name}`",
             diff(version.proposal, newest.proposal),
         )
 
@@ -220,7 +225,9 @@ class Review:
         for version in reversed(self._registry.versions(name)):
             if version.number < current.number and version.status is Status.ADMITTED:
                 return version
-        raise RefusedError(f"{name} has no earlier version that was active")
+        raise RefusedError(
+            f"{name} has no earlier version that was active; see `rbforge tools history {name}`"
+        )
 
     def _turn_down(self, version: Version, status: Status, reason: str) -> Decision:
         decision = self._decide(version, str(status), reason=reason)

@@ -134,7 +134,7 @@ def give_up(ledger: Ledger, run: Run, outcome: Outcome, error: str) -> Run:
 def load(ledger: Ledger, run_id: int) -> Run:
     row = ledger.runs.get(run_id)
     if row is None:
-        raise NotFoundError(f"there is no run {run_id}")
+        raise NotFoundError(f"there is no run {run_id}; `rbforge runs list` lists them")
     return run_from(row)
 
 

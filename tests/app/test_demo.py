@@ -1,0 +1,22 @@
+"""The demo in the open app: what its tour says to do can be done."""
+
+from pathlib import Path
+
+from rbforge_core.hosts.demo import LiveAgent, build_demo
+from tests.app.driving import workbench
+
+
+async def test_the_tour_leads_to_the_deletion_and_the_held_call_and_quitting_cancels_the_call():
+    workspace = build_demo(Path("tour"))
+    with LiveAgent(workspace) as agent:
+        call = agent.wait_until_held()
+        async with workbench(workspace.path, "review:tidy_folder") as user:
+            user.app.show_tour()
+            await user.sees("deletes  shop/bakery-orders.csv", "Demo: reject tidy_folder (r)")
+            await user.press("?")
+            await user.sees("THINGS TO TRY", "In Review, c opens it")
+            await user.press("escape", "c")
+            await user.sees("Held call 1 of 1", "Delete every .csv file")
+    assert workspace.held_calls.get(call.call_id).status == "cancelled"
+    assert workspace.goals.get(agent.goal_id).reason == "cancelled"
+    assert Path("tour/shop/bakery-orders.csv").exists()
