@@ -53,6 +53,8 @@ async def take_pictures(folder: Path) -> dict[str, str]:
 def _portable(svg: str, folder: Path) -> str:
     # An image is not allowed to fetch fonts, so the links to them only add weight.
     svg = re.sub(r"@font-face\s*\{.*?\}\s*", "", svg, flags=re.S)
+    # Some viewers would otherwise drop the spaces between columns.
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     # Text is stretched to the width that it had, so the stand-in is padded to the same length.
     padding = "&#160;" * (len(str(folder)) - len(_SHOWN_FOLDER))
     return re.sub(re.escape(str(folder)) + r"([\w/.-]*)", rf"{_SHOWN_FOLDER}\1{padding}", svg)
