@@ -1,4 +1,4 @@
-"""The workbench app: it turns keys into actions, and gives panes the services of their `Shell`."""
+"""The workbench app: it turns keys into actions, and gives panes the services of their `AppServices`."""
 
 import asyncio
 import gc
@@ -23,9 +23,9 @@ from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RBForgeError
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient, cause_of
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import TextDialog
+from rbforge_screens.common.engine_client import EngineClient, cause_of
 from rbforge_screens.common.status_bar import StatusMessage
 from rbforge_screens.common.type_ahead import TypedKeys, wait_for_screen
 from rbforge_tui.actions import APP, MAIN_SCREEN, PANES
@@ -53,7 +53,7 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
 class Workbench(App[None]):
-    """Implements `rbforge_screens.common.shell.Shell`."""
+    """Implements `rbforge_screens.common.engine_client.AppServices`."""
 
     ACTIONS = APP
     ENABLE_COMMAND_PALETTE = False
@@ -134,7 +134,7 @@ class Workbench(App[None]):
             self.say(f"{cause_of(error, self)}. The usual settings apply.", tones.BAD)
         self.use(settings)
 
-    # The Shell protocol.
+    # The AppServices protocol.
 
     @property
     def workspace(self) -> "Workspace":

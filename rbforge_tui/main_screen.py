@@ -11,8 +11,8 @@ from textual.screen import Screen
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.visible import visible
-from rbforge_screens.common.calls import EngineClient, cause_of
 from rbforge_screens.common.dialogs import TextDialog
+from rbforge_screens.common.engine_client import EngineClient, cause_of
 from rbforge_screens.common.status_bar import StatusBar
 from rbforge_tui import settings
 from rbforge_tui.actions import MAIN_SCREEN
@@ -86,7 +86,7 @@ class MainScreen(Screen[None], EngineClient):
         self.switcher.workspace_changed()
         if isinstance(event.queued, Exception):
             # This only records a bug. The pane meets the same error when it reloads, and shows it.
-            cause_of(event.queued, self.shell)
+            cause_of(event.queued, self.services)
             return
         is_new_alert = self._take_alerts(event.alerted) and self._queued is not None
         arrived = event.queued - self._queued if self._queued is not None else ()
@@ -94,11 +94,11 @@ class MainScreen(Screen[None], EngineClient):
         self._queued, self.top.queued = event.queued, len(event.queued) + len(event.held)
         self.top.refresh()
         if is_new_alert:
-            self.shell.alert(f"alert from {event.alerted[0].name}")
+            self.services.alert(f"alert from {event.alerted[0].name}")
         elif newly_held:
-            self.shell.alert(f"{counted(len(event.held), 'call')} waiting for you")
+            self.services.alert(f"{counted(len(event.held), 'call')} waiting for you")
         elif arrived:
-            self.shell.alert(f"{counted(len(arrived), 'new tool')} to review")
+            self.services.alert(f"{counted(len(arrived), 'new tool')} to review")
         else:
             self.show_alert(self._alert)
 
@@ -130,7 +130,7 @@ class MainScreen(Screen[None], EngineClient):
                 await self._app.run_when_ready(lambda: chosen)
             elif chosen:
                 await self.switcher.go(chosen)
-            self.shell.refresh_keys()
+            self.services.refresh_keys()
 
         self.app.push_screen(Palette(self._app.reachable()), take)
 
@@ -166,7 +166,7 @@ class MainScreen(Screen[None], EngineClient):
     def _pane_switched(self) -> None:
         self.top.pane = self.switcher.front
         self.top.refresh()
-        self.shell.refresh_keys()
+        self.services.refresh_keys()
 
     def _probed(self, containment: "Containment") -> None:
         self.top.containment = (containment.contained, containment.summary)

@@ -9,8 +9,8 @@ from rbforge_core.base.errors import InputError, RefusedError
 from rbforge_core.base.limits import KB, size_text
 from rbforge_core.base.visible import count_hidden, visible
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_widgets import tones
 from rbforge_widgets.text import counted
 

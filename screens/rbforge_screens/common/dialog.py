@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from rbforge_screens.common.actions import DIALOG
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_screens.common.status_bar import StatusBar
 from rbforge_widgets import tones
 from rbforge_widgets.line_widget import Rule
@@ -53,7 +53,7 @@ class Dialog(ModalScreen[T | None], EngineClient):
     def on_mount(self) -> None:
         if self.focused is None:
             self._sheet.enter()
-        self.shell.refresh_keys()
+        self.services.refresh_keys()
 
     def mark_painted(self) -> None:
         """Call this once the dialog holds all that a person must read before confirming."""

@@ -19,12 +19,11 @@ from rbforge_core.base.errors import InputError, RBForgeError
 from rbforge_core.base.files import read_text
 from rbforge_core.base.state import private_folder
 from rbforge_screens.common.actions import FORGED
-from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import Choice, Confirm, Pick, ShortText
 from rbforge_screens.common.editor import edit
+from rbforge_screens.common.engine_client import ROUTE, cause_of
 from rbforge_screens.common.pane import Pane
-from rbforge_screens.common.shell import ROUTE
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled, line
 from rbforge_widgets.text import counted, styled
@@ -110,7 +109,7 @@ class _EditSession:
         try:
             text = edit(self._pane.app, before.text, before.file_name)
         except (RBForgeError, OSError) as error:
-            self._pane.say(cause_of(error, self._pane.shell), tones.BAD)
+            self._pane.say(cause_of(error, self._pane.services), tones.BAD)
             return
         if text != before.text or before.kept:
             self._forge(before._replace(text=text))

@@ -7,9 +7,9 @@ from textual.widget import Widget
 
 from rbforge_core.base.addresses import Address, Link
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.copying import Copyable, copy, export
 from rbforge_screens.common.dialogs import Choice, Pick
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field, FilterField
 from rbforge_widgets.split import Side, Split
@@ -133,7 +133,7 @@ class Pane(EngineClient, Side):
             self.say(f"Nothing is tied to {address}.")
         elif self.display and self.screen.is_active:
             pick = Pick(f"Go from {_brief(address)} to", choices)
-            self.ask(pick, lambda to: self.shell.go(to) if to else None)
+            self.ask(pick, lambda to: self.services.go(to) if to else None)
 
     def action_copy(self) -> None:
         if items := self._items_to_copy():
@@ -146,7 +146,7 @@ class Pane(EngineClient, Side):
     def action_retry(self) -> None:
         self.retry_failed()
         self.reload()
-        self.shell.check_now()
+        self.services.check_now()
 
     def on_field_changed(self, event: Field.Changed) -> None:
         if isinstance(event.field, FilterField):

@@ -15,7 +15,7 @@ from textual.events import Key
 from textual.message import Message
 from textual.widget import Widget
 
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 
 # Longer than the trial that an imported record gets when it is first read.
 _READY_TIMEOUT_SECONDS = 15.0

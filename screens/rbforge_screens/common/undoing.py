@@ -7,9 +7,9 @@ from textual.widget import Widget
 
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_screens.common.actions import UNDO
-from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.dialog import Dialog
 from rbforge_screens.common.dialogs import ShortText
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, labelled, line

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from rbforge_core.base.addresses import Address, parse_address
-from rbforge_screens.common.calls import cause_of
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt
+from rbforge_screens.common.engine_client import cause_of
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.log_viewer.feed import Feed, FeedFailed, FeedUpdated, LogWatcher
 from rbforge_screens.log_viewer.viewer import LogViewer
@@ -137,13 +137,13 @@ class LogPane(Pane, Generic[T, W, S]):
         if not self.opening and (after_open := self.after_open):
             self.after_open = None
             after_open()
-        self.shell.refresh_keys()
+        self.services.refresh_keys()
 
     def on_feed_failed(self, event: FeedFailed) -> None:
-        cause = cause_of(event.error, self.shell)
+        cause = cause_of(event.error, self.services)
         if event.lasting:
             self.failures["feed"] = cause
-            self.shell.refresh_keys()
+            self.services.refresh_keys()
         else:
             self.say(cause, tones.BAD)
             self.viewer.show_failure(f"The {self.viewer.rail.format.noun} cannot be opened", cause)

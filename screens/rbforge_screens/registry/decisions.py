@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from rbforge_core.tools.versions.records import Status, Tool, Version
 from rbforge_screens.common.dialogs import Confirm, Prompt
+from rbforge_screens.common.engine_client import ROUTE
 from rbforge_screens.common.pane import Pane
-from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.registry.tab_lines import ToolInfo
 from rbforge_widgets import tones
 from rbforge_widgets.lines import labelled, line

@@ -9,9 +9,9 @@ from rbforge_core.base.errors import NotFoundError
 from rbforge_core.tools.review.diff import part_text
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.versions.records import Version
-from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.diffs import LANGUAGES
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_screens.registry import tab_lines
 from rbforge_screens.registry.tab_lines import ToolInfo
 from rbforge_widgets import tones
@@ -160,7 +160,7 @@ class ToolDetail(Side):
 
     def on_descendant_focus(self) -> None:
         # The text under a list scrolls only once it has the focus.
-        key = key_label(self._pane.shell.key_for("app", "focus_next", "tab"))
+        key = key_label(self._pane.services.key_for("app", "focus_next", "tab"))
         in_list = self.versions.in_focus or self.runs.in_focus
         self.rule.show(styled((key, tones.KEY), (" to scroll", tones.QUIET)) if in_list else "")
 

@@ -167,7 +167,7 @@ class RegistryPane(Pane):
 
     def action_open_run(self) -> None:
         if run := self.detail.runs.selected:
-            self.shell.go(Address("run", str(run.id)))
+            self.services.go(Address("run", str(run.id)))
 
     async def action_undo_run(self) -> None:
         def show(undo: Run) -> None:
@@ -187,11 +187,11 @@ class RegistryPane(Pane):
 
     def action_test(self) -> None:
         if address := self.address:
-            self.shell.go(address._replace(kind="sandbox"))
+            self.services.go(address._replace(kind="sandbox"))
 
     def action_review(self) -> None:
         if (tool := self.list.rows.selected) and (query := self.detail.requested):
-            self.shell.go(Address("review", tool.name, query.number or tool.waiting or tool.number))
+            self.services.go(Address("review", tool.name, query.number or tool.waiting or tool.number))
 
     def action_revoke(self) -> None:
         if tool := self.list.rows.selected:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rbforge_core.base.addresses import Address
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_screens.review.actions import REVIEW
 from rbforge_screens.review.detail import EvidenceView
 from rbforge_screens.review.listing import QueueList, QueueRow, QueueSnapshot, read_queue

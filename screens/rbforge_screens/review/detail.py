@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from rbforge_screens.common.actions import PANE
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_screens.review import effects_tab, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW
 from rbforge_screens.review.page import EvidencePage

@@ -69,7 +69,7 @@ class HeldCallSheet(Dialog[HeldCall]):
         self._pages = pages
         if not self._deciding:
             self._show_title()
-            self.shell.refresh_keys()
+            self.services.refresh_keys()
 
     def why_not(self, verb: str) -> str | None:
         if verb in ("allow", "deny") and self._place is None:

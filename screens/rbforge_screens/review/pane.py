@@ -15,9 +15,9 @@ from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
 from rbforge_screens.common.dialogs import Choice, Pick, Prompt, TextDialog
+from rbforge_screens.common.engine_client import ROUTE
 from rbforge_screens.common.forging import forge_in_editor
 from rbforge_screens.common.pane import Pane
-from rbforge_screens.common.shell import ROUTE
 from rbforge_screens.review import grant_items, listing, packages, rejecting, summary, tab_lines
 from rbforge_screens.review.actions import REVIEW, SHEET
 from rbforge_screens.review.browser import QueueBrowser, ReviewState
@@ -173,7 +173,7 @@ class ReviewPane(Pane):
         self._browser.show_position()
 
     def _warn_stale(self, stale: StaleNotice) -> None:
-        self.shell.alert("the version under review has changed")
+        self.services.alert("the version under review has changed")
         if isinstance(sheet := self.app.screen, GrantSheet):
             sheet.warn(stale)
         elif not self.screen.is_active:
@@ -284,7 +284,7 @@ class ReviewPane(Pane):
 
     def action_try_out(self) -> None:
         if self._page_on_screen() and (address := self.address):
-            self.shell.go(address._replace(kind="sandbox"))
+            self.services.go(address._replace(kind="sandbox"))
 
     def action_details(self) -> None:
         if page := self._page_on_screen():
@@ -305,7 +305,7 @@ class ReviewPane(Pane):
             if not choices:
                 self.say("Nobody has decided anything yet.")
             elif self.display and self.screen.is_active:
-                self.ask(Pick("Reopen", choices), self.shell.go)
+                self.ask(Pick("Reopen", choices), self.services.go)
 
         self.fetch(lambda: listing.recent_decisions(self.workspace, _REOPENABLE), choose)
 

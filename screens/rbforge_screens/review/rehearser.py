@@ -7,7 +7,7 @@ from threading import Event
 
 from rbforge_core.tools.rehearsal.records import Rehearsals
 from rbforge_core.tools.versions.records import Version
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import Decision, QueuedVersion
 from rbforge_core.workspace import Workspace
 from rbforge_screens.common.dialogs import Prompt
-from rbforge_screens.common.shell import ROUTE
+from rbforge_screens.common.engine_client import ROUTE
 from rbforge_screens.review.page import EvidencePage, StaleNotice, stale_notice
 from rbforge_screens.review.wording import finding_text
 from rbforge_widgets import tones

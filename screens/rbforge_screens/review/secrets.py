@@ -6,8 +6,8 @@ from rbforge_core.base.errors import InputError
 from rbforge_core.sandbox import Grant
 from rbforge_core.sandbox.host_rules import parse_rules
 from rbforge_core.sandbox.secret_store import checked_hosts
-from rbforge_screens.common.calls import EngineClient
 from rbforge_screens.common.dialogs import Prompt
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_widgets import tones
 from rbforge_widgets.lines import line
 

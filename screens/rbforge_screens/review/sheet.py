@@ -16,7 +16,7 @@ from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import Control
 from rbforge_core.tools.versions.records import Decision
 from rbforge_screens.common.dialog import Dialog
-from rbforge_screens.common.shell import ROUTE
+from rbforge_screens.common.engine_client import ROUTE
 from rbforge_screens.common.type_ahead import wait_until
 from rbforge_screens.review import grant_items, packages
 from rbforge_screens.review.actions import SHEET

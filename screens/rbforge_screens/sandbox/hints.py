@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from textual.content import Content
 
-from rbforge_screens.common.calls import EngineClient
+from rbforge_screens.common.engine_client import EngineClient
 from rbforge_widgets import tones
 from rbforge_widgets.actions import Actions
 from rbforge_widgets.line_widget import LineWidget

@@ -72,7 +72,7 @@ class ResultsPanel(Side):
 
     @property
     def _folder(self) -> Path:
-        return self._pane.shell.memory.parent
+        return self._pane.services.memory.parent
 
     @property
     def is_undo_selected(self) -> bool:

@@ -176,7 +176,7 @@ class ToolTester(Side):
     def action_grant(self) -> None:
         run = self.results.loaded.run if self.results.loaded else None
         number = run.number if run and run.missing else self.tested.version.number
-        self._pane.shell.go(Address("review", self.tested.tool.name, number))
+        self._pane.services.go(Address("review", self.tested.tool.name, number))
 
     def action_reset(self) -> None:
         self.set_arguments(None, "what it began with")
@@ -355,4 +355,6 @@ class ToolTester(Side):
             return f"{self.tested.status_of(version)}, so a run is a trial with no grant"
         if not version.grant:
             return "active, with no grant"
-        return f"active, so a run is real. Grant: {grant_text(version.grant, self._pane.shell.memory.parent)}"
+        return (
+            f"active, so a run is real. Grant: {grant_text(version.grant, self._pane.services.memory.parent)}"
+        )

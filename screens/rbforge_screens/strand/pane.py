@@ -78,7 +78,7 @@ class StrandPane(LogPane[ListedAgent, AgentWatcher, StrandSnapshot]):
 
     def __init__(self) -> None:
         super().__init__()
-        shell = self.shell
+        shell = self.services
         self.selection = StrandSelection(self.feed, lambda: shell.workspace)
         self.banner, self.summary = TextPanel("shaded"), TextPanel()
         self.detail = EventDetail(shell.memory.parent, partial(self.key_for, STRAND))
@@ -94,7 +94,7 @@ class StrandPane(LogPane[ListedAgent, AgentWatcher, StrandSnapshot]):
             share=0.5,
             most=80,
         )
-        self._folder = StrandFolder(self.shell.memory.parent)
+        self._folder = StrandFolder(self.services.memory.parent)
         self._steering = SteeringControls(self, self._steered)
         self._strands: Sequence[StrandFile] | None = None
         self._conversations: Sequence[Conversation] | None = None
@@ -264,7 +264,7 @@ class StrandPane(LogPane[ListedAgent, AgentWatcher, StrandSnapshot]):
         # The top line announces a conversation's alerts.
         if alert and alert.live and alert != self._announced and not snapshot.conversation:
             self._announced = alert
-            self.shell.alert(headline(alert))
+            self.services.alert(headline(alert))
             if not self.display:
                 self.say(f"Strand alert at event {alert.entry.row.n:,}: {headline(alert)}.", tones.ALARM)
 

@@ -146,7 +146,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
         if not self.feed.last_open and traces:
             self.open_log(next((one for one in traces if one.state == "running"), traces[0]))
         elif not self.feed.last_open:
-            self.steps.show((), empty=empty.no_traces(self.shell.memory.parent, self.hint))
+            self.steps.show((), empty=empty.no_traces(self.services.memory.parent, self.hint))
         elif new and not self.opening:
             name = words.title(new[0])[:_LONGEST_NAME]
             self.say(f"New trace: {name}. {self.key_for(TRACES, 'choose')} opens it.")
@@ -165,7 +165,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
                 then(watcher.player)
             return watcher
 
-        shell = self.shell
+        shell = self.services
         self.field.display, self.after_open = True, None
         # Filter the current trace too, because it stays on screen if the new one cannot be opened.
         self._set_filter(filtered)
@@ -332,9 +332,9 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
             if not found:
                 self.say("This step calls no forged tool of this workspace.", tones.WARN)
             elif len(found) == 1:
-                self.shell.go(*found[0])
+                self.services.go(*found[0])
             else:
-                self.ask(Pick("Open in the Sandbox", choices), lambda chosen: self.shell.go(*chosen))
+                self.ask(Pick("Open in the Sandbox", choices), lambda chosen: self.services.go(*chosen))
 
         if self.snapshot and (detail := self.snapshot.detail):
             self.fetch(lambda: self.workspace.traces.trials(detail.step), go)
@@ -350,7 +350,7 @@ class TracesPane(LogPane[TraceOverview, TraceWatcher, TraceSnapshot]):
     def action_steer(self) -> None:
         if self.snapshot and (conversation := self.snapshot.conversation):
             call = conversation.alert.call if conversation.alert and not conversation.held else None
-            self.shell.go(Address("conversation", conversation.conversation_id, call))
+            self.services.go(Address("conversation", conversation.conversation_id, call))
 
     def action_choose(self) -> None:
         choices: list[LogChoice] = [

@@ -1,4 +1,4 @@
-"""Engine calls, made on threads so that no key waits for a disk, a lock or a subprocess."""
+"""How panes and dialogs reach the app and the engine. Engine calls run on threads, so no key waits."""
 
 import asyncio
 import sqlite3
@@ -8,13 +8,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from textual.screen import Screen
 from textual.widget import Widget
 
+from rbforge_core.base.addresses import Address
 from rbforge_core.base.errors import RBForgeError, os_cause
-from rbforge_screens.common.shell import Shell
 from rbforge_widgets import tones
 from rbforge_widgets.actions import Actions, key_label
 from rbforge_widgets.text import Text
@@ -26,18 +27,52 @@ T = TypeVar("T")
 Failed = Callable[[str], object]
 _Load = tuple[Callable[[], Any], Callable[[Any], object], Failed | None]
 
+ROUTE = "workbench"
+"""What the ledger records as the route of a decision made here."""
 
-def cause_of(error: Exception, shell: Shell) -> str:
+
+class AppServices(Protocol):
+    """What a pane or dialog may ask of the app around it."""
+
+    memory: Path
+    """The memory file's absolute path."""
+
+    @property
+    def workspace(self) -> "Workspace": ...
+
+    def go(self, address: Address, arguments: dict[str, Any] | None = None) -> None:
+        """Show `address` in its pane; `[` comes back. `arguments` fill the Sandbox pane's form."""
+
+    def say(self, text: Text, tone: str = "") -> None:
+        """Put a message in the status row."""
+
+    def fault(self, error: Exception) -> None:
+        """Keep the traceback of an error that no message was written for."""
+
+    def key_for(self, scope: str, verb: str, default: str) -> str:
+        """The key for an action under the user's keymap."""
+
+    def refresh_keys(self) -> None:
+        """Draw the footer and the status row again."""
+
+    def check_now(self) -> None:
+        """Look for changes in the workspace without waiting for the next poll."""
+
+    def alert(self, text: str) -> None:
+        """Put `text` in the terminal's title until the next key, and ring the bell if that is switched on."""
+
+
+def cause_of(error: Exception, services: AppServices) -> str:
     """What to tell the user about `error`."""
     if isinstance(error, OSError):
         cause = os_cause(error)
     elif isinstance(error, RBForgeError | sqlite3.Error):
         cause = str(error)
     else:
-        shell.fault(error)
+        services.fault(error)
         cause = f"a fault in the workbench: {type(error).__name__}: {error}"
     # The file's whole path would fill the status row, and the top line names it already.
-    return cause.replace(str(shell.memory), shell.memory.name)
+    return cause.replace(str(services.memory), services.memory.name)
 
 
 class EngineClient(Widget):
@@ -53,16 +88,16 @@ class EngineClient(Widget):
         """How many calls of `fetch` have not ended."""
 
     @property
-    def shell(self) -> Shell:
-        return cast(Shell, self.app)
+    def services(self) -> AppServices:
+        return cast(AppServices, self.app)
 
     @property
     def workspace(self) -> "Workspace":
         """The engine. Call it only inside the `work` of `load` or `act`."""
-        return self.shell.workspace
+        return self.services.workspace
 
     def say(self, text: Text, tone: str = "") -> None:
-        self.shell.say(text, tone)
+        self.services.say(text, tone)
 
     def ask(self, dialog: Screen[T | None], then: Callable[[T], object]) -> None:
         """Show `dialog`, and call `then` with its answer unless it was cancelled."""
@@ -70,7 +105,7 @@ class EngineClient(Widget):
         def answered(answer: T | None) -> None:
             if answer is not None:
                 then(answer)
-            self.shell.refresh_keys()
+            self.services.refresh_keys()
 
         self.app.push_screen(dialog, answered)
 
@@ -84,7 +119,7 @@ class EngineClient(Widget):
     def key_for(self, actions: Actions, verb: str) -> str:
         """The key to name in a hint, whatever the user's keymap has made it."""
         default = next(action.keys for action in actions.rows if action.verb == verb)
-        return key_label(self.shell.key_for(actions.scope, verb, default))
+        return key_label(self.services.key_for(actions.scope, verb, default))
 
     def load(
         self, group: str, work: Callable[[], T], done: Callable[[T], object], failed: Failed | None = None
@@ -121,15 +156,15 @@ class EngineClient(Widget):
             try:
                 done(await outcome)
             except Exception as error:
-                cause = cause_of(error, self.shell)
+                cause = cause_of(error, self.services)
                 if failed:
                     failed(cause)
                 else:
                     self.say(cause, tones.BAD)
             if read:
                 self.fetching -= 1
-            self.shell.check_now()
-            self.shell.refresh_keys()
+            self.services.check_now()
+            self.services.refresh_keys()
 
         outcome = _on_thread(work, daemon=read)
         self._start(finish)
@@ -149,10 +184,10 @@ class EngineClient(Widget):
                 self.failures.pop(group, None)
                 done(result)
             except Exception as error:
-                self.failures[group] = cause_of(error, self.shell)
+                self.failures[group] = cause_of(error, self.services)
                 if failed:
                     failed(self.failures[group])
-            self.shell.refresh_keys()
+            self.services.refresh_keys()
         self._busy.discard(group)
 
 
