@@ -94,6 +94,22 @@ def test_where_chunks_end_makes_no_difference(chunks):
     assert not any(pattern in streamed for pattern in patterns)
 
 
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        rb"k\u002Bey\u0027s/0123456789==",
+        rb"k+ey\u0027s/0123456789\u003d\u003d",
+        b"k+ey&#39;s/0123456789==",
+        b"k&#43;ey&#39;s/0123456789==",
+        b"k%2Bey's%2F0123456789%3D%3D",
+    ],
+    ids=["dotnet", "gson", "jinja", "go-template", "javascript"],
+)
+def test_the_escapes_of_other_languages_are_scrubbed(repeated):
+    secret_store.save("TOKEN", ["api.test"], value="k+ey's/0123456789==")
+    assert RunSecrets(["TOKEN"], required=True).scrub(repeated) == PLACEHOLDER.encode()
+
+
 def test_text_that_cannot_start_the_value_is_not_held_back():
     assert RunSecrets(["TOKEN"], required=True).scrubber().feed(b"data: 1\n\n") == b"data: 1\n\n"
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import h11
 
@@ -72,7 +73,7 @@ class ToolRequest(NamedTuple):
             for name, value in self.headers
             if name.lower().replace(b"_", b"-") in _METHOD_OVERRIDES
         ]
-        named += re.findall(r"[?&]_method=([^&]+)", self.target)
+        named += re.findall(r"[?&;]_method=([^&;]+)", unquote(self.target))
         return [self.method, *(method.upper() for method in named)]
 
     @property

@@ -19,6 +19,11 @@ from rbforge_core.sandbox.hosts import is_loopback
 _AUTHORIZATION = re.compile(rb"(?i)(basic +)(\S+)")
 # A shorter piece of base64 would turn up in replies by chance.
 _SHORTEST_FRAGMENT = 6
+# What Go, Gson and .NET escape in JSON by default, beyond what they must.
+_JSON_ESCAPES = [
+    {ord(character): f"\\u{ord(character):04{case}}" for character in characters}
+    for characters, case in (("<>&", "x"), ("<>&'=", "x"), ("<>&'+`", "X"))
+]
 
 
 class RunSecrets:
@@ -139,31 +144,35 @@ def _forms(value: str) -> set[bytes]:
     """The value as a server is likely to repeat it."""
     raw = value.encode()
     # Many servers read a header's bytes as Latin-1.
-    texts = {form for text in (value, raw.decode("latin-1")) for form in _escaped_forms(text)}
-    return {text.encode() for text in (*texts, raw.hex(), raw.hex().upper())} | set(_base64_forms(raw))
+    texts = {value, raw.decode("latin-1"), raw.hex(), raw.hex().upper(), *_base64_forms(raw)}
+    return {form.encode() for text in texts for form in _escaped_forms(text)}
 
 
 def _escaped_forms(text: str) -> Iterable[str]:
-    in_urls = [quote(text), quote(text, safe=""), quote_plus(text)]
+    """Each language's library escapes its own choice of characters."""
+    in_urls = [quote(text), quote(text, safe=""), quote(text, safe="!'()*"), quote_plus(text)]
+    in_html = html.escape(text).replace("&#x27;", "&#39;")
     in_json = [json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]]
     return [
         text,
         html.escape(text),
+        html.escape(text, quote=False),
+        in_html,
+        in_html.replace("&quot;", "&#34;"),
+        in_html.replace("&quot;", "&#34;").replace("+", "&#43;"),
         *in_urls,
         *(re.sub("%..", lambda match: match[0].lower(), form) for form in in_urls),
         *in_json,
         *(form.replace("/", "\\/") for form in in_json),
-        *(re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", form) for form in in_json),
+        *(form.translate(escapes) for form in in_json for escapes in _JSON_ESCAPES),
     ]
 
 
-def _base64_forms(raw: bytes) -> Iterator[bytes]:
+def _base64_forms(raw: bytes) -> Iterator[str]:
     """The characters that the value alone decides, for each place that it can have in a group of three."""
     for offset, skipped in enumerate((0, 2, 3)):
-        encoded = base64.b64encode(bytes(offset) + raw)
+        encoded = base64.b64encode(bytes(offset) + raw).decode()
         fragment = encoded[skipped : (offset + len(raw)) * 4 // 3]
         if len(fragment) >= _SHORTEST_FRAGMENT:
             yield fragment
-            yield fragment.replace(b"+", b"-").replace(b"/", b"_")
-            yield fragment.replace(b"/", b"\\/")
-            yield quote(fragment, safe="").encode()
+            yield fragment.replace("+", "-").replace("/", "_")
