@@ -31,7 +31,9 @@ class HostRule(NamedTuple):
         try:
             return _parse(text.strip())
         except ValueError as error:
-            raise InputError(f"{text[:60]!r} {error}; {_FORMS}") from None
+            meant = _likely_meant(text.strip())
+            advice = f"write {meant!r}" if meant else _FORMS
+            raise InputError(f"{text[:60]!r} {error}; {advice}") from None
 
     @property
     def host(self) -> str:
@@ -120,6 +122,19 @@ def _parse(text: str) -> HostRule:
     if "?" in path:
         raise ValueError("has a query, which rules do not look at")
     return HostRule(wildcard + found[0], found[1], method, normal_path(path))
+
+
+def _likely_meant(text: str) -> str:
+    """The item for a URL, or for a rule with no path or with a query. Empty if that is unclear."""
+    found = re.fullmatch(r"(?:(\w+) +)?(\w+://)?([^/?# ]+)([^?# ]*)(?:[?#]\S*)?", text[:_LONGEST_HOST])
+    if not found:
+        return ""
+    method, scheme, host, path = found.groups("")
+    if not (method or scheme):
+        return ""
+    is_whole_host = path in ("", "/", "/*")
+    meant = host if is_whole_host and not method else f"{method or 'GET'} {host}{path or '/*'}"
+    return "".join(map(str, parse_rules([meant])))
 
 
 def split_host(text: str) -> tuple[str, int | None] | None:

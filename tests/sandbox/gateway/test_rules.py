@@ -20,13 +20,11 @@ def test_rules_have_one_spelling():
     "item",
     [
         "GET",
-        "GET a.test",
         "a.test/v1/*",
         "FETCH a.test/",
         "GET POST a.test/",
-        "GET https://a.test/",
+        "GET https://a.test/*/x",
         "GET a.test/*/x",
-        "GET a.test/x?y=1",
         "GET a.test/v1/../x",
         "GET a.test/é",
         "GET /v1/*",
@@ -39,6 +37,23 @@ def test_rules_have_one_spelling():
 def test_a_malformed_rule_is_refused_with_an_example(item):
     with pytest.raises(InputError, match=r"grants\.hosts: .* GET api\.example\.com/v1/\*"):
         Grant.parse({"hosts": [item]})
+
+
+@pytest.mark.parametrize(
+    ("item", "meant"),
+    [
+        ("GET http://api.test:8000/v1/*", "GET api.test:8000/v1/*"),
+        ("https://api.test/", "api.test"),
+        ("redis://127.0.0.1:6379", "127.0.0.1:6379"),
+        ("https://api.test/v1/items?page=2", "GET api.test/v1/items"),
+        ("post api.test", "POST api.test/*"),
+        ("GET api.test/x?y=1", "GET api.test/x"),
+    ],
+)
+def test_a_rule_that_is_nearly_right_is_refused_with_what_to_write(item, meant):
+    with pytest.raises(InputError) as refusal:
+        Grant.parse({"hosts": [item]})
+    assert str(refusal.value).endswith(f"; write '{meant}'")
 
 
 @pytest.mark.parametrize(
@@ -90,6 +105,7 @@ def test_no_spelling_gets_round_a_rule_and_ignoring_the_refusal_does_not_hide_it
         ("https://other.test/v1/x", {"Host": api.host}),
         ("/v1/x", {"X-HTTP-Method-Override": "DELETE"}),
         ("/v1/x?_method=delete", {}),
+        ("/v1/x?a=1&%5Fmethod=delete", {}),
     ]
     body = using(EXACT, "return [send('GET', *one)[0] for one in tries]")
     ran = call(body, ["GET API/v1/*"], arguments={"tries": tries})
