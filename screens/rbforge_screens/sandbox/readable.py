@@ -19,6 +19,8 @@ _HUNK = re.compile(r"(?m)^@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _MOST_CELLS, _MOST_COLUMNS = 20_000, 60
 # A result with more parts than this, or parts that lie deeper, is easier to read as JSON.
 _MOST_PARTS, _DEEPEST = 40, 3
+# Each one is decoded by a process of its own.
+_MOST_PREVIEWS = 8
 
 _Draw = Callable[[str, Size], list[Line]]
 
@@ -29,13 +31,31 @@ def has_readable_form(value: Any, depth: int = 0) -> bool:
     return depth < _DEEPEST and any(has_readable_form(part, depth + 1) for _, part in _parts(value, ""))
 
 
-def readable_view(value: Any, room: Size, place: str = "", depth: int = 0) -> list[Line]:
+def readable_view(value: Any, room: Size) -> list[Line]:
     """Every part of the result appears, in its own order: as JSON, if it has no better form."""
-    if draw := _form_of(value):
-        return draw(place, room)
-    if has_readable_form(value, depth):
-        parts = _parts(value, place)
-        return [one for name, part in parts for one in readable_view(part, room, name, depth + 1)]
+    lines: list[Line] = []
+    images = 0
+    for place, part in _shown_parts(value):
+        if image := image_in(part):
+            images += 1
+        if image and images > _MOST_PREVIEWS:
+            lines.append(_title(place, f"{image}, not previewed"))
+        elif draw := _form_of(part):
+            lines += draw(place, room)
+        else:
+            lines += _as_json(part, place)
+    return lines
+
+
+def _shown_parts(value: Any, place: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    if _form_of(value) or not has_readable_form(value, depth):
+        yield place, value
+        return
+    for name, part in _parts(value, place):
+        yield from _shown_parts(part, name, depth + 1)
+
+
+def _as_json(value: Any, place: str) -> list[Line]:
     lines = json_view(value, limit=SHOWN // _MOST_PARTS if place else SHOWN)
     if not place:
         return lines

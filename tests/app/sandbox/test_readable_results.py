@@ -19,9 +19,9 @@ def shown(value, width=40):
     return [one.text.plain.rstrip() for one in readable_view(value, Size(width, 10))]
 
 
-def encoded(kind):
+def encoded(kind, mode="RGB", size=(40, 20), **options):
     file = io.BytesIO()
-    Image.new("RGB", (40, 20), "#ff0000").save(file, kind)
+    Image.new(mode, size, "#ff0000").save(file, kind, **options)
     return base64.b64encode(file.getvalue()).decode()
 
 
@@ -65,6 +65,22 @@ def test_an_image_that_cannot_be_decoded_says_so():
     damaged = base64.b64encode(data[:40] + data[-12:]).decode()
     assert shown(damaged)[-1] == "This image cannot be previewed."
     assert "40 × 20 pixels" in shown(f"data:image/jpeg;base64,{encoded('JPEG')}")
+
+
+def test_previews_are_bounded_in_formats_pixels_and_number():
+    assert shown(encoded("WEBP"))[-1] == "This image cannot be previewed."
+    assert shown(encoded("PNG", "1", (6000, 5000)))[1:] == ["6,000 × 5,000 pixels", "Too large to preview."]
+    lines = shown([encoded("GIF")] * 10)
+    assert lines.count("40 × 20 pixels") == 8
+    assert lines[-1].endswith("not previewed")
+
+
+def test_an_image_that_is_slow_to_decode_is_given_up():
+    # Each scan of a progressive JPEG is a few bytes here, and another pass over every pixel.
+    data = base64.b64decode(encoded("JPEG", "L", (4000, 4000), progressive=True))
+    last_scan = data[data.rindex(b"\xff\xda") : -2]
+    slow = base64.b64encode(data[:-2] + last_scan * 20_000 + data[-2:]).decode()
+    assert shown(slow)[-1] == "This image cannot be previewed."
 
 
 async def test_raw_json_is_one_key_away_and_an_image_can_be_saved():
