@@ -51,7 +51,6 @@
   description: Run SQL over a CSV file.
   category: data
   schema: *path
-  packages: [duckdb]
   grants: {read: [data]}
   expected_args: {path: data/sales.csv}
   implementation: |

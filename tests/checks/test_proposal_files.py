@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbforge_core.base.errors import InputError
+from rbforge_core.sandbox import Grant, Job, execute
 from rbforge_core.tools.checks import check_source
 from rbforge_core.tools.proposals.files import editable, read_proposal, template
 from rbforge_core.tools.proposals.proposal import Proposal
@@ -105,6 +106,9 @@ def with_parameter(parameter):
             {"type": "array", "prefixItems": [INTEGER, STRING], "minItems": 2, "maxItems": 2},
         ),
         ("x: t.Annotated[int, 'Size.', {'minimum': 2}]", INTEGER | {"description": "Size.", "minimum": 2}),
+        ("x: t.Annotated[int, Field(gt=1)]", INTEGER | {"exclusiveMinimum": 1}),
+        ("x: set[str]", {"type": "array", "uniqueItems": True, "items": STRING}),
+        ("x: Path = Path('.')", STRING),
         ("x: Tree", {"$ref": "#/$defs/Tree"}),
         (
             "x: Place",
@@ -127,11 +131,11 @@ def test_hints_make_a_schema_that_works(parameter, expected):
 @pytest.mark.parametrize(
     ("parameter", "cause"),
     [
-        ("x: Path", "line 14: no JSON value is a Path"),
-        ("x: set[str]", "no JSON value is a set"),
+        ("x: bytes", "line 14: no JSON value is a bytes"),
+        ("x: int = Field(1)", "put Field"),
         ("x: Plain", "make Plain a TypedDict"),
         ("x: dict[int, str]", "keys of a JSON object"),
-        ("x: t.Annotated[int, Field(gt=1)]", "Annotated takes a description"),
+        ("x: t.Annotated[int, Gt(1)]", "Annotated takes a description"),
         ("x: 'list['", "line 14: no JSON value"),
     ],
 )
@@ -233,3 +237,73 @@ def test_awkward_source_comes_back_exactly(source, suffix):
 def test_any_fields_come_back_exactly(source, text):
     fields = FIELDS | {"implementation": source, "description": text, "expected_args": {text: [text]}}
     assert reread(fields)[1] == fields
+
+
+CLASSES = '''
+import enum, datetime as dt
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import ClassVar, TypedDict
+from uuid import UUID
+
+class Size(enum.Enum):
+    SMALL = enum.auto()
+    LARGE = enum.auto()
+
+class Span(TypedDict):
+    start: dt.datetime
+
+@dataclass
+class Discount:
+    percent: int = 0
+
+@dataclass(frozen=True)
+class Item:
+    kind: ClassVar[str] = "item"
+    price: Decimal
+    due: dt.date
+    size: Size = Size.LARGE
+    tags: set[str] = field(default_factory=set)
+    seen: int = field(init=False, default=0)
+
+def run(item: Discount | Item, span: Span, file: Path, at: dt.time, id: UUID, size: Size = Size.SMALL):
+    """Name the types of the arguments."""
+    return [type(one).__name__ for one in (item, span["start"], file, at, id, size)]
+'''
+
+
+def test_a_function_gets_the_objects_that_its_hints_name():
+    fields = read(CLASSES)
+    item = fields["schema"]["properties"]["item"]["anyOf"][1]
+    assert (list(item["properties"]), item["required"]) == (
+        ["price", "due", "size", "tags"],
+        ["price", "due"],
+    )
+    assert item["properties"]["size"] == INTEGER | {"enum": [1, 2], "default": 2}
+    arguments = sample_arguments(fields["schema"]) | {"item": {"price": 1.5, "due": "2026-01-02"}}
+    ran = execute(Job(CLASSES, "run", json.dumps(arguments), Grant()))
+    assert ran.result == ["Item", "datetime", "PosixPath", "time", "UUID", "Size"], ran.error
+
+
+def test_a_pydantic_model_gives_its_fields_with_their_limits():
+    source = """
+class Query(pydantic.BaseModel):
+    _cache: dict = {}
+    text: str = Field(..., min_length=1, description="What to find.")
+    top: Annotated[int, Field(le=50)] = 5
+    sort_by: str | None = Field(None, alias="sortBy")
+
+def run(query: Query):
+    "Search."
+"""
+    assert read(source)["schema"]["properties"]["query"] == {
+        "type": "object",
+        "properties": {
+            "text": STRING | {"minLength": 1, "description": "What to find."},
+            "top": INTEGER | {"maximum": 50, "default": 5},
+            "sortBy": {"type": ["string", "null"]},
+        },
+        "required": ["text"],
+        "additionalProperties": False,
+    }

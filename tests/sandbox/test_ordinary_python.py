@@ -67,7 +67,7 @@ def test_processes_share_queues_and_locks_under_exec():
 
 def test_a_result_is_converted_as_a_person_would_expect():
     source = """
-        import collections, dataclasses, datetime as dt, decimal, enum, pathlib, uuid
+        import collections, dataclasses, datetime as dt, decimal, enum, fractions, ipaddress, pathlib, uuid
         class Size(enum.Enum):
             BIG = dt.date(2020, 1, 2)
         @dataclasses.dataclass
@@ -79,6 +79,7 @@ def test_a_result_is_converted_as_a_person_would_expect():
                 "box": Box(Size.BIG, {"b", "c", "a"}),
                 "times": [dt.datetime(2020, 1, 2, 3, tzinfo=dt.UTC), dt.time(4, 5), dt.timedelta(0, -90)],
                 "text": (decimal.Decimal("1.10"), pathlib.Path("a/b"), uuid.UUID(int=1)),
+                "more": [fractions.Fraction(1, 3), ipaddress.ip_network("192.0.2.0/24"), ValueError("no")],
                 "by day": collections.Counter([dt.date(2020, 1, 2)]),
                 "file": pathlib.Path(__file__).parent == pathlib.Path.cwd(),
             }
@@ -87,6 +88,7 @@ def test_a_result_is_converted_as_a_person_would_expect():
         "box": {"size": "2020-01-02", "tags": ["a", "b", "c"]},
         "times": ["2020-01-02T03:00:00+00:00", "04:05:00", "-PT90S"],
         "text": ["1.10", "a/b", "00000000-0000-0000-0000-000000000001"],
+        "more": ["1/3", "192.0.2.0/24", "ValueError: no"],
         "by day": {"2020-01-02": 1},
         "file": True,
     }

@@ -4,6 +4,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 _JSON_TYPES = (str, int, float, bool, list, dict)
@@ -16,7 +17,11 @@ def as_hinted(
 ) -> dict[str, Any]:
     """The arguments, each converted to its hint if it has one. Quoted hints are looked up in `names`."""
     hints = getattr(function, "__annotations__", {})
-    return {name: _convert(value, hints.get(name), names) for name, value in arguments.items()}
+    return _convert_each(arguments, hints, names)
+
+
+def _convert_each(values: dict[str, Any], hints: dict[str, Any], names: dict[str, Any]) -> dict[str, Any]:
+    return {name: _convert(value, hints.get(name), names) for name, value in values.items()}
 
 
 def _convert(value: Any, hint: Any, names: dict[str, Any]) -> Any:
@@ -26,11 +31,11 @@ def _convert(value: Any, hint: Any, names: dict[str, Any]) -> Any:
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if origin is None:
         return _instance(value, hint, names) if isinstance(hint, type) else value
-    if origin is typing.Annotated:
+    if origin in (typing.Annotated, typing.Required, typing.NotRequired):
         return _convert(value, parts[0], names)
     if origin in (typing.Union, types.UnionType):
         members = [part for part in parts if part is not types.NoneType]
-        return _convert(value, members[0], names) if len(members) == 1 else value
+        return _convert(value, members[0], names) if len(members) == 1 else _as_one_of(value, members, names)
     if not parts or not isinstance(origin, type):
         return value
     if isinstance(value, dict) and issubclass(origin, Mapping) and not _is_json(parts[-1]):
@@ -40,6 +45,22 @@ def _convert(value: Any, hint: Any, names: dict[str, Any]) -> Any:
     if isinstance(value, list) and issubclass(origin, Collection):
         items = value if _is_json(parts[0]) else [_convert(item, parts[0], names) for item in value]
         return origin(items) if origin in (set, frozenset) else items
+    return value
+
+
+def _as_one_of(value: Any, members: list[Any], names: dict[str, Any]) -> Any:
+    """As the member of a union that has the value's own type, or else as the first that accepts it."""
+    members = [_resolved(member, names) for member in members]
+    for member in members:
+        if (typing.get_origin(member) or member) is type(value) or value in typing.get_args(member):
+            return _convert(value, member, names)
+    for member in members:
+        fields = getattr(member, "__dataclass_fields__", None) or getattr(member, "model_fields", None)
+        if fields and not (isinstance(value, dict) and value.keys() <= fields.keys()):
+            continue
+        with suppress(ValueError, TypeError, ArithmeticError):
+            if (converted := _convert(value, member, names)) is not value:
+                return converted
     return value
 
 
@@ -64,6 +85,10 @@ def _instance(value: Any, kind: Any, names: dict[str, Any]) -> Any:
     if isinstance(value, dict) and (fields := getattr(kind, "__dataclass_fields__", None)):
         given = (name for name in value if name in fields)
         return kind(**{name: _convert(value[name], fields[name].type, names) for name in given})
+    if isinstance(value, dict) and typing.is_typeddict(kind):
+        return _convert_each(value, kind.__annotations__, names)
+    if isinstance(value, list) and kind in (set, frozenset):
+        return kind(value)
     if _derives(kind, "enum", "Enum"):
         return kind(value)
     if _derives(kind, "decimal", "Decimal") and isinstance(value, str | int | float):

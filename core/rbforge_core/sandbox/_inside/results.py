@@ -12,6 +12,11 @@ from typing import Any
 _DEEPEST = 200
 _AS_TEXT = (
     ("decimal", "Decimal"),
+    ("fractions", "Fraction"),
+    ("ipaddress", "IPv4Address"),
+    ("ipaddress", "IPv6Address"),
+    ("ipaddress", "IPv4Network"),
+    ("ipaddress", "IPv6Network"),
     ("pathlib", "PurePath"),
     ("uuid", "UUID"),
     ("numpy", "dtype"),
@@ -31,6 +36,7 @@ _ADVICE = {
     "bytearray": _BYTES,
     "generator": "wrap it in list()",
     "coroutine": "await it",
+    "complex": "return its .real and .imag, or str() of it",
     "Figure": "save it as PNG into io.BytesIO(), and return that in base64",
 }
 
@@ -69,7 +75,7 @@ def to_data(value: Any, depth: int = 0) -> Any:
     if is_a(value, "pandas", "DataFrame"):
         return [_part(index, row, depth) for index, row in enumerate(_rows(value))]
     if is_a(value, "pandas", "Series") and _has_labels(value.index):
-        return _object(((_label(key), item) for key, item in value.items()), depth)
+        return _object(value.items(), depth)
     return to_data(_simpler(value), depth + 1)
 
 
@@ -93,7 +99,8 @@ def _part(key: object, value: object, depth: int) -> Any:
 def _object(pairs: Iterable[tuple[object, object]], depth: int) -> dict[Any, Any]:
     converted = {}
     for key, value in pairs:
-        name = _part(key, key, depth)
+        # After grouping by several columns, pandas's `to_dict` gives tuples as keys.
+        name = _part(key, _label(key) if "pandas" in sys.modules else key, depth)
         if isinstance(name, list | dict):
             raise NotJsonError(f"its key {repr(key)[:80]} is a {type(key).__name__}; make each key text")
         if name in converted:
@@ -134,6 +141,9 @@ def _simpler(value: Any) -> object:
         return value.model_dump(mode="json") if hasattr(value, "model_dump") else value.dict()
     if hasattr(type(value), "__dataclass_fields__"):
         return {field.name: getattr(value, field.name) for field in sys.modules["dataclasses"].fields(value)}
+    if isinstance(value, Exception):
+        # These come in pydantic's `errors()`, and from `asyncio.gather(return_exceptions=True)`.
+        return f"{type(value).__name__}: {value}"
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, int | float):

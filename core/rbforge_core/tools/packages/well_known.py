@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 _SAME_NAME = """
-    aiohttp arrow attrs babel cachetools certifi chardet click cryptography defusedxml feedparser
+    aiohttp arrow attrs babel cachetools certifi chardet click cryptography defusedxml duckdb feedparser
     html5lib httpx idna jinja2 jmespath jsonschema lxml markdown matplotlib networkx numpy openpyxl orjson
     packaging pandas polars pyarrow pydantic pygments pypdf pytz redis regex requests rich scipy seaborn
     sqlalchemy sympy tabulate toml tomlkit tqdm tzdata urllib3 xlsxwriter xmltodict"""

@@ -3,7 +3,7 @@
 import ast
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, TypeGuard
 
 from rbforge_core.base.data import Json, to_json
 from rbforge_core.base.errors import InputError
@@ -23,8 +23,40 @@ _TYPES = {
     **dict.fromkeys(("list", "List", "Sequence", "Iterable", "Collection", "tuple", "Tuple"), "array"),
     **dict.fromkeys(("dict", "Dict", "Mapping", "MutableMapping"), "object"),
 }
+_SETS = ("set", "Set", "frozenset", "FrozenSet")
+# The sandbox converts these from JSON before it calls the function.
+_CONVERTED: dict[str, Json] = {
+    **{name: {"type": "string"} for name in ("Path", "PurePath")},
+    **{name: {"type": "array", "uniqueItems": True} for name in _SETS},
+    "UUID": {"type": "string", "format": "uuid"},
+    "date": {"type": "string", "format": "date"},
+    "datetime": {"type": "string", "format": "date-time"},
+    "time": {"type": "string", "format": "time"},
+    "Decimal": {"type": "number"},
+}
+# The arguments of pydantic's `Field`, as schema keywords.
+_FIELD_KEYWORDS = {
+    "description": "description",
+    "examples": "examples",
+    "pattern": "pattern",
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+    "multiple_of": "multipleOf",
+}
+_LENGTH_KEYWORDS = {
+    "string": {"min_length": "minLength", "max_length": "maxLength"},
+    "array": {"min_length": "minItems", "max_length": "maxItems"},
+}
 _MOST_PARTS = 10_000
 _NOT_LITERAL: Any = object()
+
+
+class _Field(NamedTuple):
+    key: str
+    schema: Json
+    is_required: bool
 
 
 class HintReader:
@@ -65,6 +97,8 @@ class HintReader:
 
     def _parameter(self, parameter: ast.arg, default: ast.expr | None, notes: dict[str, str]) -> Json:
         schema = self._schema(parameter.annotation)
+        if self._is_field_call(default):
+            raise self._error(parameter, "put Field(...) in the hint, as in Annotated[int, Field(ge=1)] = 1")
         value = self._literal(default) if default else _NOT_LITERAL
         if value is None:
             schema = _union([schema, {"type": "null"}])
@@ -92,8 +126,10 @@ class HintReader:
                     self._name(generic), inner.elts if isinstance(inner, ast.Tuple) else [inner], hint
                 )
             case ast.Name(id=name) if name in self._defined:
-                return self._alias_or_typed_dict(name)
+                return self._alias_or_class(name)
         name = self._name(hint)
+        if name in _CONVERTED:
+            return dict(_CONVERTED[name])
         if name not in (*_TYPES, "Any", "object"):
             raise self._unsupported(hint)
         return {"type": _TYPES[name]} if name in _TYPES else {}
@@ -104,16 +140,16 @@ class HintReader:
             return {"type": "array", **items, "minItems": len(parts), "maxItems": len(parts)}
         if not parts:
             raise self._unsupported(hint)
-        if _TYPES.get(name) == "array":
-            return {"type": "array"} | ({"items": item} if (item := self._schema(parts[0])) else {})
+        if _TYPES.get(name) == "array" or name in _SETS:
+            return _CONVERTED.get(name, {"type": "array"}) | (
+                {"items": item} if (item := self._schema(parts[0])) else {}
+            )
         if _TYPES.get(name) == "object":
             return self._mapping(parts, hint)
         if name in ("Optional", "Union"):
             return _union([*map(self._schema, parts), *[{"type": "null"}] * (name == "Optional")])
         if name == "Literal":
-            choices = [self._required_literal(part) for part in parts]
-            kinds = {_TYPES[type(choice).__name__] for choice in choices}
-            return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": choices}
+            return _one_of([self._required_literal(part) for part in parts])
         if name in ("Annotated", "Required", "NotRequired", "ReadOnly"):
             return self._annotated(self._schema(parts[0]), parts[1:])
         raise self._unsupported(hint)
@@ -128,58 +164,118 @@ class HintReader:
 
     def _annotated(self, schema: Json, extras: list[ast.expr]) -> Json:
         for extra in extras:
-            value = self._literal(extra)
+            is_field = self._is_field_call(extra)
+            value = _field_keywords(self._field_options(extra), schema) if is_field else self._literal(extra)
             if not isinstance(value, str | dict):
                 raise self._error(
-                    extra, 'Annotated takes a description, or schema keywords such as {"minimum": 1}'
+                    extra, 'Annotated takes a description, a Field, or schema keywords such as {"minimum": 1}'
                 )
             schema |= value if isinstance(value, dict) else {"description": value}
         return schema
 
-    def _alias_or_typed_dict(self, name: str) -> Json:
-        """An alias or a TypedDict of the file: written in place, unless it contains itself."""
+    def _alias_or_class(self, name: str) -> Json:
+        """An alias or a class of the file: written in place, unless it contains itself."""
         reference = {"$ref": f"#/$defs/{name}"}
         if name in self._open or name in self._recursive:
             self._recursive.setdefault(name, {})
             return reference
         self._open.append(name)
         definition = self._defined[name]
-        schema = (
-            self._typed_dict(definition) if isinstance(definition, ast.ClassDef) else self._schema(definition)
-        )
+        schema = self._class(definition) if isinstance(definition, ast.ClassDef) else self._schema(definition)
         self._open.pop()
         if name not in self._recursive:
             return schema
         self._recursive[name] = schema
         return reference
 
-    def _typed_dict(self, node: ast.ClassDef) -> Json:
-        properties: Json = {}
-        needed: dict[str, bool] = {}
-        for each in self._with_bases(node):
-            total = not any(k.arg == "total" and self._literal(k.value) is False for k in each.keywords)
+    def _class(self, node: ast.ClassDef) -> Json:
+        if members := self._enum_members(node):
+            return _one_of(list(members.values()))
+        classes = self._with_bases(node)
+        marks = {self._name(mark) for each in classes for mark in (*each.bases, *_decorators(each))}
+        if not marks & {"TypedDict", "BaseModel", "dataclass"}:
+            raise self._error(
+                node,
+                f"arguments arrive as JSON, so make {node.name} a TypedDict, a dataclass, "
+                "a pydantic model, or an Enum of literal values",
+            )
+        fields: dict[str, _Field] = {}
+        for each in classes:
             notes = read_docstring(ast.get_docstring(each)).parameters
+            total = not any(k.arg == "total" and self._literal(k.value) is False for k in each.keywords)
             for item in each.body:
                 if isinstance(item, ast.AnnAssign) and isinstance(item.target, ast.Name):
-                    key, hint = item.target.id, item.annotation
-                    note = {"description": notes[key]} if notes.get(key) else {}
-                    properties[key] = note | self._schema(hint)
-                    marker = self._name(hint.value) if isinstance(hint, ast.Subscript) else ""
-                    needed[key] = marker == "Required" or (total and marker != "NotRequired")
-        schema = {"type": "object", "properties": properties, "required": [k for k in needed if needed[k]]}
+                    name = item.target.id
+                    is_private = "BaseModel" in marks and name.startswith(("_", "model_config"))
+                    if not is_private and (field := self._field(name, item, total, notes.get(name))):
+                        fields[name] = field
+        schema = {
+            "type": "object",
+            "properties": {field.key: field.schema for field in fields.values()},
+            "required": [field.key for field in fields.values() if field.is_required],
+            "additionalProperties": False,
+        }
         summary = read_docstring(ast.get_docstring(node)).summary
-        return schema | {"additionalProperties": False} | ({"description": summary} if summary else {})
+        return schema | ({"description": summary} if summary else {})
+
+    def _field(self, name: str, item: ast.AnnAssign, total: bool, note: str | None) -> _Field | None:
+        """None if the caller cannot set it."""
+        hint = item.annotation
+        marker = self._name(hint.value if isinstance(hint, ast.Subscript) else hint)
+        options: Json = {}
+        for part in [*(ast.walk(hint) if marker == "Annotated" else ()), item.value]:
+            options |= self._field_options(part)
+        if item.value and not self._is_field_call(item.value):
+            options["default"] = self._literal(item.value)
+        if marker in ("ClassVar", "KW_ONLY") or options.get("init") is False:
+            return None
+        schema = ({"description": note} if note else {}) | self._schema(hint)
+        schema |= _field_keywords(options, schema)
+        if (default := options.get("default")) not in (None, _NOT_LITERAL):
+            schema["default"] = default
+        is_optional = marker == "NotRequired" or not total or options.keys() & {"default", "default_factory"}
+        alias = options.get("validation_alias", options.get("alias"))
+        return _Field(
+            alias if isinstance(alias, str) else name, schema, marker == "Required" or not is_optional
+        )
+
+    def _is_field_call(self, node: ast.AST | None) -> TypeGuard[ast.Call]:
+        return isinstance(node, ast.Call) and self._name(node.func) in ("Field", "field")
+
+    def _field_options(self, node: ast.AST | None) -> Json:
+        """The arguments of pydantic's `Field` or a dataclass's `field`. A default of `...` means none."""
+        if not self._is_field_call(node):
+            return {}
+        given = {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
+        if node.args:
+            given["default"] = node.args[0]
+        return {
+            key: self._literal(value) for key, value in given.items() if getattr(value, "value", 0) is not ...
+        }
+
+    def _enum_members(self, node: ast.ClassDef) -> Json:
+        """Each member's value. Empty for another kind of class, or if a value cannot be read."""
+        bases = {self._name(base) for base in node.bases}
+        members: Json = {}
+        for item in node.body if bases & {"Enum", "StrEnum", "IntEnum"} else ():
+            match item:
+                case ast.Assign(targets=[ast.Name(id=name)]) if name.startswith("_"):
+                    pass
+                case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=func)) if (
+                    self._name(func) == "auto"
+                ):
+                    numbers = [value for value in members.values() if isinstance(value, int)]
+                    members[name] = name.lower() if "StrEnum" in bases else max(numbers, default=0) + 1
+                case ast.Assign(targets=[ast.Name(id=name)], value=value):
+                    members[name] = self._plain_literal(value)
+        return members if all(isinstance(value, str | int | float) for value in members.values()) else {}
 
     def _with_bases(self, node: ast.ClassDef) -> list[ast.ClassDef]:
-        """A TypedDict class and those it inherits from, the oldest first."""
+        """A class and those of the file that it inherits from, the oldest first."""
         classes = [node]
         for each in classes:
             bases = [self._defined.get(self._name(base)) for base in each.bases]
             classes += [base for base in bases if isinstance(base, ast.ClassDef) and base not in classes]
-        if not any(self._name(base) == "TypedDict" for each in classes for base in each.bases):
-            raise self._error(
-                node, f"arguments arrive as JSON, so make {node.name} a TypedDict, or use a Literal"
-            )
         return classes[::-1]
 
     def _name(self, node: ast.expr) -> str:
@@ -195,6 +291,14 @@ class HintReader:
         raise self._unsupported(hint)
 
     def _literal(self, node: ast.expr) -> Any:
+        """The JSON value of a literal, a constant, or a member of one of the file's Enums."""
+        if isinstance(node, ast.Attribute):
+            owner = self._defined.get(self._name(node.value))
+            members = self._enum_members(owner) if isinstance(owner, ast.ClassDef) else {}
+            return members.get(node.attr, _NOT_LITERAL)
+        return self._plain_literal(node)
+
+    def _plain_literal(self, node: ast.expr) -> Any:
         """The JSON value of a literal, or of a constant that the file sets to one."""
         given = self._defined.get(node.id, node) if isinstance(node, ast.Name) else node
         try:
@@ -215,13 +319,31 @@ class HintReader:
         return self._error(
             hint,
             f"no JSON value is a {shown}; use str, int, float, bool, None, "
-            "list, tuple, dict, Literal or a TypedDict, and convert it inside the function",
+            "list, dict, Literal or a dataclass, and convert it inside the function",
         )
 
-    def _error(self, node: ast.expr | ast.stmt, cause: str) -> InputError:
+    def _error(self, node: ast.expr | ast.stmt | ast.arg, cause: str) -> InputError:
         # A node from inside a quoted hint has no line of the file.
         place = f"line {node.lineno}" if node in self._names.scopes else "in a quoted hint"
         return InputError(f"{self._file}, {place}: {cause}")
+
+
+def _decorators(node: ast.ClassDef) -> list[ast.expr]:
+    return [each.func if isinstance(each, ast.Call) else each for each in node.decorator_list]
+
+
+def _field_keywords(options: Json, schema: Json) -> Json:
+    keywords = _FIELD_KEYWORDS | _LENGTH_KEYWORDS.get(str(schema.get("type")), {})
+    return {
+        keywords[name]: value
+        for name, value in options.items()
+        if name in keywords and value not in (None, _NOT_LITERAL)
+    }
+
+
+def _one_of(choices: list[Any]) -> Json:
+    kinds = {_TYPES[type(choice).__name__] for choice in choices}
+    return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": choices}
 
 
 def _union(members: list[Json]) -> Json:
