@@ -147,12 +147,15 @@ def test_a_full_context_shortens_the_oldest_and_largest_results(server, form):
     assert ran.outputs[1]["content"] == LONG and "the context is full" in notices(ran)[0]
 
 
-def test_a_long_goal_stays_within_a_small_context(server):
+def test_a_long_goal_stays_within_a_small_context_and_the_trace_says_so(server):
     Path("long").write_text(LONG)
     script = [calls(read("long", offset=n), write("copy", LONG[n:])) for n in range(15)]
     always(server, limited([*script, done()], 3500))
     ran = chat(server)
     assert ran.goal.reason == "done" and len(server.requests) <= 16 + 3
+    Path("log.jsonl").write_text("".join(f"{json.dumps(event.to_dict())}\n" for event in ran.events))
+    for trace in (ran.goal.goal_id, "log.jsonl"):
+        assert "the context is full" in rbforge("trace", "show", trace, "--step", "2").stdout
 
 
 def test_a_context_that_holds_nothing_ends_the_goal_with_the_remedy(server):
@@ -276,6 +279,18 @@ def test_a_private_value_in_reasoning_is_not_stored(server):
     ran = chat(server, completion({"tool_calls": made, "reasoning_content": "Send open-sesame."}), done())
     assert "open-sesame" not in repr(ran.events)
     assert server.requests[1]["messages"][2]["reasoning_content"] == "Send open-sesame."
+
+
+def test_the_tool_list_does_not_follow_the_ranking(server, monkeypatch):
+    monkeypatch.setattr("rbforge_core.agent.tools.goal_tools.MOST_FORGED", 1)
+    forged("first_tool")
+
+    def forge_a_better_match(_body):
+        forged("goal_helper", description="Does a goal.")
+        return calls(write("a"))
+
+    chat(server, forge_a_better_match, done())
+    assert [body["tools"][-1]["function"]["name"] for body in server.requests] == ["first_tool"] * 2
 
 
 def test_users_can_add_request_fields(server):

@@ -174,7 +174,9 @@ class Kernel:
                         f"the model's context is too small even for the goal, the tools and the last step; "
                         f"give it a larger one, or offer fewer tools: {error}"
                     ) from None
-                change = f"the context is full, so the steps so far are shortened to {limit:,} characters"
+                change = (
+                    f"the context is full, so the history is now shortened to at most {limit:,} characters"
+                )
                 notify(f"{change}: {error}", history_limit=limit)
 
     def _call(self, call: ToolCall) -> None:

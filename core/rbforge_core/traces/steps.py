@@ -107,6 +107,7 @@ class TraceStep:
             "steps": verdict.steps._asdict() | {"completed": self.steps_completed},
             "counters": {name: asdict(budget) for name, budget in verdict.counters.items()},
             "stance": self._last_stance() or None,
+            "notices": [notice.message for notice in _all(payloads.NoticePayload, self.records)],
             "endings": [record.body for record in self.records if record.type == "termination"],
             "resumed": any(record.type == "start" for record in self.records),
         }

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from rbforge_core.agent.payloads import (
     EndPayload,
+    NoticePayload,
     StartPayload,
     names_of,
     object_of,
@@ -179,6 +180,11 @@ def facts(step: TraceStep, context: StepContext) -> Iterator[StepFact]:
     if step.call:
         yield from _call_facts(step, step.call)
         return
+    for record in step.records:
+        if isinstance(record.data, NoticePayload):
+            yield StepFact("server", [(one_line(record.data.message), "warn")])
+    if step.verdict.fault:
+        yield StepFact("server", [(one_line(step.verdict.fault), "warn")])
     yield StepFact("model", _said(step))
     yield from _reading(step)
     yield StepFact("verdict", _joined([(word, tone), (_cause(step), "")]))
