@@ -40,7 +40,8 @@ _CALLED_NAME = re.compile(
            | [<\[(=:>|｜@\]][ \t"'*]*+ )
         (?P<name>{NAME})
         (?= ["'*]*+[ \t]*+ (?: :?\**+[ \t\r]*+[\n\x01] | [<>\[\]{{|｜] | ,?[ \t]*+[\w-]++= | --\w | :\w
-                             | [^\w\s]{{2,}}+[ \t\r]*+\n ) )""",
+                             | [^\w\s]{{2,}}+[ \t\r]*+\n | \([ \t\r]*+[\n\x01]
+                             | (?:[A-Z]{{2,20}}+\ )?+(?P<argument>\w++):?[ \t\r]*+\n ) )""",
     re.VERBOSE,
 )
 _ONLY_A_HEADING = re.compile(rf"[\s:*\"']*+(?:<tool_call>\s*+)?{_CALL}")
@@ -98,7 +99,7 @@ class ReplyOutline:
             *self._elements(text, start, parameters),
             *_strings(text, start),
             *_unread_values(text, start, parameters),
-            *self._unread_calls(text, start, places),
+            *self._unread_calls(text, start, places, parameters),
         ]
         steps = [0] * (len(places) + 1)
         for first, last in spans:
@@ -127,10 +128,11 @@ class ReplyOutline:
                 if tag.start() >= start and in_markup and (words & parameters or _VALUE_WORD.search(tag[0])):
                     yield tag.start(), len(text)
 
-    def _unread_calls(self, text: str, start: int, places: list[int]) -> Iterator[Span]:
+    def _unread_calls(self, text: str, start: int, places: list[int], parameters: set[str]) -> Iterator[Span]:
         """There is no telling where such a call ends, so all the rest counts as its arguments."""
         for found in _CALLED_NAME.finditer(text, start):
-            if not (tool := self._tools.resolve(found["name"])):
+            tool = self._tools.resolve(found["name"])
+            if not tool or (found["argument"] and found["argument"] not in parameters):
                 continue
             if heading := _ONLY_A_HEADING.match(text, found.end()):
                 following = self._calls[bisect_left(places, heading.end() - 1)].calls[0]
