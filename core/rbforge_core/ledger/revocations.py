@@ -41,6 +41,14 @@ class RevocationTable:
         query = "SELECT * FROM revocations WHERE digest = ? ORDER BY at DESC LIMIT 1"
         return self._db.record(Revocation, query, digest)
 
+    def stands_against(self, name: str) -> bool:
+        """Whether a version of that name was revoked anywhere, and nobody has removed the tool here since."""
+        query = (
+            "SELECT 1 FROM revocations WHERE name = ?1 "
+            "AND at > (SELECT coalesce(max(at), '') FROM decisions WHERE name = ?1 AND kind = 'removed')"
+        )
+        return self._db.row(query, name) is not None
+
     def count(self) -> int:
         return int(self._db.rows("SELECT count(*) FROM revocations")[0][0])
 

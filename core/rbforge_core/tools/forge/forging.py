@@ -188,6 +188,8 @@ def _reasons_for_review(registry: Registry, proposal: Proposal, trial: Trial, or
     tool = registry.ledger.tools.get(proposal.name)
     if not reasons and tool and (tool.reviewed or tool.outside_id):
         reasons.append("this name has needed review before")
+    if not reasons and registry.ledger.revocations.stands_against(proposal.name):
+        reasons.append("a version of this tool was revoked in another checkout")
     return reasons
 
 
