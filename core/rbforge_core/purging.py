@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +16,7 @@ from rbforge_core.ledger import Ledger, retention
 from rbforge_core.ledger.database import LedgerError
 from rbforge_core.ledger.runs import RunRow
 from rbforge_core.tools.store.backups import drop_older_copies
+from rbforge_core.tools.store.project import Project
 from rbforge_core.tools.undo import store
 from rbforge_core.tools.versions.records import Origin
 
@@ -40,21 +42,20 @@ class Purged:
     """The strands of the conversations that made those runs and calls."""
 
 
-def purge(ledger: Ledger, selection: RunSelection) -> Purged:
-    """Erase from the ledger, and from the copies of earlier ledgers beside it."""
+def purge(project: Project, selection: RunSelection) -> Purged:
+    """Erase from the project's ledger, and from the earlier ones that it has set aside or moved away from."""
     purged = Purged()
-    _purge_one(ledger, selection, purged)
+    _purge_one(project.ledger, selection, purged)
+    # In the ledger of another place, the same numbers are other runs.
+    folders = [project.folder, *([] if selection.ids else project.former_folders())]
+    paths = {path for folder in folders for path in folder.path.glob("*.sqlite")}
     unreadable = []
-    for path in sorted(set(ledger.path.parent.glob("*.sqlite")) - {ledger.path}):
-        copy = Ledger(path)
-        try:
-            _purge_one(copy, selection, purged)
-        except LedgerError:
-            unreadable.append(str(path))
-        finally:
-            copy.db.close()
-    if purged.runs:
-        drop_older_copies(ledger)
+    for path in sorted(paths - {project.ledger.path}):
+        with closing((earlier := Ledger(path)).db):
+            try:
+                _purge_one(earlier, selection, purged)
+            except LedgerError:
+                unreadable.append(str(path))
     if not store.erase_unused():
         raise RefusedError(
             "the runs are erased, but not yet their copies of files: purge again once no tool runs"
@@ -75,6 +76,8 @@ def _purge_one(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:
         _erase(ledger, selection, purged)
     # Even if nothing was found, since an earlier purge may have been cut off before this step.
     retention.compact(ledger.db)
+    if purged.runs:
+        drop_older_copies(ledger)
 
 
 def _erase(ledger: Ledger, selection: RunSelection, purged: Purged) -> None:

@@ -182,7 +182,7 @@ class Workspace:
         from rbforge_core import purging
 
         self.registry.refresh()
-        return purging.purge(self.registry.ledger, selection)
+        return purging.purge(self.registry.project, selection)
 
     def toolbox(self, forged_by: str, reserved: Collection[str] = ()) -> "Toolbox":
         """The surface for a model."""

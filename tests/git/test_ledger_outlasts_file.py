@@ -219,6 +219,17 @@ def test_a_revocation_holds_where_the_file_is_older_and_the_next_write_says_so(h
     assert (record()["status"], entry["reason"]) == ("revoked", "it leaks")
 
 
+def test_a_reworded_copy_of_a_revoked_tool_waits_in_a_worktree_that_never_had_it():
+    forged()
+    commit()
+    revoke()
+    git("worktree", "add", "-q", "../there", "bare")
+    with chdir("../there"):
+        forged(description="Measure the text again.", status="review_queued")
+        Workspace().review("test").remove("measure")
+        forged(description="Measure the text anew.")
+
+
 def test_a_tool_can_be_revoked_from_a_branch_that_lacks_it():
     forged("other")
     commit()
@@ -330,6 +341,24 @@ def test_a_moved_project_is_followed_with_its_grants_and_all_its_history(project
     assert Workspace().past_run(before.id).result == before.result
     assert any("tried here" in each.arguments for each in Workspace().runs("measure"))
     assert (Workspace().doctor()["notes"], Workspace.prune()) == ([], [])
+
+
+def test_a_run_from_before_a_move_can_be_undone_after_adopting(project):
+    approved("writer", "open('docs/a.txt', 'w').write(text)\n    return {}", grants={"write": ["docs"]})
+    written = run("writer")
+    os.chdir(project.rename(project.with_name("moved")))
+    Workspace().adopt(project)
+    Workspace().undo(written.id)
+    assert Path("docs/a.txt").read_text() == project.name
+
+
+def test_a_purge_reaches_the_ledger_that_a_move_left_behind(project):
+    forged()
+    run()
+    os.chdir(project.rename(project.with_name("moved")))
+    assert Workspace().purge(RunSelection(tool="measure")).runs
+    Workspace().adopt(project)
+    assert Workspace().runs() == []
 
 
 def test_after_adopting_undos_and_saved_cases_name_the_renumbered_runs(project):

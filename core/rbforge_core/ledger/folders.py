@@ -132,7 +132,7 @@ class LedgerFolder(NamedTuple):
         from rbforge_core.ledger import retention
 
         with suppress(LedgerError), closing(Database(self.ledger)) as db:
-            retention.drop_all_undo_records(db)
+            retention.drop_undo_records(retention.undo_record_keys(db))
 
     def drop(self) -> None:
         import shutil

@@ -63,8 +63,8 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
             shutil.rmtree(folder)
 
 
-def drop_all_undo_records(db: Database) -> None:
-    drop_undo_records([key for (key,) in db.rows(_KEPT)])
+def undo_record_keys(db: Database) -> list[str]:
+    return [key for (key,) in db.rows(_KEPT)]
 
 
 def drop_undo_records(keys: Sequence[str]) -> None:

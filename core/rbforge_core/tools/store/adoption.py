@@ -13,6 +13,7 @@ from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.rbmem import Snapshot
 from rbforge_core.sandbox import Grant
 from rbforge_core.tools.store import repair
+from rbforge_core.tools.undo.store import UndoStore
 from rbforge_core.tools.versions import admissions
 from rbforge_core.tools.versions.records import Decision
 from rbforge_core.tools.versions.registry import Registry
@@ -49,6 +50,7 @@ def _adopt_moved(registry: Registry, old: LedgerFolder) -> None:
         create(combined.path)
         try:
             source.db.copy_to(combined.path)
+            undo_keys = retention.undo_record_keys(source.db)
             _move_grants(combined, old_file.parent, registry)
             shift = _add_history(combined, project.ledger)
             for revocation in project.ledger.revocations.all():
@@ -61,6 +63,7 @@ def _adopt_moved(registry: Registry, old: LedgerFolder) -> None:
     retention.renumber_run_folders(project.ledger.db, shift)
     old.copy_files_to(project.folder)
     if project.has_moved_from(old):
+        _move_undo_records(undo_keys, old_file.parent, registry)
         old.drop()
 
 
@@ -93,9 +96,8 @@ def _move_grants(ledger: Ledger, old_folder: Path, registry: Registry) -> None:
     """Paths inside the project follow it, unless they could not be granted in the new place."""
 
     def moved(key: str, value: str) -> str:
-        if key not in _PATH_KEYS or not Path(value).is_relative_to(old_folder):
+        if key not in _PATH_KEYS or (path := _in_new_place(value, old_folder, registry)) == value:
             return value
-        path = str(registry.path.resolve().parent) + value.removeprefix(str(old_folder).rstrip(os.sep))
         try:
             registry.resolve(Grant.of([(key, path)]))
         except RefusedError:
@@ -105,3 +107,22 @@ def _move_grants(ledger: Ledger, old_folder: Path, registry: Registry) -> None:
     for decision in map(Decision.from_row, ledger.versions.decisions_with_grants()):
         grant = Grant.of((key, moved(key, value)) for key, value in decision.grant.items())
         ledger.versions.set_granted(decision.id, json.dumps(grant.to_dict()))
+
+
+def _move_undo_records(keys: list[str], old_folder: Path, registry: Registry) -> None:
+    """So that a run made before the move can be undone after it."""
+    store = UndoStore()
+    with store.in_use():
+        for key in keys:
+            if record := store.load(key):
+                files = [
+                    one._replace(path=_in_new_place(one.path, old_folder, registry)) for one in record.files
+                ]
+                store.save(record._replace(files=files), key)
+
+
+def _in_new_place(path: str, old_folder: Path, registry: Registry) -> str:
+    """A path outside the project stays as it is."""
+    if not Path(path).is_relative_to(old_folder):
+        return path
+    return str(registry.path.resolve().parent) + path.removeprefix(str(old_folder).rstrip(os.sep))

@@ -21,13 +21,14 @@ class Project(NamedTuple):
     ledger: Ledger
     logs: list[RevocationLog]
 
-    def former_path(self) -> Path | None:
-        """Where this project was before it moved, if its ledger is still there."""
+    def former_folders(self) -> list[LedgerFolder]:
+        """The ledgers that this project left behind when it moved and has not adopted, the latest first."""
+        found = []
         for folder in sorted(LedgerFolder.all(), key=LedgerFolder.last_claimed, reverse=True):
             with suppress(LedgerError, OSError):
                 if folder != self.folder and self.has_moved_from(folder):
-                    return folder.memory_file()
-        return None
+                    found.append(folder)
+        return found
 
     def has_moved_from(self, folder: LedgerFolder) -> bool:
         """Whether `folder` belongs to this project, at a path that it has left."""

@@ -209,8 +209,8 @@ class Registry:
 
     def moved_hint(self) -> str:
         """How to get the approvals back, if this project has moved and left them behind."""
-        if former := self.project.former_path():
-            command = f"rbforge doctor --adopt {shlex.quote(str(former))}"
+        if former := self.project.former_folders():
+            command = f"rbforge doctor --adopt {shlex.quote(str(former[0].memory_file()))}"
             return f"this project seems to have moved; `{command}` brings its approvals here"
         return ""
 
