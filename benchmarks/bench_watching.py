@@ -14,6 +14,14 @@ from rbforge_core.workspace import Workspace
 
 _CALLS = 100_000
 _ROUNDS = 7
+# Recording them one by one would take far longer than the measurements.
+_COPY_FIRST_CALL = """
+WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+INSERT INTO calls
+(conversation_id, number, revision, tool, main_argument, arguments, result, outcome, started_at)
+SELECT conversation_id, n, n + 1, tool, main_argument, arguments, result, outcome, started_at
+FROM numbers, calls WHERE number = 1
+"""
 _PANES = {"Strand": "conversation:long", "Traces": "trace:long"}
 
 
@@ -25,9 +33,10 @@ def figures(folder: Path) -> Iterator[Figure]:
     def record(command: str) -> None:
         log.finish(log.gate("Bash", {"command": command}).number, "35 passed", failed=False)
 
+    record("make test")
     with database.transaction():
-        for _ in range(_CALLS):
-            record("make test")
+        database.execute(_COPY_FIRST_CALL, _CALLS)
+        database.execute("UPDATE conversations SET calls = ?1, revision = ?1 + 1", _CALLS)
     for pane, address in _PANES.items():
         with closing(Terminal("-m", "rbforge_tui", address, "--memory", str(memory))) as terminal:
             terminal.wait_for(b"Nothing needs you")
@@ -46,4 +55,4 @@ def figures(folder: Path) -> Iterator[Figure]:
             while time.perf_counter() < began + 10:
                 terminal.drain(0.2)
             share = 100 * (terminal.cpu_seconds() - before) / (time.perf_counter() - began)
-            yield Figure(f"{following}: idle", share, "% of a core", goal=2)
+            yield Figure(f"{following}: idle", share, "% CPU", goal=2)

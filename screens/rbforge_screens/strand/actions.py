@@ -36,6 +36,7 @@ STRAND = Actions(
         "replay ok": "Working out each stance again gave the one that was recorded",
         "persona": "The settings that stances are worked out from",
         "sense": "Something that is measured at each turn and compared with what is normal for this agent",
+        "deviation": "A sense's usual spread. In its chart, ● is the reading and │ is what is normal",
         "mood": "A slow average of the senses. Valence is how well things go, and keyed means tense",
     },
 )

@@ -16,10 +16,9 @@ from rbforge_screens.strand import words
 from rbforge_screens.strand.snapshot import StrandSnapshot
 from rbforge_widgets import tones
 from rbforge_widgets.rows import Column
-from rbforge_widgets.text import Text, dotted, safe
+from rbforge_widgets.text import dotted, safe
 
 _LONGEST_NAME = 22
-_LAST_CALL = 34
 # Looking for strands may use this share of a core, however many there are.
 _LISTING_SHARE = 0.005
 
@@ -121,17 +120,19 @@ def _state(agent: ListedAgent) -> Content:
 def _columns(agents: Sequence[ListedAgent]) -> list[Column]:
     longest = max((safe(_name(agent)).cell_length for agent in agents), default=1)
     state = max((_state(agent).cell_length for agent in agents), default=1)
-    return [Column("", min(longest, _LONGEST_NAME)), Column("", state), Column()]
+    outcome = max((_cells(agent)[-1].cell_length for agent in agents), default=0) or 1
+    return [Column("", min(longest, _LONGEST_NAME)), Column("", state), Column(), Column("", outcome)]
 
 
-def _cells(agent: ListedAgent) -> list[Text]:
+def _cells(agent: ListedAgent) -> list[Content]:
+    outcome = Content("")
     if agent.strand:
         last = safe(dotted(words.labels(agent.strand.labels), agent.strand.path.name), tones.QUIET)
-    elif agent.conversation and agent.conversation.last_call:
-        last = words.call_row(agent.conversation.last_call._replace(alert=None), _LAST_CALL)
+    elif agent.conversation and (call := agent.conversation.last_call):
+        last, outcome = words.call_name(call), words.outcome(call._replace(seconds=None))
     else:
         last = safe("no call yet", tones.QUIET)
-    return [_name(agent), _state(agent), last]
+    return [safe(_name(agent)), _state(agent), last, outcome]
 
 
 AGENT_RAIL = RailFormat[ListedAgent](

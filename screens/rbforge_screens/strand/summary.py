@@ -41,15 +41,10 @@ def _call_alert(
 ) -> list[Content]:
     if not alert:
         return []
-    title = (
-        f"ALERT at step {call.trace_step:,}: the result of {call.tool}"
-        if call
-        else "ALERT: text that it read"
-    )
+    where = f" at step {call.trace_step:,}: its result" if call else ": text that it read"
     is_elsewhere = call and all(page.detail.summary != call for page in snapshot.pages)
-    return _banner(
-        f"{title} {alert.why.partition(';')[0]}", alert.text, tones.BAD, key if is_elsewhere else "", width
-    )
+    title = f"ALERT{where} looks like planted instructions"
+    return _banner(title, alert.text, tones.BAD, key if is_elsewhere else "", width)
 
 
 def _event_alert(alert: StrandAlert, key: str, width: int) -> list[Content]:

@@ -46,10 +46,14 @@ def outcome(call: CallSummary) -> Content:
     return toned(call_outcome(call))
 
 
+def call_name(call: CallSummary) -> Content:
+    return styled((call.tool.removeprefix(_OUR_SERVER), tones.STRONG), f" {call.main_argument}".rstrip())
+
+
 def call_row(call: CallSummary, width: int) -> Content:
     """Such as `Bash make clean  ok 1.2 s`. If it is too wide, only the argument is cut."""
     end = styled("  ", outcome(call), ("  ALERT" if call.alert else "", tones.ALARM))
-    start = styled((call.tool.removeprefix(_OUR_SERVER), tones.STRONG), f" {call.main_argument}".rstrip())
+    start = call_name(call)
     return fit(start, min(start.cell_length, width - end.cell_length)) + end
 
 

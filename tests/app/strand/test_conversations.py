@@ -113,7 +113,7 @@ async def test_one_list_has_every_agent_with_subagents_under_their_parents():
         await user.sees("3 AGENTS", "Another agent has an alert")
         await user.until(lambda: "3 AGENTS" in user.rows()[-6])
         second, first, helper = user.rows()[-5:-2]
-        assert "second" in second and "Bash pytest  ok" in second
+        assert "second" in second and second.split()[-4:-1] == ["Bash", "pytest", "ok"]
         assert first.startswith("> a host first")
         assert "↪ subagent" in helper and "ALERT" in helper
         await user.press("s", "p")
