@@ -55,4 +55,4 @@ def figures(folder: Path) -> Iterator[Figure]:
             while time.perf_counter() < began + 10:
                 terminal.drain(0.2)
             share = 100 * (terminal.cpu_seconds() - before) / (time.perf_counter() - began)
-            yield Figure(f"{following}: idle", share, "% CPU", goal=2)
+            yield Figure(f"{following}: idle", share, "%", "one core", goal=2)
