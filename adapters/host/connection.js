@@ -20,6 +20,8 @@ export function connect(command, env) {
 }
 
 class Connection {
+  /** Whether any process of this command has answered, now or earlier. */
+  hasAnswered = false;
   #command;
   #env;
   #child;
@@ -66,7 +68,9 @@ class Connection {
     }
     const child = this.#child;
     try {
-      return await child.ask(text, timeoutMs);
+      const reply = await child.ask(text, timeoutMs);
+      this.hasAnswered = true;
+      return reply;
     } catch (error) {
       // It may have died before it was asked. A new process is unproven, so this repeats only once.
       if (error.code === "exit" && child.proven) return this.#exchange(text, timeoutMs);

@@ -126,6 +126,11 @@ export class StanceHost {
    * Otherwise it gives the reason: hand that to the model as the call's result.
    */
   gate(call: ToolCall, options?: { signal?: AbortSignal; waitMs?: number }): Promise<string>;
+  /**
+   * What `gate` gives when rbforge fails, for a loop whose own deadline passes first: a reason to deny the
+   * call, or "" and a warning if rbforge has never answered.
+   */
+  unanswered(error: Error): string;
   /** Records how a call ended, without waiting for the next `turn`. */
   report(call: FinishedCall): Promise<void>;
   /** Takes an event as given; undefined on failure. */

@@ -73,10 +73,10 @@ export class StanceHost {
 
   async gate(call, { signal, waitMs } = {}) {
     if (!this.#conversation) return "";
-    let answer;
     try {
       const seconds = waitMs === undefined ? undefined : waitMs / 1000;
-      answer = await this.#ask({ op: "gate", conversation: this.#conversation, call: plainCall(call), seconds });
+      const request = { op: "gate", conversation: this.#conversation, call: plainCall(call), seconds };
+      let answer = await this.#ask(request);
       for (let asked = 0; answer.ticket; asked += 1) {
         // Most calls are not held, and only need a moment to be recorded.
         if (asked > 2) await sleep(POLL_MS);
@@ -84,10 +84,19 @@ export class StanceHost {
       }
       return answer.refusal ?? "";
     } catch (error) {
-      this.#report(error);
-      // Without rbforge the agent goes on, as it does without a stance. A call that may be held never does.
-      return answer ? `the call was denied because rbforge failed while it waited: ${error.message}` : "";
+      return this.unanswered(error);
     }
+  }
+
+  unanswered(error) {
+    if (this.#connection.hasAnswered) {
+      this.#report(error);
+      return `the call was denied, since a person may have paused this agent: ${error.message}`;
+    }
+    // Where rbforge has never worked the agent goes on, as it does without a stance.
+    const warning = `tool calls are running unwatched, and cannot be paused or stopped: ${error.message}`;
+    this.#report(new RBForgeError(error.code ?? "timeout", warning));
+    return "";
   }
 
   async report(call) {

@@ -15,11 +15,11 @@ export default {
     "A stance for each message, logged to a strand, and a gate on tool calls after planted instructions.",
 
   register(api) {
-    const on = (name, handle) =>
+    const on = (name, handle, ifLate = (_session, error) => reportOnce(error)) =>
       api.on(name, async (event, context) => {
         try {
           const session = sessionFor(api, context ?? {});
-          return session && (await inTime(handle(session, event), name));
+          return session && (await inTime(handle(session, event), name).catch((error) => ifLate(session, error)));
         } catch (error) {
           reportOnce(error);
           return undefined;
@@ -31,14 +31,23 @@ export default {
       return block ? { appendSystemContext: block } : undefined;
     });
     on("after_tool_call", (session, event) => session.observe(event));
-    on("before_tool_call", async (session, event) => {
-      // This waits even with the gate off, so that an alert is on disk before a forge is asked for.
-      const [refusal, fired] = await Promise.all([session.refusal(event, HOLD_MS), session.fired()]);
-      if (refusal) return { block: true, blockReason: `rbforge: ${refusal}` };
-      return fired ? gate(api, event) : undefined;
-    });
+    on(
+      "before_tool_call",
+      async (session, event) => {
+        // The signal takes a call out of the queue once OpenClaw has been answered without it.
+        const limits = { waitMs: HOLD_MS, signal: AbortSignal.timeout(DEADLINE_MS) };
+        // This waits even with the gate off, so that an alert is on disk before a forge is asked for.
+        const [refusal, fired] = await Promise.all([session.refusal(event, limits), session.fired()]);
+        return blocked(refusal) ?? (fired ? gate(api, event) : undefined);
+      },
+      (session, error) => blocked(session.unanswered(error)),
+    );
   },
 };
+
+function blocked(refusal) {
+  return refusal ? { block: true, blockReason: `rbforge: ${refusal}` } : undefined;
+}
 
 function gate(api, { toolName }) {
   const tool = visible(String(toolName).slice(0, 60));

@@ -51,8 +51,13 @@ export class Session {
   }
 
   /** Why the call must not run, or "". Not in order: a held call must not keep results from being read. */
-  refusal({ toolName, toolCallId, params }, waitMs) {
-    return this.#host.gate({ id: toolCallId ?? toolName, tool: toolName, arguments: params }, { waitMs });
+  refusal({ toolName, toolCallId, params }, options) {
+    return this.#host.gate({ id: toolCallId ?? toolName, tool: toolName, arguments: params }, options);
+  }
+
+  /** As `refusal`, for a call that could not be judged in time. */
+  unanswered(error) {
+    return this.#host.unanswered(error);
   }
 
   /** Whether the security sense fired since the last message, once every result so far is read. */

@@ -129,7 +129,8 @@ test("without rbforge, or with odd events, no hook throws or blocks", async (t) 
   for (const step of [prompt, () => after({ result: said(PLANTED) }), before, prompt]) {
     assert.equal(await step(), undefined);
   }
-  assert.equal(lines.length, 1);
+  assert.equal(lines.length, 2);
+  assert.match(lines[1], /running unwatched/);
   for (const hook of Object.values(hooks)) assert.equal(await hook(), undefined);
 });
 
@@ -158,4 +159,19 @@ test("a stopped conversation's calls are blocked until it is resumed", async () 
   assert.match((await before()).blockReason, /a person stopped/);
   await run("conversations", "resume", id);
   assert.equal(await before(), undefined);
+});
+
+test("a held call is blocked when OpenClaw's deadline comes before its own", async (t) => {
+  stderr(t);
+  const { session, dir } = gateway();
+  const [{ before, prompt }, { run }] = [session(), person(join(dir, ".."))];
+  await prompt();
+  const [{ conversation_id: id }] = await run("conversations", "list");
+  await run("conversations", "pause", id);
+  const timers = t.mock.method(globalThis, "setTimeout");
+  const asked = before();
+  const [expire] = timers.mock.calls.at(-1).arguments;
+  expire();
+  assert.match((await asked).blockReason, /may have paused/);
+  await run("conversations", "stop", id);
 });

@@ -126,3 +126,17 @@ for (const [ending, [code, status]] of Object.entries(ENDINGS)) {
     await gone(pids()[0]);
   });
 }
+
+test("calls run with a warning if rbforge never started, and are denied if it is lost later", async (t) => {
+  const said = stderr(t);
+  const missing = new StanceHost({ project: folder(), command: join(folder(), "rbforge") });
+  assert.equal(await missing.gate({ tool: "list" }), "");
+  assert.match(said[0], /running unwatched.*cannot start/);
+
+  const file = join(folder(), "pid");
+  const command = shell(`test -e '${file}' && exit 3; echo $$ > '${file}'; exec rbforge "$@"`);
+  const host = new StanceHost({ project: folder(), command, timeoutMs });
+  assert.equal(await host.gate({ tool: "list" }), "");
+  process.kill(Number(readFileSync(file, "utf8")), "SIGKILL");
+  assert.match(await host.gate({ tool: "remove" }), /may have paused.*status 3/);
+});

@@ -1,6 +1,9 @@
 """After an alert, a forged tool that writes waits for a person, whichever host calls it."""
 
 import json
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from tests.hosts.adapters import driving as adapters
 from tests.hosts.adapters.conftest import _no_telemetry  # noqa: F401
 from tests.hosts.hook.calling import PLANTED, batch, hook
 from tests.hosts.mcp.connecting import connected
-from tests.support import wait_for
+from tests.support import ROOT, wait_for
 from tests.tools.making import approved, forged
 
 WRITE = ("measure", {"text": "abc"})
@@ -56,5 +59,27 @@ async def test_mcp_after_its_own_result():
 
 async def test_mcp_after_a_result_that_only_the_hook_saw():
     hook(batch(PLANTED))
+    async with connected() as server:
+        assert REASON in (await server.call(*WRITE, fails=True))["error"]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "turn([page])",
+        "turn([page], { inputs: { self: 1 } })",
+        "scan([page])",
+        "report({ tool: 'fetch', result: page })",
+    ],
+    ids=["a turn", "a turn that fails", "a scan", "a reported call"],
+)
+async def test_mcp_after_a_result_that_only_a_node_host_saw(reading):
+    script = f"""
+        import {{ StanceHost }} from {json.dumps((ROOT / "adapters/host/index.js").as_uri())};
+        const [page, command] = {json.dumps([PLANTED, [sys.executable, "-m", "rbforge_tui"]])};
+        await new StanceHost({{ command, timeoutMs: 120_000 }}).{reading};
+    """
+    subprocess.run(["node", "--input-type=module"], input=script, text=True, check=True)
     async with connected() as server:
         assert REASON in (await server.call(*WRITE, fails=True))["error"]

@@ -1,13 +1,13 @@
 """The calls of a conversation that lives in this process, until a strand event has read their results."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from threading import Lock
 from typing import NamedTuple
 
 from rbforge_core.conversations.recording import ConversationLog
 from rbforge_core.strand.host import StanceHost
-from rbforge_core.strand.security import scan
+from rbforge_core.strand.security import Passage, scan
 
 # A host that takes no stances never asks for these.
 _MOST_UNREAD = 1000
@@ -45,6 +45,13 @@ class CallTracker:
         self.log.finish(number, call.result, failed=call.failed, seconds=call.seconds, passage=passage)
         with self._lock:
             self._unread.append(_UnreadCall(number, call.tool, call.key, passage is not None))
+
+    def raise_alert(self, passages: Sequence[Passage]) -> None:
+        """For text that was scanned apart from any call. An alert that names its call is left in place."""
+        with self._lock:
+            alerted = any(one.alerted for one in self._unread)
+        if passages and not alerted:
+            self.log.raise_alert(passages[0])
 
     def before_model_call(self, results: Iterable[ReportedCall]) -> Callable[[StanceHost], None]:
         """Record those of `results` that are new. Call what this returns once the host has taken its turn."""

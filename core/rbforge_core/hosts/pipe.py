@@ -10,6 +10,7 @@ from rbforge_core.base.errors import InputError, RBForgeError, os_cause
 from rbforge_core.base.files import read_lines
 from rbforge_core.base.limits import Limit
 from rbforge_core.hosts import alerts
+from rbforge_core.hosts.call_tracker import CallTracker
 from rbforge_core.hosts.pipe_calls import PipeConversations, reported_call
 from rbforge_core.strand.errors import LogError, error_object
 from rbforge_core.strand.host import StanceHost
@@ -104,16 +105,15 @@ def _turn(hosts: _StanceHosts, fields: Json) -> Json:
     conversation, calls = fields.pop("conversation", None), fields.pop("calls", [])
     tracker = hosts.conversations.tracker(conversation) if conversation else None
     note_turn = tracker.before_model_call(map(reported_call, calls)) if tracker else None
-    mask = tracker.log.mask if tracker else str
     try:
         if taken := inputs.keys() & _NOT_INPUTS:
             raise InputError(f"turn cannot send an input named {min(taken)}; use the event op")
         host = hosts.take(fields)
-        host.mask = mask
+        host.mask = tracker.log.mask if tracker else str
         block = host.turn(**inputs | fields)
     except (RBForgeError, OSError):
         # Review must not depend on the strand: it lies in the workspace, where the agent can break it.
-        _raise_alert(project, _masked_passages(fields, mask))
+        _scan_and_alert(fields, project, tracker)
         raise
     _raise_alert(project, host.passages, host.strand, host.events if host.strand else None)
     if note_turn:
@@ -126,17 +126,19 @@ def _event(hosts: _StanceHosts, fields: Json) -> Json:
     return _turn_result(host, host.block(host.event(**fields), footer=footer))
 
 
-def _masked_passages(fields: Json, mask: Callable[[str], str]) -> list[Passage]:
-    return [passage._replace(text=mask(passage.text)) for passage in scan(fields.get("tool_texts"))]
+def _scan_and_alert(fields: Json, project: str | None, tracker: CallTracker | None) -> list[Passage]:
+    mask = tracker.log.mask if tracker else str
+    passages = [passage._replace(text=mask(passage.text)) for passage in scan(fields.get("tool_texts"))]
+    _raise_alert(project, passages)
+    if tracker:
+        tracker.raise_alert(passages)
+    return passages
 
 
 def _scan(hosts: _StanceHosts, fields: Json) -> Json:
     conversation = fields.get("conversation")
-    passages = _masked_passages(
-        fields, hosts.conversations.tracker(conversation).log.mask if conversation else str
-    )
-    _raise_alert(fields.get("project"), passages)
-    return {"passages": _passages_json(passages)}
+    tracker = hosts.conversations.tracker(conversation) if conversation else None
+    return {"passages": _passages_json(_scan_and_alert(fields, fields.get("project"), tracker))}
 
 
 def _status(hosts: _StanceHosts, fields: Json) -> Json:
