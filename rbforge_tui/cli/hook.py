@@ -11,7 +11,12 @@ def command() -> None:
 
 
 @command.command("claude-code")
-def claude_code() -> None:
+@click.option(
+    "--record-only",
+    is_flag=True,
+    help="Record a call's result, and log no event. For PostToolUseFailure beside PostToolBatch.",
+)
+def claude_code(record_only: bool) -> None:
     """Answer one Claude Code hook event on stdin.
 
     PreToolUse records the call, and holds or denies it if you have paused or stopped the session.
@@ -21,4 +26,4 @@ def claude_code() -> None:
     """
     from rbforge_core.hosts.claude_hook import main
 
-    sys.exit(main())
+    sys.exit(main(record_only=record_only))

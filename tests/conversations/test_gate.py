@@ -8,6 +8,7 @@ import pytest
 
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
 from rbforge_core.conversations.held import CallToHold, hold
+from rbforge_core.conversations.recording import ConversationLog, ConversationName
 from rbforge_core.conversations.records import HoldCause
 from rbforge_core.strand.security import scan
 from rbforge_core.workspace import Workspace
@@ -123,6 +124,20 @@ def test_an_alert_and_the_calls_that_it_holds_last_until_it_is_dismissed(log):
 def test_a_ledger_that_cannot_be_read_lets_no_call_through(log):
     database = Workspace().registry.ledger.db
     database.path.write_bytes(b"")
+    assert "may have paused" in log.gate("Bash", {}).refusal
+
+
+def test_a_ledger_that_can_no_longer_be_found_lets_no_call_through():
+    database, is_lost = Workspace().registry.ledger.db, False
+
+    def find():
+        if is_lost:
+            raise PermissionError("the project cannot be read")
+        return database
+
+    log = ConversationLog(find, ConversationName("c1", "a host"), print)
+    assert not log.gate("Bash", {}).refusal
+    is_lost = True
     assert "may have paused" in log.gate("Bash", {}).refusal
 
 

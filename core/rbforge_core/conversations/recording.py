@@ -57,6 +57,7 @@ class ConversationLog:
         self._masking = Lock()
         #: False after a call whose schema could not be read, since any text may then be private.
         self._knows_private = True
+        self._had_ledger = False
 
     def gate(
         self,
@@ -76,9 +77,12 @@ class ConversationLog:
         try:
             database = self._database()
         except _FAILURES as error:
+            if self._had_ledger:
+                return self._deny_unchecked(None, error)
             # Where no ledger can be made, nobody can have paused anything.
             self._warn_unrecorded(error)
             return GateAnswer(None)
+        self._had_ledger = True
         shown = self._masked_arguments(tool, arguments)
         number = self._add(tool, shown, key, step)
         try:
@@ -96,10 +100,7 @@ class ConversationLog:
             seconds = longest_wait() if longest_wait else None
             return GateAnswer(number, hold(Ledger(database.path), call, is_wanted, seconds))
         except _FAILURES as error:
-            refusal = f"the call was denied, since a person may have paused this agent: {error_text(error)}"
-            self._warn(refusal)
-            self._deny(number, refusal)
-            return GateAnswer(number, refusal)
+            return self._deny_unchecked(number, error)
 
     def refuse(self, tool: str, arguments: object, key: str | None, reason: str) -> None:
         """Record a call that its host denies by a rule of its own."""
@@ -141,6 +142,14 @@ class ConversationLog:
                     )
         if passage:
             self.raise_alert(passage, number)
+
+    def has_failed(self, number: int | None) -> bool:
+        """Whether that call is already recorded as failed."""
+        with self._warning_on_failure():
+            table = ConversationTable(self._database())
+            calls = table.calls(self.conversation_id, number, number) if number else []
+            return any(call.outcome == CallOutcome.FAILED for call in calls)
+        return False
 
     def raise_alert(self, passage: "Passage", number: int | None = None) -> None:
         alert = CallAlert(self.mask(passage.text), passage.rule, passage.why, timestamp(), number).to_json()
@@ -203,9 +212,15 @@ class ConversationLog:
             return None
         return number
 
+    def _deny_unchecked(self, number: int | None, error: Exception) -> GateAnswer:
+        refusal = f"the call was denied, since a person may have paused this agent: {error_text(error)}"
+        self._warn(refusal)
+        self._deny(number, refusal)
+        return GateAnswer(number, refusal)
+
     def _deny(self, number: int | None, reason: str) -> None:
-        with self._warning_on_failure(), self._transaction() as table:
-            if number:
+        if number:
+            with self._warning_on_failure(), self._transaction() as table:
                 table.set_call(
                     self.conversation_id, number, outcome=CallOutcome.DENIED, result=json.dumps(reason)
                 )

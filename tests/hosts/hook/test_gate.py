@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rbforge_core import strand
 from rbforge_core.hosts.deciding_commands import deciding_command
 from rbforge_core.workspace import Workspace
 from tests.conversations.steering import REASON, calls, meanwhile, next_held, outcomes, steer
@@ -51,6 +52,19 @@ def test_failure_comes_from_the_transcript_and_a_subagent_is_told_apart():
     assert conversations.get("s1.a7")[2:4] == ("Explore", "s1") and conversations.get("s1").calls == 0
 
 
+def test_a_failure_is_known_without_a_transcript_and_is_counted_once():
+    install("claude-code")
+    [installed] = json.loads(SETTINGS.read_text())["hooks"]["PostToolUseFailure"][0]["hooks"]
+    sent = event("PostToolUseFailure", error="Exit code 2", **call("t1"))
+    assert subprocess.check_output(installed["command"], shell=True, input=sent, text=True) == ""
+    responses = {"t1": "Exit code 2", "t2": "Error: none found", "t3": {"stdout": "", "interrupted": True}}
+    results = [call(key) | {"tool_response": response} for key, response in responses.items()]
+    hook(event("PostToolBatch", tool_calls=results[:2]))
+    hook(event("PostToolBatch", tool_calls=results[2:]))
+    assert [(one.outcome, one.event) for one in calls()] == [("failed", 1), ("ok", 1), ("failed", 2)]
+    assert strand.receipts(".probbit/s1.strand")["events"][0]["inputs"]["senses"]["tool_fail"]
+
+
 def test_a_held_call_never_runs_because_its_hook_timed_out_or_was_killed():
     install("claude-code")
     hook(event())
@@ -71,9 +85,10 @@ def test_a_held_call_never_runs_because_its_hook_timed_out_or_was_killed():
 
 def test_a_call_that_cannot_be_read_or_that_decides_is_denied():
     assert "cannot be read" in reason(hook(event("PreToolUse")[:-1] + ', "x": ' + "[" * 100_000).stdout)
-    assert "only a person" in reason(
-        hook(event("PreToolUse", **call("t", "uvx rbforge review allow 1"))).stdout
-    )
+    assert "agent_id must be a string" in reason(hook(event("PreToolUse", agent_id=7)).stdout)
+    for tool in ("Bash", "Monitor"):
+        deciding = call("t", "uvx rbforge review allow 1") | {"tool_name": tool}
+        assert "only a person" in reason(hook(event("PreToolUse", **deciding)).stdout)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def test_a_new_project_is_set_up_once_and_left_as_it_was_found(tmp_path):
     shown = install("claude-code", "--dry-run")
     assert "would create" in shown.stdout and not shown.stderr and not list(tmp_path.iterdir())
     assert "Restart Claude Code" in install("claude-code").stderr
-    assert list(load(SETTINGS)["hooks"]) == ["PreToolUse", "UserPromptSubmit", "PostToolBatch"]
+    events = ["PreToolUse", "UserPromptSubmit", "PostToolBatch", "PostToolUseFailure"]
+    assert list(load(SETTINGS)["hooks"]) == events
     assert load(SERVERS)["mcpServers"]["rbforge"]["args"] == [
         "mcp",
         "--memory",

@@ -13,14 +13,23 @@ from rbforge_core.strand.host import StanceHost
 from rbforge_core.strand.security import Passage, scan
 
 
+def record(event: HookEvent, log: ConversationLog) -> None:
+    """For `PostToolUseFailure`, since the batch that follows does not say which of its calls failed."""
+    for call in event.calls:
+        number = log.number_of(call.tool, call.arguments, call.key)
+        log.finish(number, call.result, failed=call.failed, seconds=call.seconds)
+
+
 def answer(event: HookEvent, log: ConversationLog) -> Json:
     if event.name == PROMPT:
         log.begin_turn()
     numbers = [log.number_of(call.tool, call.arguments, call.key) for call in event.calls]
-    ended = endings(event)
     calls = [
-        call._replace(failed=ended[call.key].failed) if call.key in ended else call for call in event.calls
+        call._replace(failed=True) if log.has_failed(number) else call
+        for number, call in zip(numbers, event.calls, strict=True)
     ]
+    ended = endings(event._replace(calls=calls))
+    calls = [call._replace(failed=ended[call.key].failed) if call.key in ended else call for call in calls]
     passages = [_first_passage(call, log) for call in calls]
     for number, call, passage in zip(numbers, calls, passages, strict=True):
         at = ended[call.key].at if call.key in ended else None

@@ -36,9 +36,8 @@ def denial(reason: str) -> Json:
 
 def _refusal(event: HookEvent, log: ConversationLog) -> str:
     [call], host = event.calls, os.getppid()
-    command = (
-        call.arguments.get("command") if call.tool == "Bash" and isinstance(call.arguments, dict) else None
-    )
+    # Bash is not the only tool that takes a command line: PowerShell and Monitor do too.
+    command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
     if isinstance(command, str) and "rbforge" in command:
         from rbforge_core.hosts.deciding_commands import deciding_command
 

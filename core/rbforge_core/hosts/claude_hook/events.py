@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from rbforge_core.base.data import Json
-from rbforge_core.base.errors import InputError
+from rbforge_core.base.errors import InputError, error_text
 from rbforge_core.base.files import read_text
 from rbforge_core.base.limits import Limit
 
@@ -54,6 +54,15 @@ def read_event() -> HookEvent | None:
     name = _text(sent, "hook_event_name")
     if name not in (BEFORE_CALL, PROMPT, BATCH, *_AFTER_CALL):
         return None
+    try:
+        return _event(name, sent)
+    except (InputError, OSError) as error:
+        if name == BEFORE_CALL:
+            raise UnreadableCallError(error_text(error)) from None
+        raise
+
+
+def _event(name: str, sent: Json) -> HookEvent:
     return HookEvent(
         name=name,
         session=_text(sent, "session_id") or "session",
@@ -78,19 +87,24 @@ def _calls(name: str, sent: Json) -> list[HookCall]:
 
 def _call(sent: Json) -> HookCall:
     key, duration, response = sent.get("tool_use_id"), sent.get("duration_ms"), sent.get("tool_response")
-    holders = [sent, *(response if isinstance(response, list) else [response])]
-    flags = [one.get(flag) for one in holders if isinstance(one, dict) for flag in ("is_error", "isError")]
-    failed = (
-        True if sent.get("error") else max((flag for flag in flags if isinstance(flag, bool)), default=None)
-    )
     return HookCall(
         tool=str(sent.get("tool_name") or "tool"),
         arguments=sent.get("tool_input"),
         key=key if isinstance(key, str) else None,
         result=sent.get("error") if response is None else response,
-        failed=failed,
+        failed=_failed(sent, response),
         seconds=duration / 1000 if type(duration) is int and 0 <= duration < 2**53 else None,
     )
+
+
+def _failed(sent: Json, response: object) -> bool | None:
+    """By the event's fields and the result's, never by the result's text. None if no field says."""
+    blocks = response if isinstance(response, list) else [response]
+    holders = [one for one in (sent, *blocks) if isinstance(one, dict)]
+    if sent.get("error") or any(one.get("interrupted") is True for one in holders):
+        return True
+    flags = [one.get(flag) for one in holders for flag in ("is_error", "isError")]
+    return max((flag for flag in flags if isinstance(flag, bool)), default=None)
 
 
 def _text(sent: Json, key: str) -> str:

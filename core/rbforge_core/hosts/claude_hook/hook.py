@@ -12,15 +12,18 @@ from rbforge_core.hosts.claude_hook.events import BEFORE_CALL, HookEvent, Unread
 from rbforge_core.hosts.claude_hook.session import conversation_log
 
 
-def main() -> int:
-    """Always 0: any other status would disturb the host's turn, and 2 would block it."""
+def main(*, record_only: bool = False) -> int:
+    """Always 0: any other status would disturb the host's turn, and 2 would block it.
+
+    With `record_only`, a call's result is recorded, and its strand event is left to the batch that follows.
+    """
     reply: Json = {}
     problems: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         try:
             if event := read_event():
-                reply = _answer(event, problems)
+                reply = _answer(event, problems, record_only)
         except UnreadableCallError as error:
             reply = before_call.denial(f"the call was denied because it cannot be read: {error}")
         except Exception as error:
@@ -38,13 +41,16 @@ def main() -> int:
     return 0
 
 
-def _answer(event: HookEvent, problems: list[str]) -> Json:
+def _answer(event: HookEvent, problems: list[str], record_only: bool) -> Json:
     log = conversation_log(event, problems.append)
     if event.name == BEFORE_CALL:
         return before_call.answer(event, log)
     # The stance engine is imported only for the events that need it.
     from rbforge_core.hosts.claude_hook import after_calls
 
+    if record_only:
+        after_calls.record(event, log)
+        return {}
     return after_calls.answer(event, log)
 
 

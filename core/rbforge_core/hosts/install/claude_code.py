@@ -19,18 +19,25 @@ from rbforge_core.hosts.install.outline import first_json_comment
 from rbforge_core.hosts.install.plan import InstallPlan, read_bytes
 
 _SERVER = "rbforge"
-# The first gates each call. Together the others fire once before each model call.
 _GATE = "PreToolUse"
-_EVENTS = (_GATE, "UserPromptSubmit", "PostToolBatch")
-# Beside PostToolBatch these would count each result twice.
-_PER_TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
+# Beside PostToolBatch, this would count each result twice.
+_EACH_SUCCESS = "PostToolUse"
 _HOOK_SECONDS = 10
 # The hook reads this timeout, and denies a held call before it runs out.
 _GATE_SECONDS = 3600
 # Claude Code lets a call run if its hook is killed. Status 2 blocks it.
 _BLOCK_IF_KILLED = " || exit $(($? > 128 ? 2 : 1))"
+# Each event, and what follows `hook claude-code` in its command.
+_EVENTS = {
+    _GATE: _BLOCK_IF_KILLED,
+    # Together these two fire once before each model call.
+    "UserPromptSubmit": "",
+    "PostToolBatch": "",
+    # A batch does not say which of its calls failed.
+    "PostToolUseFailure": " --record-only",
+}
 _OUR_HOOK = re.compile(
-    rf"rbforge(?:_tui|\.exe)?['\"]? hook claude-code(?:{re.escape(_BLOCK_IF_KILLED)})?\s*$"
+    rf"rbforge(?:_tui|\.exe)?['\"]? hook claude-code(?:{'|'.join(map(re.escape, _EVENTS.values()))})\s*$"
 )
 # These name the program as a command. The hook parses the line, and so also finds it behind a wrapper.
 _PROGRAMS = ("rbforge", "*/rbforge", "*/rbforge'", "*-m rbforge_tui")
@@ -44,7 +51,7 @@ _OUTDATED_RULES = tuple(f"Bash({pattern})" for pattern in launch.OUTDATED_DENIAL
 _SETTINGS_TYPES: ExpectedTypes = {
     **dict.fromkeys(("hooks", "permissions", "env"), dict),
     **dict.fromkeys(("permissions.deny", "enabledMcpjsonServers"), list),
-    **{f"hooks.{event}": list for event in (*_EVENTS, *_PER_TOOL_EVENTS)},
+    **{f"hooks.{event}": list for event in (*_EVENTS, _EACH_SUCCESS)},
 }
 _SERVERS_TYPES: ExpectedTypes = dict.fromkeys(
     ("mcpServers", f"mcpServers.{_SERVER}", f"mcpServers.{_SERVER}.env"), dict
@@ -101,13 +108,12 @@ def _warnings(folder: Path) -> Iterator[str]:
 
 
 def _add(settings: Json, project: Path, memory: Path) -> None:
-    _strip_hooks(settings, _PER_TOOL_EVENTS)
+    _strip_hooks(settings, (_EACH_SUCCESS,))
     # Settings that the user put before the program stay, and a hook that is new gets the same ones.
     installed = (hook for event in _EVENTS for hook in _our_hooks(settings, event))
     usual = next((_assignments(hook) for hook in installed), "")
-    for event in _EVENTS:
-        command = shlex.join([*launch.program(), "hook", "claude-code"])
-        command += _BLOCK_IF_KILLED if event == _GATE else ""
+    for event, ending in _EVENTS.items():
+        command = shlex.join([*launch.program(), "hook", "claude-code"]) + ending
         ours = _our_hooks(settings, event)
         for hook in ours:
             hook["command"] = _assignments(hook) + command
@@ -134,7 +140,7 @@ def _strip(settings: Json) -> None:
     if any(_our_hooks(settings, event) for event in _EVENTS):
         exclude(settings, ("env", "RBFORGE_HOME"), bool)
         exclude(settings, ("env", "RBFORGE_MEMORY"), bool)
-    _strip_hooks(settings, (*_EVENTS, *_PER_TOOL_EVENTS))
+    _strip_hooks(settings, (*_EVENTS, _EACH_SUCCESS))
     exclude(settings, ("permissions", "deny"), lambda rule: rule in (*_RULES, *_OUTDATED_RULES))
     exclude(settings, ("enabledMcpjsonServers",), lambda server: server == _SERVER)
 
