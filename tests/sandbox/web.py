@@ -61,7 +61,7 @@ class Seen(NamedTuple):
 
 
 class Api(BaseHTTPRequestHandler):
-    """The query chooses the reply: `to=URL`, `size=N`, `echo=HOW`, `stall` or `garbage`."""
+    """The query chooses the reply: `to=URL`, `size=N` (and `short=N`), `echo=HOW`, `stall` or `garbage`."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -75,7 +75,7 @@ class Api(BaseHTTPRequestHandler):
         if "to" in query:
             self.reply(b"", {"Location": query["to"]}, 302)
         elif "size" in query:
-            self.download(int(query["size"]))
+            self.download(int(query["size"]), int(query.get("short", 0)))
         elif "echo" in query:
             self.echo(query["echo"])
         elif "stall" in query:
@@ -104,8 +104,9 @@ class Api(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    def download(self, size):
-        self.reply(b"", {"Content-Length": size})
+    def download(self, size, short):
+        self.reply(b"", {"Content-Length": size + short})
+        self.close_connection = bool(short)
         for start in range(0, size, len(_BLOCK)):
             self.wfile.write(_BLOCK[: size - start])
 

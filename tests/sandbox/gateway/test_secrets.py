@@ -169,3 +169,21 @@ def test_routes_say_which_secret_goes_where():
         "TOKEN goes to api.test:443",
         "WIDE goes to eu.api.test",
     ]
+
+
+@pytest.mark.parametrize("secrets", [[], ["TOKEN"]])
+def test_a_large_download_arrives_whole_or_fails(call, secrets):
+    body = """
+        import http.client
+        connection = http.client.HTTPSConnection(url.removeprefix("https://"))
+        def size_of(query):
+            connection.request("GET", "/?" + query)
+            try:
+                return len(connection.getresponse().read())
+            except http.client.IncompleteRead:
+                return "cut off"
+        return [size_of("size=17000000"), size_of("size=5"), size_of("size=17000000&short=1")]
+    """
+    ran = call(body, ["GET API/*"], secrets=secrets)
+    assert ran.result == [17_000_000, 5, "cut off"]
+    assert "cut off" in ran.requests[-1].error

@@ -285,7 +285,7 @@ def _send_reply(client: HttpPeer, reply: HttpReply, method: str) -> None:
     head = h11.Response(status_code=reply.status, headers=reply.headers, reason=reply.reason)
     # With no stated length the body may be slow to start, as a stream of events is.
     client.send(head, flush=not header(reply.headers, b"content-length"))
-    has_body = method != "HEAD" and reply.status not in (204, 304)
+    has_body = reply.has_body(method)
     for chunk in reply.body:
         if chunk and has_body:
             client.send(h11.Data(data=chunk))

@@ -29,6 +29,8 @@ _HOP_BY_HOP = (
     b"expect",
 )
 _LARGEST_BUFFERED = MB
+# From this size, copying a body costs more than opening a new connection after it.
+_LARGE_DOWNLOAD = 16 * MB
 
 
 class Forwarder:
@@ -60,7 +62,10 @@ class Forwarder:
         except (OSError, h11.RemoteProtocolError) as error:
             raise gateway.dialler.explain(error, destination) from None
         headers = without(event.headers.raw_items(), *_HOP_BY_HOP)
-        reply = HttpReply(event.status_code, headers, self._body(server, destination), event.reason)
+        reply = HttpReply(event.status_code, headers, (), event.reason)
+        length = _stated_length(headers) if reply.has_body(request.method) else None
+        chunks = server.last_body(length) if length and length >= _LARGE_DOWNLOAD else server.body()
+        reply = reply._replace(body=self._explaining(chunks, destination))
         return self._scrubbed(reply, request) if gateway.secrets else reply
 
     def _headers(self, request: ToolRequest) -> Headers:
@@ -92,9 +97,9 @@ class Forwarder:
         self._server = (destination, HttpPeer(sock, h11.CLIENT))
         return self._server[1]
 
-    def _body(self, server: HttpPeer, destination: Destination) -> Iterator[bytes]:
+    def _explaining(self, chunks: Iterable[bytes], destination: Destination) -> Iterator[bytes]:
         try:
-            yield from server.body()
+            yield from chunks
         except (OSError, h11.RemoteProtocolError) as error:
             raise self._gateway.dialler.explain(error, destination) from None
 
@@ -102,12 +107,12 @@ class Forwarder:
         scrub = self._gateway.secrets.scrub
         headers = [(name, scrub(value)) for name, value in reply.headers if scrub(name) == name]
         reply = reply._replace(headers=headers, reason=scrub(reply.reason))
-        if request.method == "HEAD" or reply.status in (204, 304):
+        if not reply.has_body(request.method):
             return reply
-        encoding, length = content_encoding(headers), header(headers, b"content-length")
+        encoding, length = content_encoding(headers), _stated_length(headers)
         headers = without(headers, b"content-length", b"transfer-encoding", b"content-encoding")
         body = self._scrubbed_body(decompressed(reply.body, encoding))
-        if encoding or not length.isdigit() or int(length) > _LARGEST_BUFFERED:
+        if encoding or length is None or length > _LARGEST_BUFFERED:
             return reply._replace(headers=headers, body=body)
         # Scrubbing can change the length, so only a reply that is read whole can still state one.
         whole = b"".join(body)
@@ -117,6 +122,11 @@ class Forwarder:
         scrubber = self._gateway.secrets.scrubber()
         yield from map(scrubber.feed, chunks)
         yield scrubber.feed(b"", last=True)
+
+
+def _stated_length(headers: Headers) -> int | None:
+    length = header(headers, b"content-length")
+    return int(length) if length.isdigit() and not header(headers, b"transfer-encoding") else None
 
 
 def _send(server: HttpPeer, head: h11.Request, body: Iterable[bytes]) -> None:

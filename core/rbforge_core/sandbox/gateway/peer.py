@@ -22,6 +22,9 @@ class HttpReply(NamedTuple):
     body: Iterable[bytes]
     reason: bytes = b""
 
+    def has_body(self, method: str) -> bool:
+        return method != "HEAD" and self.status not in (204, 304)
+
 
 class HttpPeer:
     """The other end of one connection. `received` is what has already been read from it."""
@@ -43,6 +46,16 @@ class HttpPeer:
         """What is still unread of the message's body."""
         while self.http.their_state is h11.SEND_BODY and isinstance(event := self.next_event(), h11.Data):
             yield bytes(event.data)
+
+    def last_body(self, length: int) -> Iterator[bytes]:
+        """A body of a stated length, read without h11 and its copies. No request can follow it."""
+        data = self.http.trailing_data[0]
+        while len(data) < length:
+            yield data
+            length -= len(data)
+            if not (data := self._receive()):
+                raise h11.RemoteProtocolError("the body is shorter than its stated length")
+        yield data[:length]
 
     def send(self, event: h11.Event, *, flush: bool = True) -> None:
         """Without `flush` the bytes wait for the next event's, so that a small message is one packet."""
