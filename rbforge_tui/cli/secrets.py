@@ -45,7 +45,7 @@ def set_secret(name: str, hosts: tuple[str, ...], variable: str, memory: Path) -
         raise click.UsageError("Give the value on standard input, not as an argument.")
     check_secret_name(name)
     hosts = checked_hosts(hosts)
-    if variable:
+    if variable or sys.stdin is None:
         value = ""
     elif sys.stdin.isatty():
         value = click.prompt(f"Value of {name}", hide_input=True, err=True)

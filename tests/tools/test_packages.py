@@ -364,3 +364,9 @@ def test_prune_keeps_what_any_workspace_uses():
     assert Workspace("elsewhere.rbmem").packages().prune().environments == 1
     assert len(environments()) == 1
     assert run().ok
+
+
+def test_a_wheel_may_ship_a_stray_egg_info(wheels):
+    build_wheel(wheels, "acme-units", module="units", files={"old.egg-info/top_level.txt": "units"})
+    approve(waiting(**UNKNOWN))
+    assert run("measure").result == "1.0"

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
+from pathlib import Path
 
 from rbforge_core.base.atomic import write_atomic
 from rbforge_core.base.errors import error_text
@@ -59,7 +60,7 @@ def install(lock: PackageLock, on_progress: Progress | None = None) -> PackageEn
                 # Another process has installed the same files meanwhile.
                 if not folder.is_dir():
                     raise
-        environment = PackageEnvironment(key, _describe(str(folder), releases))
+        environment = PackageEnvironment(key, _describe(folder, releases))
         private_folder("packages", "locks")
         write_atomic(environments.receipt_path(lock), environment.to_json().encode())
     return environment
@@ -87,8 +88,12 @@ def _needed_pins(lock: PackageLock, releases: Sequence[Release]) -> list[Pin]:
     return [locked[name] for name in names]
 
 
-def _describe(folder: str, releases: Sequence[Release]) -> tuple[InstalledPackage, ...]:
-    found = {package_name(one.name): one for one in metadata.distributions(path=[folder])}
+def _describe(folder: Path, releases: Sequence[Release]) -> tuple[InstalledPackage, ...]:
+    # Only the folders that uv installed count, since a wheel may also ship a stray `.egg-info`.
+    found = {
+        package_name(path.name.partition("-")[0]): metadata.Distribution.at(path)
+        for path in folder.glob("*.dist-info")
+    }
     needs = {name: _required_names(one) & found.keys() for name, one in found.items()}
     packages = []
     for (name, version, _), uploaded in releases:
