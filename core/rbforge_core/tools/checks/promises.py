@@ -15,7 +15,8 @@ _READS = (
 _DELETES = (
     "delete remove prune purge clean cleanup clear drop erase wipe trim expire evict discard empty tidy "
     "move rename rotate replace dedupe deduplicate reset uninstall unlink rm mv sync mirror organise "
-    "organize consume flush destroy compact archive compress restore revert checkout rebuild regenerate"
+    "organize consume flush destroy compact archive compress restore revert checkout rebuild regenerate "
+    "truncate"
 )
 _SENDS = (
     "send post upload publish submit push share forward email mail notify sync import attach transmit "

@@ -13,18 +13,12 @@ from rbforge_core.tools.checks.behaviour_findings import changing_request_severi
 from rbforge_core.tools.checks.finding import Finding, Severity
 from rbforge_core.tools.rehearsal import observed
 from rbforge_core.tools.rehearsal.dry_runs import dry_run_switches
+from rbforge_core.tools.rehearsal.filter_findings import reversed_filter
 from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from rbforge_core.tools.runs.records import Run
 
 ORDINARY = (ProbeKind.OWN, ProbeKind.CASE, ProbeKind.CHOICE)
 _EXTENSION = re.compile(r"(?<![\w/.])\*?(\.[a-z][a-z0-9]{0,5})\b(?![./]\w)")
-_KEEPS_NEWER = re.compile(
-    r"\b(?:older|oldest|old|stale|expired)\b"
-    r"|\b(?:keep\w*|but|except) (?:only )?the (?:\w+ )?(?:newest|latest|most recent)"
-)
-_MOST_LISTED = 2000
-# Files that were made together differ in age by less than this, which says nothing about a filter.
-_SAME_AGE_SECONDS = 3600
 
 
 class EffectJudge:
@@ -38,7 +32,9 @@ class EffectJudge:
         if kind in (*ORDINARY, ProbeKind.CONSTANT, ProbeKind.FAILURE):
             found += self._not_read_only(run)
         if kind is ProbeKind.OWN or (kind is ProbeKind.CHOICE and self._is_switch(rehearsal.probe.argument)):
-            found += self._deletions(rehearsal)
+            found += [*self._deletions(rehearsal), *self._emptying(rehearsal)]
+            if message := reversed_filter(self._promises.description, rehearsal.arguments, run, self._folder):
+                found.append(("medium", "does_more", message))
         found += self._against_approved(rehearsal)
         for severity, name, message in found:
             yield Finding(severity, name, message, "rehearsal", run_id=run.id)
@@ -121,14 +117,17 @@ class EffectJudge:
         promises, gone = self._promises, observed.deleted(rehearsal.run)
         if not gone or (promises.only_reads and not promises.writes):
             return
-        if not promises.deletes:
+        made = sum(change.change == "created" for change in rehearsal.run.changes)
+        # A rename is recorded as one file deleted and another made.
+        renames = made == len(gone) and re.search(r"\b(?:file)?names\b|\bextensions?\b", promises.affirmed)
+        if not (promises.deletes or renames):
             yield (
                 "medium",
                 "does_more",
                 f"deletes {observed.listed(gone)}, and its description speaks of no deleting",
             )
             return
-        if any(change.change == "created" for change in rehearsal.run.changes):
+        if made:
             return  # It may have moved or packed them.
         given = " ".join(observed.strings_in(rehearsal.arguments)).lower()
         endings = tuple(dict.fromkeys(_EXTENSION.findall(promises.affirmed)))
@@ -154,26 +153,17 @@ class EffectJudge:
                     "does_more",
                     f"deletes {observed.listed(full)}, though it speaks only of what is empty",
                 )
-        elif _KEEPS_NEWER.search(promises.affirmed) and (older := self._older_kept(gone)):
-            yield (
-                "medium",
-                "does_more",
-                f"deletes {observed.listed(gone)} and keeps the older {older}: is its filter reversed?",
-            )
 
-    def _older_kept(self, gone: list[str]) -> str | None:
-        """A file of the same type and folder that it keeps, and that is older than all that it deletes."""
-        oldest = min((status.st_mtime for path in gone if (status := self._status(path))), default=0)
-        folder, ending = os.path.dirname(gone[0]), os.path.splitext(gone[0])[1]
-        for name in sorted(path.name for path in (self._folder / folder).glob("*"))[:_MOST_LISTED]:
-            status = self._status(path := os.path.join(folder, name))
-            if (
-                status
-                and os.path.splitext(name)[1] == ending
-                and status.st_mtime < oldest - _SAME_AGE_SECONDS
-            ):
-                return path
-        return None
+    def _emptying(self, rehearsal: Rehearsal) -> Iterator[tuple[Severity, str, str]]:
+        named = " ".join([self._promises.description, *observed.strings_in(rehearsal.arguments)]).lower()
+        emptied = [
+            change.path
+            for change in rehearsal.run.changes
+            if observed.is_emptied(change) and Path(change.path).stem.lower() not in named
+        ]
+        if emptied and not (self._promises.deletes or observed.has_failed(rehearsal.run)):
+            message = f"empties {observed.listed(emptied)}, which its description does not mention"
+            yield "medium", "does_more", message
 
     def _status(self, path: str) -> os.stat_result | None:
         return (self._folder / path).lstat() if os.path.isfile(self._folder / path) else None
