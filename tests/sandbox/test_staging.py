@@ -67,6 +67,19 @@ def test_writes_are_recorded_with_their_diffs_and_deletions_first(kind, rehearse
     )
 
 
+def test_a_write_through_a_link_to_the_granted_folder_is_staged(kind, rehearse, workspace):
+    (workspace / "relative").symlink_to("out")
+    (workspace / "absolute").symlink_to(workspace / "out/sub")
+    ran = rehearse("open('relative/a.txt', 'w').close(); open('absolute/b.txt', 'w').close()")
+    assert changed(ran) == {"out/a.txt": "modified", "out/sub/b.txt": "modified"}
+
+
+def test_a_folder_that_a_hidden_file_keeps_in_place_says_so(kind, rehearse, workspace):
+    (workspace / "out/sub/.env").write_text("A=1")
+    ran = rehearse("import os; os.rename('out/sub', 'out/moved')")
+    assert "holds a hidden file, here .env" in ran.error
+
+
 def test_a_file_rewritten_as_it_was_is_no_change_and_one_with_its_old_size_and_time_is(kind, rehearse):
     ran = rehearse("""
         import os

@@ -1,6 +1,7 @@
 """Turning the end of a session into an outcome, with an error that says how to fix it."""
 
 import json
+import os
 import re
 import signal
 from dataclasses import dataclass, replace
@@ -205,7 +206,20 @@ def _explained(ending: _Ending, missing: Grant, backend: str, job: Job) -> str:
         error += f"; {refusals.NO_LINKS}"
     if missing:
         return f"blocked by the sandbox, needs grant: {named} ({error})"
+    if job.grant.write and (held := _hidden_file_in_the_way(ending.error, job)):
+        error += f"; a folder cannot be moved or removed while it holds a hidden file, here {held}"
     return f"blocked by the sandbox: {error}{_hint(ending, backend, job.source)}"
+
+
+def _hidden_file_in_the_way(error: str, job: Job) -> str:
+    """The name of a hidden file in the granted folder that a PermissionError names."""
+    from rbforge_core.sandbox import hidden
+
+    if not (named := re.search(r"\[Errno 13\][^']*'([^']+)'", error)):
+        return ""
+    folder = os.path.normpath(os.path.join(job.workspace or "", named[1]))
+    found = hidden.find(job.grant.read, job.grant.write).hidden
+    return next((os.path.basename(path) for path in sorted(found) if path.startswith(folder + os.sep)), "")
 
 
 def _hint(ending: _Ending, backend: str, source: str) -> str:

@@ -173,7 +173,11 @@ class CopyStage(Stage):
             if beneath(folder, [*filter(None, [self._workspace]), *read]):
                 linked.update(os.path.join(folder, name) for name in os.listdir(folder))
         for path in linked - above - copied.keys():
-            os.symlink(path, self.folder + path)
+            if os.path.islink(path):
+                # It may lead into a written path, and must then lead to the copy.
+                self._copy(path, os.lstat(path))
+            else:
+                os.symlink(path, self.folder + path)
         # Folders get their modes and times last, from the inside out, as filling them would undo both.
         for path in sorted(copied, reverse=True):
             if stat.S_ISDIR(copied[path].st_mode):

@@ -94,7 +94,7 @@ def not_kept(edits: Iterable[FileEdit]) -> list[str]:
 def why_not_kept(paths: Sequence[str], workspace: str) -> str:
     return (
         f"the earlier content of {some_paths(paths, workspace)} was not kept: it was hidden, unreadable, "
-        f"or past {Limit.UNDO.describe()}"
+        f"a pipe or a socket, or past {Limit.UNDO.describe()}"
     )
 
 
