@@ -22,7 +22,7 @@ _SHOWN = 2000
 _CAUSES = {
     HoldCause.PAUSED: "its conversation is paused",
     HoldCause.ASK: "its tool was approved with --ask",
-    HoldCause.ALERT: "its conversation has an alert",
+    HoldCause.ALERT: "an agent here read text that looks like planted instructions",
     HoldCause.REQUEST: "it wants to send this request",
 }
 

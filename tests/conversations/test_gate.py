@@ -121,6 +121,15 @@ def test_an_alert_and_the_calls_that_it_holds_last_until_it_is_dismissed(log):
     assert not refusal.result() and not workspace.conversations.with_alerts()
 
 
+def test_dismissing_another_conversations_alert_says_whose_it_is(log):
+    log.raise_alert(scan(PLANTED)[0])
+    log_of("c1.helper", parent="c1").begin_turn()
+    conversations = Workspace().conversations
+    with pytest.raises(RefusedError, match="raised in c1;"):
+        conversations.dismiss("c1.helper")
+    assert "previous instructions" in conversations.standing_alert("c1.helper").text
+
+
 def test_a_ledger_that_cannot_be_read_lets_no_call_through(log):
     database = Workspace().registry.ledger.db
     database.path.write_bytes(b"")

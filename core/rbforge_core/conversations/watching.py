@@ -9,6 +9,7 @@ from rbforge_core.base.data import Json
 from rbforge_core.base.errors import InputError, NotFoundError, RefusedError
 from rbforge_core.base.files import StrPath
 from rbforge_core.base.state import user_name
+from rbforge_core.conversations.alerts import alert_source, standing_alert
 from rbforge_core.conversations.held import follow_steering, still_waiting
 from rbforge_core.conversations.records import (
     CallAlert,
@@ -43,6 +44,10 @@ class Conversations:
     def with_alerts(self) -> list[Conversation]:
         """Those with an alert that nobody has dismissed, the latest alert first."""
         return self._described(self._table.with_alerts())
+
+    def standing_alert(self, conversation_id: str) -> CallAlert | None:
+        """The alert that holds its calls. It may have been raised in another conversation."""
+        return standing_alert(self._ledger, conversation_id)
 
     def of_strand(self, strand: StrPath) -> list[Conversation]:
         """Those that write to this strand, the one that wrote last first. Subagents share their parent's."""
@@ -94,9 +99,13 @@ class Conversations:
         """Dismiss its alert and its subagents'. The calls that were held only because of those go on."""
         with self._ledger.db.transaction(durable=True):
             found = self._find(conversation_id).conversation_id
-            for one in self._table.family(found):
-                if found in (one.conversation_id, one.parent_id):
-                    self._table.set(one.conversation_id, alert=None)
+            own = [one for one in self._table.family(found) if found in (one.conversation_id, one.parent_id)]
+            if not any(one.alert for one in own) and (source := alert_source(self._ledger, found)):
+                raise RefusedError(
+                    f"the alert that holds its calls was raised in {source.conversation_id}; dismiss that one"
+                )
+            for one in own:
+                self._table.set(one.conversation_id, alert=None)
             follow_steering(self._ledger, user_name())
         return self.get(found)
 

@@ -58,8 +58,8 @@ def _page(workspace: Workspace, call: HeldCall) -> HeldPage:
         conversation = workspace.conversations.get(call.conversation_id)
         title = safe(f": {conversation.title}" if conversation.title else "", limit=_ONE_LINE)
         lines.append(labelled("agent", conversation.host, title))
-        if conversation.alert:
-            lines.append(labelled(safe("alert", tones.ALARM), conversation.alert.text))
+        if alert := workspace.conversations.standing_alert(call.conversation_id):
+            lines.append(labelled(safe("alert", tones.ALARM), alert.text))
     lines.append(labelled("deadline", f"{local_time(call.deadline)}, when it is denied"))
     lines += [heading("Arguments"), *_argument_lines(call.arguments)]
     if run:
