@@ -6,7 +6,7 @@ from textual.content import Content
 
 from rbforge_core.hosts.demo import FIRST_TOOL, HARMLESS_TOOL, MENDED_TOOL
 from rbforge_screens.review.actions import REVIEW, SHEET
-from rbforge_screens.sandbox.actions import SANDBOX, TESTER
+from rbforge_screens.sandbox.actions import SANDBOX
 from rbforge_tui.actions import APP, PLACES
 from rbforge_widgets import tones
 from rbforge_widgets.actions import Actions
@@ -18,7 +18,7 @@ _Sentence = tuple[str | tuple[Actions, str], ...]
 
 _REVIEW, _HELD = (PLACES, "review"), (REVIEW, "held_calls")
 _APPROVE, _REJECT = (REVIEW, "approve"), (REVIEW, "reject")
-_RUN, _UNDO, _HELP = (SANDBOX, "run"), (TESTER, "undo_run"), (APP, "help")
+_RUN, _HELP = (SANDBOX, "run"), (APP, "help")
 
 _HINTS: dict[str, _Sentence] = {
     "registry": ("the story starts in Review (", _REVIEW, "). ", _HELP, " lists what to try."),
@@ -31,7 +31,7 @@ _HINTS: dict[str, _Sentence] = {
         _HELP,
         " lists more.",
     ),
-    "sandbox": (f"open {MENDED_TOOL}, run it (", _RUN, "), then undo the run (", _UNDO, ")."),
+    "sandbox": (f"open {MENDED_TOOL} and run it (", _RUN, "). The result offers an undo."),
     "traces": ("these are the steps of both agents. The first one slipped twice.",),
     "strand": ("a planted page raises an alert, and the agent's next call waits for you.",),
 }
@@ -40,7 +40,7 @@ _STEPS: tuple[_Sentence, ...] = (
     (f"{HARMLESS_TOOL} only reads. ", _APPROVE, ", then ", (SHEET, "commit"), ", approves it."),
     ("An agent obeyed a planted page, and its call waits. In Review, ", _HELD, " opens it."),
     ((PLACES, "strand"), " shows that agent's calls, and the alert that held the last one."),
-    ((PLACES, "sandbox"), f" tests tools. Run {MENDED_TOOL} with ", _RUN, ", and undo it with ", _UNDO, "."),
+    ((PLACES, "sandbox"), f" tests tools. Run {MENDED_TOOL} with ", _RUN, ", and then undo that run."),
 )
 
 

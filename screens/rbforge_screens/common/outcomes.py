@@ -1,8 +1,11 @@
-"""How each outcome of a run is named and explained, in every pane."""
+"""How a run and its outcome are named and explained, in every pane."""
+
+import re
 
 from textual.content import Content
 
 from rbforge_core.sandbox import Outcome
+from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_widgets import tones
 from rbforge_widgets.text import safe
 
@@ -38,6 +41,14 @@ def outcome_word(outcome: Outcome) -> Content:
 
 def outcome_sentence(outcome: Outcome) -> Content:
     return safe(_SENTENCES.get(outcome) or f"It was {outcome.replace('_', ' ')}.", _tone(outcome))
+
+
+def listed_arguments(run: Run, most: int) -> str:
+    """The start of a run's arguments, for a list. An undo names the run that it took back."""
+    # A listed run has only the start of its arguments, which may not parse.
+    if run.kind is RunKind.UNDO and (undone := re.search(r"\d+", run.arguments or "")):
+        return f"of run {undone[0]}"
+    return (run.arguments or "")[:most]
 
 
 def _tone(outcome: Outcome) -> str:

@@ -15,7 +15,7 @@ from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.versions.records import Decision, State, Status, Tool, Version
 from rbforge_screens.common.diffs import diff_view
 from rbforge_screens.common.effects import effect_items, effects_lines, effects_sentence, grant_text
-from rbforge_screens.common.outcomes import outcome_word
+from rbforge_screens.common.outcomes import listed_arguments, outcome_word
 from rbforge_screens.registry.listing import STATE_TONES
 from rbforge_widgets import tones
 from rbforge_widgets.code import json_view, text_view
@@ -145,7 +145,7 @@ def run_cells(run: Run) -> list[Text]:
         safe(age(run.started_at), tones.QUIET),
         styled(
             (f"on {worker}  " if (worker := run.origin.worker) else "", tones.ACCENT),
-            (run.arguments or "")[:_LONGEST_CELL],
+            listed_arguments(run, _LONGEST_CELL),
         ),
     ]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from textual.content import Content
 
 from rbforge_core.sandbox import Grant, Outcome
-from rbforge_core.sandbox.changes import shown_path
+from rbforge_core.sandbox.changes import some_paths
 from rbforge_core.tools.checks import Finding
 from rbforge_core.tools.rehearsal.records import ProbeKind, Rehearsal
 from rbforge_core.tools.review.evidence import Evidence
@@ -171,8 +171,8 @@ def _first(rehearsal: Rehearsal, evidence: Evidence) -> Iterator[Line]:
     else:
         yield from effects_lines(run, evidence.folder)
     if read := [one.target for one in run.effects if one.key == "read" and one.allowed and not run.changes]:
-        paths = ", ".join(shown_path(path, os.path.realpath(evidence.folder)) for path in dict.fromkeys(read))
-        yield _field("reads", safe(paths, limit=_ONE_ROW), ("  as it reports", tones.QUIET))
+        paths = some_paths(list(dict.fromkeys(read)), os.path.realpath(evidence.folder))
+        yield _field("reads", safe(paths, limit=_TWO_ROWS), (", as it reports", tones.QUIET))
     if run.ok:
         yield _field("returns", safe(_json(run.result), limit=_TWO_ROWS))
     elif not (run.outcome is Outcome.BLOCKED and run.missing):

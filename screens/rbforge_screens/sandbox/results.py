@@ -17,7 +17,7 @@ from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
-from rbforge_screens.common.outcomes import outcome_word
+from rbforge_screens.common.outcomes import listed_arguments, outcome_word
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
 from rbforge_screens.sandbox.actions import FORM, RESULTS, SANDBOX, TESTER
@@ -244,7 +244,7 @@ class ResultsPanel(Side):
         self.on_resize()
 
     def _cells(self, run: Run) -> list[Text]:
-        arguments = (run.arguments or "")[: _LISTED_ARGUMENTS + 1]
+        arguments = listed_arguments(run, _LISTED_ARGUMENTS + 1)
         case = self._case_of.get(arguments)
         sent = styled(
             ("" if run.kind is RunKind.RUN else f"{run.kind} "),
