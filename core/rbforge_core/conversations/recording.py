@@ -144,11 +144,11 @@ class ConversationLog:
             self.raise_alert(passage, number)
 
     def has_failed(self, number: int | None) -> bool:
-        """Whether that call is already recorded as failed."""
+        """Whether that call is already recorded as failed, or as denied."""
         with self._warning_on_failure():
             table = ConversationTable(self._database())
             calls = table.calls(self.conversation_id, number, number) if number else []
-            return any(call.outcome == CallOutcome.FAILED for call in calls)
+            return any(call.outcome in (CallOutcome.FAILED, CallOutcome.DENIED) for call in calls)
         return False
 
     def raise_alert(self, passage: "Passage", number: int | None = None) -> None:
