@@ -25,6 +25,7 @@ _MOST_CHARACTERS = 8000
 _LONGEST_NAME = 200
 _CALLS_BETWEEN_TRIMS = 20
 _NOT_KEPT = "(not kept, because it is not known which arguments are private)"
+_UNSUCCESSFUL = (CallOutcome.FAILED, CallOutcome.DENIED, CallOutcome.CANCELLED)
 _FAILURES = (RBForgeError, OSError)
 
 
@@ -144,11 +145,11 @@ class ConversationLog:
             self.raise_alert(passage, number)
 
     def has_failed(self, number: int | None) -> bool:
-        """Whether that call is already recorded as failed, or as denied."""
+        """Whether that call is already recorded as failed, or as one that was not let through."""
         with self._warning_on_failure():
             table = ConversationTable(self._database())
             calls = table.calls(self.conversation_id, number, number) if number else []
-            return any(call.outcome in (CallOutcome.FAILED, CallOutcome.DENIED) for call in calls)
+            return any(call.outcome in _UNSUCCESSFUL for call in calls)
         return False
 
     def raise_alert(self, passage: "Passage", number: int | None = None) -> None:
