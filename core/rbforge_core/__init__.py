@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rbforge_core.validation import ToolSpecError
 
 __all__ = ["ForgeResult", "ToolSpecError", "__version__", "forge_tool"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULE_OF = {"ForgeResult": "forge", "forge_tool": "forge", "ToolSpecError": "validation"}
 

@@ -20,7 +20,9 @@ from rbforge_tui.settings import Settings, save_settings
 from tests.tools.making import approved, forged, queued
 
 FROZEN = Path(__file__).parent / "frozen"
-PLACEHOLDER = "@WORKSPACE@"
+PLACEHOLDER, KEY_PLACEHOLDER = "@WORKSPACE@", "@LEDGER@"
+# Frozen in another form, or made anew when they are absent.
+NOT_FROZEN = ("ledgers", "settings.yaml", "*lock", "caches", "writes")
 
 
 def use_everything(folder):
@@ -41,11 +43,20 @@ def use_everything(folder):
     for reply in (TextResponse("thinking"), [ToolCall("answer", {})], [ToolCall("search", {"q": "x"})]):
         guard.check(reply)
     save_settings(Settings(theme="light", bell=True))
+    workspace.save_case(workspace.run("measure", {"text": " ab "}), "spaces do not count")
+    workspace.set_secret("API_TOKEN", ["api.example.com"], value="not-a-real-token")
+    assert workspace.run("tidy_by_suffix", {"folder": "shop"}).changes
     return workspace
 
 
 def rewrite(path, old, new):
     path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+
+
+def rewrite_all(folder, replacements):
+    for path in filter(Path.is_file, folder.rglob("*")):
+        for old, new in replacements.items():
+            rewrite(path, old, new)
 
 
 def freeze(target):
@@ -56,6 +67,9 @@ def freeze(target):
         shutil.copytree(folder, target / "workspace", ignore=shutil.ignore_patterns("*.lock"))
         rewrite(target / "workspace/memory.rbmem", str(folder), PLACEHOLDER)
         shutil.copy(Path(state, "settings.yaml"), target)
+        shutil.copy(ledger.with_name("project.json"), target)
+        shutil.copytree(state, target / "state", ignore=shutil.ignore_patterns(*NOT_FROZEN))
+        rewrite_all(target / "state", {str(folder): PLACEHOLDER, ledger.parent.name: KEY_PLACEHOLDER})
         with closing(sqlite3.connect(ledger)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             lines = [*connection.iterdump(), f"PRAGMA user_version = {version};\n"]
@@ -72,6 +86,10 @@ def thaw(frozen, folder, state):
     home = state / "ledgers" / hashlib.sha256(memory).hexdigest()[:24]
     home.mkdir(parents=True)
     (home / "memory-path").write_bytes(memory)
+    if (frozen / "state").exists():
+        shutil.copytree(frozen / "state", state, dirs_exist_ok=True)
+        rewrite_all(state, {PLACEHOLDER: str(folder.resolve()), KEY_PLACEHOLDER: home.name})
+        shutil.copy(frozen / "project.json", home)
     script = (frozen / "ledger.sql").read_text("utf-8").replace(PLACEHOLDER, str(folder.resolve()))
     with closing(sqlite3.connect(home / "ledger.sqlite")) as connection:
         connection.executescript(script)

@@ -25,6 +25,46 @@ def release(request, tmp_path, state_home):
     thaw(FROZEN / request.param, tmp_path, state_home)
 
 
+def only(name):
+    return pytest.mark.parametrize("release", [name], indirect=True)
+
+
+@only("0.2.0")
+def test_tools_cases_and_secrets_are_kept():
+    workspace = Workspace()
+    assert states() == {
+        "measure": "active",
+        "search_files": "active",
+        "tidy_by_suffix": "active",
+        "tidy_folder": "queued",
+        "unwanted": "rejected",
+        "withdrawn": "revoked",
+    }
+    assert workspace.run("search_files", {"text": "rye"}).ok
+    assert [case.name for case in workspace.cases("measure")] == ["spaces do not count"]
+    assert [secret.name for secret in workspace.secrets()] == ["API_TOKEN"]
+    assert rbforge("doctor").returncode == 0
+
+
+@only("0.2.0")
+def test_a_run_from_then_can_be_undone():
+    workspace = Workspace()
+    assert not list(Path("shop").glob("*.bak"))
+    workspace.undo(workspace.runs("tidy_by_suffix")[0].id)
+    assert sorted(path.name for path in Path("shop").glob("*.bak")) == ["menu.txt.bak", "rota.txt.bak"]
+
+
+@only("0.2.0")
+def test_conversations_keep_their_calls_and_strands():
+    conversations = Workspace().conversations
+    (conversation,) = conversations.recent()
+    calls = conversations.calls(conversation.conversation_id, 1, 100)
+    assert "forge_tool" in [call.tool for call in calls]
+    (strand,) = Path(".probbit").rglob("*.strand")
+    assert verify(strand, head=conversation.head)["ok"]
+
+
+@only("0.1.0")
 def test_tools_keep_their_states_grants_and_history():
     workspace = Workspace()
     assert states() == {
@@ -47,11 +87,13 @@ def test_tools_keep_their_states_grants_and_history():
 
 
 def test_a_write_keeps_other_sections():
+    before = len(states())
     forged("newcomer")
     assert "Keep this." in json.dumps(RbmemStore("memory.rbmem").context("notes.team"))
-    assert len(states()) == 9
+    assert len(states()) == before + 1
 
 
+@only("0.1.0")
 def test_goals_strands_and_traces_play():
     goals = Workspace().goals
     (goal,) = goals.recent()
@@ -75,6 +117,7 @@ def test_a_revocation_from_then_holds_when_the_file_is_deleted():
     assert "no longer needed" in forged(status="revoked", **fields)["error"]
 
 
+@only("0.1.0")
 def test_a_retired_ledger_keeps_its_revocations_and_can_be_adopted_whole(state_home):
     before, fields = states(), Workspace().version("withdrawn").proposal.fields()
     results = [run.result for run in Workspace().runs()]
@@ -104,6 +147,7 @@ def retire_as_0_1_0_did(state_home):
     return retired
 
 
+@only("0.1.0")
 @pytest.mark.parametrize("adopted", [False, True])
 def test_the_ledgers_limit_bounds_only_what_is_stored_after_the_upgrade(adopted, monkeypatch, state_home):
     (path,) = state_home.glob("ledgers/*/ledger.sqlite")
@@ -131,6 +175,7 @@ def test_the_ledgers_limit_bounds_only_what_is_stored_after_the_upgrade(adopted,
     assert goal.goal_id in [one.goal_id for one in workspace.goals.recent()]
 
 
+@only("0.1.0")
 def test_a_revocation_holds_though_the_tool_was_then_removed(state_home):
     (path,) = state_home.glob("ledgers/*/ledger.sqlite")
     with closing(sqlite3.connect(path)) as db, db:
@@ -142,6 +187,7 @@ def test_a_revocation_holds_though_the_tool_was_then_removed(state_home):
     assert "no longer needed" in forged(status="revoked", **fields)["error"]
 
 
+@only("0.1.0")
 def test_a_project_that_moved_before_the_upgrade_is_told_how_to_follow(tmp_path_factory, state_home):
     (path,) = state_home.glob("ledgers/*/ledger.sqlite")
     old = tmp_path_factory.mktemp("parent") / "gone" / "memory.rbmem"

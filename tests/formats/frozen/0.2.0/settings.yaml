@@ -1,0 +1,4 @@
+version: 1
+theme: light
+ascii: false
+bell: true
