@@ -108,7 +108,9 @@ async def test_a_decision_is_refused_if_the_version_changes_under_its_dialog(ope
     first = queued(body="return {'old': text}")
     async with workbench(address="review:measure") as user:
         await user.press(opens)
-        await user.sees(first["digest"][:12])
+        # An approval counts only once the first rehearsal is on screen.
+        await user.sees(first["digest"][:12], "opens the diffs")
+        await user.idle()
         queued(body="return {'new': text}")
         await user.sees("STALE")
         await user.press(*commits)
