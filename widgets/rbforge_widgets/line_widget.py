@@ -44,7 +44,7 @@ class LineWidget(Widget):
     @property
     def in_focus(self) -> bool:
         """Like `has_focus`, but true at once and also while the terminal's window is behind another."""
-        return self.screen.focused is self
+        return self.is_attached and self.screen.focused is self
 
 
 class Bar(LineWidget):
