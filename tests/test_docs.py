@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import command_reference
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,3 +50,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_command_reference_is_up_to_date():
+    page = command_reference.PAGE.read_text("utf-8")
+    assert page == command_reference.render(), "run `python -m scripts.command_reference`"

@@ -37,11 +37,18 @@ def _request_fields(_context: click.Context, _option: click.Parameter, given: tu
 @click.option("--list", "listing", is_flag=True, help="List the workspace's goals, newest first.")
 @click.option("--resume", metavar="GOAL_ID", help="Carry on with a goal that was killed or stopped.")
 @click.option("--cancel", metavar="GOAL_ID", help="Stop a goal, wherever it is running.")
-@click.option("--max-iterations", type=click.IntRange(1), metavar="N", help="In all its runs.  [default: 50]")
-@click.option("--model", metavar="NAME", help="[default: the config's, else $OPENAI_MODEL, else gpt-4o]")
+@click.option(
+    "--max-iterations",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The most steps, resumes included.  [default: 50]",
+)
+@click.option(
+    "--model", metavar="NAME", help="The model.  [default: the config's, else $OPENAI_MODEL, else gpt-4o]"
+)
 @click.option("--base-url", metavar="URL", help="The model server, with /v1.  [default: $OPENAI_BASE_URL]")
 @click.option("--stream/--no-stream", default=None, help="Have the server stream its replies.")
-@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The most that one reply may take.")
+@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The most tokens in one reply.")
 @click.option(
     "--max-tokens-field",
     type=click.Choice(["max_completion_tokens", "max_tokens"]),
@@ -56,10 +63,10 @@ def _request_fields(_context: click.Context, _option: click.Parameter, given: tu
     help="Add a field to each request, such as reasoning_effort=low. VALUE is JSON or text. Repeatable.",
 )
 @click.option(
-    "--result-budget", type=int, metavar="N", help="Characters of a tool's result.  [default: 20000]"
+    "--result-budget", type=int, metavar="N", help="Cut a tool's result to N characters.  [default: 20000]"
 )
 @click.option(
-    "--history-budget", type=int, metavar="N", help="Characters of earlier steps.  [default: 160000]"
+    "--history-budget", type=int, metavar="N", help="Send N characters of earlier steps.  [default: 160000]"
 )
 @click.option("--exec-seconds", type=int, metavar="N", help="How long a command may run.  [default: 120]")
 @click.option("--allow-net", is_flag=True, help="Let commands use the network, and offer the fetch tool.")
@@ -69,7 +76,9 @@ def _request_fields(_context: click.Context, _option: click.Parameter, given: tu
 @click.option("--auto-commit/--no-auto-commit", default=None, help="Commit what each tool call changes.")
 @click.option("--persona", metavar="FILE", help="The persona for the stance.  [default: the built-in one]")
 @click.option("--seed", type=int, metavar="N", help="The persona's seed.")
-@click.option("--strand", metavar="FILE", help="[default: .probbit/agent/GOAL_ID.strand]")
+@click.option(
+    "--strand", metavar="FILE", help="Where to record stances.  [default: .probbit/agent/GOAL_ID.strand]"
+)
 @click.option("--stance/--no-stance", default=None, help="Keep a strand, and put its stance in the prompt.")
 @click.option(
     "--state",

@@ -51,7 +51,7 @@ def _state(conversation: Conversation) -> str:
 
 
 def _add_steering(steer: Callable[[Conversations, str], Conversation], summary: str) -> None:
-    @command.command(steer.__name__, help=f"{summary}\n\nID may be shortened to a start that no other has.")
+    @command.command(steer.__name__, help=f"{summary}\n\nID may be any unique prefix.")
     @click.argument("conversation_id", metavar="ID")
     @memory_option
     @format_option

@@ -20,7 +20,11 @@ _A_YEAR_IN_SECONDS = 365 * 24 * 3600
 @click.option("--no-ui", is_flag=True, help="Tell the story and end, instead of opening the app.")
 @click.option("--live", is_flag=True, help="Play the live agent slowly, to watch it in the Strand pane.")
 @click.option(
-    "--pause", type=click.FloatRange(0), default=2.0, metavar="SECONDS", help="Between steps, with --live."
+    "--pause",
+    type=click.FloatRange(0),
+    default=2.0,
+    metavar="SECONDS",
+    help="The wait between steps, with --live.",
 )
 def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
     """Try the app on a short story: a tool that deletes too much, and an agent that is tricked.

@@ -86,9 +86,11 @@ def show(name: str, number: int | None, live_reads: bool, memory: Path, as_json:
 @click.option("--no-grant", is_flag=True, help="Grant nothing, whatever was asked for.")
 @click.option("--trust-packages", is_flag=True, help="Also trust its packages, for other tools too.")
 @click.option("--ask", is_flag=True, help="Make every call wait until you allow it.")
-@click.option("--expires", default="", metavar="WHEN", help="Such as 12h, 7d or 2030-01-31.")
+@click.option(
+    "--expires", default="", metavar="WHEN", help="When the approval ends, such as 12h, 7d or 2030-01-31."
+)
 @click.option("--reason", default="", help="Kept with the decision.")
-@click.option("--reopen", is_flag=True, help="Approve this version although another has overtaken it.")
+@click.option("--reopen", is_flag=True, help="Approve this version although another has replaced it.")
 @memory_option
 @format_option
 def approve(
@@ -104,7 +106,7 @@ def approve(
     as_json: bool,
     **items: tuple[str, ...],
 ) -> None:
-    """Make a version active, amend its grant, or bring it back.
+    """Approve a version, change its grant, or approve a revoked one again.
 
     It is granted what it asks for or, if any is given, only what --read, --write, --exec, --host,
     --secret and --section name. Relative paths start at the memory file's folder.
@@ -148,7 +150,7 @@ def approve(
 @memory_option
 @format_option
 def reject(name: str, reason: str, digest: str | None, memory: Path, as_json: bool) -> None:
-    """Turn down the version that waits. For a CHANGED tool, this puts the record back."""
+    """Reject the version that waits. If its record was edited outside RBForge, this restores it."""
     with _showing_difference():
         say_decision(open_to_read(memory).review("command").reject(name, reason, digest=digest), as_json)
 

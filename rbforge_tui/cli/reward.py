@@ -23,7 +23,7 @@ def command(trace: str, weights_file: str | None, memory: Path, as_json: bool) -
     """Score a goal's trace for training.
 
     TRACE is a goal's id, or a file written by `rbforge agent --debug-log`. The JSON report is an array with
-    a row for each point.
+    a row for each point that a step earned.
     """
     weights = read_weights(weights_file) if weights_file else Weights()
     if trace == "-" or os.path.exists(trace) or any(mark in trace for mark in "./\\"):

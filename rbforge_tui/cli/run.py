@@ -27,7 +27,9 @@ _HELD = "This call waits for a person. Allow it in Review, or see `rbforge revie
 @name_argument
 @click.option("--args", "inline", metavar="JSON", help="The arguments, as a JSON object.")
 @click.option(
-    "--args-file", type=click.Path(dir_okay=False, allow_dash=True), help="The same, from JSON or YAML."
+    "--args-file",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Read the arguments from a JSON or YAML file.",
 )
 @click.option(
     "--text", "texts", multiple=True, metavar="ARGUMENT=FILE", help="A file's text as one argument."
@@ -41,7 +43,7 @@ _HELD = "This call waits for a person. Allow it in Review, or see `rbforge revie
     "--jobs",
     type=click.IntRange(1, 1024),
     metavar="N",
-    help="A batch's runs at once, or its chunks with --broker.  [default: by the cores or the workers]",
+    help="How many runs (with --broker, chunks) go at once.  [default: from the cores or workers]",
 )
 @click.option(
     "--resume/--restart",
@@ -78,7 +80,7 @@ def command(
     """Run a tool in the sandbox.
 
     Prints the tool's result or, with --format json, all that run_forged_tool returns. A batch prints
-    the latter, one line for each line of its input and in the same order.
+    one such JSON line for each input line, in order.
     """
     if rehearse and (trial or batch is not None or broker is not None):
         raise click.UsageError("--rehearse cannot be combined with --trial, --batch or --broker.")

@@ -30,7 +30,7 @@ def command() -> None:
 
 @command.command("list")
 @click.option("--tool", metavar="NAME", help="Only the runs of this tool.")
-@click.option("--path", metavar="P", help="Only runs that changed this file, folder or section:PATH.")
+@click.option("--path", metavar="PATH", help="Only runs that changed this file, folder or section:PATH.")
 @click.option(
     "--limit", type=click.IntRange(1, 2**31), default=200, show_default=True, help="The most to list."
 )
@@ -81,7 +81,9 @@ def show(run_id: int, memory: Path, as_json: bool) -> None:
 
 @command.command()
 @click.argument("run_id", metavar="RUN", type=_RUN_ID)
-@click.option("--path", "paths", multiple=True, metavar="P", help="Only this file, folder or section:PATH.")
+@click.option(
+    "--path", "paths", multiple=True, metavar="PATH", help="Only this file, folder or section:PATH."
+)
 @click.option("--dry-run", is_flag=True, help="Show what it would do, and change nothing.")
 @memory_option
 @format_option

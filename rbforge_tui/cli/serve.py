@@ -20,7 +20,7 @@ from rbforge_tui.cli.output import say, warn
     default=8765,
     show_default=True,
     metavar="N",
-    help="0 takes a free one.",
+    help="The port, or 0 for any free one.",
 )
 @click.option(
     "--max-goals",
@@ -28,7 +28,7 @@ from rbforge_tui.cli.output import say, warn
     default=4,
     show_default=True,
     metavar="N",
-    help="Goals at once; one more gets 429.",
+    help="The most goals at once. More get status 429.",
 )
 @click.option(
     "--max-runs",
@@ -36,7 +36,7 @@ from rbforge_tui.cli.output import say, warn
     default=8,
     show_default=True,
     metavar="N",
-    help="Runs and forges at once; more wait.",
+    help="The most runs and forges at once. More wait.",
 )
 @click.option(
     "--keep-alive",

@@ -15,9 +15,9 @@ from rbforge_tui.cli.output import say, say_json, warn
 
 _persona = click.argument("persona", required=False)
 _strand = click.argument("strand")
-_seed = click.option("--seed", type=int, help="Which individual.  [default: the persona's seed]")
+_seed = click.option("--seed", type=int, help="The seed that varies the persona.  [default: its own]")
 _head = click.option(
-    "--head", metavar="HASH", help="The last line's hash, kept elsewhere; catches a cut tail."
+    "--head", metavar="HASH", help="A hash that you kept of the last line, to detect a cut strand."
 )
 
 
@@ -30,10 +30,19 @@ def _labels(_context: click.Context, _option: click.Parameter, pairs: tuple[str,
 def _writer_options(function: Any) -> Any:
     for option in (
         click.option(
-            "--checkpoint-every", type=click.IntRange(0), default=1000, help="0 for none.  [default: 1000]"
+            "--checkpoint-every",
+            type=click.IntRange(0),
+            default=1000,
+            metavar="N",
+            help="Events between checkpoints, or 0 for none.  [default: 1000]",
         ),
         click.option(
-            "--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_labels, help="Name the writer."
+            "--label",
+            "labels",
+            multiple=True,
+            metavar="KEY=VALUE",
+            callback=_labels,
+            help="Record who writes the strand.",
         ),
         click.option("--strand", metavar="FILE", help="The strand to begin or continue."),
         click.option("--state", metavar="FILE", help="Where the state is kept between runs."),
@@ -46,7 +55,7 @@ def _writer_options(function: Any) -> Any:
 
 @click.group()
 def command() -> None:
-    """Stances, and the strands that record them.
+    """Compute stances, and check the strands that record them.
 
     PERSONA is a YAML or JSON file. Leave it out for the default persona.
     """
@@ -67,7 +76,7 @@ def show_persona(persona: str | None) -> None:
 @_seed
 @click.option("--out", metavar="FILE", help="Write the state here instead of printing it.")
 def init(persona: str | None, seed: int | None, out: str | None) -> None:
-    """Make the state of a new individual."""
+    """Make a persona's starting state."""
     from rbforge_core.strand import init_state
     from rbforge_core.strand.state_file import refuse_other_file, write_state
 
@@ -86,7 +95,7 @@ def init(persona: str | None, seed: int | None, out: str | None) -> None:
     "--clock",
     type=click.Choice(["real", "fixed"]),
     default="real",
-    help="fixed takes elapsed_hours from events.  [default: real]",
+    help="With fixed, time comes from each event's elapsed_hours.  [default: real]",
 )
 @click.option(
     "--events", default="-", metavar="FILE", help="One JSON event a line.  [default: standard input]"
@@ -114,9 +123,12 @@ def live(persona: str | None, events: str, **settings: Any) -> None:
 @command.command()
 @_writer_options
 @click.option(
-    "--clock", type=click.Choice(["fixed", "real", "saved"]), default="fixed", help="[default: fixed]"
+    "--clock",
+    type=click.Choice(["fixed", "real", "saved"]),
+    default="fixed",
+    help="How time between events is measured.  [default: fixed]",
 )
-@click.option("--name", help="The name in the block.  [default: the persona's]")
+@click.option("--name", help="The agent's name in the stance text.  [default: the persona's]")
 def host(**settings: Any) -> None:
     """Serve a StanceHost as JSON lines on standard input and output."""
     from rbforge_core.hosts.pipe import replies
@@ -132,11 +144,15 @@ def host(**settings: Any) -> None:
 @_head
 @click.option("--from-checkpoint", is_flag=True, help="Trust the lines before the last checkpoint.")
 @click.option(
-    "--format", "style", type=click.Choice(["json", "text"]), default="json", help="[default: json]"
+    "--format",
+    "style",
+    type=click.Choice(["json", "text"]),
+    default="json",
+    help="How to print the report.  [default: json]",
 )
 @memory_option
 def verify(strand: str, head: str | None, from_checkpoint: bool, style: str, memory: Path) -> None:
-    """Check the chain, replay every event, and look for the head that the ledger knows.
+    """Check a strand's hashes, replay its events, and check against the ledger that it was not cut.
 
     Exits 0 if verified, 1 if a line differs, and 5 if the chain is intact but cannot be replayed here.
     """
@@ -177,9 +193,9 @@ def receipts(strand: str, head: str | None, as_json: bool, memory: Path) -> None
 @command.command()
 @_strand
 @click.argument("action", type=click.Choice(["pause", "resume", "retire", "erase"]))
-@click.option("--by", required=True, metavar="WHO", help="human[:id] or env[:id].")
+@click.option("--by", required=True, metavar="WHO", help="Who decided, as human[:id] or env[:id].")
 @click.option("--reason", required=True, help="Why, in up to 500 characters.")
-@click.option("--at", metavar="TIME", help="Such as 2026-01-31T09:30:00Z.  [default: now]")
+@click.option("--at", metavar="TIME", help="When, such as 2026-01-31T09:30:00Z.  [default: now]")
 def control(strand: str, action: str, by: str, reason: str, at: str | None) -> None:
     """Pause, resume or retire a strand, or erase what it has learned."""
     from rbforge_core.strand import control

@@ -47,13 +47,17 @@ def list_traces(memory: Path, as_json: bool) -> None:
 @click.argument("name", metavar="[TRACE]", required=False)
 @click.option("--step", "number", type=int, metavar="N", help="Only this step, with all that it recorded.")
 @click.option(
-    "--filter", "terms", default="", metavar="TERMS", help="Such as: intervention, tool:exec, any text."
+    "--filter",
+    "terms",
+    default="",
+    metavar="TERMS",
+    help="Only steps that match: intervention, tool:NAME or any text.",
 )
 @click.option(
     "--what-if", "changes", multiple=True, metavar="SETTING=VALUE", help="Replay under this setting."
 )
 @click.option("--brief", "detail", flag_value="brief", help="One line for each step.")
-@click.option("--full", "detail", flag_value="full", help="With whole replies, arguments and outputs.")
+@click.option("--full", "detail", flag_value="full", help="Print whole replies, arguments and outputs.")
 @memory_option
 @format_option
 def show(
@@ -65,7 +69,7 @@ def show(
     memory: Path,
     as_json: bool,
 ) -> None:
-    """Show why each verdict was given. Nothing is run.
+    """Show each step, and why the guardrails accepted or refused it. Nothing is run.
 
     TRACE is a goal's or conversation's id, a file, or an address such as trace:GOAL/4; by default the last
     written. The JSON report is an array with an object for each step or bad line.

@@ -12,7 +12,10 @@ from rbforge_tui.cli.output import warn
 @click.option("--broker", required=True, metavar="URL", help="Redis or Valkey, as redis://HOST:PORT/DB.")
 @click.option("--name", metavar="NAME", help="What the records call it.  [default: HOST-PID]")
 @click.option(
-    "--concurrency", type=click.IntRange(1, 1024), metavar="N", help="Jobs at once.  [default: one a core]"
+    "--concurrency",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="The most jobs at once.  [default: one for each core]",
 )
 @click.option("--read", multiple=True, metavar="PATH", help="Let approved tools read beneath this path.")
 @click.option("--write", multiple=True, metavar="PATH", help="Let them write beneath this path.")

@@ -32,7 +32,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--created-by": {"default": "me", "help": "the file's author"},
     "--default-expiry-days": {"type": _count, "help": "new sections expire after this many days"},
     "--dry-run": _flag("check, but do not write"),
-    "--format": {"choices": ("text", "json"), "default": "text"},
+    "--format": {"choices": ("text", "json"), "default": "text", "help": "how to print the report"},
     "--graph-depth": {"type": _count, "default": 0, "help": "also follow relations this far"},
     "--hermes": _flag("print what `hermes load` prints"),
     "--hide-empty-temporal": _flag("leave out the times of sections that never expire"),
@@ -47,7 +47,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--section": {"required": True, "help": "the section's path"},
     "--stale-days": {"type": _count, "default": STALE_DAYS, "help": "a section older than this is stale"},
     "--task": {"required": True, "dest": "text", "help": "what the context is for"},
-    "--type": {"default": "text", "help": "text, list, json, timeline, template, hermes:memory, ..."},
+    "--type": {"default": "text", "help": "the section's type, such as text, list, json or timeline"},
 }
 _VIEW = "--resolve --compact --minified"
 _SEARCH = f"{_VIEW} --graph-depth --format --max-tokens"
@@ -74,16 +74,25 @@ _HERMES_COMMANDS: _Commands = {
 }
 
 
-def parse(argv: Sequence[str]) -> Namespace:
-    """The options, with the command's function as `run`. Exits 2 on bad usage."""
+def build_parser() -> ArgumentParser:
+    """The parser of every command."""
     parser = ArgumentParser(
         prog="rbforge-rbmem", description="Read and write .rbmem files.", allow_abbrev=False
     )
     parser.add_argument("-V", "--version", action="version", version=CLI_VERSION)
     commands = _add_commands(parser, _COMMANDS)
+    commands.choices["context"].description = "Search for a task, and add directly related sections."
     commands.choices["context"].set_defaults(graph_depth=1)
-    commands.choices["graph"].add_argument("--format", choices=("json", "dot"), default="json")
+    commands.choices["graph"].add_argument(
+        "--format", choices=("json", "dot"), default="json", help="how to print the graph"
+    )
     _add_commands(commands.add_parser("hermes", help="Load, save and check for Hermes."), _HERMES_COMMANDS)
+    return parser
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The options, with the command's function as `run`. Exits 2 on bad usage."""
+    parser = build_parser()
     # argparse would take "- item" for a value. A script that relied on that would break under `rbmem`.
     for option, value in pairwise(takewhile(lambda word: word != "--", argv)):
         if option.startswith("--") and value.startswith("-") and " " in value.partition("=")[0]:
