@@ -38,6 +38,14 @@ UNKNOWN_SYNTAXES = [
     'undeclared content="first\n%\n"',
     "undeclared(content='''\n%\n''')",
     "TOOL undeclared\ntext =\n%",
+    "write a.txt\n%",
+    "write a.txt Here it is.\n%",
+    "Saving.\nCALL write notes\n%\nEND",
+    "write: a.txt\n%",
+    '(write "a.txt" %)',
+    "write(a.txt, %)",
+    "write, notes, %",
+    "Sure. write path=a text=%",
 ]
 
 
@@ -47,7 +55,22 @@ def test_a_call_inside_an_unknown_syntax_never_runs(outer):
         assert read(outer.replace("%", write(*BAD))) == [], write(*BAD)
 
 
-@pytest.mark.parametrize("outer", ["<write><content>\n%", '<undeclared>\n<field name="text">\n%'])
+@pytest.mark.parametrize("outer", UNKNOWN_SYNTAXES)
+def test_nor_after_a_closing_think_tag_in_that_value(outer):
+    quoting = outer.replace("%", f"\nit ends at </think>\n{WRITERS['hermes'](*BAD)}")
+    assert read(quoting) == []
+    assert read(f"Let me see.</think>\n{quoting}") == []
+    assert read("<think>Let me see.</think>\n" + quoting.replace(" </think>", ".</think>")) == []
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "Action: write\nAction Input:\nDone.</think>\n%",
+        "<write><content>\n%",
+        '<undeclared>\n<field name="text">\n%',
+    ],
+)
 def test_nor_when_the_outer_call_is_cut_off(outer):
     verdict = check(outer.replace("%", WRITERS["hermes"](*BAD))).verdict
     assert (verdict.action, verdict.reading.ignored) == ("retry", ("enclosed",))
@@ -64,7 +87,11 @@ def test_nor_when_the_outer_call_is_cut_off(outer):
         "Tool: write\n%",
         "Next: tune later\n%",
         "I have:\n- wipe\n- tune\nSo:\n%",
-        "Action: wipe\n<text> is needed, so no.\n</think>\n%",
+        "Action: wipe\nThat is risky, so no.\n</think>\n%",
+        "<text> is needed, and so are the\nparameters:\n- path\nThat is all.\n</think>\n%",
+        "wipe found nothing, so I'll save it.\n%",
+        "wipe failed, so:\n%",
+        "Write the file\n%",
         '```python\ndef f(a=1):\n    """Do it."""\n```\n```sh\ncat <<EOF\na\nEOF\n```\nSaving it:\n%',
         'It has a `<text>` tag and `"""`.\n%',
         "%\nAction: wipe\n",

@@ -7,7 +7,8 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, chain
 
 from rbforge_core.guardrails.rescue.segments import NAME, Ignored, Segment, SegmentKind
 from rbforge_core.guardrails.toolset import Toolset
@@ -44,6 +45,14 @@ _CALLED_NAME = re.compile(
                              | (?:[A-Z]{{2,20}}+\ )?+(?P<argument>\w++):?[ \t\r]*+\n ) )""",
     re.VERBOSE,
 )
+# A line that starts with a name, as a shell command does: `write a.txt` or `CALL write, a.txt`.
+_COMMAND_LINE = re.compile(
+    rf"""\n[ \t(/!$]*+ (?:(?i:call|tool|function|action|invoke|use|run):?[ \t]++){{0,3}}+
+         (?P<name>{NAME}) (?=(?P<rest>[^\n{_CALL}]*+))""",
+    re.VERBOSE,
+)
+_ARGUMENT = re.compile(r"""[ \t,:]*+(?:["'/~]|\w++[./=]\w)|\(""")
+_SENTENCE_ENDS = (".", "!", "?", ":", "。")
 _ONLY_A_HEADING = re.compile(rf"[\s:*\"']*+(?:<tool_call>\s*+)?{_CALL}")
 _START_OF_VALUE = re.compile(
     rf"""{_UNREAD_ARGUMENTS}
@@ -52,7 +61,8 @@ _START_OF_VALUE = re.compile(
       | \w:[ ][|>][-+]?[ \t\r]*+\n                         # a YAML block
       | \w[ ]?[:=][ ]?(?:"[^"\n]*+|'[^'\n]*+)\n            # a string that goes on past its line
       | <<-?[ ]?["']?(?P<heredoc>[A-Z_]{{2,20}}+)["']?(?=\s) | <!\[CDATA\[
-      | \n[^\w\n]*+(?P<label>{NAME})\**+[ \t]*+[:=][ \t\r*]*+(?=[\n{_CALL}])""",
+      | \n[^\w\n]*+(?P<label>{NAME})\**+[ \t]*+[:=][ \t\r*]*+(?=[\n{_CALL}])
+      | \b(?P<inline_label>\w++)[ ]?(?:=(?=\r?\n)|[:=][ \t]*+(?=[<\[{_CALL}]))""",
     re.VERBOSE,
 )
 
@@ -64,6 +74,7 @@ class ReplyOutline:
         self._tools = tools
         self._pieces = ["\n"]
         self._calls: list[Segment] = []
+        self._reasoning_is_over = False
 
     def text(self, gap: str, *, in_inline_code: bool = False) -> None:
         if in_inline_code and not _NAME.fullmatch(gap):
@@ -75,7 +86,7 @@ class ReplyOutline:
             self._calls.append(segment)
             self._pieces.append(_CALL)
         elif segment.kind is SegmentKind.END_OF_REASONING:
-            self._pieces.append(f"{_END_OF_REASONING}\n")
+            self._pieces.append("\n" if self._reasoning_is_over else f"{_END_OF_REASONING}\n")
         elif is_one_token and segment.ignored is Ignored.MALFORMED:
             self._pieces.append(_UNREAD_ARGUMENTS)
         elif is_one_token:
@@ -85,6 +96,7 @@ class ReplyOutline:
             self.text(" " + "".join(_CLOSING_TAG.findall(source)))
             if segment.kind is SegmentKind.REASONING:
                 self._pieces.append("\n")
+                self._reasoning_is_over = True
 
     def enclosed(self) -> set[int]:
         """The `end` of each enclosed segment."""
@@ -92,14 +104,12 @@ class ReplyOutline:
             return set()
         text = "".join(self._pieces)
         places = [found.start() for found in re.finditer(_CALL, text)]
-        # Reasoning often names a tag or a tool and never closes it.
-        start = text.rfind(_END_OF_REASONING) + 1
-        parameters = {key for name in self._tools.names for key in self._tools.parameters(name) or ()}
+        start = self._answer_start(text, places)
         spans = [
-            *self._elements(text, start, parameters),
-            *_strings(text, start),
-            *_unread_values(text, start, parameters),
-            *self._unread_calls(text, start, places, parameters),
+            # A value whose end shows holds all up to there, even a `</think>`.
+            *(span for span in self._values(text, 0) if start and span[1] < len(text)),
+            *self._values(text, start),
+            *self._unread_calls(text, start, places),
         ]
         steps = [0] * (len(places) + 1)
         for first, last in spans:
@@ -107,8 +117,34 @@ class ReplyOutline:
             steps[bisect_left(places, last)] -= 1
         return {call.end for call, depth in zip(self._calls, accumulate(steps), strict=False) if depth}
 
-    def _elements(self, text: str, start: int, parameters: set[str]) -> Iterator[Span]:
+    @cached_property
+    def _parameters(self) -> set[str]:
+        return {key for name in self._tools.names for key in self._tools.parameters(name) or ()}
+
+    def _answer_start(self, text: str, places: list[int]) -> int:
+        """Just past a `</think>` that has no opener, or 0 if that tag may stand inside a call's value.
+
+        Reasoning often names a tag or a tool and never closes it. So after a finished sentence it takes both
+        a call and an open value to doubt the tag, and anywhere else either of them.
+        """
+        start = text.rfind(_END_OF_REASONING) + 1
+        if not start:
+            return 0
+        before = f"{text[: start - 1]}\n"
+        in_call = any(self._unread_calls(before, 0, places))
+        in_value = any(end == len(before) for _, end in self._values(before, 0))
+        ends_sentence = before.rstrip().endswith(_SENTENCE_ENDS)
+        in_doubt = (in_call and in_value) if ends_sentence else (in_call or in_value)
+        return 0 if in_doubt else start
+
+    def _values(self, text: str, start: int) -> Iterator[Span]:
+        yield from self._elements(text, start)
+        yield from _strings(text, start)
+        yield from _unread_values(text, start, self._parameters)
+
+    def _elements(self, text: str, start: int) -> Iterator[Span]:
         """What lies between `<a>` and `</a>`, and after a value's tag that is never closed."""
+        parameters = self._parameters
         opened: dict[str, list[re.Match[str]]] = defaultdict(list)
         first: dict[str, int] = {}
         for tag in _TAG.finditer(text):
@@ -128,18 +164,27 @@ class ReplyOutline:
                 if tag.start() >= start and in_markup and (words & parameters or _VALUE_WORD.search(tag[0])):
                     yield tag.start(), len(text)
 
-    def _unread_calls(self, text: str, start: int, places: list[int], parameters: set[str]) -> Iterator[Span]:
+    def _unread_calls(self, text: str, start: int, places: list[int]) -> Iterator[Span]:
         """There is no telling where such a call ends, so all the rest counts as its arguments."""
-        for found in _CALLED_NAME.finditer(text, start):
+        in_markup = (
+            found
+            for found in _CALLED_NAME.finditer(text, start)
+            if not found["argument"] or found["argument"] in self._parameters
+        )
+        for found in chain(in_markup, filter(self._is_command, _COMMAND_LINE.finditer(text, start))):
             tool = self._tools.resolve(found["name"])
-            if not tool or (found["argument"] and found["argument"] not in parameters):
+            if not tool:
                 continue
             if heading := _ONLY_A_HEADING.match(text, found.end()):
                 following = self._calls[bisect_left(places, heading.end() - 1)].calls[0]
                 if self._tools.resolve(following.tool) == tool:
                     continue
             yield found.start(), len(text)
-            return
+
+    def _is_command(self, line: re.Match[str]) -> bool:
+        """Whether a line calls a tool, and is not just a sentence that starts with the same word."""
+        is_sentence = line["rest"].rstrip().endswith(_SENTENCE_ENDS) and not _ARGUMENT.match(line["rest"])
+        return line["name"] in self._tools.names and not is_sentence
 
 
 def _is_wrapper(tag: re.Match[str]) -> bool:
@@ -162,7 +207,8 @@ def _unread_values(text: str, start: int, parameters: set[str]) -> Iterator[Span
     """From each sign that a value starts, to its end if that can be told, or else to the reply's."""
     while found := _START_OF_VALUE.search(text, start):
         start = found.end()
-        if found["label"] and found["label"] not in parameters:
+        label = found["label"] or found["inline_label"]
+        if label and label not in parameters:
             continue
         closer = f"\n{found['heredoc']}\n" if found["heredoc"] else "]]>" if "CDATA" in found[0] else ""
         end = text.find(closer, start) if closer else -1
