@@ -16,7 +16,7 @@ ABSENT = 2
 _SHOWN = f"""
 SELECT t.name, t.stored_id, t.queued_id, t.outside_id, t.missing, t.usage_count, t.success_count,
        t.last_used_at, v.id AS version_id, v.number, v.digest, v.status, v.category, v.summary,
-       d.expires_at, d.lapsed, q.number AS waiting
+       v.decision_id, d.expires_at, d.lapsed, q.number AS waiting
 FROM tools t
 JOIN versions v ON v.id = coalesce(t.stored_id, t.outside_id)
 LEFT JOIN decisions d ON d.id = v.decision_id
@@ -62,6 +62,7 @@ class ShownRow(NamedTuple):
     status: str
     category: str
     summary: str
+    decision_id: int | None
     expires_at: str | None
     lapsed: int | None
     waiting: int | None

@@ -9,6 +9,7 @@ from rbforge_core.base.listed_names import listed_name
 from rbforge_core.hosts.mcp.catalog import ToolCatalog
 from rbforge_core.hosts.mcp.results import LARGEST_MESSAGE, message_size
 from rbforge_core.ledger.conversations import ConversationTable
+from rbforge_core.sandbox import Grant
 from rbforge_core.workspace import Workspace
 from tests.hosts.mcp.connecting import connected
 from tests.support import rbforge
@@ -34,6 +35,16 @@ def test_annotations_follow_the_grant():
     assert destructive == {"run_forged_tool", "writes", "sends"}
     reaching = {name for name, hint in hints.items() if hint.open_world_hint is not False}
     assert reaching == {"run_forged_tool", "sends"}
+
+
+async def test_a_changed_grant_is_announced():
+    Path("data").mkdir()
+    digest = approved(grants={"write": ["data"]})["digest"]
+    async with connected() as server:
+        for grant, is_read_only in ((Grant(), True), (Grant.from_dict({"write": ["data"]}), False)):
+            Workspace().review("test").approve("measure", digest, grant=grant)
+            await server.told_of_change()
+            assert (await server.tools())["measure"].annotations.read_only_hint is is_read_only
 
 
 async def test_arguments_are_read_as_the_model_meant_them():

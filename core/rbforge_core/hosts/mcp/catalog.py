@@ -35,7 +35,7 @@ class ToolCatalog:
         self._toolbox = toolbox
         self._registry = toolbox.registry
         self._lock = Lock()
-        self._digests: dict[str, str] = {}
+        self._last_seen: set[tuple[str, str, int | None]] = set()
         self._token: object = None
         self._stamp: str | None = None
         self._rest_until = 0.0
@@ -78,10 +78,12 @@ class ToolCatalog:
         start, stamp, token = time.monotonic(), self._registry.memory.stamp(), self._registry.change_token()
         if token == self._token or (stamp == self._stamp and start < self._rest_until):
             return False
-        before, self._digests = self._digests, {tool.name: tool.digest for tool in self._offered()}
+        before = self._last_seen
+        # A new decision may change the grant, and with it the tool's annotations.
+        self._last_seen = {(tool.name, tool.digest, tool.decision_id) for tool in self._offered()}
         self._token, self._stamp = token, stamp
         self._rest_until = start + min((time.monotonic() - start) / _LOOKING_SHARE, 5)
-        return self._digests != before
+        return self._last_seen != before
 
     def _offered(self, *, checked: bool = False) -> list[Tool]:
         return [

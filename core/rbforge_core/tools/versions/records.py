@@ -113,11 +113,22 @@ class Tool(NamedTuple):
     waiting: int | None
     """The number of the version that waits in Review."""
     metrics: Metrics
+    decision_id: int | None = None
+    """The last decision about this version, which holds its grant."""
 
     @classmethod
     def from_row(cls, row: ShownRow) -> "Tool":
-        state, metrics = state_of(row), Metrics.from_row(row)
-        return cls(row.name, state, row.number, row.digest, row.category, row.summary, row.waiting, metrics)
+        return cls(
+            row.name,
+            state_of(row),
+            row.number,
+            row.digest,
+            row.category,
+            row.summary,
+            row.waiting,
+            Metrics.from_row(row),
+            row.decision_id,
+        )
 
     def to_dict(self) -> Json:
         return {
