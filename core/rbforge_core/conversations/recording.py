@@ -25,7 +25,8 @@ _MOST_CHARACTERS = 8000
 _LONGEST_NAME = 200
 _CALLS_BETWEEN_TRIMS = 20
 _NOT_KEPT = "(not kept, because it is not known which arguments are private)"
-_UNSUCCESSFUL = (CallOutcome.FAILED, CallOutcome.DENIED, CallOutcome.CANCELLED)
+# A call whose waiting process was killed stays held until someone looks at the queue.
+_UNSUCCESSFUL = (CallOutcome.FAILED, CallOutcome.DENIED, CallOutcome.CANCELLED, CallOutcome.HELD)
 _FAILURES = (RBForgeError, OSError)
 
 
