@@ -7,7 +7,7 @@ import click
 
 from rbforge_core.base.clock import age
 from rbforge_core.base.visible import visible
-from rbforge_core.conversations.records import Conversation
+from rbforge_core.conversations.records import CallOutcome, Conversation, ConversationState
 from rbforge_core.conversations.watching import Conversations
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option
@@ -47,7 +47,12 @@ def _row(conversation: Conversation) -> tuple[object, ...]:
 
 def _state(conversation: Conversation) -> str:
     held = [f"{conversation.held} held"] if conversation.held else []
-    return ", ".join([conversation.state, *held, *(["alert"] if conversation.alert else [])])
+    alert = ["alert"] if conversation.alert else []
+    if conversation.state != ConversationState.RUNNING:
+        return ", ".join([conversation.state, *held, *alert])
+    # An agent that was never paused or stopped may have ended long ago, so it is not called running.
+    is_calling = conversation.last_call and conversation.last_call.outcome == CallOutcome.RUNNING
+    return ", ".join([*(held or ["in a call" if is_calling else "idle"]), *alert])
 
 
 def _add_steering(steer: Callable[[Conversations, str], Conversation], summary: str) -> None:

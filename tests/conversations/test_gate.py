@@ -53,6 +53,13 @@ def test_the_commands_list_deny_allow_and_stop(log):
     assert outcomes() == ["ok", "denied", "running", "denied"]
 
 
+def test_the_list_tells_an_agent_in_a_call_from_an_idle_one(log):
+    rbforge("conversations", "resume", "c1")
+    assert "idle" in rbforge("conversations", "list").stdout
+    log.gate("Bash", {})
+    assert "in a call" in rbforge("conversations", "list").stdout
+
+
 def test_resuming_lets_a_held_call_go_on(log):
     with meanwhile(log.gate, "Bash", {}) as answer:
         next_held()
