@@ -75,6 +75,7 @@ def test_omitted_null_and_a_value_take_turns_and_the_value_comes_back():
         ({"type": "number"}, "-01.5", "leading zero"),
         ({"type": "number"}, "1e-400", "rounded"),
         ({}, "1.10", 'or "1.10" for text'),
+        ({}, "-0", 'or "-0" for text'),
         ({}, "12e4", 'or "12e4" for text'),
         ({}, "[0.12345678901234567891]", "rounded"),
     ],

@@ -61,8 +61,8 @@ def parse_field(text: str, *, number: bool = False) -> tuple[Any, str]:
         return text, str(error)
     except InputError as error:
         return text, str(error) if bare.startswith(("{", "[", '"')) else ""
-    # With no type to go by, 1.10 may be a version and 12e4 a hash.
-    rewritten = isinstance(value, float) and bare != json.dumps(value) and re.search(r"[eE]|0$", bare)
+    # With no type to go by, 1.10 may be a version, 12e4 a hash and -0 an option.
+    rewritten = isinstance(value, int | float) and bare != json.dumps(value) and re.search(r"[eE]|0$", bare)
     if rewritten and not number:
         return text, f'{bare} would be sent as {json.dumps(value)}; type that, or "{bare}" for text'
     return value, ""
