@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rbforge_core import sandbox
 from rbforge_core.base.addresses import Address, Link
 from rbforge_core.conversations.held import HeldCalls
-from rbforge_core.ledger.folders import LedgerFolder
+from rbforge_core.ledger.folders import LedgerFolder, PrunedLedger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
 from rbforge_core.tools.forge import cases, trials
@@ -357,7 +357,7 @@ class Workspace:
         adoption.adopt(self.registry, old_path)
 
     @staticmethod
-    def prune(*, dry_run: bool = False) -> list[str]:
-        gone = LedgerFolder.prune(dry_run=dry_run)
+    def prune(*, dry_run: bool = False, now: bool = False) -> list[PrunedLedger]:
+        gone = LedgerFolder.prune(dry_run=dry_run, now=now)
         run_log.erase_dropped()
         return gone

@@ -1,5 +1,6 @@
 """`rbforge doctor`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import click
 
 from rbforge_core.base.visible import visible
+from rbforge_core.ledger.folders import KEEP_PRUNED_DAYS, PrunedLedger
 from rbforge_core.tools.store.repair import Repair
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.options import format_option, memory_option, rbmem_option
@@ -22,8 +24,13 @@ _DEBUGGER_FIGURES = ("debugger_tools", "debugger_validation_rate", "debugger_ave
 @click.option(
     "--adopt", type=click.Path(path_type=Path), metavar="OLD_PATH", help="Follow a project that has moved."
 )
-@click.option("--prune", is_flag=True, help="Drop the ledgers of projects whose folders are gone.")
-@click.option("--dry-run", is_flag=True, help="With --prune, only list what it would drop.")
+@click.option(
+    "--prune",
+    is_flag=True,
+    help=f"Mark the ledgers of projects that are gone, and drop those marked {KEEP_PRUNED_DAYS} days ago.",
+)
+@click.option("--now", is_flag=True, help="With --prune, drop them at once and for good.")
+@click.option("--dry-run", is_flag=True, help="With --prune, only list what it would do.")
 @memory_option
 @rbmem_option
 @format_option
@@ -32,6 +39,7 @@ def command(
     repair: bool,
     adopt: Path | None,
     prune: bool,
+    now: bool,
     dry_run: bool,
     memory: Path,
     rbmem_cli: str | None,
@@ -40,6 +48,8 @@ def command(
     """Check the memory file, its ledger, rbmem and the sandbox. Exits 1 if there is a problem."""
     if dry_run and (repair or adopt or not prune):
         raise click.UsageError("--dry-run goes with --prune alone")
+    if now and not prune:
+        raise click.UsageError("--now goes with --prune")
     workspace = Workspace(file or memory, rbmem_cli=rbmem_cli)
     done = []
     if adopt:
@@ -48,8 +58,8 @@ def command(
     if repair:
         done += _repair_notes(workspace.repair())
     if prune:
-        verb, gone = "would drop" if dry_run else "dropped", workspace.prune(dry_run=dry_run)
-        done += [f"{verb} the ledger of {path}" for path in gone] or ["no ledger to drop"]
+        gone = workspace.prune(dry_run=dry_run, now=now)
+        done += [_prune_note(ledger, dry_run) for ledger in gone] or ["no ledger to drop"]
     report = workspace.doctor()
     report["memory_path"] = str(file or memory)
     report["notes"] = done + report["notes"]
@@ -60,6 +70,17 @@ def command(
         for key, value in _lines(report):
             say(f"{key}: {visible(str(value))}")
     sys.exit(1 if report["problems"] else 0)
+
+
+def _prune_note(ledger: PrunedLedger, dry_run: bool) -> str:
+    path, days = ledger
+    if not days:
+        return f"{'would drop' if dry_run else 'dropped'} the ledger of {path}"
+    return (
+        f"{path} is gone, and --prune {'would keep' if dry_run else 'keeps'} its ledger for {days} more "
+        f"day{'s' * (days != 1)}. If the project has moved, run `rbforge doctor --adopt "
+        f"{shlex.quote(str(path))}` in its new folder. If it was deleted, --prune --now frees the space"
+    )
 
 
 def _repair_notes(repair: Repair) -> list[str]:

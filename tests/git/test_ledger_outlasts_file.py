@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
@@ -312,7 +313,7 @@ def test_prune_lists_and_drops_only_projects_whose_folder_is_gone(project, tmp_p
     start_project(tmp_path / "elsewhere")
     shutil.rmtree(gone)
     for options, verb in ((["--dry-run"], "would drop"), ([], "dropped")):
-        report = json.loads(rbforge("doctor", "--prune", *options, "--format", "json").stdout)
+        report = json.loads(rbforge("doctor", "--prune", "--now", *options, "--format", "json").stdout)
         assert [note for note in report["notes"] if "drop" in note] == [
             f"{verb} the ledger of {gone / MEMORY}"
         ]
@@ -320,6 +321,33 @@ def test_prune_lists_and_drops_only_projects_whose_folder_is_gone(project, tmp_p
     os.chdir(project)
     git("checkout", "-q", "main")
     assert (read_doc().ok, Workspace("sub/memory.rbmem").run("measure", {"text": ""}).ok) == (True, True)
+
+
+def test_a_moved_project_can_still_be_adopted_after_pruning(project):
+    approved_reader()
+    before = read_doc()
+    os.chdir(project.rename(project.with_name("moved")))
+    Workspace.prune()
+    notes = json.loads(rbforge("doctor", "--prune", "--format", "json").stdout)["notes"]
+    assert "30 more days" in notes[0]
+    assert rbforge(*shlex.split(notes[0].split("`")[1])[1:]).returncode == 0
+    assert read_doc().ok and Workspace().past_run(before.id).result == before.result
+
+
+def test_a_pruned_ledger_is_dropped_after_30_days_unless_its_project_came_back(project, monkeypatch):
+    def days_left_after(days):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: start + days * 86400)
+            return [ledger.days_left for ledger in Workspace.prune()]
+
+    forged()
+    start = time.time() + 3600
+    away = project.rename(project.with_name("away"))
+    assert (days_left_after(0), days_left_after(29)) == ([30], [1])
+    away.rename(project)
+    assert states() == {"measure": "active"}
+    project.rename(away)
+    assert (days_left_after(30), days_left_after(30), days_left_after(30)) == ([30], [0], [])
 
 
 @pytest.mark.parametrize(

@@ -400,7 +400,7 @@ def test_pruning_a_project_erases_what_was_kept_for_it(tmp_path, monkeypatch):
     ran("os.remove('out/a')")
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(project)
-    assert Workspace.prune()
+    assert Workspace.prune(now=True)
     assert not state_holds("of a project that is gone")
 
 

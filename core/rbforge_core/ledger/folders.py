@@ -17,7 +17,16 @@ from rbforge_core.ledger.identity import Identity, KnownIdentities
 
 _LEDGERS = "ledgers"
 _LEDGER, _OWNER, _PROJECT = "ledger.sqlite", "memory-path", "project.json"
+_PRUNED = "pruned"
 _VERSION = 1
+
+KEEP_PRUNED_DAYS = 30
+
+
+class PrunedLedger(NamedTuple):
+    memory_file: Path
+    days_left: int
+    """How long it can still be adopted. At 0 it is dropped."""
 
 
 class LedgerFolder(NamedTuple):
@@ -56,17 +65,26 @@ class LedgerFolder(NamedTuple):
         return [cls(owner.parent) for owner in sorted(state_folder().glob(f"{_LEDGERS}/*/{_OWNER}"))]
 
     @classmethod
-    def prune(cls, *, dry_run: bool = False) -> list[str]:
-        """Drop the ledgers of projects that are gone, and return the paths of their memory files."""
+    def prune(cls, *, dry_run: bool = False, now: bool = False) -> list[PrunedLedger]:
+        """Mark the ledgers of projects that are gone, and drop those that were marked long enough ago.
+
+        A project that has moved looks the same as one that was deleted, so its owner gets time to adopt it.
+        """
         gone = []
         for folder in cls.all():
             # A ledger is kept if there is any doubt.
             with suppress(LedgerError):
-                if folder.is_abandoned():
-                    gone.append(str(folder.memory_file()))
-                    if not dry_run:
-                        folder.forget_undo()
-                        folder.drop()
+                if not folder.is_abandoned():
+                    continue
+                days_left = 0 if now else folder._days_left()
+                gone.append(PrunedLedger(folder.memory_file(), days_left))
+                if dry_run:
+                    continue
+                if not days_left:
+                    folder.forget_undo()
+                    folder.drop()
+                elif not (folder.path / _PRUNED).exists():
+                    (folder.path / _PRUNED).touch()
         return gone
 
     @property
@@ -116,7 +134,7 @@ class LedgerFolder(NamedTuple):
         """Copy what is kept beside the ledger, such as the copies of the memory file."""
         import shutil
 
-        own = shutil.ignore_patterns(f"{_LEDGER}*", _OWNER, _PROJECT)
+        own = shutil.ignore_patterns(f"{_LEDGER}*", _OWNER, _PROJECT, _PRUNED)
         shutil.copytree(self.path, other.path, ignore=own, dirs_exist_ok=True)
 
     def start_over(self) -> Path | None:
@@ -139,11 +157,21 @@ class LedgerFolder(NamedTuple):
 
         shutil.rmtree(self.path)
 
+    def _days_left(self) -> int:
+        try:
+            seconds = max(0, time.time() - (self.path / _PRUNED).stat().st_mtime)
+        except FileNotFoundError:
+            return KEEP_PRUNED_DAYS
+        return max(0, KEEP_PRUNED_DAYS - int(seconds // (24 * 60 * 60)))
+
     def _set_up(self, memory_file: Path, identity: Identity, *, is_latest: bool) -> None:
         # The owner is written after the ledger. So a ledger that is missing later on has been lost.
         if not (self.path / _OWNER).exists():
             create(self.ledger)
             write_atomic(self.path / _OWNER, os.fsencode(memory_file.resolve()), durable=False)
+        if (self.path / _PRUNED).exists():
+            # The project is back, so the wait starts again if it goes a second time.
+            (self.path / _PRUNED).unlink(missing_ok=True)
         known = self.identities()
         if known.plus(identity) != known or not is_latest:
             stored = {"version": _VERSION, **known.plus(identity)._asdict()}
