@@ -7,9 +7,9 @@ from typing import Any
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.base.files import StrPath
+from rbforge_core.base.git_ignore import DEFAULT_TRACE
 from rbforge_core.hosts import python_api
 from rbforge_core.tools.forge import forging
-from rbforge_core.tools.runs.trace_rows import DEFAULT_TRACE
 from rbforge_core.validation import ToolSpecError
 
 

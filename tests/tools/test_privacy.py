@@ -332,6 +332,26 @@ def test_git_sees_only_the_memory_file_even_if_the_repository_comes_later():
     assert Path("data/traces/RBForge.jsonl").exists() and list(Path(".probbit").rglob("*.strand"))
 
 
+def test_logs_left_by_an_earlier_release_are_ignored_once_the_project_is_opened():
+    write_default_logs()
+    for path in list(Path().rglob(".gitignore")):
+        path.unlink()
+    git("init")
+    assert rbforge("tools", "list").returncode == 0
+    git("add", "-A")
+    assert git("ls-files").split() == ["memory.rbmem"]
+
+
+def test_opening_a_project_writes_no_ignore_file_through_a_link(tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "RBForge.jsonl").touch()
+    Path("data").mkdir()
+    Path("data/traces").symlink_to(outside)
+    Path(".probbit").symlink_to(outside)
+    Workspace().tools()
+    assert os.listdir(outside) == ["RBForge.jsonl"]
+
+
 def test_git_ignores_named_logs_and_the_users_own_files_are_left_alone():
     git("init")
     own = [Path(".probbit/.gitignore"), Path("data/traces/.gitignore")]

@@ -11,6 +11,7 @@ from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.files import StrPath
 
 STRANDS = ".probbit"
+DEFAULT_TRACE = "data/traces/RBForge.jsonl"
 _IGNORE = ".gitignore"
 
 
@@ -29,6 +30,18 @@ def keep_out_of_git(*paths: StrPath, default_place: bool = False) -> None:
         if default_place and _own_ignore_file(folder, [_pattern(os.path.basename(path)) for path in real]):
             return
         _exclude(folder, real)
+
+
+def ignore_existing_logs(workspace: StrPath) -> None:
+    """Have git ignore the logs in our default places. Release 0.1.0 wrote them without doing so."""
+    strands, trace = os.path.join(workspace, STRANDS), os.path.join(workspace, DEFAULT_TRACE)
+    with suppress(OSError):
+        if os.path.isdir(strands) and not os.path.islink(strands):
+            _own_ignore_file(strands, ["*"])
+    with suppress(RefusedError):
+        if os.path.isfile(trace):
+            refuse_link_out(workspace, trace)
+            keep_out_of_git(trace, default_place=True)
 
 
 def refuse_link_out(workspace: StrPath, path: StrPath) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 
 from rbforge_core.base.errors import InputError
 from rbforge_core.base.files import StrPath
+from rbforge_core.base.git_ignore import DEFAULT_TRACE
 from rbforge_core.tools.forge import forging
 from rbforge_core.tools.proposals.proposal import DEFAULT_FORGER, FIELDS
 from rbforge_core.tools.runs.running import Control
-from rbforge_core.tools.runs.trace_rows import DEFAULT_TRACE, write_row
+from rbforge_core.tools.runs.trace_rows import write_row
 from rbforge_core.workspace import Workspace
 
 

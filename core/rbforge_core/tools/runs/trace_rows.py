@@ -8,9 +8,7 @@ from typing import Any
 
 from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import RefusedError, os_cause
-from rbforge_core.base.git_ignore import keep_out_of_git, refuse_link_out
-
-DEFAULT_TRACE = "data/traces/RBForge.jsonl"
+from rbforge_core.base.git_ignore import DEFAULT_TRACE, keep_out_of_git, refuse_link_out
 
 _ignored: set[str] = set()
 

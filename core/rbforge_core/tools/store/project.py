@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbforge_core.base.git import Repository
+from rbforge_core.base.git_ignore import ignore_existing_logs
 from rbforge_core.ledger import Ledger, LedgerError
 from rbforge_core.ledger.folders import LedgerFolder
 from rbforge_core.ledger.identity import Identity, KnownIdentities
@@ -66,6 +67,8 @@ class ProjectFinder:
             if found and not found.ledger.path.exists() and not LedgerFolder.at(path):
                 # The state folder may be in the middle of being restored. Until then every use fails.
                 return found
+            if not found:
+                ignore_existing_logs(path.parent)
             identity = Identity.at(path, self._memory.generated_at())
             folder = LedgerFolder.claim(path, identity)
             self._found_for = (outside, folder.last_claimed())
