@@ -223,6 +223,7 @@ def test_tools_that_the_template_ignores_are_described_in_the_prompt(server, ref
         0
     ]
     last = server.requests[-1]
+    assert last["stop"] == ["<tool_response>"]
     assert [message["role"] for message in last["messages"]] == ["system", "user", "assistant", "user"]
     assert "tools" not in last and last["messages"][2]["content"].startswith(
         '<tool_call>{"name": "read_file"'

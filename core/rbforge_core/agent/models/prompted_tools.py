@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from rbforge_core.base.clipping import as_text
 from rbforge_core.base.data import Json
 
+#: Without this stop, a small model goes on from its call to make up the result.
+STOP = "<tool_response>"
 _INSTRUCTIONS = (
     "These are your tools, each with the JSON Schema of its arguments:\n<tools>\n{tools}\n</tools>\n\n"
     "To call a tool, reply with exactly this and nothing else:\n"

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from rbforge_core.agent.interfaces import Request
 from rbforge_core.agent.models.completions import REASONING_FIELDS
 from rbforge_core.agent.models.faults import ServerFault
-from rbforge_core.agent.models.prompted_tools import with_tools_in_prompt
+from rbforge_core.agent.models.prompted_tools import STOP, with_tools_in_prompt
 from rbforge_core.agent.settings import GoalSettings
 from rbforge_core.base.clipping import as_text
 from rbforge_core.base.data import Json
@@ -42,7 +42,7 @@ class RequestForm:
             ]
         messages = list(map(self._without_refused, request.messages) if self._refused else request.messages)
         if request.tools_in_prompt:
-            body: Json = {"messages": with_tools_in_prompt(messages, self._functions)}
+            body: Json = {"messages": with_tools_in_prompt(messages, self._functions), "stop": [STOP]}
         else:
             if self._needs_bridge and [message["role"] for message in messages[-2:]] == ["tool", "user"]:
                 messages.insert(-1, _BRIDGE)
