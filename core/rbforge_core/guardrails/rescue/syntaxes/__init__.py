@@ -1,4 +1,8 @@
-"""The ways in which model families write calls. To add one, write its module and list it here."""
+"""The ways in which model families write calls.
+
+To add one, write its module (`kimi.py` is the smallest) and list it here. Then add a writer to
+`tests/guardrails/writers.py`, which tests it against all the others.
+"""
 
 from rbforge_core.guardrails.rescue.syntaxes import (
     deepseek,
