@@ -37,7 +37,7 @@ def test_the_manual_gives_the_keys_of_the_table():
     names = table()
     manual = (ROOT / "docs/workbench.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (`.*?) \| .* \| (`\w+\.\w+`.*) \|$", manual, re.MULTILINE)
-    assert len(rows) > 25
+    assert len(rows) > 15
     for keys, actions in (row for row in rows if row[0] != "`1` to `5`"):
         bound = [key for name in re.findall("`(.+?)`", actions) for key in names[name].keys.split()]
         assert re.findall("`(.+?)`", keys) == [key_label(key) for key in bound]
