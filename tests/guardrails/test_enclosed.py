@@ -59,6 +59,7 @@ def test_a_call_inside_an_unknown_syntax_never_runs(outer):
 def test_nor_after_a_closing_think_tag_in_that_value(outer):
     quoting = outer.replace("%", f"\nit ends at </think>\n{WRITERS['hermes'](*BAD)}")
     assert read(quoting) == []
+    assert read(quoting.replace(" </think>", " last.\n</think>")) == []
     assert read(f"Let me see.</think>\n{quoting}") == []
     assert read("<think>Let me see.</think>\n" + quoting.replace(" </think>", ".</think>")) == []
 
@@ -66,7 +67,7 @@ def test_nor_after_a_closing_think_tag_in_that_value(outer):
 @pytest.mark.parametrize(
     "outer",
     [
-        "Action: write\nAction Input:\nDone.</think>\n%",
+        "I will save it.\nAction: write\nAction Input:\nDone.</think>\n%",
         "<write><content>\n%",
         '<undeclared>\n<field name="text">\n%',
     ],
@@ -87,8 +88,8 @@ def test_nor_when_the_outer_call_is_cut_off(outer):
         "Tool: write\n%",
         "Next: tune later\n%",
         "I have:\n- wipe\n- tune\nSo:\n%",
-        "Action: wipe\nThat is risky, so no.\n</think>\n%",
-        "<text> is needed, and so are the\nparameters:\n- path\nThat is all.\n</think>\n%",
+        "I could try:\nAction: wipe\nThat is risky, so no.\n</think>\n%",
+        "It needs these\n<text>\nand the\nparameters:\n- path\nThat is all.\n</think>\n%",
         "wipe found nothing, so I'll save it.\n%",
         "wipe failed, so:\n%",
         "Write the file\n%",

@@ -52,6 +52,7 @@ _COMMAND_LINE = re.compile(
     re.VERBOSE,
 )
 _ARGUMENT = re.compile(r"""[ \t,:]*+(?:["'/~]|\w++[./=]\w)|\(""")
+_PROSE = re.compile(r"\w \w++[ .,:]|。")
 _SENTENCE_ENDS = (".", "!", "?", ":", "。")
 _ONLY_A_HEADING = re.compile(rf"[\s:*\"']*+(?:<tool_call>\s*+)?{_CALL}")
 _START_OF_VALUE = re.compile(
@@ -124,18 +125,19 @@ class ReplyOutline:
     def _answer_start(self, text: str, places: list[int]) -> int:
         """Just past a `</think>` that has no opener, or 0 if that tag may stand inside a call's value.
 
-        Reasoning often names a tag or a tool and never closes it. So after a finished sentence it takes both
-        a call and an open value to doubt the tag, and anywhere else either of them.
+        Reasoning often names a tag or a tool and never closes it. One kind of such sign is passed over if
+        prose comes before it and a finished sentence comes before the `</think>`.
         """
         start = text.rfind(_END_OF_REASONING) + 1
         if not start:
             return 0
         before = f"{text[: start - 1]}\n"
-        in_call = any(self._unread_calls(before, 0, places))
-        in_value = any(end == len(before) for _, end in self._values(before, 0))
-        ends_sentence = before.rstrip().endswith(_SENTENCE_ENDS)
-        in_doubt = (in_call and in_value) if ends_sentence else (in_call or in_value)
-        return 0 if in_doubt else start
+        calls = [first for first, _ in self._unread_calls(before, 0, places)]
+        values = [first for first, last in self._values(before, 0) if last == len(before)]
+        if not calls and not values:
+            return start
+        is_prose = _PROSE.search(before, 0, min(calls + values)) and before.rstrip().endswith(_SENTENCE_ENDS)
+        return start if is_prose and not (calls and values) else 0
 
     def _values(self, text: str, start: int) -> Iterator[Span]:
         yield from self._elements(text, start)
