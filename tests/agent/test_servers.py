@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from rbforge_core.agent import GoalSettings, Request, narrate
-from rbforge_core.agent.models.faults import retry_after
+from rbforge_core.agent.models.completions import read_completion
+from rbforge_core.agent.models.faults import ServerFault, retry_after
 from rbforge_core.agent.models.request_form import RequestForm
 from rbforge_core.base.errors import InputError
 from rbforge_core.workspace import Workspace
@@ -383,3 +384,15 @@ def test_an_odd_schema_is_offered_portably_and_calls_are_held_to_the_real_one(se
     assert ran.goal.reason == "done", ran.goal.details
     assert "match" in server.requests[1]["messages"][-1]["content"]
     assert json.loads(server.requests[2]["messages"][-1]["content"])["ok"]
+
+
+@pytest.mark.parametrize("code", [429, "429"])
+def test_a_rate_limit_sent_with_a_200_is_waited_out(code):
+    with pytest.raises(ServerFault) as raised:
+        read_completion({"error": {"code": code, "message": "slow down"}})
+    assert raised.value.wait_before_retry(0)
+
+
+@pytest.mark.parametrize("value", ["soon", "-1", "1 Jan 99999999999999999999 00:00:00 GMT"])
+def test_a_retry_after_that_is_no_time_is_ignored(value):
+    assert retry_after({"retry-after": value}) is None

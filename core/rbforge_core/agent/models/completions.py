@@ -1,11 +1,12 @@
 """Reading what a chat-completions server sends. The SDK checks none of it."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from rbforge_core.agent.interfaces import Reply
 from rbforge_core.agent.models.faults import ServerFault, error_of, error_text
-from rbforge_core.agent.payloads import count_of, list_of, object_of
+from rbforge_core.agent.payloads import list_of, object_of
 from rbforge_core.base.data import Json
 from rbforge_core.base.errors import RBForgeError
 from rbforge_core.guardrails import ToolCall
@@ -66,7 +67,9 @@ def _raise_error_in(body: object) -> None:
         case _:
             return
     found = {"error": error}
-    status = count_of(error_of(found).get("code")) or usual_status
+    # Some gateways send the status as text.
+    code = str(error_of(found).get("code"))
+    status = int(code) if re.fullmatch(r"[1-5]\d\d", code) else usual_status
     raise ServerFault(f"sent an error in place of a reply: {error_text(found)}", status, found)
 
 

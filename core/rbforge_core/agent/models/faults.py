@@ -102,7 +102,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         with suppress(ValueError):
             if (seconds := float(headers.get(name, "")) / scale) > 0:
                 return seconds
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
     return None
 
