@@ -199,3 +199,27 @@ def test_what_is_no_file_is_not_written():
     with pytest.raises(InputError):
         MemoryFile(Path("a\0b"))
     assert os.listdir() == ["pipe"]
+
+
+@pytest.mark.parametrize("form", ["plain", "crlf"])
+@pytest.mark.parametrize("human", [False, True])
+def test_a_rewritten_section_keeps_each_comment_once(form, human):
+    blocks = (
+        'source:\n  # who\n  kind: "cli"\ngraph:\n  relations:\n'
+        '    # first\n    - to: "a"\n    # second\n    - to: "b"\n# last\n'
+    )
+    text = section("notes", "# heading", blocks=blocks, human=human)
+    text = text.replace("expires_at: null", "expires_at: null # never")
+    file, graph = memory(SAVED_FORMS[form](HEADER + text)), Graph(None, (Relation("b"),))
+    for change in (
+        lambda edit: edit.update("notes", "text", "new"),
+        lambda edit: (edit.put_json("notes", 1), edit.put_json("notes", 2, graph)),
+        lambda edit: edit.put_json("notes", 3),
+    ):
+        file.change(change)
+        written = on_disk(file).raw("notes").decode().replace("\r\n", "\n")
+        comments = ["a comment", "first", "last", "never", "second", "who"]
+        assert sorted(re.findall("# (.*)", written)) == comments
+        for kept in ("# a comment\ntemporal:", "  # who\n  kind:", '    # second\n    - to: "b"'):
+            assert kept in written
+    assert (on_disk(file).get("notes").content, on_disk(file).get("notes").graph) == ("3", graph)

@@ -7,6 +7,7 @@ from rbforge_core.base.clock import timestamp
 from rbforge_core.base.errors import InputError
 from rbforge_core.rbmem import json_text
 from rbforge_core.rbmem.blocks import Graph, Source, Temporal
+from rbforge_core.rbmem.comments import with_comments
 from rbforge_core.rbmem.errors import RbmemError
 from rbforge_core.rbmem.index import scan
 from rbforge_core.rbmem.meta import HUMAN_MARK
@@ -36,6 +37,13 @@ class Edit:
             return self.snapshot.get(path)
         written = self._changes[path]
         return Snapshot.parse(written.raw).get(path) if written else None
+
+    def raw(self, path: str) -> bytes | None:
+        """The bytes of the section at `path` with the changes so far."""
+        if path not in self._changes:
+            return self.snapshot.raw(path)
+        written = self._changes[path]
+        return written.raw if written else None
 
     def put_json(self, path: str, value: Any, graph: Graph | None = None) -> None:
         """Make `value` the section's content. Without `graph`, the section keeps the one it has."""
@@ -141,7 +149,10 @@ class Edit:
     def _put(self, section: Section, graph: Graph | None = None, *, valid_json: bool = False) -> None:
         temporal = section.temporal.filled(self._now)._replace(updated_at=self._now)
         section = section._replace(temporal_lines=temporal.lines(), type_known=True)
-        written = self._store(section.path, section.render(human=self._is_human(section.path)))
+        text = section.render(human=self._is_human(section.path))
+        if (old := self.raw(section.path)) and b"#" in old:
+            text = with_comments(text, old.decode(errors="replace"))
+        written = self._store(section.path, text)
         if valid_json:
             written.entry.health = SectionHealth.of(section, graph, valid_json=True)
 
