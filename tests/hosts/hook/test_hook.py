@@ -159,3 +159,13 @@ def test_the_window_must_be_a_positive_number(setting, monkeypatch):
     monkeypatch.setenv("RBFORGE_ALERT_MINUTES", setting)
     with pytest.raises(InputError, match="RBFORGE_ALERT_MINUTES"):
         alerts.window()
+
+
+def test_a_damaged_ledger_is_named_once_with_all_that_follows_from_it(state_home):
+    call = event("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
+    hook(call)
+    for path in state_home.rglob("ledger.sqlite*"):
+        path.write_text("junk\n" * 2000)
+    message = json.loads(hook(call).stdout)["systemMessage"]
+    assert message.count("the ledger ") == 1
+    assert "not being recorded" in message and "the call was denied" in message

@@ -30,7 +30,7 @@ def main(*, record_only: bool = False) -> int:
             problems.insert(0, error_text(error))
     problems += [str(warning.message) for warning in caught]
     if problems:
-        reply["systemMessage"] = _report("; ".join(dict.fromkeys(problems)))
+        reply["systemMessage"] = _report(_joined(problems))
     try:
         if reply:
             # Unbuffered, so that a closed pipe fails here and not at exit, where it would change the status.
@@ -52,6 +52,15 @@ def _answer(event: HookEvent, problems: list[str], record_only: bool) -> Json:
         after_calls.record(event, log)
         return {}
     return after_calls.answer(event, log)
+
+
+def _joined(problems: list[str]) -> str:
+    """Problems read `what happened: cause`. Those that share a cause give it once."""
+    by_cause: dict[str, list[str]] = {}
+    for problem in dict.fromkeys(problems):
+        effect, colon, cause = problem.partition(": ")
+        by_cause.setdefault(colon + cause, []).append(effect)
+    return "; ".join("; ".join(effects) + cause for cause, effects in by_cause.items())
 
 
 def _report(problem: str) -> str:
