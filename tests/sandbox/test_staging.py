@@ -394,3 +394,12 @@ def test_a_wrong_setting_is_named(monkeypatch):
     monkeypatch.setenv("RBFORGE_STAGING", "real")
     with pytest.raises(InputError, match="RBFORGE_STAGING must be overlay or copy"):
         staging_kind()
+
+
+@pytest.mark.parametrize("target", ["out/moved", "out/other/moved"])
+def test_a_rename_that_a_hidden_file_blocks_is_not_blamed_on_the_staging(kind, rehearse, workspace, target):
+    write_tree(workspace, {"out/sub/.env": "KEY=1", "out/other/c.txt": "c"})
+    body = f"import os; os.rename('out/sub', {target!r})"
+    ran, real = rehearse(body), execute(job(body, OUT, workspace))
+    assert real.outcome is not Outcome.OK
+    assert (ran.outcome, ran.caveats) == (real.outcome, ())

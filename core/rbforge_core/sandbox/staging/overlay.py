@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from rbforge_core.base.errors import RefusedError
 from rbforge_core.base.limits import Limit
+from rbforge_core.sandbox import hidden
 from rbforge_core.sandbox._inside.paths import beneath, outermost
 from rbforge_core.sandbox._inside.wire import RENAMES_FOLDER
 from rbforge_core.sandbox.changes import FileEdit, file_state
@@ -76,9 +77,7 @@ class OverlayStage(Stage):
     def explain(self, execution: Execution) -> Execution:
         said = f"{execution.error}\n{execution.stderr}\n{execution.result}"
         # A tool may catch this error and say nothing of it.
-        if any(
-            effect.detail == RENAMES_FOLDER and os.path.isdir(effect.target) for effect in execution.effects
-        ):
+        if self._blocked_a_rename(execution):
             said += os.strerror(errno.EXDEV)
         self.caveats += [
             f"Overlay staging cannot {what}. That is the rehearsal's limit, not the tool's fault; "
@@ -88,6 +87,15 @@ class OverlayStage(Stage):
         ]
         self.met_limit = bool(self.caveats)
         return execution
+
+    def _blocked_a_rename(self, execution: Execution) -> bool:
+        """A folder above a hidden or read-only file does not count, since no real run can rename it."""
+        renamed = {effect.target for effect in execution.effects if effect.detail == RENAMES_FOLDER}
+        if not (folders := list(filter(os.path.isdir, renamed))):
+            return False
+        found = hidden.find(self.job.grant.read, self.job.grant.write)
+        closed = found.hidden + found.read_only
+        return any(not any(beneath(path, [folder]) for path in closed) for folder in folders)
 
 
 def _nearest_folder(path: str) -> str:
