@@ -32,7 +32,7 @@ _HINTS: dict[str, _Sentence] = {
         " lists more.",
     ),
     "sandbox": (f"open {MENDED_TOOL} and run it (", _RUN, "). The result offers an undo."),
-    "traces": ("these are the steps of both agents. The first one slipped twice.",),
+    "traces": ("each agent has a trace. The tidying one had two replies corrected.",),
     "strand": ("a planted page raises an alert, and the agent's next call waits for you.",),
 }
 _STEPS: tuple[_Sentence, ...] = (

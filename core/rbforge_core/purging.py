@@ -66,7 +66,9 @@ def purge(project: Project, selection: RunSelection) -> Purged:
             "cannot be changed; delete that if you no longer need it"
         )
     if not purged.runs and selection.ids:
-        raise NotFoundError(f"no such run was found: {', '.join(map(str, selection.ids))}")
+        raise NotFoundError(
+            f"no such run was found: {', '.join(map(str, selection.ids))}; `rbforge runs list` lists them"
+        )
     return purged
 
 

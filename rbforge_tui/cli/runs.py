@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rbforge_core.base.data import Json
     from rbforge_core.tools.runs.records import Run
     from rbforge_core.tools.undo.undoing import UndoPreview
+    from rbforge_core.workspace import Workspace
 
 _RUN_ID = click.IntRange(1, 2**63 - 1)
 
@@ -40,12 +41,12 @@ def list_runs(tool: str | None, path: str | None, limit: int, memory: Path, as_j
     """List runs, trials and undos, newest first. A relative --path starts at the workspace."""
     from rbforge_core.workspace import Workspace
 
-    runs = Workspace(memory).runs(tool, limit, path=path and os.path.expanduser(path))
+    runs = _without_dead_holds(Workspace(memory)).runs(tool, limit, path=path and os.path.expanduser(path))
     if as_json:
         say_json([_brief(run) for run in runs])
     elif runs:
         rows = (
-            (run.id, f"{run.started_at[:19]}Z", run.name, run.kind, run.outcome, _effects_cell(run))
+            (run.id, f"{run.started_at[:19]}Z", run.name, run.kind, _outcome(run), _effects_cell(run))
             for run in runs
         )
         say_table(("RUN", "STARTED", "TOOL", "KIND", "OUTCOME", "EFFECTS"), rows)
@@ -61,7 +62,7 @@ def show(run_id: int, memory: Path, as_json: bool) -> None:
     """Show a run's record: its changes with their diffs, its requests and its programs."""
     from rbforge_core.workspace import Workspace
 
-    run = Workspace(memory).past_run(run_id)
+    run = _without_dead_holds(Workspace(memory)).past_run(run_id)
     if as_json:
         say_json(_whole(run))
         return
@@ -69,11 +70,13 @@ def show(run_id: int, memory: Path, as_json: bool) -> None:
     say_field("Started", f"{run.started_at[:19]}Z")
     if run.origin.worker:
         say_field("Worker", run.origin.worker)
-    say_field("Grant", run.grant)
+    say_field("Grant", "not recorded yet" if run.outcome == "unfinished" and not run.grant else run.grant)
     say_field("Arguments", visible(run.arguments or "(too large to keep)", width=500))
-    say_field("Outcome", f"{run.outcome}: {run.error}" if run.error else run.outcome)
+    say_field("Outcome", f"{run.outcome}: {run.error}" if run.error else _outcome(run))
     say()
-    if run.outcome in ("unfinished", "unknown") and not run.changes:
+    if run.is_held:
+        say(pasteable("It is held until you allow or deny it. `rbforge review calls` shows how."))
+    elif run.outcome in ("unfinished", "unknown") and not run.changes:
         say("Its end was not seen, so what it changed may not be recorded.")
     else:
         effects_text.say_effects(run, diffs=True)
@@ -103,7 +106,7 @@ def undo(run_id: int, paths: tuple[str, ...], dry_run: bool, memory: Path, as_js
     elif not preview.refusal:
         _say_undo(run_id, preview, done)
     if preview.refusal:
-        warn(f"error: {visible(preview.refusal)}")
+        warn(pasteable(f"error: {visible(preview.refusal)}"))
         for path in preview.conflicts:
             warn(f"  {visible(path)}")
         if {change.path for change in preview.changes} - set(preview.conflicts):
@@ -177,6 +180,16 @@ def _whole(run: "Run") -> "Json":
         "grant": run.grant.to_dict(),
         "digest": run.digest,
     }
+
+
+def _without_dead_holds(workspace: "Workspace") -> "Workspace":
+    """Reading the queue cancels the held calls whose process has died, so that none is said to wait."""
+    workspace.held_calls.ids()
+    return workspace
+
+
+def _outcome(run: "Run") -> str:
+    return "waits for you" if run.is_held else run.outcome
 
 
 def _effects_cell(run: "Run") -> str:

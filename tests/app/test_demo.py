@@ -17,6 +17,11 @@ async def test_the_tour_leads_to_the_deletion_and_the_held_call_and_quitting_can
             await user.sees("THINGS TO TRY", "In Review, c opens it")
             await user.press("escape", "c")
             await user.sees("Held call 1 of 1", "Delete every .csv file")
+        runs = workspace.runs("tidy_by_suffix")
+        assert [run.is_held for run in runs] == [True, False, False]
+        async with workbench(workspace.path, f"run:{runs[0].id}") as user:
+            await user.sees("It is held, and waits for you", "WAITS FOR YOU")
+    assert not any(run.is_held for run in workspace.runs("tidy_by_suffix"))
     assert workspace.held_calls.get(call.call_id).status == "cancelled"
     assert workspace.goals.get(agent.goal_id).reason == "cancelled"
     assert Path("tour/shop/bakery-orders.csv").exists()

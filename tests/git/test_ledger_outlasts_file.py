@@ -399,7 +399,7 @@ def test_after_adopting_undos_and_saved_cases_name_the_renumbered_runs(project):
     workspace.undo(run("writer").id)
     workspace.adopt(project)
     undo, written = workspace.runs("writer")
-    assert workspace.undo_preview(written.id).refusal.endswith(f"run {undo.id} has undone it")
+    assert f"run {undo.id} has undone it" in workspace.undo_preview(written.id).refusal
     cases = workspace.registry.ledger.cases
     workspace.purge(RunSelection(ids=[each.id for each in first]))
     assert cases.records("writer") and len(workspace.runs("writer")) == 2

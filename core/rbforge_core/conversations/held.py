@@ -117,7 +117,10 @@ class HeldCalls:
             held = self.get(call_id)
         if not decided:
             by = f" by {held.who}" if held.who else ""
-            raise RefusedError(f"the call {call_id} no longer waits: it was already {held.status}{by}")
+            raise RefusedError(
+                f"the call {call_id} no longer waits: it was already {held.status}{by}; "
+                "`rbforge review calls` lists those that do"
+            )
         return held
 
 

@@ -102,7 +102,8 @@ class Conversations:
             own = [one for one in self._table.family(found) if found in (one.conversation_id, one.parent_id)]
             if not any(one.alert for one in own) and (source := alert_source(self._ledger, found)):
                 raise RefusedError(
-                    f"the alert that holds its calls was raised in {source.conversation_id}; dismiss that one"
+                    f"the alert that holds its calls was raised in {source.conversation_id}; "
+                    f"run `rbforge conversations dismiss {source.conversation_id}`"
                 )
             for one in own:
                 self._table.set(one.conversation_id, alert=None)

@@ -6,8 +6,13 @@ from typing import NamedTuple
 
 from rbforge_core.ledger.database import Database
 
+# A held call names its run or that run's rehearsal, which has the same digest and start.
 _SELECT = """
 SELECT r.id, r.name, v.number, r.digest, r.kind, r.decision_id, r.started_at, r.outcome,
+       CASE r.outcome WHEN 'unfinished' THEN EXISTS (
+           SELECT 1 FROM held_calls h JOIN runs shown ON shown.id = h.run_id
+           WHERE h.status = 'waiting' AND shown.digest = r.digest AND shown.started_at = r.started_at
+       ) ELSE 0 END AS is_held,
        r.origin, r.details, {}
 FROM runs r LEFT JOIN versions v ON v.name = r.name AND v.digest = r.digest
 """
@@ -36,6 +41,7 @@ class RunRow(NamedTuple):
     decision_id: int | None
     started_at: str
     outcome: str
+    is_held: int
     origin: str | None
     details: str | None
     arguments: str | None

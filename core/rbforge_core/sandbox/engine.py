@@ -208,7 +208,8 @@ class Sandbox:
         if gateway.intercepts_any and may_go_round:
             raise RefusedError(
                 "this machine cannot contain the tool, so its requests cannot be kept back, "
-                "checked against rules or given a secret"
+                "checked against rules or given a secret; "
+                "`rbforge doctor` says what it lacks"
             )
         return gateway
 
@@ -216,7 +217,9 @@ class Sandbox:
         try:
             return self._pool.take(setup, policy, unnamed)
         except OSError as error:
-            raise RefusedError(f"the sandbox did not start: {os_cause(error)}") from None
+            raise RefusedError(
+                f"the sandbox did not start: {os_cause(error)}; `rbforge doctor` says more"
+            ) from None
 
 
 def _suits_a_spare(policy: Policy) -> bool:

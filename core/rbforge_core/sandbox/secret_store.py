@@ -78,7 +78,7 @@ def load() -> dict[str, Secret]:
     try:
         stored = json.loads(path.read_bytes())
         if stored["version"] != _VERSION:
-            raise RefusedError(f"{path} was written by a newer RBForge")
+            raise RefusedError(f"{path} was written by a newer RBForge; upgrade this one to read it")
         secrets = [Secret(**item | {"hosts": tuple(item["hosts"])}) for item in stored["secrets"]]
         return {secret.name: secret for secret in secrets}
     except FileNotFoundError:
@@ -103,7 +103,7 @@ def save(name: str, hosts: Iterable[str], *, value: str = "", variable: str = ""
 def remove(name: str) -> None:
     with _editing() as secrets:
         if secrets.pop(name, None) is None:
-            raise NotFoundError(f"there is no secret called {name}")
+            raise NotFoundError(f"there is no secret called {name}; `rbforge secrets list` lists them")
 
 
 def checked_hosts(hosts: Iterable[str]) -> tuple[str, ...]:

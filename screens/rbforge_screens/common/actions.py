@@ -7,7 +7,7 @@ TOOL_TERMS = {
     "rehearsal": "A run in which nothing is real: writes go to a copy, and requests are kept back",
     "trial": "A run with no grant at all",
     "digest": "The letters and digits that name one exact version, such as 9f2c41ab",
-    "UNFINISHED": "A run that is still going, is held for you in Review, or was killed",
+    "UNFINISHED": "A run that is still going, or was killed",
     "saved case": "Arguments and a result that every new version must repeat",
 }
 """The words that Registry, Review and Sandbox share."""

@@ -90,9 +90,10 @@ def effects_sentence(run: Run) -> Content:
     """How the run ended, unless it ended well, and what it did or would do."""
     rehearsed = run.kind is RunKind.REHEARSAL
     clause = effects_clause(effect_items(run), past=not rehearsed)
+    ending = outcome_sentence(run.outcome, is_held=run.is_held)
     if run.staging == "none":
         unknown = " This machine cannot rehearse, so it had no grant and its effects are not known."
-        return styled(outcome_sentence(run.outcome), (unknown, tones.WARN))
+        return styled(ending, (unknown, tones.WARN))
     if run.ok and rehearsed:
         return styled("It would ", clause or "change no file and send no request", ".")
     if run.ok and run.kind is RunKind.UNDO:
@@ -100,11 +101,11 @@ def effects_sentence(run: Run) -> Content:
     if run.ok and clause:
         return styled("It ", clause, ".")
     if run.ok and run.grant:
-        return styled(outcome_sentence(run.outcome), " No change to a file and no request was recorded.")
+        return styled(ending, " No change to a file and no request was recorded.")
     before = (
         styled(" Before that it would " if rehearsed else " Before that it ", clause, ".") if clause else ""
     )
-    return styled(outcome_sentence(run.outcome), before)
+    return styled(ending, before)
 
 
 def effects_lines(run: Run, folder: Path, *, details: bool = False) -> list[Line]:

@@ -26,7 +26,7 @@ _SENTENCES = {
     Outcome.NOT_ADMITTED: "It was not started, because this version is not approved.",
     Outcome.DENIED: "It waited for a person, and was not allowed.",
     Outcome.NOT_APPLIED: "It was held, and its changes could not be made.",
-    Outcome.UNFINISHED: "It has not ended: it is running, is held in Review, or was killed.",
+    Outcome.UNFINISHED: "It has not ended: it is still running, or was killed.",
     Outcome.UNKNOWN: "Its worker was lost, so nobody knows what it did.",
 }
 
@@ -35,11 +35,13 @@ def outcome_name(outcome: Outcome) -> str:
     return _NAMES.get(outcome) or outcome.replace("_", " ").upper()
 
 
-def outcome_word(outcome: Outcome) -> Content:
-    return safe(outcome_name(outcome), _tone(outcome))
+def outcome_word(outcome: Outcome, *, is_held: bool = False) -> Content:
+    return safe("WAITS FOR YOU" if is_held else outcome_name(outcome), _tone(outcome))
 
 
-def outcome_sentence(outcome: Outcome) -> Content:
+def outcome_sentence(outcome: Outcome, *, is_held: bool = False) -> Content:
+    if is_held:
+        return safe("It is held, and waits for you to allow or deny it in Review.", _tone(outcome))
     return safe(_SENTENCES.get(outcome) or f"It was {outcome.replace('_', ' ')}.", _tone(outcome))
 
 

@@ -140,7 +140,7 @@ def run_cells(run: Run) -> list[Text]:
     return [
         str(run.id),
         safe(f"v{run.number}" + ("" if run.kind is RunKind.RUN else f" {run.kind}"), tones.QUIET),
-        outcome_word(run.outcome),
+        outcome_word(run.outcome, is_held=run.is_held),
         milliseconds(run.duration_ms),
         safe(age(run.started_at), tones.QUIET),
         styled(
@@ -208,7 +208,7 @@ def _usage_lines(info: ToolInfo) -> Iterator[Line]:
     for run in info.runs[:1]:
         ran = (
             f"{run.kind} {run.id}",
-            outcome_word(run.outcome),
+            outcome_word(run.outcome, is_held=run.is_held),
             milliseconds(run.duration_ms),
             f"{age(run.started_at)} ago",
         )

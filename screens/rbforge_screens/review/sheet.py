@@ -34,13 +34,13 @@ from rbforge_screens.review.sheet_view import (
 )
 from rbforge_widgets import tones
 from rbforge_widgets.field import Field
-from rbforge_widgets.line_widget import Rule
+from rbforge_widgets.line_widget import Bar, Rule
 from rbforge_widgets.lines import Line, wrap
 from rbforge_widgets.text import counted, dotted, safe, styled
 from rbforge_widgets.viewer import TextView
 
-# The top line, two rules and the status bar.
-_OTHER_ROWS = 5
+# The top line, the opening sentence, two rules and the status bar.
+_OTHER_ROWS = 6
 
 
 class GrantSheet(Dialog[Decision | StaleNotice]):
@@ -48,6 +48,7 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
 
     ACTIONS = SHEET
     CONFIRMING = ("commit", "retry")
+    DEFAULT_CSS = "GrantSheet Bar { padding: 0 1; }"
 
     def __init__(self, page: EvidencePage, verb: str) -> None:
         evidence, version = page.evidence, page.evidence.version
@@ -70,12 +71,12 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         self._trusting = False
         self._notes_height = 0
         self._take: Callable[[str], None] | None = None
-        self._rows = GrantRows()
+        self._sentence, self._rows = Bar(""), GrantRows()
         self._field, self._rule, self._notes = Field(), Rule(), TextView()
         self._field.display = False
 
     def body(self) -> Iterable[Widget]:
-        return self._rows, self._field, self._rule, self._notes
+        return self._sentence, self._rows, self._field, self._rule, self._notes
 
     def on_mount(self) -> None:
         self._refresh_preview()
@@ -352,6 +353,10 @@ class GrantSheet(Dialog[Decision | StaleNotice]):
         self._draw()
 
     def _draw(self) -> None:
+        allowed = "with only what is ticked below" if self._items else "with no grant"
+        self._sentence.show(
+            styled((self.key_for(SHEET, "commit"), tones.KEY), f" lets agents run this version, {allowed}.")
+        )
         lines = list(self._errors)
         if self._retrying:
             lines.append(note_line("REHEARSE", tones.KEY, "Rehearsing under the ticked grant…"))

@@ -10,6 +10,7 @@ from textual.geometry import Size
 
 from rbforge_core.base.limits import size_text
 from rbforge_core.base.visible import source_lines
+from rbforge_core.sandbox import Outcome
 from rbforge_core.tools.runs.records import Run, RunKind
 from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
@@ -31,26 +32,32 @@ def verdict(run: Run) -> Content:
     """Which run it is, how it ended, and what it cost."""
     return dotted(
         styled((f"{run.kind} {run.id}", tones.STRONG), f" of v{run.number}" if run.number else ""),
-        outcome_word(run.outcome),
+        outcome_word(run.outcome, is_held=run.is_held),
+        ("UNCONTAINED", tones.ALARM) if run.containment == "uncontained" else None,
+        ("nothing was real", tones.GOOD) if run.kind is RunKind.REHEARSAL else None,
+        (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None,
         milliseconds(run.duration_ms) if run.duration_ms else None,
         f"{size_text(run.peak_memory)} of memory" if run.peak_memory else None,
-        ("nothing was real", tones.GOOD) if run.kind is RunKind.REHEARSAL else None,
     )
 
 
-def confinement(run: Run, folder: Path) -> Content:
-    """The containment, the worker and the grant that the run had."""
-    if run.kind is RunKind.UNDO:
-        return Content("")
-    loose = run.containment == "uncontained"
-    containment = ("UNCONTAINED", tones.ALARM) if loose else (f"sandbox: {run.containment}", tones.QUIET)
-    worker = (f"on {run.origin.worker}", tones.QUIET) if run.origin.worker else None
-    return dotted(containment, worker, (f"grant: {grant_text(run.grant, folder)}", tones.QUIET))
+def _confinement(run: Run, folder: Path) -> list[Line]:
+    """The grant and the containment that the run had. Neither is recorded until it ends."""
+    if run.kind is RunKind.UNDO or run.outcome is Outcome.UNFINISHED:
+        return []
+    return [
+        Line(),
+        labelled("grant", grant_text(run.grant, folder), width=9),
+        labelled("sandbox", run.containment, width=9),
+    ]
 
 
 def result_page(run: Run, version: Version | None, folder: Path, room: Size | None) -> list[Line]:
     """With `room`, the result is laid out to be read in that many cells. Without, it is shown as JSON."""
-    effects = [line(effects_sentence(run)), *effects_lines(run, folder)]
+    sentence, effects = effects_sentence(run), list(effects_lines(run, folder))
+    # The sentence stands above the tabs, where a long one is cut short.
+    if not room or sentence.cell_length > room.width:
+        effects.insert(0, line(sentence))
     if not run.ok:
         cause = text_view(run.error) if run.error else []
         traceback = [Line(), heading("traceback"), *text_view(run.traceback)] if run.traceback else []
@@ -80,7 +87,7 @@ def effects_page(run: Run, folder: Path) -> list[Line]:
         if one.allowed
     ]
     reported = [Line(), heading("as the tool itself reported"), *used] if used else []
-    return [line(effects_sentence(run)), *record, *reported]
+    return [line(effects_sentence(run)), *record, *reported, *_confinement(run, folder)]
 
 
 def source_page(version: Version, run: Run | None) -> list[Line]:

@@ -129,7 +129,7 @@ class SandboxPane(Pane):
         loaded = None
         if address.kind == "run":
             if not (address.target.isdecimal() and len(address.target) < 16):
-                raise NotFoundError(f"there is no run {address.target}")
+                raise NotFoundError(f"there is no run {address.target}; `rbforge runs list` lists them")
             loaded = load_run(self.workspace, int(address.target))
             address = Address("sandbox", loaded.run.name, loaded.run.number)
         tested = read_tested_version(self.workspace, address.target, address.number)

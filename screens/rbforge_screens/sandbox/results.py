@@ -17,6 +17,7 @@ from rbforge_core.tools.schema import FuzzReport
 from rbforge_core.tools.versions.records import Version
 from rbforge_screens.common.actions import PANE
 from rbforge_screens.common.copying import Copyable
+from rbforge_screens.common.effects import effects_sentence
 from rbforge_screens.common.outcomes import listed_arguments, outcome_word
 from rbforge_screens.common.pane import Pane
 from rbforge_screens.sandbox import pages
@@ -87,7 +88,8 @@ class ResultsPanel(Side):
             self.history.show([])
             self.tabs.select(RESULT)
         self._list(tested.runs)
-        if self.loaded and (listed := self.history.selected) and listed.outcome != self.loaded.run.outcome:
+        listed, shown = self.history.selected, self.loaded.run if self.loaded else None
+        if listed and shown and (listed.outcome, listed.is_held) != (shown.outcome, shown.is_held):
             self._read(listed.id)
         if not before or before.version.digest != tested.version.digest:
             self.fuzz_result = None
@@ -196,7 +198,8 @@ class ResultsPanel(Side):
         self.call_after_refresh(self._fit_result)
 
     def _fit_result(self) -> None:
-        if self._is_laid_out() and self._result_room() != self._room:
+        shows_result = self.loaded and not self.progress and self.tabs.active == RESULT
+        if shows_result and self._result_room() != self._room:
             self._show_page(follow=False)
 
     def _is_laid_out(self) -> bool:
@@ -251,7 +254,13 @@ class ResultsPanel(Side):
             (f"saved: {case} " if case else "", tones.ACCENT),
             (arguments or "(large)", tones.QUIET),
         )
-        return [str(run.id), f"v{run.number or '?'}", outcome_word(run.outcome), age(run.started_at), sent]
+        return [
+            str(run.id),
+            f"v{run.number or '?'}",
+            outcome_word(run.outcome, is_held=run.is_held),
+            age(run.started_at),
+            sent,
+        ]
 
     def _on_fuzz(self) -> bool:
         return self.tabs.active == FUZZ and not self.history.in_focus
@@ -277,11 +286,9 @@ class ResultsPanel(Side):
             title = styled(("fuzz run", tones.STRONG), f" of v{self._tested.version.number}")
             self._verdict.show(title, safe("every call is a trial, with no grant", tones.QUIET))
         elif self.loaded:
-            self._verdict.show(
-                pages.verdict(self.loaded.run), pages.confinement(self.loaded.run, self._folder)
-            )
+            self._verdict.show(effects_sentence(self.loaded.run), pages.verdict(self.loaded.run))
         else:
-            self._verdict.show(safe("Not run yet", tones.QUIET), "")
+            self._verdict.show(safe("It has not been run yet.", tones.QUIET), "")
 
     def _show_page(self, *, follow: bool) -> None:
         def show(lines: list[Line]) -> None:

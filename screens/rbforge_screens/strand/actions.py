@@ -29,7 +29,7 @@ STRAND = Actions(
         "alert, !": "A result held text that looks like instructions planted for the agent",
         "HELD, DENIED": "The call waits for you; the call was not allowed to run",
         "✗": "The call failed or was denied, or the strand's line is damaged",
-        "stance": "The advice that the model gets before each turn, such as to be careful. → marks a change",
+        "stance": "The advice that the model gets before each turn, such as to be careful",
         "strand, event": "The file that records each stance. It has one event for each turn of the model",
         "habit": "A rule that sets part of the stance while its condition holds",
         "chain ok": "Each line holds the hash of the one before, so none was edited or taken out",

@@ -71,7 +71,9 @@ def _verdict(overview: Overview) -> Content:
         rest = f"{replay}, the rest not replayed" if overview.replay_to else "not replayed"
         cause = (f"line {unsupported.line:,} uses {unsupported.message}", tones.QUIET)
         return dotted((f"✓ {chain}", tones.GOOD), (f"○ {rest}", tones.WARN), cause)
-    return dotted((f"✓ {chain}", tones.GOOD), (f"✓ {replay}", tones.GOOD), _unfinished(overview))
+    unfinished = _unfinished(overview)
+    sound = None if unfinished else "no damage found"
+    return dotted(sound, (f"✓ {chain}", tones.GOOD), (f"✓ {replay}", tones.GOOD), unfinished)
 
 
 def _unfinished(overview: Overview) -> Content | None:

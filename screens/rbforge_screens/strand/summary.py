@@ -57,7 +57,7 @@ def _event_alert(alert: StrandAlert, key: str, width: int) -> list[Content]:
 
 
 def _banner(title: str, quoted: str, tone: str, key: str, width: int) -> list[Content]:
-    hint = safe(f"{key} goes there" if key else "", tones.STRONG)
+    hint = safe(f"press {key} to see it" if key else "", tones.STRONG)
     row = spread(safe(title, tones.STRONG), hint, width - 2).pad(1, 1).stylize(f"{tone} reverse")
     return [row, *indented([fit(styled(("│ ", tone), one_line(quoted)), width - 2)])]
 
@@ -78,7 +78,7 @@ def _summary(snapshot: StrandSnapshot, answer_key: str) -> Iterator[Content]:
     for page in snapshot.pages if snapshot.query.by_call else ():
         result = page.detail.result
         yield _row("result", missing_result(page, answer_key) if result is None else result_line(result))
-        if page.run:
+        if page.run and not page.run.is_held:
             yield _row("effects", effects_sentence(page.run))
     if (view := snapshot.view) and view.detail:
         yield _row("stance", words.advice(view.detail))

@@ -10,6 +10,7 @@ from rbforge_widgets import tones
 from rbforge_widgets.text import counted, safe, styled
 
 _ALERTS = bytes(bool(mark & marks.ALERT) for mark in range(256))
+_FORGED = bytes(bool(mark & marks.FORGED) for mark in range(256))
 _PROBLEMS = bytes(map(marks.is_problem, range(256)))
 _OPENINGS = {
     "done": "It finished in",
@@ -45,6 +46,9 @@ def _need(snapshot: TraceSnapshot, hint: Callable[[str, str], Content]) -> Conte
         return styled(("It has an alert", tones.ALARM), ": ", hint("steer", "goes there."))
     if overview.source == "goal" and overview.state not in ("done", "running", "waiting"):
         return hint("resume", "resumes it.")
+    if 1 in snapshot.marks.translate(_FORGED):
+        # A trace does not say whether a tool that it queued has been decided since.
+        return safe("Any tool that waits is in Review.")
     return safe("Nothing needs you." if snapshot.progress == 1 else "")
 
 

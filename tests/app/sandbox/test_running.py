@@ -33,7 +33,9 @@ async def test_three_then_run_needs_no_other_key():
     forged(schema=NOTHING, implementation="def run():\n    return {'answer': 42}\n")
     async with workbench() as user:
         await user.press("3", "ctrl+r")
-        await user.sees("ok", '"answer": 42', "grant: none", Workspace().containment().backend)
+        await user.sees("It ran to its end.", "· ok", '"answer": 42')
+        await user.press("right", "right")
+        await user.sees("[Effects]", "grant    none", Workspace().containment().backend)
         await user.press("escape")
         await user.sees("Takes no arguments: ctrl+r runs it")
 

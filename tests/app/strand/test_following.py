@@ -39,10 +39,10 @@ async def test_an_alert_outlasts_its_event_and_a_key_goes_to_it():
         await lands_on(user, 2)
         play(host, "x" + "." * 30)
         await lands_on(user, 33)
-        await user.sees("ALERT at event 3", POISON, "a goes there")
+        await user.sees("ALERT at event 3", POISON, "press a to see it")
         await user.press("a")
         await lands_on(user, 3)
-        await user.sees("ALERT at event 3", "caution → careful", "VIEW FROZEN")
+        await user.sees("ALERT at event 3", "caution: careful", "VIEW FROZEN")
 
 
 async def test_an_old_alert_is_shown_but_rings_no_bell():

@@ -43,7 +43,9 @@ class BatchJournal:
         """Lock the batch against other runners, and decide whether it continues or starts again."""
         with ExitStack() as held:
             if not self._lock(self._key, held):
-                raise RefusedError(f"this batch of {label(self._path)} is already running")
+                raise RefusedError(
+                    f"this batch of {label(self._path)} is already running; wait for it to end"
+                )
             self._discard_piped()
             self._end_open_runs()
             if resume is False:

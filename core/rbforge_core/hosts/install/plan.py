@@ -82,7 +82,9 @@ def _require_as_planned(change: PlannedChange) -> None:
         raise RefusedError(f"{change.path} has just been changed by another program; try again")
     # A rename would get past the file's mode, which is how a user says "leave this alone".
     if change.before is not None and not change.path.stat().st_mode & _OWNER_WRITES:
-        raise RefusedError(f"{change.path} is read-only; nothing was written")
+        raise RefusedError(
+            f"{change.path} is read-only; nothing was written. Make it writable, and try again"
+        )
 
 
 def _back_up(change: PlannedChange, undo: ExitStack) -> Path | None:

@@ -69,7 +69,9 @@ def save(registry: Registry, run: Run, case_name: str) -> Case:
 
 def delete(registry: Registry, name: str, case_name: str) -> None:
     if all(case.name != case_name for case in saved(registry, name)):
-        raise NotFoundError(f"{name} has no case named {case_name!r}")
+        raise NotFoundError(
+            f"{name} has no case named {case_name!r}; `rbforge tools cases {name}` lists them"
+        )
     _replace(registry, name, case_name, [])
     registry.ledger.cases.delete(name, case_name)
 

@@ -37,7 +37,9 @@ def apply(registry: Registry, folder: Path) -> list[StoredSection]:
     except FileNotFoundError:
         raise RefusedError("these staged changes have already been applied or discarded") from None
     if manifest["version"] != _VERSION:
-        raise RefusedError("these staged changes were kept by another release of RBForge")
+        raise RefusedError(
+            "these staged changes were kept by another release of RBForge; call the tool again"
+        )
     if obstacles := manifest["obstacles"]:
         raise RefusedError(f"nothing was changed, as the rehearsal was not exact. {' '.join(obstacles)}")
     files = tuple(

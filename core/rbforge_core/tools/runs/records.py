@@ -67,6 +67,8 @@ class Run(Execution):
     origin: Origin = NO_ORIGIN
     grant: Grant = field(default_factory=Grant)
     outcome: Outcome = Outcome.UNFINISHED
+    is_held: bool = False
+    """Whether it waited for a person when it was read from the ledger."""
     containment: str = NOT_STARTED
     returncode: int = 1
     result_kept: bool = True

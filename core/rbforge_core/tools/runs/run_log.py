@@ -159,6 +159,7 @@ def _spellings(path: str, workspace: str) -> set[str]:
 def run_from(row: RunRow) -> Run:
     values = row._asdict() | json.loads(row.details or "{}")
     values["kind"] = RunKind(row.kind)
+    values["is_held"] = bool(row.is_held)
     values["origin"] = Origin.from_json(row.origin)
     values["result"] = json.loads(row.result or "null")
     values["grant"] = Grant.from_dict(values.get("grant", {}))

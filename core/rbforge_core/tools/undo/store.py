@@ -194,7 +194,7 @@ class UndoStore:
         except (FileNotFoundError, ValueError):
             return None
         if stored["version"] != _VERSION:
-            raise RefusedError("the undo store was written by a newer release of RBForge")
+            raise RefusedError("the undo store was written by a newer release of RBForge; upgrade this one")
         files = [FileEdit(path, *map(self._state, states)) for path, *states in stored["files"]]
         return UndoRecord(files, [StoredSection(*section) for section in stored["sections"]])
 

@@ -141,7 +141,9 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
     files = _sparing_used_folders(files)
     if not (files or stored):
         raise RefusedError(
-            f"run {earlier[-1].id} has undone it" if earlier else "nothing is left to put back"
+            f"run {earlier[-1].id} has undone it; `rbforge runs undo {earlier[-1].id}` takes that back"
+            if earlier
+            else "nothing is left to put back"
         )
     lost = recording.not_kept(recording.reversed_edits(files))
     edited = [shown_path(path, workspace) for path in restoring.conflicts(files)]
@@ -164,6 +166,8 @@ def _load(run: Run) -> UndoRecord:
     if not run.kept or run.outcome is Outcome.UNFINISHED:
         if run.kind is RunKind.REHEARSAL:
             raise RefusedError("it was a rehearsal, so nothing that it did was real")
+        if run.is_held:
+            raise RefusedError("it still waits for you to allow or deny it; see `rbforge review calls`")
         if run.outcome in (Outcome.UNFINISHED, Outcome.UNKNOWN):
             raise RefusedError("its changes are not recorded: it is still running, or its end was not seen")
         raise RefusedError(run.no_undo or "no change to a file or a section is recorded for it")

@@ -255,4 +255,6 @@ class Registry:
             hint = ", which does not exist"
         elif (tool := self.ledger.tools.get(name)) and tool.missing == ABSENT:
             hint = ", which had it earlier or on another branch"
-        return NotFoundError(f"no tool named {name!r} in {self.path}{hint}")
+        return NotFoundError(
+            f"no tool named {name!r} in {self.path}{hint or '; `rbforge tools list` lists them'}"
+        )
