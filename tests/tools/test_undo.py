@@ -413,3 +413,34 @@ def test_a_command_that_is_terminated_records_its_run():
         command.terminate()
     [run] = Workspace().runs()
     assert (run.outcome, changed(run)) == (Outcome.CANCELLED, [("deleted", "out/gone.txt")])
+
+
+@pytest.mark.parametrize("grants", [{}, {"write": ["out"]}])
+@pytest.mark.parametrize("is_written", [False, True])
+def test_a_killed_run_has_its_section_writes_recorded_and_undone(grants, is_written):
+    put("notes.count", 1)
+    updates = [("notes.new", 1), ("notes.count", 2), ("notes.count", 3)]
+    body = f"import rbforge_memory\nfor one in {updates}:\n    rbforge_memory.update(*one)"
+    tool(body, sections=["notes"], **grants)
+    dying = f"""
+import os
+from rbforge_core.rbmem import Edit
+from rbforge_core.tools.versions.registry import Registry
+from rbforge_core.workspace import Workspace
+edit = Registry.edit
+def edit_or_die(registry, apply):
+    now = registry.memory.read()
+    if now.get("notes.count").content != "2":
+        return edit(registry, apply)
+    edit(registry, apply) if {is_written} else apply(Edit(now))
+    os.kill(os.getpid(), 9)
+Registry.edit = edit_or_die
+Workspace().run("change", {{}})
+"""
+    assert subprocess.run([sys.executable, "-c", dying], check=False).returncode == -9
+    assert section("notes.count") == (3 if is_written else 2)
+    [run] = Workspace().runs(path="section:notes.count")
+    assert run.outcome is Outcome.UNKNOWN
+    assert changed(run) == [("modified", "section:notes.count"), ("created", "section:notes.new")]
+    cli("runs", "undo", run.id)
+    assert section("notes.count") == 1 and "notes.new" not in MemoryFile(Path(MEMORY)).read()

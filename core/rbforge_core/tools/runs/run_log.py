@@ -74,9 +74,9 @@ def add(ledger: Ledger, run: Run) -> Run:
     return replace(run, id=run_id)
 
 
-def note_snapshot(ledger: Ledger, run: Run, key: str) -> None:
+def note_snapshot(ledger: Ledger, run: Run, keys: list[str]) -> None:
     """Name what the undo store has from before a run, which is needed if its process is killed."""
-    ledger.runs.set(run.id, details=json.dumps({"kept": [key], "grant": run.grant.to_dict()}))
+    ledger.runs.set(run.id, details=json.dumps({"kept": keys, "grant": run.grant.to_dict()}))
 
 
 def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:

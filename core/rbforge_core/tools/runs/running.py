@@ -244,7 +244,8 @@ class RunGroup:
 
     def recorded(self, run_id: int, services: HostServices, work: Callable[[], Execution]) -> Execution:
         """Call `work`, which must use `services`, and add the files that changed to its execution."""
-        if not self.jobs[run_id].grant.write:
+        sections = self.sections if services.sections else None
+        if not (self.jobs[run_id].grant.write or sections):
             return work()
         from rbforge_core.tools.undo.recording import execute_recorded
 
@@ -252,7 +253,7 @@ class RunGroup:
             self.finish([(run_id, _unknown("it was stopped while it ran", observed))])
 
         on_snapshot = partial(run_log.note_snapshot, self.ledger, self._runs[run_id])
-        return execute_recorded(self.jobs[run_id], services, work, on_interrupt, on_snapshot)
+        return execute_recorded(self.jobs[run_id], services, work, on_interrupt, on_snapshot, sections)
 
     def set_worker(self, ids: Iterable[int], worker: str) -> None:
         for run_id in ids:

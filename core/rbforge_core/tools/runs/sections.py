@@ -23,6 +23,8 @@ class MemorySections:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._written: dict[str, StoredSection] = {}
+        #: Told before each write. It gets the sections as written so far, and last the one about to be.
+        self.before_write: Callable[[list[StoredSection]], None] | None = None
 
     def take_written(self) -> list[StoredSection]:
         """The sections whose text has been changed since this was last called."""
@@ -58,8 +60,17 @@ class MemorySections:
         return self._registry.memory.read()
 
     def _change(self, path: str, apply: Callable[[Edit], None]) -> None:
-        before, after = self._write(apply)
         earlier = self._written.get(path)
+
+        def announced(edit: Edit) -> None:
+            apply(edit)
+            if self.before_write:
+                now, raw = stored_form(edit.snapshot, path), edit.raw(path)
+                so_far = earlier or StoredSection(path, now, now)
+                coming = so_far._replace(after=raw.decode() if raw else None)
+                self.before_write([*(self._written | {path: so_far}).values(), coming])
+
+        before, after = self._write(announced)
         first = earlier.before if earlier else stored_form(before, path)
         self._written[path] = StoredSection(path, first, stored_form(after, path))
 

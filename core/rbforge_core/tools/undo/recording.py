@@ -15,6 +15,7 @@ from rbforge_core.sandbox.changes import FileEdit, open_plain, path_changes, som
 from rbforge_core.sandbox.grant import real_path
 from rbforge_core.sandbox.resolve import check_resolved
 from rbforge_core.sandbox.services import HostServices
+from rbforge_core.tools.runs.sections import MemorySections
 from rbforge_core.tools.undo.overlaps import ActiveRun
 from rbforge_core.tools.undo.snapshot import (
     SnapshotComparison,
@@ -37,16 +38,17 @@ def execute_recorded(
     services: HostServices,
     execute: Callable[[], Execution],
     on_interrupt: Callable[[Execution], None] | None = None,
-    on_snapshot: Callable[[str], None] | None = None,
+    on_snapshot: Callable[[list[str]], None] | None = None,
+    sections: MemorySections | None = None,
 ) -> Execution:
     """Call `execute`, which must use `services`, and add the files that changed to its execution.
 
     If it raises, as on Ctrl+C, `on_interrupt` is given the changes first. If this process is killed,
-    they are later recorded under the key that `on_snapshot` was given.
+    they and the writes to `sections` are later recorded under the keys that `on_snapshot` was given.
     """
     with ExitStack() as stack:
         try:
-            recording = _Recording(job, stack, on_snapshot)
+            recording = _Recording(job, stack, on_snapshot, sections)
         except (RBForgeError, OSError) as error:
             cause = (
                 f"its changes cannot be recorded: {os_cause(error)}" if isinstance(error, OSError) else error
@@ -103,7 +105,13 @@ def reversed_edits(edits: Iterable[FileEdit]) -> list[FileEdit]:
 
 
 class _Recording:
-    def __init__(self, job: Job, stack: ExitStack, on_snapshot: Callable[[str], None] | None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        stack: ExitStack,
+        on_snapshot: Callable[[list[str]], None] | None,
+        sections: MemorySections | None,
+    ) -> None:
         # Nothing is copied from a path that the sandbox will refuse.
         check_resolved(job.grant)
         self._workspace = os.path.realpath(job.workspace) if job.workspace else ""
@@ -117,7 +125,12 @@ class _Recording:
         self._snapshot = SnapshotComparison(self._store, snapshot)
         if on_snapshot:
             deadline = time.time() + (job.timeout or Limit.RUN_SECONDS.get()) + _START_SECONDS
-            on_snapshot(stack.enter_context(self._store.holding(snapshot, int(deadline) * 10**9)))
+            keys = [stack.enter_context(self._store.holding(snapshot, int(deadline) * 10**9))]
+            if sections:
+                key, sections.before_write = stack.enter_context(self._store.section_journal())
+                stack.callback(setattr, sections, "before_write", None)
+                keys.append(key)
+            on_snapshot(keys)
         # A run that ends within the time of a few walks is measured only once, at its end.
         self._first_check = time.monotonic() + max(0.02, 4 * walk_seconds)
         self._passed = ""

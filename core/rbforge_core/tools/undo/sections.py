@@ -48,6 +48,20 @@ def changed_sections(now: Snapshot, edits: Iterable[StoredSection]) -> list[str]
     ]
 
 
+def completed_writes(now: Snapshot, journal: Iterable[StoredSection]) -> list[StoredSection]:
+    """What a killed run changed. Its journal's last write counts unless the section is as it was before."""
+    edits: dict[str, StoredSection] = {}
+    for edit in journal:
+        earlier = edits.get(edit.path)
+        if not earlier or changed_sections(now, reversed_sections([earlier])):
+            edits[edit.path] = edit
+    return [
+        edit
+        for path, edit in sorted(edits.items())
+        if stored_text(path, edit.before) != stored_text(path, edit.after)
+    ]
+
+
 def apply_edits(registry: Registry, files: Sequence[FileEdit], sections: Sequence[StoredSection]) -> None:
     """Change files and sections together, or change nothing and raise RefusedError."""
     if not sections:

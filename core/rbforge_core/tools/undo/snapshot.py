@@ -80,6 +80,8 @@ def take_snapshot(store: UndoStore, grant: Grant) -> tuple[FolderSnapshot, float
     A file that the store cannot take is known by its status alone.
     """
     named = [os.path.normpath(path) for path in grant.write]
+    if not named:
+        return FolderSnapshot([], {}, set(), {}, set()), 0
     roots, found = outermost(map(first_missing, named)), hidden.find(grant.read, named)
     started = time.time_ns()
     before = walk(roots)

@@ -12,7 +12,7 @@ import re
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
@@ -157,6 +157,20 @@ class UndoStore:
             finally:
                 _remove(path)
 
+    @contextmanager
+    def section_journal(self) -> Iterator[tuple[str, Callable[[list[StoredSection]], None]]]:
+        """A record that lasts only if this process is killed. Gives its key, and a way to rewrite it."""
+        path = self._path(UNDO_RECORDS, key := _new_key())
+
+        def write(sections: list[StoredSection]) -> None:
+            self._write(path, _encoded(UndoRecord([], sections)))
+
+        write([])
+        try:
+            yield key, write
+        finally:
+            _remove(path)
+
     def abandoned(self) -> Iterator[tuple[str, FolderSnapshot, int]]:
         """The key, snapshot and deadline of each run whose process was killed. Each is given only once."""
         for path in self._files(UNDO_SNAPSHOTS):
@@ -174,11 +188,7 @@ class UndoStore:
 
     def save(self, record: UndoRecord, key: str = "") -> str:
         """Returns the record's key, which is a new one unless it is given."""
-        files = [
-            [path, *([state.mode, state.digest] if state else None for state in states)]
-            for path, *states in record.files
-        ]
-        data = json.dumps({"version": _VERSION, "files": files, "sections": record.sections}).encode()
+        data = _encoded(record)
         key = key or _new_key()
         self._write(self._path(UNDO_RECORDS, key), data)
         self._added += space_for(len(data))
@@ -314,6 +324,14 @@ def lock_file(file: BinaryIO, *, shared: bool = False, wait: bool = True) -> boo
         except BlockingIOError:
             return False
     return True
+
+
+def _encoded(record: UndoRecord) -> bytes:
+    files = [
+        [path, *([state.mode, state.digest] if state else None for state in states)]
+        for path, *states in record.files
+    ]
+    return json.dumps({"version": _VERSION, "files": files, "sections": record.sections}).encode()
 
 
 def _new_key() -> str:
