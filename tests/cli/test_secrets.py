@@ -97,13 +97,14 @@ def test_a_value_is_the_same_however_it_was_saved(form):
         (["TOKEN", "--host", "api.test"], "\n", "empty"),
         (["TOKEN", "--host", "api.test"], f"{VALUE}\nmore", "line break"),
         (["TOKEN", "--host", "api.test"], "x" * 100_000, "longer than 8192"),
+        (["TOKEN", "--host", "api.test"], " 1234567\n", "shorter than 8 characters"),
         (["TOKEN", "--host", "https://api.test"], VALUE, "needs a host"),
         (["TOKEN", VALUE, "--host", "api.test"], "", "standard input"),
         ([f"TOKEN={VALUE}", "--host", "api.test"], "", "environment variable"),
         (["TOKEN", "--host", "api.test", "--from-env", VALUE], "", "not its value"),
         (["HTTPS_PROXY", "--host", "api.test"], VALUE, "sandbox needs"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_input_is_refused_without_quoting_it(args, stdin, words):
     assert words in cli("secrets", "set", *args, stdin=stdin, code=2)
@@ -114,7 +115,7 @@ def test_a_damaged_store_is_named_and_left_alone(state_home):
     store = state_home / "secrets.json"
     store.write_text(text := f'{{"version": 1, "secrets": [{{"value": "{VALUE}"')
     assert "secrets.json is damaged" in cli(
-        "secrets", "set", "OTHER", "--host", "api.test", stdin="x", code=1
+        "secrets", "set", "OTHER", "--host", "api.test", stdin=VALUE, code=1
     )
     assert store.read_text() == text
 

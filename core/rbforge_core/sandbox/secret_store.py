@@ -14,7 +14,7 @@ from rbforge_core.base.state import private_folder, state_folder
 from rbforge_core.sandbox.grant import Grant, check_secret_name
 from rbforge_core.sandbox.host_rules import HostRule, parse_rules
 
-LONGEST_VALUE = 8192
+SHORTEST_VALUE, LONGEST_VALUE = 8, 8192
 _FILE = "secrets.json"
 _VERSION = 1
 
@@ -129,6 +129,11 @@ def _checked_value(value: str) -> str:
         raise InputError(f"the value is longer than {LONGEST_VALUE} characters")
     if not value.isprintable():
         raise InputError("the value has a line break or a control character, which a header cannot carry")
+    if len(value) < SHORTEST_VALUE:
+        raise InputError(
+            f"the value is shorter than {SHORTEST_VALUE} characters. A secret is scrubbed from every reply, "
+            "and one this short would also match ordinary text and garble it; use a longer one"
+        )
     return value
 
 

@@ -121,7 +121,7 @@ def test_git_can_fetch_but_not_push(call, certificate, tmp_path):
     subprocess.run(
         ["git", "-C", "repo", *identity, "commit", "-q", "--allow-empty", "-m", "First"], check=True
     )
-    secret_store.save("TOKEN", ["api.test"], value="value")
+    secret_store.save("TOKEN", ["api.test"], value="made-up-value")
     body = """
         import os, subprocess
         origin = f"https://me:{os.environ['TOKEN']}@{remote}"
