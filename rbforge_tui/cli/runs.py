@@ -210,6 +210,8 @@ def _say_undo(run_id: int, preview: "UndoPreview", done: "Run | None") -> None:
         say(f"Undoing run {run_id} would make these changes:")
     for line in effects_text.change_lines(preview.changes, diffs=not done):
         say(line)
+    for path in preview.not_restored:
+        warn(f"warning: {visible(path)} is not restored, because it was a pipe, a socket or a device")
     if preview.overlapped:
         warn(f"warning: {effects_text.OVERLAPPED}")
     _say_requests(preview)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
 import textwrap
@@ -444,3 +445,24 @@ Workspace().run("change", {{}})
     assert changed(run) == [("modified", "section:notes.count"), ("created", "section:notes.new")]
     cli("runs", "undo", run.id)
     assert section("notes.count") == 1 and "notes.new" not in MemoryFile(Path(MEMORY)).read()
+
+
+@pytest.mark.parametrize("kind", [stat.S_IFIFO, stat.S_IFSOCK])
+@pytest.mark.parametrize(
+    "then", ["", "Path('out/folder/special').write_text('x')", "shutil.rmtree('out/folder')"]
+)
+def test_a_deleted_pipe_or_socket_is_named_and_the_rest_is_restored(kind, then):
+    before = snapshot(OUT)
+    os.mknod(OUT / "folder/special", kind | 0o600)
+    run = ran(f"os.remove('out/folder/special')\nos.remove('out/gone.txt')\n{then}")
+    assert not run.no_undo
+    assert report("runs", "undo", run.id, "--dry-run")["not_restored"] == ["out/folder/special"]
+    assert "out/folder/special is not restored" in cli("runs", "undo", run.id).stderr
+    assert snapshot(OUT) == before
+
+
+def test_a_deleted_pipe_does_not_keep_a_stopped_run_from_being_undone():
+    before = snapshot(OUT)
+    os.mkfifo(OUT / "pipe")
+    run = ran("os.remove('out/pipe')\nopen('out/edited.txt', 'w').close()\nbytearray(2**31)", Outcome.MEMORY)
+    assert "out/pipe cannot be restored" in run.error and snapshot(OUT) == before

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _VERBS = {"deleted": ("remove", tones.ALARM), "created": ("bring back", ""), "modified": ("change back", "")}
 _MOST_ROWS = 8
 _LONGEST_URL = 200
+_LONGEST_PATHS = 100
 
 
 class _UndoRow(NamedTuple):
@@ -137,6 +138,9 @@ class UndoSheet(Dialog[Run]):
         if conflicts:
             left = f"{counted(conflicts, 'file')} will be left alone: edited since, or no copy was kept."
             lines.append(line((left, tones.WARN)))
+        if special := self._preview.not_restored:
+            names = safe(", ".join(special), tones.WARN, limit=_LONGEST_PATHS)
+            lines.append(line(("Pipes, sockets and devices are not restored: ", tones.WARN), names))
         if self._preview.overlapped:
             lines.append(
                 line(("Another run wrote here at the same time, so this may undo its work too.", tones.WARN))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from rbforge_core.base.errors import RBForgeError, RefusedError, os_cause
 from rbforge_core.base.limits import MB, Limit, size_text
 from rbforge_core.sandbox import Execution, Grant, Job, Outcome
-from rbforge_core.sandbox.changes import FileEdit, open_plain, path_changes, some_paths
+from rbforge_core.sandbox.changes import FileEdit, FileState, open_plain, path_changes, some_paths
 from rbforge_core.sandbox.grant import real_path
 from rbforge_core.sandbox.resolve import check_resolved
 from rbforge_core.sandbox.services import HostServices
@@ -85,18 +85,38 @@ def undo_cautions(registry: Registry, grant: Grant) -> list[str]:
 
 
 def not_kept(edits: Iterable[FileEdit]) -> list[str]:
-    """The paths whose earlier state cannot be put back."""
-    return [
-        path
-        for path, before, _ in edits
-        if before and not (before.source or before.is_folder or stat.S_ISLNK(before.mode))
-    ]
+    """The files whose earlier content cannot be put back."""
+    return [path for path, before, _ in edits if before and stat.S_ISREG(before.mode) and not before.source]
+
+
+def without_special_files(undoing: Iterable[FileEdit]) -> tuple[list[FileEdit], list[str]]:
+    """The edits that can be made, and the paths of the pipes, sockets and devices that they do not restore.
+
+    Only the program that listens on one can make it again. What a run put in its place is still removed.
+    """
+    possible, left = [], []
+    for edit in undoing:
+        if _is_special(edit.after):
+            left.append(edit.path)
+            if edit.before and not _is_special(edit.before):
+                possible.append(edit._replace(after=None))
+        else:
+            possible.append(edit)
+    return possible, left
+
+
+def why_not_restored(paths: Sequence[str], workspace: str = "") -> str:
+    return f"{some_paths(paths, workspace)} cannot be restored: undo makes no pipes, sockets or devices"
+
+
+def _is_special(state: FileState | None) -> bool:
+    return state is not None and stat.S_IFMT(state.mode) not in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
 
 
 def why_not_kept(paths: Sequence[str], workspace: str) -> str:
     return (
         f"the earlier content of {some_paths(paths, workspace)} was not kept: it was hidden, unreadable, "
-        f"a pipe or a socket, or past {Limit.UNDO.describe()}"
+        f"or past {Limit.UNDO.describe()}"
     )
 
 
@@ -151,12 +171,15 @@ class _Recording:
             stopped = f"the tool was stopped: it went over {self._passed}"
             execution = replace(execution, outcome=Outcome.LIMIT, result=None, error=stopped, returncode=1)
         if self._passed or (execution.outcome in _AT_A_LIMIT and any(map(_may_be_cut, edits))):
+            undoing, left = without_special_files(reversed_edits(edits))
             try:
-                kept = self._roll_back(edits, overlapped)
+                kept = self._roll_back(reversed_edits(undoing), overlapped)
             except RefusedError as why:
                 execution = replace(execution, error=f"{execution.error}. Its changes were not undone: {why}")
             else:
                 undone = f"{execution.error}. Its changes were undone, so that no file is left cut"
+                if left:
+                    undone += f", but {why_not_restored(left, self._workspace)}"
                 return replace(execution, error=undone, changes=(), kept=kept, rolled_back=True)
         try:
             kept = (self._store.save(UndoRecord(edits, [])),) if edits else ()

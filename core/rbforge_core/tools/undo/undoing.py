@@ -37,6 +37,8 @@ class UndoPreview:
     refusal: str = ""
     overlapped: bool = False
     """Another run wrote to the same paths meanwhile, so some of these changes may undo its work."""
+    not_restored: tuple[str, ...] = ()
+    """Pipes, sockets and devices that the run removed or changed. The undo goes ahead without them."""
     edits: UndoRecord = field(default_factory=lambda: UndoRecord([], []), repr=False)
 
     def to_dict(self) -> Json:
@@ -44,6 +46,7 @@ class UndoPreview:
             "ok": not self.refusal,
             "error": self.refusal,
             "conflicts": list(self.conflicts),
+            "not_restored": list(self.not_restored),
             "changes": [vars(change) for change in self.changes],
             "requests": [asdict(request) for request in self.requests],
             "overlapped": self.overlapped,
@@ -123,6 +126,7 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
         )
     elif run.no_undo and not recording.not_kept(record.files):
         raise RefusedError(run.no_undo)
+    files, special = recording.without_special_files(files)
     memory = registry.memory.read() if stored else None
     earlier = [run_log.run_from(row) for row in registry.ledger.runs.undos_of(run.id, run.name)]
     restored = {change.path for each in earlier for change in each.changes}
@@ -140,6 +144,8 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
     ]
     files = _sparing_used_folders(files)
     if not (files or stored):
+        if special and not earlier:
+            raise RefusedError(recording.why_not_restored(special, workspace))
         raise RefusedError(
             f"run {earlier[-1].id} has undone it; `rbforge runs undo {earlier[-1].id}` takes that back"
             if earlier
@@ -158,6 +164,7 @@ def _plan(registry: Registry, run: Run, paths: Collection[str] | None, found: Un
         changes=path_changes(map(_readable, files), workspace) + section_changes(stored),
         conflicts=tuple(dict.fromkeys([*edited, *(shown_path(path, workspace) for path in lost)])),
         refusal=refusal,
+        not_restored=tuple(shown_path(path, workspace) for path in special),
         edits=UndoRecord(files, stored),
     )
 
