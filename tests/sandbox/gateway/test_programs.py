@@ -136,7 +136,7 @@ def test_git_can_fetch_but_not_push(call, certificate, tmp_path):
         ran = call(body, rules, arguments={"remote": remote}, exec=["git"], secrets=["TOKEN"])
     assert ran.result == ["First\n", 1], (ran.error, ran.stderr)
     assert ran.missing.hosts == (f"POST {remote}/git-receive-pack",)
-    assert ("POST", "/repo/git-upload-pack", "Basic bWU6dmFsdWU=") in server.seen
+    assert ("POST", "/repo/git-upload-pack", "Basic bWU6bWFkZS11cC12YWx1ZQ==") in server.seen
 
 
 @pytest.mark.parametrize("staging", ["overlay", "copy"])
