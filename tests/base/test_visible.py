@@ -35,7 +35,7 @@ def test_nothing_that_steers_a_terminal_survives(text):
 
 def test_counting_and_clipping():
     assert count_hidden("a\r\n\tb\rc\U000e0068\U000e0069") == 3
-    assert visible("x" * 1500, width=3) == "xxx... (+1,497 more)"
+    assert visible("x" * 1500, width=3) == "xxx... (+1,497 characters)"
 
 
 def test_lines_are_numbered_as_python_does():

@@ -34,7 +34,7 @@ def safe(text: Text, style: str = "", *, limit: int | None = None, exact: bool =
     if isinstance(text, Content):
         return text.stylize_before(style) if style else text
     if limit is not None and len(text) > limit:
-        rest = Content.styled(f"… +{len(text) - limit:,} more", tones.QUIET)
+        rest = Content.styled(f"… +{len(text) - limit:,} characters", tones.QUIET)
         return safe(text[:limit], style, exact=exact) + rest
     if text.isascii() and text.isprintable():
         return Content(text, [Span(0, len(text), style)] if style and text else None, len(text))

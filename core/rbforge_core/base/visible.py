@@ -33,7 +33,7 @@ def pieces(text: str, *, multiline: bool = False) -> Iterator[tuple[str, bool]]:
 def visible(text: str, *, multiline: bool = False, width: int | None = None) -> str:
     """`text` with every hidden character spelled out. Past `width` characters it says how much is left."""
     if width is not None and len(text) > width:
-        return f"{visible(text[:width], multiline=multiline)}... (+{len(text) - width:,} more)"
+        return f"{visible(text[:width], multiline=multiline)}... (+{len(text) - width:,} characters)"
     return "".join(piece for piece, _ in pieces(text, multiline=multiline))
 
 

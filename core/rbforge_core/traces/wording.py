@@ -109,7 +109,7 @@ def context_of(trace: Trace, row: int, step: TraceStep, what_if: WhatIf | None =
 
 def one_line(text: str) -> str:
     line = _BLANKS.sub(" ", text[:_LONGEST_LINE]).strip(" ")
-    return f"{line}… +{len(text) - _LONGEST_LINE:,} more" if len(text) > _LONGEST_LINE else line
+    return f"{line}… +{len(text) - _LONGEST_LINE:,} characters" if len(text) > _LONGEST_LINE else line
 
 
 def plain(words: Words) -> str:
@@ -272,7 +272,8 @@ def _outcome(step: TraceStep, call: StepCall) -> Words:
     output = call.output or {}
     words: Words = [(f"run {call.run_id}", "")] if call.run_id else []
     if not call.ok:
-        return [*words, ("FAILED", "bad"), (one_line(text_of(output.get("error"))), "")]
+        ending = ("DENIED", "warn") if output.get("outcome") == "denied" else ("FAILED", "bad")
+        return [*words, ending, (one_line(text_of(output.get("error"))), "")]
     if call.name == "forge_tool" and (status := text_of(output.get("status"))):
         words += [_EVENTS.get(status, (one_line(status), "")), (one_line(call.tool), "")]
     elif call.name == "exec" and output.get("code"):

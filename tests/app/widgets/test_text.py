@@ -41,7 +41,7 @@ def test_text_that_only_looks_like_a_token_is_not_styled_as_one():
 
 
 def test_clipping_says_how_much_is_left():
-    assert safe("x" * 1500, limit=10).plain == "xxxxxxxxxx… +1,490 more"
+    assert safe("x" * 1500, limit=10).plain == "xxxxxxxxxx… +1,490 characters"
     assert text_view("x" * 30, limit=10)[-1].text.plain.startswith("20 more characters")
 
 
