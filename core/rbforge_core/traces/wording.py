@@ -272,8 +272,8 @@ def _outcome(step: TraceStep, call: StepCall) -> Words:
     output = call.output or {}
     words: Words = [(f"run {call.run_id}", "")] if call.run_id else []
     if not call.ok:
-        ending = ("DENIED", "warn") if output.get("outcome") == "denied" else ("FAILED", "bad")
-        return [*words, ending, (one_line(text_of(output.get("error"))), "")]
+        words.append(("DENIED", "warn") if output.get("outcome") == "denied" else ("FAILED", "bad"))
+        return [*words, (one_line(text_of(output.get("error"))), "")]
     if call.name == "forge_tool" and (status := text_of(output.get("status"))):
         words += [_EVENTS.get(status, (one_line(status), "")), (one_line(call.tool), "")]
     elif call.name == "exec" and output.get("code"):
