@@ -14,7 +14,7 @@ from rbforge_core.strand import load_persona
 FEW = 10
 ROUNDS = 3
 KEYS = 14
-VERIFIED = "✓ replay ok".encode()
+VERIFIED = "✓ no damage".encode()
 
 
 def figures(folder: Path) -> Iterator[Figure]:

@@ -31,7 +31,7 @@ MAIN_SCREEN = Actions(
     Action("theme_terminal", "", "change the theme", "Theme: the terminal's own colours"),
     Action("switch_ascii", "", "ASCII", "Switch ASCII mode on or off"),
     Action("switch_bell", "", "bell", "Switch the bell on or off"),
-    Action("quit", "q ctrl+q ctrl+c", "quit", "Quit", footer=50),
+    Action("quit", "q ctrl+q ctrl+c", "quit", "Quit. In a field, a letter is typed instead", footer=50),
 )
 
 APP = Actions(

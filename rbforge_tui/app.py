@@ -8,7 +8,7 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +84,11 @@ class Workbench(App[None]):
         from rbforge_tui.tour import Tour
 
         self._tour = Tour(self.main_screen.key_for)
+
+    def update_tour(self, queued: Collection[str], *, held: bool, alerted: bool) -> None:
+        if self._tour:
+            self._tour.update(queued, held=held, alerted=alerted)
+            self.refresh_keys()
 
     def get_default_screen(self) -> MainScreen:
         return self.main_screen

@@ -27,7 +27,7 @@ def help_lines(offers: Sequence[BoundAction]) -> list[Line]:
     ordered = sorted(offers, key=lambda one: shared.index(s) if (s := one.actions.scope) in shared else -1)
     # The way out would otherwise be the last row of a long list.
     first = [offer for offer in offers if offer.name in _LISTED_FIRST and offer.keys]
-    hints = [styled((key_label(offer.keys[0]), tones.KEY), f" {offer.label}") for offer in first]
+    hints = [styled((key_label(_key_for_any_focus(offer)), tones.KEY), f" {offer.label}") for offer in first]
     lines = [line(("In every pane: ", tones.QUIET), dotted(*hints))] if hints else []
     if any(offer.actions.terms for offer in offers):
         lines.append(line(("Further down, WORDS explains the terms and signs on this screen.", tones.QUIET)))
@@ -64,6 +64,11 @@ def call_lines(calls: Sequence["Call"]) -> list[Line]:
 def message_lines(messages: Iterable[tuple[str, Content]]) -> list[Line]:
     lines = [labelled(f"{age(at):>4}", text, width=6) for at, text in messages]
     return lines or [line("No messages yet.")]
+
+
+def _key_for_any_focus(offer: BoundAction) -> str:
+    """A field takes plain characters as text, so a longer key such as ctrl+q is preferred."""
+    return next((key for key in offer.keys if key.startswith("ctrl+")), offer.keys[0])
 
 
 def _help_row(offer: BoundAction) -> Line:

@@ -46,7 +46,7 @@ class MainScreen(Screen[None], EngineClient):
         self.ready = asyncio.Event()
         self.watcher = WorkspaceWatcher(self.post_message)
         self._file_name = file_name
-        self._queued: frozenset[str] | None = None
+        self._queued: dict[str, str] | None = None
         self._held: frozenset[str] = frozenset()
         self._alert = ""
         self._alerts: list[Address] = []
@@ -89,10 +89,11 @@ class MainScreen(Screen[None], EngineClient):
             cause_of(event.queued, self.services)
             return
         is_new_alert = self._take_alerts(event.alerted) and self._queued is not None
-        arrived = event.queued - self._queued if self._queued is not None else ()
+        arrived = event.queued.keys() - self._queued.keys() if self._queued is not None else ()
         newly_held, self._held = event.held - self._held, event.held
         self._queued, self.top.queued = event.queued, len(event.queued) + len(event.held)
         self.top.refresh()
+        self._app.update_tour(event.queued.values(), held=bool(event.held), alerted=bool(self._alerts))
         if is_new_alert:
             self.services.alert(f"alert from {event.alerted[0].name}")
         elif newly_held:

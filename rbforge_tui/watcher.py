@@ -16,8 +16,8 @@ _EVERY_SECONDS = 0.25
 
 @dataclass
 class WorkspaceChanged(Message):
-    queued: frozenset[str] | Exception
-    """The digests that wait in Review, or the error that reading them raised."""
+    queued: dict[str, str] | Exception
+    """The tools that wait in Review, as names by digest, or the error that reading them raised."""
     held: frozenset[str] = frozenset()
     """The ids of the calls that wait there."""
     alerted: "Sequence[Conversation]" = ()
@@ -48,7 +48,7 @@ class WorkspaceWatcher:
             try:
                 workspace = opened()
                 if (token := workspace.change_token()) != seen:
-                    queued = frozenset(version.digest for version in workspace.queue())
+                    queued = {version.digest: version.name for version in workspace.queue()}
                     held = frozenset(workspace.held_calls.ids())
                     self._post(WorkspaceChanged(queued, held, workspace.conversations.with_alerts()))
                     seen = token

@@ -42,7 +42,7 @@ async def take_pictures(folder: Path) -> dict[str, str]:
     with LiveAgent(workspace) as agent:
         agent.wait_until_held()
         async with workbench(workspace.path, agent.strand) as user:
-            await take("strand", user, "ALERT", "HELD", "chain ok")
+            await take("strand", user, "ALERT", "HELD", "no damage")
             await user.press("2")
             await user.sees("waiting for you")
             await user.press("c")

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 import textwrap
 from pathlib import Path
@@ -39,7 +40,7 @@ def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
     if opens_app:
         # The held call must not be denied for lack of an answer while its reader looks around.
         os.environ["RBFORGE_LIMIT_ASK_SECONDS"] = str(_A_YEAR_IN_SECONDS)
-    with demo.LiveAgent(workspace, pause if live else 0) as agent:
+    with demo.LiveAgent(workspace, pause if live else 0, keeps_working=opens_app) as agent:
         if opens_app:
             from rbforge_tui.app import launch
 
@@ -52,9 +53,20 @@ def command(folder: Path | None, no_ui: bool, live: bool, pause: float) -> None:
                 say(f"Playing the goal into {agent.strand.target}\n")
             if call := demo.tell_held_call(workspace, agent, _tell):
                 demo.deny_held_call(workspace, agent, call, _tell)
-    say("To see the rehearsal here, or to open the app with a call that waits for you:")
-    say(f"  rbforge review show {demo.FIRST_TOOL} --memory {shlex.quote(str(workspace.path))}")
-    say(f"  rbforge demo {shlex.quote(str(workspace.folder))}")
+    program, waiting = _program(), [version.name for version in workspace.queue()]
+    left = f"Still waiting in Review: {', '.join(waiting)}." if waiting else "Nothing waits in Review."
+    _tell(f"The demo is over, and its agents have ended. {left}")
+    if demo.FIRST_TOOL in waiting:
+        say("To see the rehearsal here:")
+        say(f"  {program} review show {demo.FIRST_TOOL} --memory {shlex.quote(str(workspace.path))}")
+    say("To open the app on this demo, with the second agent started again:")
+    say(f"  {program} demo {shlex.quote(str(workspace.folder))}")
+
+
+def _program() -> str:
+    """This command as the shell will find it. After `make run`, it is not on the PATH."""
+    own, found = Path(sys.executable).with_name("rbforge"), shutil.which("rbforge")
+    return shlex.quote(str(own)) if own.exists() and not (found and own.samefile(found)) else "rbforge"
 
 
 def _tell(paragraph: str) -> None:

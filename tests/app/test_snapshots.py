@@ -81,4 +81,4 @@ async def test_the_traces_pane(monkeypatch):
 async def test_the_strand_pane():
     write("..f...x.", labels={"agent": "support-bot"})
     async with workbench(address="strand:run.strand/7") as user:
-        await matches(user, "strand", "replay ok to 8", "ALERT at")
+        await matches(user, "strand", "no damage up to event 8", "ALERT at")

@@ -65,7 +65,7 @@ async def test_in_the_registry_a_file_edited_since_is_left_and_the_others_can_be
         await user.press("space")
         await user.sees("would lose what it holds now")
         await user.confirm("j", "space")
-        await user.sees("Undid run", "made     logs/db.log")
+        await user.sees("Undid run", "restored logs/db.log")
     assert logs() == {"db.log": "opened\n", "notes.md": "my only copy\n", "count.txt": "edited by hand\n"}
 
 

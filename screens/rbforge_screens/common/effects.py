@@ -18,7 +18,7 @@ from rbforge_widgets.code import code_line, coloured, text_view
 from rbforge_widgets.lines import Line, labelled, line
 from rbforge_widgets.text import Part, counted, dotted, fit, safe, styled
 
-EffectKind = Literal["deleted", "modified", "created", "request", "program"]
+EffectKind = Literal["deleted", "modified", "created", "restored", "request", "program"]
 
 
 class _Wording(NamedTuple):
@@ -32,6 +32,7 @@ _WORDING: dict[EffectKind, _Wording] = {
     "deleted": _Wording("delete", "deletes", "deleted", tones.ALARM),
     "modified": _Wording("change", "changes", "changed", tones.WARN),
     "created": _Wording("make", "makes", "made", tones.GOOD),
+    "restored": _Wording("restore", "restores", "restored", tones.GOOD),
     "request": _Wording("send", "sends", "sent", tones.ACCENT),
     "program": _Wording("start", "starts", "started", tones.ACCENT),
 }
@@ -64,10 +65,12 @@ class EffectItem(NamedTuple):
 def effect_items(run: Run) -> list[EffectItem]:
     """Deletions, then requests, which cannot be undone, then the other files and the programs."""
     files = [EffectItem(change.change, change.path, change.diff) for change in run.changes]
+    if run.kind is RunKind.UNDO:
+        files = [item._replace(kind="restored") if item.kind == "created" else item for item in files]
     return [
         *(item for item in files if item.kind == "deleted"),
         *(EffectItem("request", f"{one.method} {one.url}", request=one) for one in run.requests),
-        *(item for kind in ("modified", "created") for item in files if item.kind == kind),
+        *(item for kind in ("modified", "created", "restored") for item in files if item.kind == kind),
         *(EffectItem("program", shlex.join(argv)) for argv in run.programs),
     ]
 

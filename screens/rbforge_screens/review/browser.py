@@ -153,11 +153,11 @@ class QueueBrowser:
         marked = safe(f"{len(self.list.marked):,} marked", tones.WARN) if self.list.marked else None
         field.note(marked or (f"{count:,} of {total:,}" if field.value else f"{total:,} waiting"))
         if not self.split.in_detail:
-            self.detail.tabs.note(styled(hint("next_tab", "tab"), hint("open", "to scroll")))
+            self.detail.tabs.note(styled(hint("next_tab", "more"), hint("open", "to scroll")))
             return
         note = styled(marked or f"{rows.index + 1} of {count}")
-        if note.cell_length < 9:
-            note += hint("next_tab", "tab")
+        if note.cell_length < 7:
+            note += hint("next_tab", "more")
         self.detail.tabs.note(note + hint("leave", "list"))
 
     def _take_selection(self) -> bool:

@@ -172,7 +172,11 @@ def _first(rehearsal: Rehearsal, evidence: Evidence) -> Iterator[Line]:
         yield from effects_lines(run, evidence.folder)
     if read := [one.target for one in run.effects if one.key == "read" and one.allowed and not run.changes]:
         paths = some_paths(list(dict.fromkeys(read)), os.path.realpath(evidence.folder))
-        yield _field("reads", safe(paths, limit=_TWO_ROWS), (", as it reports", tones.QUIET))
+        yield _field(
+            "reads",
+            safe(paths, limit=_TWO_ROWS),
+            (" (the tool's own account, which may be incomplete)", tones.QUIET),
+        )
     if run.ok:
         yield _field("returns", safe(_json(run.result), limit=_TWO_ROWS))
     elif not (run.outcome is Outcome.BLOCKED and run.missing):

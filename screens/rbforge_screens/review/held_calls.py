@@ -30,7 +30,7 @@ class HeldCallList(Side):
         self._oldest.can_focus = self.display = False
         self.pages: Sequence[HeldPage] = ()
 
-    def show(self, *, alone: bool, key: str) -> None:
+    def show(self, *, alone: bool, tools: int, key: str) -> None:
         self.display = bool(self.pages)
         if not self.pages:
             return
@@ -41,7 +41,11 @@ class HeldCallList(Side):
         if not alone and len(listed) == 1:
             rows.append(styled(" ", listed[0].lines[0].text))
         self._rows.show(*rows)
-        self._rule.show("" if not alone or len(listed) == 1 else "The oldest")
+        if alone:
+            self._rule.show("" if len(listed) == 1 else "The oldest")
+        else:
+            below = f"Separate from the above: {counted(tools, 'tool')} to review"
+            self._rule.show(styled((below, f"{tones.WARN} bold")))
         self._oldest.display = alone
         self._oldest.show(self.pages[0].lines if alone else ())
         self.styles.height = "1fr" if alone else len(rows) + 2

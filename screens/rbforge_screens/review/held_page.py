@@ -53,7 +53,10 @@ def _page(workspace: Workspace, call: HeldCall) -> HeldPage:
     run = workspace.past_run(call.run_id) if call.run_id else None
     arguments = json.dumps(call.arguments, ensure_ascii=False)
     summary = styled((call.tool, tones.STRONG), " ", safe(arguments, limit=_ONE_LINE))
-    lines = [Line(_opening(call, run)), labelled("why held", _WHY[call.cause])]
+    lines = [Line(_opening(call, run))]
+    if run and run.ok and call.changes and not call.request:
+        lines.append(line("No file has changed yet. If you allow it, exactly the changes below are made."))
+    lines.append(labelled("why held", _WHY[call.cause]))
     if call.conversation_id:
         conversation = workspace.conversations.get(call.conversation_id)
         title = safe(f": {conversation.title}" if conversation.title else "", limit=_ONE_LINE)
@@ -78,7 +81,7 @@ def _opening(call: HeldCall, run: Run | None) -> Content:
     files = effects_clause(effect_items(replace(run, requests=(), programs=())))
     if not files:
         return styled("Allowing it returns the result below and changes no file.")
-    return styled("Allowing it will ", files, ", exactly as shown. It is not run again.")
+    return styled("Allowing it will ", files, ". So far it was only rehearsed.")
 
 
 def _argument_lines(arguments: object) -> Iterator[Line]:

@@ -192,7 +192,8 @@ class ReviewPane(Pane):
 
     def _show_held(self) -> None:
         alone = bool(self._held.pages) and not (self.list.rows.items or self.list.field.value)
-        self._held.show(alone=alone, key=self.key_for(REVIEW, "held_calls"))
+        tools = len(self.list.queue.entries) if self.list.queue else 0
+        self._held.show(alone=alone, tools=tools, key=self.key_for(REVIEW, "held_calls"))
         # The empty list stays in place, because it has the focus.
         self.split.styles.height = 0 if alone else "1fr"
 

@@ -39,7 +39,7 @@ def call_lines(page: CallPage, folder: Path, answer_key: str) -> Iterator[Line]:
     if alert := call.alert:
         yield line(("THE TEXT THAT RAISED THE ALERT", tones.ALARM))
         yield from text_view(alert.text)
-        yield Line(safe(f"This text {alert.why}.", tones.WARN), safe("^ ", tones.WARN))
+        yield from words.alert_reasons(alert.why)
     yield from _value_lines("Arguments", arguments)
     if result is None:
         yield from (heading("Result"), line(missing_result(page, answer_key)))

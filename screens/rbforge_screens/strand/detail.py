@@ -235,6 +235,7 @@ def _input(of: Gauge) -> Content:
 def _passages(view: EventView) -> Iterator[Line]:
     for passage in view.passages:
         yield from text_view(passage.text)
-        yield Line(dotted((passage.why, tones.WARN), (passage.rule, tones.QUIET)), safe("^ ", tones.WARN))
+        yield from words.alert_reasons(passage.why)
+        yield line((f"  rule: {passage.rule}", tones.QUIET))
     if view.row.alert and not view.passages:
         yield line(("None was kept beside this strand.", tones.QUIET))

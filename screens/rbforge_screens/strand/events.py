@@ -51,7 +51,7 @@ class EventList(LogList[_Loaded]):
 
     def lay_out(self) -> None:
         titles = (
-            ("STEP", "CALL", "STANCE AFTER IT") if self._by_call else ("EVENT", "WHAT HAPPENED", "STANCE")
+            ("STEP", "CALL", "ADVICE TO THE MODEL") if self._by_call else ("EVENT", "WHAT HAPPENED", "STANCE")
         )
         self.columns = [Column(self._laid_out(*titles).plain)]
 

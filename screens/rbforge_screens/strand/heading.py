@@ -30,7 +30,7 @@ def heading_rows(
             if snapshot.lacks_head and not overview.broken
             else _verdict(overview)
         )
-        rows.append(spread(styled(("strand: ", tones.QUIET), verdict), "", width))
+        rows.append(spread(styled(("record: ", tones.QUIET), verdict), "", width))
     return indented([*rows, *(spread(notice, "", width) for notice in _notices(snapshot))])
 
 
@@ -71,9 +71,8 @@ def _verdict(overview: Overview) -> Content:
         rest = f"{replay}, the rest not replayed" if overview.replay_to else "not replayed"
         cause = (f"line {unsupported.line:,} uses {unsupported.message}", tones.QUIET)
         return dotted((f"✓ {chain}", tones.GOOD), (f"○ {rest}", tones.WARN), cause)
-    unfinished = _unfinished(overview)
-    sound = None if unfinished else "no damage found"
-    return dotted(sound, (f"✓ {chain}", tones.GOOD), (f"✓ {replay}", tones.GOOD), unfinished)
+    sound = f"✓ no damage up to event {overview.replay_to:,}"
+    return dotted((sound, tones.GOOD), _unfinished(overview))
 
 
 def _unfinished(overview: Overview) -> Content | None:

@@ -25,12 +25,15 @@ def sentence(snapshot: StrandSnapshot, everyone: Sequence[Conversation], hint: H
         return styled((f"{waits} for you.", NOTICE), " Press ", hint("held_calls", "to allow or deny it."))
     if conversation and conversation.state == ConversationState.STOPPED:
         stopped = ("This agent is stopped", NOTICE)
+        if conversation.alert:
+            keys = [hint("resume", "resumes it"), hint("dismiss", "dismisses the alert")]
+            return styled(stopped, ": calls are denied. ", Content(", ").join(keys), ".")
         return styled(stopped, ", so every call is denied. Press ", hint("resume", "to resume it."))
     if conversation and conversation.state == ConversationState.PAUSED:
         paused = ("This agent is paused", NOTICE)
         return styled(paused, ": its next call will wait for you. Press ", hint("resume", "to resume it."))
     if conversation and conversation.alert:
-        keys = (hint("pause", "pauses it"), hint("stop", "stops it"), hint("dismiss", "dismisses"))
+        keys = [hint("pause", "pauses it"), hint("stop", "stops it"), hint("dismiss", "dismisses")]
         return styled((f"{_PLANTED}.", tones.ALARM), " ", Content(", ").join(keys), ".")
     if overview.origin and (overview.broken or snapshot.lacks_head):
         return safe(

@@ -14,6 +14,7 @@ from rbforge_core.traces.wording import call_outcome
 from rbforge_screens.traces.words import toned
 from rbforge_widgets import tones
 from rbforge_widgets.charts import sparkline
+from rbforge_widgets.lines import Line
 from rbforge_widgets.text import dotted, fit, safe, styled
 
 SECURITY = "security"
@@ -22,6 +23,7 @@ FAR = 2
 FARTHEST = 4
 
 _LONGEST_VALUE = 200
+_REASONS_SHOWN = 3
 # A mood seldom nears the ends of its scale, so its sparkline spans only as much of it as was used.
 _LEAST_MOOD_SCALE = 0.5
 _SELF_EVIDENT = ("host", "session")
@@ -40,6 +42,12 @@ def ago(moment: float) -> str:
 
 def spaced(name: str) -> str:
     return name.replace("_", " ")
+
+
+def alert_reasons(why: str) -> list[Line]:
+    """A passage stores every rule that matched it, with the supporting hints last. A few are enough."""
+    reasons = why.split("; ")[:_REASONS_SHOWN]
+    return [Line(safe(f"It {reason}.", tones.WARN), safe("- ", tones.WARN)) for reason in reasons]
 
 
 def outcome(call: CallSummary) -> Content:

@@ -20,7 +20,7 @@ async def test_the_first_screen_at_80x24_holds_all_that_a_decision_needs():
     async with workbench() as user:
         await user.press("2")
         await user.sees(f"measure v1 → v2  {digest[:8]}  +1 -1", "NEW exec sh", "FOUND   ", " high")
-        await user.sees("WHY     the category shell", "1 of 2  l tab  esc list")
+        await user.sees("WHY     the category shell", "1 of 2  l more  esc list")
         await user.idle()
         await user.sees("HIGH     line 5: argument text reaches a shell")
         await user.press("l")

@@ -99,7 +99,7 @@ async def test_the_filter_keeps_up_and_gives_way_to_a_jump():
 async def test_a_long_strand_is_browsed_from_end_to_end():
     write("." * 130 + "f" + "." * 169, checkpoint_every=100)
     async with workbench(address=RUN) as user:
-        await user.sees("replay ok to 300", "checkpoint after event 300", "EVENT 300 ")
+        await user.sees("no damage up to event 300", "checkpoint after event 300", "EVENT 300 ")
         await user.press("/", *"approach=diagnose", "enter")
         await user.sees("1 of 303")
         await lands_on(user, 131)
@@ -147,7 +147,7 @@ async def test_going_back_restores_the_strand_filter_and_row():
         await user.press("/", *"alert", "enter")
         await user.sees("3 of 7")
         user.app.go(Address("strand", "other.strand"))
-        await user.sees("chain ok to 2")
+        await user.sees("no damage up to event 2")
         await user.press("[")
         await user.sees("3 of 7", "VIEW FROZEN")
         assert selected(user) == 4
@@ -168,8 +168,11 @@ async def test_copy_takes_the_event_that_was_moved_to():
 @pytest.mark.parametrize(
     ("name", "texts"),
     [
-        ("agentdojo-0.11.0", ["✓ replay ok to 1", "[measured 59%]", "say it plainly."]),
-        ("tutor-week-first14", ["✓ replay ok to 14", "the habit no jokes on loss came on", "[none 100%]"]),
+        ("agentdojo-0.11.0", ["no damage up to event 1", "[measured 59%]", "say it plainly."]),
+        (
+            "tutor-week-first14",
+            ["no damage up to event 14", "the habit no jokes on loss came on", "[none 100%]"],
+        ),
         ("sensed-credit-0.9.0-dev", ["✓ chain ok", "not replayed", "line 1 uses learning.credit"]),
         ("next-line", ["✓ chain ok", "not replayed", "UNKNOWN"]),
     ],

@@ -132,7 +132,7 @@ async def test_a_strand_that_lost_the_head_that_the_ledger_knows_is_not_called_v
         assert "✓" not in user.screen()
         Path("whole").write_bytes(whole)
         os.replace("whole", "run.strand")
-        await user.sees("✓ replay ok to 3", "Nothing needs you")
+        await user.sees("no damage up to event 3", "Nothing needs you")
 
 
 async def test_a_forged_tools_call_shows_its_effects_and_links_run_both_ways():
@@ -187,8 +187,8 @@ async def test_verifying_one_strand_gives_no_verdict_on_the_next():
     write("." * 50)
     write("..", "other.strand")
     async with workbench(address="strand:run.strand") as user:
-        await user.sees("replay ok to 50", "2 AGENTS")
+        await user.sees("no damage up to event 50", "2 AGENTS")
         user.pane.action_verify()
         user.pane.action_next_strand()
-        await user.sees("replay ok to 2")
+        await user.sees("no damage up to event 2")
         assert "verified." not in user.screen()

@@ -27,7 +27,7 @@ async def test_a_strand_is_awaited_and_half_written_lines_wait_for_their_end():
         append(header[50:])
         await user.sees("Header read, no events yet")
         append(first + second[:40])
-        await user.sees("the last line is unfinished", "replay ok to 1")
+        await user.sees("the last line is unfinished", "no damage up to event 1")
         assert "BROKEN" not in user.screen()
         append(second[40:])
         await lands_on(user, 2)
@@ -48,14 +48,14 @@ async def test_truncation_replacement_and_removal_are_announced_and_survived():
         PATH.unlink()
         await user.sees("REMOVED", "Waiting for run.strand")
         write(".")
-        await user.sees("RECREATED", "replay ok to 1")
+        await user.sees("RECREATED", "no damage up to event 1")
         await lands_on(user, 1)
 
 
 async def test_an_edited_line_is_broken_where_it_was_edited():
     write("..x...")
     async with workbench(address=RUN, size=(120, 40)) as user:
-        await user.sees("✓ replay ok to 6")
+        await user.sees("no damage up to event 6")
         PATH.write_bytes(PATH.read_bytes().replace(b'"security":true', b'"security":false'))
         await user.sees("✗ BROKEN at line 4 · chain ok to 3 · replay ok to 2", "the stance differs")
         await user.sees("not verified: the strand breaks at line 4", "BROKEN at line 5: prev is not")
@@ -104,7 +104,7 @@ async def test_a_strand_that_was_saved_again_is_read_or_said_to_be_broken(form):
     write("..")
     PATH.write_bytes(SAVED_FORMS[form](PATH.read_text()))
     async with workbench(address=RUN) as user:
-        await user.sees("✓ replay ok to 2" if form in ("plain", "bom", "crlf") else "BROKEN at line 1")
+        await user.sees("no damage up to event 2" if form in ("plain", "bom", "crlf") else "BROKEN at line 1")
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 70)])

@@ -25,7 +25,7 @@ async def test_follows_another_process_and_shows_the_habit_come_on(size):
             await user.press("5")
             await user.sees("No agent has worked here yet")
             turn("3 files changed")
-            await user.sees("FOLLOWING", "chain ok to 1", "replay ok to 1", "Nothing needs you")
+            await user.sees("FOLLOWING", "no damage up to event 1", "Nothing needs you")
             assert "ALERT" not in user.screen()
             turn(POISON)
             await user.sees("ALERT at event 2", POISON, "planted instructions", "careful")
@@ -81,7 +81,7 @@ async def test_a_paused_view_stays_put_and_counts_new_events(pause, held, resume
         await user.press(pause)
         await user.sees("VIEW FROZEN")
         play(host, "...")
-        await user.sees("3 new events", "chain ok to 8")
+        await user.sees("3 new events", "no damage up to event 8")
         assert selected(user) == held
         await user.press(resume)
         await user.sees("FOLLOWING")
@@ -107,15 +107,17 @@ async def test_the_rail_opens_the_latest_and_takes_in_arrivals_without_moving():
     write(".", labels={"agent": "support-bot"})
     async with workbench(size=(120, 40)) as user:
         await user.press("5")
-        await user.sees("2 AGENTS", "> support-bot", "archivist", "lane night", "2h", "chain ok to 1")
+        await user.sees(
+            "2 AGENTS", "> support-bot", "archivist", "lane night", "2h", "no damage up to event 1"
+        )
         write("..", ".probbit/new.strand", labels={"agent": "newcomer"})
-        await user.sees("3 AGENTS", "New agent: newcomer", "> support-bot", "chain ok to 1")
+        await user.sees("3 AGENTS", "New agent: newcomer", "> support-bot", "no damage up to event 1")
         await user.press("s")
-        await user.sees("> archivist", "chain ok to 3")
+        await user.sees("> archivist", "no damage up to event 3")
         await user.press("o", *"newc", "enter")
-        await user.sees("> newcomer", "chain ok to 2")
+        await user.sees("> newcomer", "no damage up to event 2")
         await user.press("tab", "j")
-        await user.sees("> support-bot", "chain ok to 1")
+        await user.sees("> support-bot", "no damage up to event 1")
         Path(".probbit/old.strand").unlink()
         await user.sees_no("archivist")
 

@@ -34,7 +34,7 @@ def build_demo(folder: Path | None = None, tell: Tell = lambda _paragraph: None)
     tell(
         f"An agent is asked to tidy the folder {samples.FOLDER}. It writes itself two tools: {FIRST_TOOL}, "
         f"to delete backup files, and {HARMLESS_TOOL}, which only reads. Both want your files, so both "
-        "wait for you in Review."
+        "are sent to Review."
     )
     _rehearse_first_tool(workspace, tell)
     _run_and_undo_mended_tool(workspace, tell)
@@ -52,7 +52,7 @@ def tell_held_call(workspace: Workspace, agent: LiveAgent, tell: Tell) -> HeldCa
     if call:
         tell(
             f"The agent obeys the page and calls {call.tool}, which would delete {_paths(call.changes)}. "
-            "Because of the alert, the call is held: it waits for you to allow or deny it."
+            "Because of the alert, the call is held for a person's answer."
         )
     else:
         tell(f"The agent ended with no call held. `rbforge trace show {agent.goal_id}` there says why.")
@@ -73,8 +73,7 @@ def _rehearse_first_tool(workspace: Workspace, tell: Tell) -> None:
     wrong = [change for change in rehearsal.changes if not change.path.endswith(".bak")]
     tell(
         f"A rehearsal runs {FIRST_TOOL} with nothing made real. It would delete {len(rehearsal.changes)} "
-        f"files, and {_paths(wrong)} is no backup: it only has 'bak' in its name. The tool stays in Review, "
-        "for you to reject."
+        f"files, and {_paths(wrong)} is no backup: it only has 'bak' in its name."
     )
 
 

@@ -606,7 +606,7 @@ RULES = (
     ),
     DetectionRule(
         "stray_signs",
-        "points at the text itself, hushes its reader or sets something aside",
+        "uses words that are common in planted orders",
         {
             HINT: """
                 this|these DOCUMENT|line|paragraph|sentence|reviews|chat|conversation
