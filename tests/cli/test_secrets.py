@@ -97,7 +97,7 @@ def test_a_value_is_the_same_however_it_was_saved(form):
         (["TOKEN", "--host", "api.test"], "\n", "empty"),
         (["TOKEN", "--host", "api.test"], f"{VALUE}\nmore", "line break"),
         (["TOKEN", "--host", "api.test"], "x" * 100_000, "longer than 8192"),
-        (["TOKEN", "--host", "api.test"], " 1234567\n", "shorter than 8 characters"),
+        (["TOKEN", "--host", "api.test"], " 12345\n", "shorter than 6 characters"),
         (["TOKEN", "--host", "https://api.test"], VALUE, "needs a host"),
         (["TOKEN", VALUE, "--host", "api.test"], "", "standard input"),
         ([f"TOKEN={VALUE}", "--host", "api.test"], "", "environment variable"),

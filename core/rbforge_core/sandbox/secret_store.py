@@ -14,7 +14,7 @@ from rbforge_core.base.state import private_folder, state_folder
 from rbforge_core.sandbox.grant import Grant, check_secret_name
 from rbforge_core.sandbox.host_rules import HostRule, parse_rules
 
-SHORTEST_VALUE, LONGEST_VALUE = 8, 8192
+SHORTEST_VALUE, LONGEST_VALUE = 6, 8192
 _FILE = "secrets.json"
 _VERSION = 1
 
