@@ -10,7 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from rbforge_core.purging import RunSelection, purge
+from rbforge_core.purging import RunSelection
 from rbforge_core.sandbox import Grant
 from rbforge_core.workspace import Workspace
 from rbforge_tui.cli.root import rbforge
@@ -203,7 +203,7 @@ def test_a_saved_case_is_rehearsed_with_its_replies_which_stay_out_of_the_memory
     assert "fails the saved case usual" in [finding["message"] for finding in shown["findings"]]
     for_agents = MEMORY.read_text() + json.dumps(told)
     assert "Set-Cookie" not in for_agents and ("/LIST" not in for_agents) == from_rehearsal
-    purge(workspace.registry.ledger, RunSelection(ids=[run.id]))
+    workspace.purge(RunSelection(ids=[run.id]))
     assert "no replies are recorded" in workspace.rehearsals("measure").items[1].detail
 
 

@@ -19,4 +19,4 @@ def test_only_admissions_sets_a_status():
 
 def test_only_the_ledger_writes_the_versions_table():
     writes = r"""(UPDATE|INTO) versions\b|\.(update|insert)\(\s*["']versions["']"""
-    assert modules_matching(writes) == {"ledger/versions.py", "ledger/combining.py"}
+    assert modules_matching(writes) == {"ledger/versions.py", "ledger/combining.py", "ledger/migrations.py"}
