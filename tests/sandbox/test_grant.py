@@ -36,10 +36,10 @@ def test_parsing_gives_one_spelling():
         ({"write": ["a\0b"]}, "control character"),
         ({"exec": ["x"] * 201}, "more than 200"),
         ({"sections": ["a..b"]}, "dotted section path"),
+        ({"hosts": ["https://a.test"]}, "is a URL; write 'a.test'"),
         *(
             ({"hosts": [host]}, "name or name:port")
             for host in (
-                "https://a.test",
                 "a.*.test",
                 "a.test:0",
                 "a.test:70000",
