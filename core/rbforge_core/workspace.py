@@ -9,26 +9,24 @@ from typing import TYPE_CHECKING, Any
 
 from rbforge_core import sandbox
 from rbforge_core.base.addresses import Address, Link
-from rbforge_core.conversations.held import HeldCalls
 from rbforge_core.ledger.folders import LedgerFolder, PrunedLedger
 from rbforge_core.rbmem import RbmemClient
 from rbforge_core.sandbox import Containment, Grant
-from rbforge_core.tools.forge import cases, trials
-from rbforge_core.tools.forge.cases import Case
 from rbforge_core.tools.runs import links, run_log, running
 from rbforge_core.tools.runs.permits import trial_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.running import UNWATCHED, Control
-from rbforge_core.tools.undo import killed_runs
 from rbforge_core.tools.versions import lookups
 from rbforge_core.tools.versions.records import NO_ORIGIN, Decision, Origin, QueuedVersion, Tool, Version
 from rbforge_core.tools.versions.registry import Registry
 
 if TYPE_CHECKING:
     from rbforge_core.agent import Goals
+    from rbforge_core.conversations.held import HeldCalls
     from rbforge_core.conversations.watching import Conversations
     from rbforge_core.purging import Purged, RunSelection
     from rbforge_core.sandbox.secret_store import SecretRoute
+    from rbforge_core.tools.forge.cases import Case
     from rbforge_core.tools.offering.toolbox import Toolbox
     from rbforge_core.tools.packages.managing import Packages
     from rbforge_core.tools.rehearsal.records import Rehearsals
@@ -148,9 +146,13 @@ class Workspace:
         cancel: Event | None = None,
         on_progress: Callable[[int], None] | None = None,
     ) -> "FuzzReport":
+        from rbforge_core.tools.forge import trials
+
         return trials.fuzz(self.registry, version, runs, seed, cancel, on_progress)
 
     def sample_arguments(self, version: Version) -> dict[str, Any]:
+        from rbforge_core.tools.forge import trials
+
         return trials.sample_for(version.proposal)
 
     def runs(self, name: str | None = None, limit: int = 200, *, path: str | None = None) -> list[Run]:
@@ -158,6 +160,8 @@ class Workspace:
 
         With `path`, only those that changed that file, or one beneath that folder.
         """
+        from rbforge_core.tools.undo import killed_runs
+
         recent = partial(run_log.recent, self.registry.ledger, self.folder, name, limit)
         # A killed run is found by its paths only once its record has been completed.
         runs = [killed_runs.completed(self.registry, run) for run in recent(None)]
@@ -176,6 +180,8 @@ class Workspace:
         return undoing.undo(self.registry, run_id, paths, origin)
 
     def past_run(self, run_id: int) -> Run:
+        from rbforge_core.tools.undo import killed_runs
+
         return killed_runs.completed(self.registry, run_log.load(self.registry.ledger, run_id))
 
     def purge(self, selection: "RunSelection") -> "Purged":
@@ -192,14 +198,20 @@ class Workspace:
 
     # Hand-testing
 
-    def cases(self, name: str) -> list[Case]:
+    def cases(self, name: str) -> "list[Case]":
+        from rbforge_core.tools.forge import cases
+
         return cases.saved(self.registry, name)
 
-    def save_case(self, run: Run, case_name: str) -> Case:
+    def save_case(self, run: Run, case_name: str) -> "Case":
         """`run` must be whole: as it was returned, or from `past_run`."""
+        from rbforge_core.tools.forge import cases
+
         return cases.save(self.registry, run, case_name)
 
     def delete_case(self, name: str, case_name: str) -> None:
+        from rbforge_core.tools.forge import cases
+
         cases.delete(self.registry, name, case_name)
 
     def draft(self, name: str) -> str | None:
@@ -306,7 +318,9 @@ class Workspace:
         return Conversations(self.registry.ledger)
 
     @property
-    def held_calls(self) -> HeldCalls:
+    def held_calls(self) -> "HeldCalls":
+        from rbforge_core.conversations.held import HeldCalls
+
         return HeldCalls(self.registry.ledger)
 
     # Goals

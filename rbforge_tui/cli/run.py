@@ -20,8 +20,6 @@ from rbforge_tui.cli.signals import stopped_by_signals
 if TYPE_CHECKING:
     from rbforge_core.tools.runs.records import Run
 
-_HELD = "This call waits for a person. Allow it in Review, or see `rbforge review calls`."
-
 
 @click.command("run")
 @name_argument
@@ -110,9 +108,10 @@ def command(
     else:
         call = partial(workspace.trial if trial else workspace.run, name, arguments)
     if broker is None:
+        on_hold = partial(_say_held, click.get_current_context())
         # A run that is stopped in good order still gets the record of its changes.
         with stopped_by_signals() as cancel:
-            run = call(Control(timeout, cancel=cancel, on_hold=partial(warn, pasteable(_HELD))))
+            run = call(Control(timeout, cancel=cancel, on_hold=on_hold))
     else:
         from rbforge_tui.cli import run_many
 
@@ -138,6 +137,13 @@ def _arguments(inline: str | None, args_file: str | None, texts: tuple[str, ...]
             raise click.BadParameter("it takes ARGUMENT=FILE, such as log=build.log.", param_hint="--text")
         arguments[argument] = read_text(path, Limit.ARGUMENTS, lenient=True)
     return arguments
+
+
+def _say_held(context: click.Context) -> None:
+    # Worded only now, because `pasteable` imports the command that it names, which is slow.
+    # A request is held on another thread, which has no click context of its own.
+    with context.scope(cleanup=False):
+        warn(pasteable("This call waits for a person. Allow it in Review, or see `rbforge review calls`."))
 
 
 def _say_rehearsed(run: "Run") -> None:

@@ -6,7 +6,6 @@ in `run_folder`. Its records in the undo store go too, which leaves their conten
 
 import json
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -60,6 +59,8 @@ def drop_runs(db: Database, ids: Sequence[int]) -> None:
         db.execute(f"DELETE FROM runs WHERE id IN {_LISTED}", listed)
     for run_id in ids:
         if (folder := run_folder(db, run_id)).exists():
+            import shutil
+
             shutil.rmtree(folder)
 
 

@@ -249,7 +249,7 @@ def test_input_is_read_only_a_little_ahead():
     assert 300_000 < written < 3_000_000
 
 
-def test_a_single_run_loads_nothing_of_batches_or_workers():
+def test_a_single_run_loads_nothing_that_only_other_work_needs():
     forged()
     command = [
         sys.executable,
@@ -261,7 +261,23 @@ def test_a_single_run_loads_nothing_of_batches_or_workers():
         "measure",
         "--args",
         '{"text": ""}',
+        "--memory",
+        "memory.rbmem",
     ]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "rbforge_core.tools.runs.running" in loaded
-    assert not [name for name in ("rbforge_core.hosts", "celery", "redis") if name in loaded]
+    unused = [
+        "celery",
+        "redis",
+        "textual",
+        "jsonschema",
+        "rbforge_core.hosts",
+        "rbforge_core.conversations",
+        "rbforge_core.sandbox.staging",
+        "rbforge_core.tools.checks.source",
+        "rbforge_core.tools.forge",
+        "rbforge_core.tools.rehearsal",
+        "rbforge_core.tools.review",
+        "rbforge_core.tools.undo",
+    ]
+    assert not [name for name in unused if name in loaded]

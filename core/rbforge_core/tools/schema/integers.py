@@ -1,7 +1,6 @@
 """JSON Schema counts 10.0 as an integer, but Python cannot slice, count or repeat with it."""
 
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any
 
 from rbforge_core.base.errors import InputError
@@ -23,6 +22,8 @@ def _converted(nodes: list[Node], value: Any) -> Any:
     if not nodes or not isinstance(value, float | dict | list):
         return value
     if isinstance(value, float):
+        from decimal import Decimal
+
         named = [node.get("type", ()) for node in nodes]
         whole = any("integer" in kinds for kinds in named) and not any("number" in kinds for kinds in named)
         # By way of its digits, or 1e23 would become 99999999999999991611392.

@@ -9,7 +9,7 @@ from rbforge_core.ledger.revocations import Revocation
 from rbforge_core.ledger.tools import RECORD_UNWRITTEN
 from rbforge_core.ledger.versions import VersionRow
 from rbforge_core.sandbox import Grant
-from rbforge_core.tools.checks import check_source
+from rbforge_core.tools import checks
 from rbforge_core.tools.proposals.lock import PackageLock
 from rbforge_core.tools.proposals.proposal import Proposal
 from rbforge_core.tools.schema import check_schema
@@ -35,7 +35,7 @@ def review_reasons(proposal: Proposal) -> list[str]:
 def check(proposal: Proposal) -> None:
     """Raise InputError unless the schema and the source pass. Runs nothing."""
     check_schema(proposal.schema)
-    check_source(proposal)
+    checks.check_source(proposal)
 
 
 def version_from(ledger: Ledger, row: VersionRow) -> Version:

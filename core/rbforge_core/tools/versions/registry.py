@@ -14,7 +14,7 @@ from rbforge_core.ledger.tools import ABSENT, RECORD_UNWRITTEN, ShownRow
 from rbforge_core.rbmem import DamagedError, Edit, MemoryFile, RbmemError
 from rbforge_core.rbmem.meta import Meta
 from rbforge_core.sandbox import Grant
-from rbforge_core.tools.checks import fingerprint
+from rbforge_core.tools import checks
 from rbforge_core.tools.packages import admission, preparing, trust
 from rbforge_core.tools.store import revocations
 from rbforge_core.tools.store.backups import set_copy_aside
@@ -244,7 +244,7 @@ class Registry:
                 admissions.enqueue(self.ledger, name, version.id, reason, for_packages=True)
                 return
             admissions.admit_by_rule(self.ledger, name, version.id, route="memory file")
-            self.ledger.versions.set_fingerprint(version.id, fingerprint(version.proposal))
+            self.ledger.versions.set_fingerprint(version.id, checks.fingerprint(version.proposal))
 
     def _unknown(self, name: str) -> NotFoundError:
         names = [row.name for row in self.ledger.tools.all() if row.stored_id and row.missing != ABSENT]
