@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, partialmethod
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from textual.app import ComposeResult
 
 from rbforge_core.base.addresses import Address
 from rbforge_core.base.clock import age
 from rbforge_core.conversations.held import HeldCall
-from rbforge_core.tools.packages.managing import TrustOutcome
 from rbforge_core.tools.review.evidence import Evidence
 from rbforge_core.tools.versions.records import Decision, QueuedVersion, Version
 from rbforge_screens.common.actions import PANE
@@ -30,6 +29,9 @@ from rbforge_widgets import tones
 from rbforge_widgets.lines import Line, line
 from rbforge_widgets.rows import RowList
 from rbforge_widgets.text import counted, styled
+
+if TYPE_CHECKING:
+    from rbforge_core.tools.packages.managing import TrustOutcome
 
 T = TypeVar("T")
 
@@ -382,7 +384,7 @@ class ReviewPane(Pane):
     def _trust(self, evidence: Evidence) -> None:
         names = packages.untrusted(evidence)
 
-        def trusted(outcome: TrustOutcome) -> None:
+        def trusted(outcome: "TrustOutcome") -> None:
             done = f"Trusted {', '.join(names)}."
             if outcome.admitted:
                 done += f" Now active: {', '.join(outcome.admitted)}."
