@@ -52,6 +52,7 @@ class Database:
         self._open: sqlite3.Connection | None = None
         self._openings = 0
         self._inode = 0
+        self._run_changes = 0
         _DATABASES.add(self)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
@@ -106,11 +107,22 @@ class Database:
                 if durable:
                     connection.execute("PRAGMA synchronous = NORMAL")
 
-    def change_token(self) -> tuple[int, int, int]:
-        """Differs after any commit, by this process or another."""
+    @contextmanager
+    def recording_runs(self) -> Iterator[None]:
+        """A transaction that only records runs, and so cannot alter what is allowed to run."""
+        with self.transaction(), self._connection() as connection:
+            before = connection.total_changes
+            yield
+            self._run_changes += connection.total_changes - before
+
+    def change_token(self, *, own_runs: bool = True) -> tuple[int, int, int]:
+        """Differs after any commit, by this process or another.
+
+        Without `own_runs`, what this object wrote in `recording_runs` does not count.
+        """
         with self._connection() as connection:
             others = connection.execute("PRAGMA data_version").fetchone()[0]
-            return self._openings, others, connection.total_changes
+            return self._openings, others, connection.total_changes - (0 if own_runs else self._run_changes)
 
     def copy_to(self, path: Path) -> None:
         """Make the database at `path` a copy of this one. Safe while other processes have either open."""

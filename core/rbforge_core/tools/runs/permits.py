@@ -1,6 +1,7 @@
 """What the ledger allows a call to do."""
 
 from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 from rbforge_core.base.errors import InputError, NotFoundError
 from rbforge_core.sandbox import Grant
@@ -27,6 +28,7 @@ class Permit:
     notice: str = ""
     ask: bool = False
     """Each call waits for a person."""
+    expires: bool = False
 
     @property
     def can_write_or_send(self) -> bool:
@@ -48,7 +50,7 @@ class PermitCheck:
         if not first.kind.needs_admission:
             return self._refuse(f"{name} has been {how}") if (how := self._withdrawal()) else first
         try:
-            permit = run_permit(self.registry, name)
+            permit = current_permit(self.registry, name)
         except NotFoundError as error:
             return self._refuse(str(error))
         if permit.proposal.digest != first.proposal.digest:
@@ -73,6 +75,21 @@ class PermitCheck:
         return replace(self.first, grant=Grant(), decision_id=None, refusal=refusal)
 
 
+_last_permits: WeakKeyDictionary[Registry, tuple[object, str, Permit]] = WeakKeyDictionary()
+
+
+def current_permit(registry: Registry, name: str) -> Permit:
+    """`run_permit`, reusing the last answer if nothing that it depends on has changed since."""
+    # Taken first, so that a change made while the permit is worked out shows the next time.
+    token = registry.standing_token()
+    if (last := _last_permits.get(registry)) and last[:2] == (token, name):
+        return last[2]
+    permit = run_permit(registry, name)
+    if not (permit.refusal or permit.expires):
+        _last_permits[registry] = (token, name, permit)
+    return permit
+
+
 def run_permit(registry: Registry, name: str) -> Permit:
     """What the ledger allows for a run of `name` at this moment."""
     row = registry.row(name)
@@ -87,7 +104,12 @@ def run_permit(registry: Registry, name: str) -> Permit:
         return replace(permit, refusal=f"{name} {refusal}")
     decision_id = version.decision.id if version.decision else None
     return replace(
-        permit, grant=version.grant, decision_id=decision_id, notice=str(objection or ""), ask=version.ask
+        permit,
+        grant=version.grant,
+        decision_id=decision_id,
+        notice=str(objection or ""),
+        ask=version.ask,
+        expires=bool(row.expires_at),
     )
 
 

@@ -60,17 +60,18 @@ def new_run(permit: Permit, arguments: str | None, origin: Origin = NO_ORIGIN) -
 def add(ledger: Ledger, run: Run) -> Run:
     """Record a run that is about to start, and give it its id."""
     kept = run.arguments if run.arguments and len(run.arguments) <= _LARGEST_KEPT else None
-    run_id = ledger.runs.add(
-        name=run.name,
-        digest=run.digest,
-        kind=run.kind,
-        decision_id=run.decision_id,
-        started_at=run.started_at,
-        arguments=kept,
-        **run.origin.columns(),
-    )
-    if run.origin.conversation and run.origin.call and run.kind == RunKind.RUN:
-        ledger.conversations.set_call(run.origin.conversation, run.origin.call, run_id=run_id)
+    with ledger.db.recording_runs():
+        run_id = ledger.runs.add(
+            name=run.name,
+            digest=run.digest,
+            kind=run.kind,
+            decision_id=run.decision_id,
+            started_at=run.started_at,
+            arguments=kept,
+            **run.origin.columns(),
+        )
+        if run.origin.conversation and run.origin.call and run.kind == RunKind.RUN:
+            ledger.conversations.set_call(run.origin.conversation, run.origin.call, run_id=run_id)
     return replace(run, id=run_id)
 
 
@@ -92,7 +93,7 @@ def finish(ledger: Ledger, run: Run, execution: Execution) -> Run:
         if value not in ("", [], {})
     }
     stored = json.dumps(kept)
-    with ledger.db.transaction():
+    with ledger.db.recording_runs():
         ledger.runs.set(
             run.id,
             outcome=outcome,

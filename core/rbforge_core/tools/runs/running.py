@@ -18,7 +18,7 @@ from rbforge_core.tools import schema
 from rbforge_core.tools.checks import entry_point
 from rbforge_core.tools.packages import preparing
 from rbforge_core.tools.runs import run_log
-from rbforge_core.tools.runs.permits import Permit, PermitCheck, run_permit
+from rbforge_core.tools.runs.permits import Permit, PermitCheck, current_permit, run_permit
 from rbforge_core.tools.runs.records import Run
 from rbforge_core.tools.runs.revocations import RevocationWatch, StopSignal
 from rbforge_core.tools.runs.run_limits import AllowedLimits
@@ -91,7 +91,7 @@ def call(registry: Registry, permit: Permit, arguments: object, control: Control
 
 def call_active(registry: Registry, name: str, arguments: object, control: Control = UNWATCHED) -> Run:
     """Call whichever version of `name` is active, under its grant."""
-    run = call(registry, run_permit(registry, name), arguments, control)
+    run = call(registry, current_permit(registry, name), arguments, control)
     # A new version or grant may have come between begin and start. That is no reason to fail the caller.
     if run.outcome is Outcome.NOT_ADMITTED and not (permit := run_permit(registry, name)).refusal:
         return call(registry, permit, arguments, control)

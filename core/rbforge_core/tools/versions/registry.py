@@ -51,10 +51,17 @@ class Registry:
 
     def change_token(self) -> object:
         """A cheap value that differs whenever anything that can be shown has changed."""
+        self._projects.current().ledger.versions.mark_lapsed(timestamp())
+        return self._token(own_runs=True)
+
+    def standing_token(self) -> object:
+        """Differs whenever what may run can have changed, except by the passing of time."""
+        return self._token(own_runs=False)
+
+    def _token(self, *, own_runs: bool) -> object:
         project = self._projects.current()
-        project.ledger.versions.mark_lapsed(timestamp())
-        logs = tuple(log.stamp() for log in project.logs)
-        return self.memory.stamp(), project.ledger.db.change_token(), trust.stamp(), logs
+        database, logs = project.ledger.db, tuple(log.stamp() for log in project.logs)
+        return self.memory.stamp(), database, database.change_token(own_runs=own_runs), trust.stamp(), logs
 
     def refresh(self) -> None:
         """Take in outside changes, and finish a write that was cut off."""
