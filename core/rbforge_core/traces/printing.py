@@ -39,7 +39,10 @@ def closing(trace: Trace, what_if: WhatIf | None) -> str:
     overview = trace.overview()
     steps = f"{overview.steps or 0:,} step{'s' * (overview.steps != 1)}"
     total = wording.reward(headlines.goal_points(trace))[0]
-    lines = ["", _line(steps, overview.state, one_line(overview.details), total and f"reward {total}")]
+    lines = [
+        "",
+        _line(steps, overview.state, one_line(overview.details), total and f"tool use scores {total}"),
+    ]
     if what_if:
         first = trace.step(what_if.firsts[0]).number if what_if.firsts else None
         result = headlines.difference(first, len(what_if.firsts))

@@ -16,7 +16,7 @@ from rbforge_widgets.text import Text, fit, safe, styled
 
 # The cursor, the sign and the scroll bar.
 _MARGINS = 5
-_STANCE = len("approach: diagnose …")
+_STANCE = len("call tools as usual …")
 _WIDE_FOR_STANCE = 64
 _GAP = Content("  ")
 _Loaded = tuple[EventRow | None, Sequence[CallSummary]]
@@ -114,7 +114,7 @@ def _stance(entry: EventRow) -> Content:
     if (levels := entry.row.levels) is None:
         return safe("not replayed", f"{tones.QUIET} italic")
     news = [
-        *(styled(f"{trait}: ", (levels[trait], tones.STRONG)) for trait in entry.moved),
+        *(words.short_advice(trait, levels[trait]) for trait in entry.moved),
         *(safe("a habit came on", tones.WARN) for _ in entry.came_on),
         *(safe("a habit ended", tones.QUIET) for _ in entry.went_off),
     ]

@@ -33,6 +33,16 @@ _READINGS = {
 }
 _OUR_SERVER = "mcp__rbforge__"
 _LATENCY = "tool_latency="
+_SHORT_ADVICE = {
+    ("caution", "bold"): "keep moving",
+    ("caution", "measured"): "take the usual care",
+    ("caution", "careful"): "check each action",
+    ("approach", "proceed"): "carry on",
+    ("approach", "diagnose"): "read the error",
+    ("approach", "rethink"): "try another way",
+    ("calls", "free"): "call tools as usual",
+    ("calls", "sparing"): "make fewer calls",
+}
 _STATISTICS = re.compile(r" \(z [^)]*\)")
 
 
@@ -78,6 +88,13 @@ def readings(summary: str) -> Content:
 def advice(detail: Detail) -> str:
     """What the model was told."""
     return detail.line.removeprefix("Stance: ")
+
+
+def short_advice(trait: str, level: str) -> Content:
+    """A few plain words for a level of the default persona. Another persona's keep their own names."""
+    if plain := _SHORT_ADVICE.get((trait, level)):
+        return safe(plain, tones.STRONG)
+    return styled(f"{trait}: ", (level, tones.STRONG))
 
 
 def reason(why: str) -> str:

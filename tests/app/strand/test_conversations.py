@@ -92,7 +92,7 @@ async def test_an_alert_stays_in_every_top_line_and_has_one_number_until_it_is_d
             await user.until(lambda: "alert: press !" in user.rows()[0])
         await user.sees("Step 2 raised an alert")
         await user.press("1", "!")
-        await user.sees("[5 Strand]", "ALERT at step 2", POISON, "caution: careful")
+        await user.sees("[5 Strand]", "ALERT at step 2", POISON, "check each action")
         assert selected(user) == 2
         await user.press("e")
         await user.sees("ALERT at step 2", "step 2: Bash cat page.txt", "EVENT 3")

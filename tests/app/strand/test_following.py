@@ -42,7 +42,7 @@ async def test_an_alert_outlasts_its_event_and_a_key_goes_to_it():
         await user.sees("ALERT at event 3", POISON, "press a to see it")
         await user.press("a")
         await lands_on(user, 3)
-        await user.sees("ALERT at event 3", "caution: careful", "VIEW FROZEN")
+        await user.sees("ALERT at event 3", "check each action", "VIEW FROZEN")
 
 
 async def test_an_old_alert_is_shown_but_rings_no_bell():
