@@ -30,7 +30,7 @@ def heading_rows(
             if snapshot.lacks_head and not overview.broken
             else _verdict(overview)
         )
-        rows.append(spread(styled(("this log: ", tones.QUIET), verdict), "", width))
+        rows.append(spread(styled(("log: ", tones.QUIET), verdict), "", width))
     return indented([*rows, *(spread(notice, "", width) for notice in _notices(snapshot))])
 
 

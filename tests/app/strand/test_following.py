@@ -28,7 +28,7 @@ async def test_follows_another_process_and_shows_the_habit_come_on(size):
             await user.sees("FOLLOWING", "no damage up to event 1", "Nothing needs you")
             assert "ALERT" not in user.screen()
             turn(POISON)
-            await user.sees("ALERT at event 2", POISON, "planted instructions", "careful")
+            await user.sees("ALERT at event 2", POISON, "planted instructions", "check each action")
             assert "overruled" not in user.screen()
             assert user.app.title.startswith("! a result looks like planted")
 
