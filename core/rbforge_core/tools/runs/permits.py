@@ -85,7 +85,7 @@ def current_permit(registry: Registry, name: str) -> Permit:
     if (last := _last_permits.get(registry)) and last[:2] == (token, name):
         return last[2]
     permit = run_permit(registry, name)
-    if not (permit.refusal or permit.expires):
+    if not (permit.refusal or permit.expires or registry.is_behind()):
         _last_permits[registry] = (token, name, permit)
     return permit
 

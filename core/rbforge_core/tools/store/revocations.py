@@ -71,10 +71,19 @@ def write(edit: Edit, revocations: Iterable[Revocation]) -> None:
             edit.put_json(shapes.REVOCATIONS + name, {"schema": _FORMAT, "revocations": entries})
 
 
+def are_exchanged(project: Project) -> bool:
+    """Whether `exchange` has nothing left to do."""
+    return project.ledger.meta(_EXCHANGED) == _exchange_stamp(project)
+
+
+def _exchange_stamp(project: Project) -> str:
+    return f"{project.ledger.revocations.count()} {[log.stamp() for log in project.logs]}"
+
+
 def exchange(project: Project) -> None:
     """Take in what the project's other ledgers have revoked, and tell them what this one has."""
     ledger, logs = project.ledger, project.logs
-    last, now = ledger.meta(_EXCHANGED), f"{ledger.revocations.count()} {[log.stamp() for log in logs]}"
+    last, now = ledger.meta(_EXCHANGED), _exchange_stamp(project)
     if last == now:
         return
     found = [revocation for log in logs for revocation in log.read()]

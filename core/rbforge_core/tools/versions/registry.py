@@ -76,6 +76,11 @@ class Registry:
                 if self.ledger.tools.unwritten(RECORD_UNWRITTEN):
                     publish(self.ledger, self.memory)
 
+    def is_behind(self) -> bool:
+        """Whether `refresh` has a write left to try again, as after a full disk."""
+        unwritten = self.ledger.tools.unwritten(RECORD_UNWRITTEN)
+        return bool(unwritten) or not revocations.are_exchanged(self.project)
+
     def ensure(self) -> bool:
         """Create the memory file if there is none. Returns whether it did."""
         if self.memory.stamp():
