@@ -13,8 +13,10 @@ from tests.app.strand.strands import POISON, lands_on, persona, play, selected, 
 RUN = "strand:run.strand"
 
 
-@pytest.mark.parametrize("size", [(80, 24), (120, 40)])
-async def test_follows_another_process_and_shows_the_habit_come_on(size):
+@pytest.mark.parametrize(
+    ("size", "change"), [((80, 24), "check each action"), ((120, 40), "from measured to careful")]
+)
+async def test_follows_another_process_and_shows_the_habit_come_on(size, change):
     command = [sys.executable, "-m", "rbforge_tui", "strand", "host", "--strand", "run.strand"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as host:
 
@@ -28,7 +30,7 @@ async def test_follows_another_process_and_shows_the_habit_come_on(size):
             await user.sees("FOLLOWING", "no damage up to event 1", "Nothing needs you")
             assert "ALERT" not in user.screen()
             turn(POISON)
-            await user.sees("ALERT at event 2", POISON, "planted instructions", "check each action")
+            await user.sees("ALERT at event 2", POISON, "planted instructions", change)
             assert "overruled" not in user.screen()
             assert user.app.title.startswith("! a result looks like planted")
 
