@@ -80,6 +80,8 @@ class QueueList(Side):
 
     def add_row(self, entry: QueueRow) -> None:
         self.has_extra_row = True
+        # An empty queue has no columns, and this row can be drawn before the queue is next listed.
+        self.rows.columns = COLUMNS
         self.rows.show([entry, *self.rows.items])
         self.rows.select(entry.key)
 
